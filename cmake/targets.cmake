@@ -1,0 +1,31 @@
+# One library a folder, so that a dependency in the wrong direction does not link.
+
+add_library(gradport_options INTERFACE)
+target_include_directories(gradport_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(gradport_options INTERFACE
+  -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off)
+
+# gradport_library(NAME DEPENDENCY...) builds every .cc of the current folder as gradport_NAME.
+function(gradport_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(gradport_${name} STATIC ${sources})
+  target_link_libraries(gradport_${name} PUBLIC gradport_options ${ARGN})
+endfunction()
+
+# gradport_test(NAME DEPENDENCY...) builds every *_test.cc of the current folder as NAME_test.
+function(gradport_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+  add_executable(${name}_test ${sources})
+  target_compile_options(${name}_test PRIVATE -O0)  # Tests spend their time in the product.
+  target_link_libraries(${name}_test PRIVATE gradport_options GTest::gmock_main ${ARGN})
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+# Adds every subfolder that has a CMakeLists.txt.
+function(gradport_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,1 @@
+gradport_subfolders()

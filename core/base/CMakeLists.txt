@@ -1,0 +1,1 @@
+gradport_library(base absl::statusor absl::strings absl::inlined_vector absl::span)

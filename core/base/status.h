@@ -1,0 +1,25 @@
+// Early returns for absl::Status and absl::StatusOr.
+#pragma once
+
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+#define GP_RETURN_IF_ERROR(expression)                                            \
+  do {                                                                            \
+    if (absl::Status gp_status = (expression); !gp_status.ok()) return gp_status; \
+  } while (false)
+
+#define GP_ASSIGN_OR_RETURN(target, expression) \
+  GP_ASSIGN_THROUGH(GP_CONCAT(gp_result_, __LINE__), target, expression)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define GP_ASSIGN_THROUGH(result, target, expression) \
+  auto result = (expression);                         \
+  if (!result.ok()) return result.status();           \
+  target = *std::move(result)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define GP_CONCAT(a, b) GP_CONCAT_EXPANDED(a, b)
+#define GP_CONCAT_EXPANDED(a, b) a##b

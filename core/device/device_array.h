@@ -1,0 +1,54 @@
+// Arrays that stay on the device.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "core/base/array.h"
+#include "core/base/layout.h"
+#include "core/device/device.h"
+
+namespace gradport {
+
+// Never changes once it has been written.
+struct DeviceArray {
+  ArrayType type;
+  Layout layout;  // LayoutFor(type, device.info().gpu)
+  std::shared_ptr<const DeviceBuffer> memory;
+};
+
+using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
+
+enum class Order : uint8_t { kRowMajor, kColumnMajor };
+
+// An array of zeros.
+absl::StatusOr<DeviceArrayPtr> AllocateArray(Device& device, const ArrayType& type);
+
+// Fills a new array from a stream of bytes, in bounded host memory. Not thread-safe.
+class ArrayWriter {
+ public:
+  static absl::StatusOr<ArrayWriter> Create(Device& device, const ArrayType& type, Order order);
+  ArrayWriter(ArrayWriter&&) noexcept;
+  ~ArrayWriter();
+
+  // Takes the next bytes. They may be cut anywhere, even inside an element.
+  absl::Status Append(std::string_view bytes);
+  // INVALID_ARGUMENT unless exactly the array's bytes have come.
+  absl::StatusOr<DeviceArrayPtr> Finish();
+
+ private:
+  struct State;
+  explicit ArrayWriter(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array);
+
+// Hands the array's bytes to `consume` in `order`, in pieces of at most `piece_bytes`.
+absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t piece_bytes,
+                      absl::FunctionRef<absl::Status(std::string_view)> consume);
+absl::StatusOr<HostArray> Download(Device& device, const DeviceArray& array);
+
+}  // namespace gradport

@@ -1,0 +1,1 @@
+gradport_library(graph gradport_base absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::str_format)

@@ -1,0 +1,125 @@
+// Builds nodes, simplifying as it goes. Bad shapes and types throw GraphError (see error.h).
+//
+// These are primitives: axes are not negative, and indices are not checked. What users call, with
+// NumPy's conventions, is in core/library.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/types/span.h"
+#include "core/graph/graph.h"
+
+namespace gradport {
+
+// Leaves.
+
+Value Input(Graph& graph, std::string name, const ArrayType& type, bool fixed);
+Value Literal(Graph& graph, HostArray array);
+Value Scalar(Graph& graph, double value, DType dtype = DType::kFloat64);
+Value Integer(Graph& graph, int64_t value);
+// An int64 that comes from an array's size. See Constant::from_shape.
+Value Extent(Graph& graph, int64_t value);
+Value Full(Graph& graph, double value, const ArrayType& type);
+inline Value FullLike(Value like, double value) { return Full(like.graph(), value, like.type()); }
+// Each element's coordinate on `axis`.
+Value Iota(Graph& graph, const Shape& shape, int axis);
+
+// The constant that fills `value`, if it is a constant or a broadcast of one.
+std::optional<Constant> UniformConstant(Value value);
+// True when `value` is filled with `number`, whatever the sizes of the data.
+bool IsUniform(Value value, double number);
+
+// Elementwise operations. Operands broadcast and promote as in NumPy, except that an integer never
+// widens a float, and that arithmetic on integers and bools is done in int64.
+
+// `op` is a name in the table of scalar_ops.h.
+Value Map(absl::string_view op, absl::Span<const Value> operands);
+Value Cast(Value value, DType dtype);
+// The type that `values` promote to.
+DType CommonType(absl::Span<const Value> values);
+
+// The product of the chain rule: zero when either factor is zero, even against inf or NaN. Only
+// for derivatives, whose NaN reach a result: kernels first run it as a plain product.
+Value Chain(Value a, Value b);
+
+// An operand that may be a plain number. At least one of an operation's operands is a Value.
+struct Operand {
+  Operand(Value value) : value(value) {}                  // NOLINT(google-explicit-constructor)
+  Operand(double number) : number(number) {}              // NOLINT(google-explicit-constructor)
+  Operand(int number) : number(number), integer(true) {}  // NOLINT(google-explicit-constructor)
+
+  Value value;
+  double number = 0;
+  bool integer = false;
+};
+
+Value MapOperands(absl::string_view op, absl::Span<const Operand> operands);
+
+// Apply("atan2", y, 1.0)
+template <typename... Operands>
+Value Apply(absl::string_view op, Operands... operands) {
+  return MapOperands(op, {Operand(operands)...});
+}
+
+inline Value operator+(Operand a, Operand b) { return Apply("add", a, b); }
+inline Value operator-(Operand a, Operand b) { return Apply("subtract", a, b); }
+inline Value operator*(Operand a, Operand b) { return Apply("multiply", a, b); }
+inline Value operator/(Operand a, Operand b) { return Apply("divide", a, b); }
+inline Value operator-(Value a) { return Apply("negative", a); }
+inline Value operator&(Value a, Value b) { return Apply("logical_and", a, b); }
+inline Value operator|(Value a, Value b) { return Apply("logical_or", a, b); }
+inline Value operator~(Value a) { return Apply("logical_not", a); }
+inline Value Less(Operand a, Operand b) { return Apply("less", a, b); }
+inline Value LessEqual(Operand a, Operand b) { return Apply("less_equal", a, b); }
+inline Value Equal(Operand a, Operand b) { return Apply("equal", a, b); }
+inline Value NotEqual(Operand a, Operand b) { return Apply("not_equal", a, b); }
+inline Value Where(Value test, Operand a, Operand b) { return Apply("where", test, a, b); }
+inline Value Exp(Value a) { return Apply("exp", a); }
+inline Value Log(Value a) { return Apply("log", a); }
+inline Value Sqrt(Value a) { return Apply("sqrt", a); }
+inline Value Abs(Value a) { return Apply("abs", a); }
+inline Value StopGradient(Value a) { return Apply("stop_gradient", a); }
+
+// Rearrangements.
+
+// out[i] = operand[window(i)]. The window must stay inside the operand.
+Value View(Value operand, const Shape& shape, Window window);
+// The transpose of a View that repeats nothing: `window` uses every axis of `operand`.
+Value Embed(Value operand, const Shape& shape, Window window);
+Value Reshape(Value operand, const Shape& shape);
+
+// NumPy's broadcast of two shapes; nothing when they do not fit.
+std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b);
+Value BroadcastTo(Value operand, const Shape& shape);
+// Axis k of the operand becomes axis `axes[k]` of the result, and the rest repeat it.
+Value BroadcastInto(Value operand, const Shape& shape, const Axes& axes);
+// Axis k of the result is axis `order[k]` of the operand.
+Value Transpose(Value operand, const Axes& order);
+Value Slice(Value operand, int axis, int64_t start, int64_t count, int64_t step = 1);
+Value Concatenate(absl::Span<const Value> operands, int axis);
+
+// Reductions and indexing.
+
+// Sums and products of integers and bools are int64.
+Value Reduce(ReduceOp op, Value operand, Axes axes);
+inline Value Sum(Value operand, Axes axes) {
+  return Reduce(ReduceOp::kSum, operand, std::move(axes));
+}
+Axes AllAxes(int rank);
+// The axes below `rank` that are not in `axes`.
+Axes OtherAxes(int rank, const Axes& axes);
+// The sizes of `shape` on `axes`.
+Shape SizesAt(const Shape& shape, const Axes& axes);
+// What `op` gives for no elements.
+Value Identity(Graph& graph, ReduceOp op, DType dtype);
+
+// The indices broadcast against each other and address the leading axes.
+Value Gather(Value table, absl::Span<const Value> indices);
+Value ScatterAdd(Value updates, absl::Span<const Value> indices, const Shape& shape);
+
+// `value`, with the requirement that `ok` holds. A failure quotes the element of `shown`, which
+// has the shape of `ok`; that shape must broadcast to the shape of `value`, or `ok` counts whole.
+Value Check(Value value, Value ok, Value shown, CheckInfo::Scope scope, std::string requirement);
+
+}  // namespace gradport

@@ -1,0 +1,40 @@
+// Errors while a graph is built.
+//
+// Formulas over Values would drown in status checks, so building throws. It is the one place that
+// does: whoever starts building wraps the work in Catching, and no exception leaves core/.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+
+namespace gradport {
+
+struct GraphError {
+  absl::Status status;
+};
+
+// Abandons the build with INVALID_ARGUMENT.
+template <typename... Pieces>
+[[noreturn]] void Refuse(const Pieces&... pieces) {
+  throw GraphError{absl::InvalidArgumentError(absl::StrCat(pieces...))};
+}
+
+template <typename T>
+T ValueOrThrow(absl::StatusOr<T> result) {
+  if (!result.ok()) throw GraphError{result.status()};
+  return *std::move(result);
+}
+
+template <typename Build>
+absl::StatusOr<std::invoke_result_t<Build>> Catching(Build build) {
+  try {
+    return build();
+  } catch (const GraphError& error) {
+    return error.status;
+  }
+}
+
+}  // namespace gradport

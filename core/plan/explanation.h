@@ -1,0 +1,34 @@
+// What a plan does, for people.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace gradport {
+
+struct Explanation {
+  struct Kernel {
+    std::string name;
+    int64_t rows = 0;  // The length of its outer loop.
+    int64_t groups = 0;
+    int64_t group_size = 0;
+    std::vector<std::string> reads;  // Names of inputs.
+    std::string computes;
+    std::string reason;  // Why it cannot be part of an earlier kernel. Empty for the first.
+  };
+
+  std::string schedule;  // "gpu" or "cpu"
+  std::vector<Kernel> kernels;
+  // Full reads in one run, for each data array and resident argument.
+  std::map<std::string, int> passes;
+  std::vector<std::string> notes;  // Strategies chosen and budgets exceeded.
+  int64_t data_bytes = 0;          // Resident arrays that it reads.
+  int64_t derived_bytes = 0;       // What was computed from data once, and kept.
+  int64_t arena_bytes = 0;         // Borrowed for each run.
+  bool repeatable = true;          // False when it uses floating-point atomics.
+  std::string source;              // OpenCL C.
+};
+
+}  // namespace gradport

@@ -1,0 +1,30 @@
+// Choices about a plan that a caller may make. The defaults suit the device.
+#pragma once
+
+#include <cstdint>
+
+namespace gradport {
+
+enum class Schedule : uint8_t {
+  kAuto,
+  kGpu,  // A work-group takes tiles of rows through stages. Runs on any device.
+  kCpu,  // A work-item takes a chunk of rows, eight at a time. Runs on any device.
+};
+
+enum class ScatterStrategy : uint8_t {
+  kAuto,
+  kPrivateCopies,   // Each work-item sums into its own copy of a small target.
+  kSortedSegments,  // For indices that are data: sorted once, then summed by segment.
+  kLocalAtomics,    // Not repeatable.
+  kGlobalAtomics,   // Not repeatable.
+};
+
+struct PlanOptions {
+  Schedule schedule = Schedule::kAuto;
+  // A strategy that cannot serve a scatter leaves it to kAuto.
+  ScatterStrategy scatter = ScatterStrategy::kAuto;
+
+  bool operator==(const PlanOptions&) const = default;
+};
+
+}  // namespace gradport

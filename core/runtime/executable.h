@@ -1,0 +1,67 @@
+// A graph compiled for a device: the one way from a graph to numbers.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "core/device/device_array.h"
+#include "core/graph/graph.h"
+#include "core/plan/explanation.h"
+#include "core/plan/options.h"
+
+namespace gradport {
+
+// The arrays of a graph's fixed inputs, by name.
+using DataArrays = absl::flat_hash_map<std::string, DeviceArrayPtr>;
+
+// What an executable takes and gives. Checks must have been taken out of the graph.
+struct Signature {
+  struct Port {
+    Value value;
+    bool resident = false;  // A DeviceArray, not an array in host memory.
+  };
+  std::vector<Port> arguments;  // Input nodes: all that the results need and that are not fixed.
+  std::vector<Port> results;
+};
+
+using Argument = std::variant<HostView, DeviceArrayPtr>;
+using Result = std::variant<HostArray, DeviceArrayPtr>;
+
+struct RunTimes {
+  double kernel_seconds = 0;        // By the device's clock.
+  std::vector<double> each_kernel;  // In the order of Explanation::kernels.
+};
+
+class Executable {
+ public:
+  // Adds nodes to the graph, and keeps no reference to it. Holds on to the data that it reads.
+  // Programs are built by the first Run.
+  static absl::StatusOr<std::unique_ptr<Executable>> Compile(Device& device,
+                                                             const Signature& signature,
+                                                             const DataArrays& data,
+                                                             const PlanOptions& options = {});
+  ~Executable();
+
+  // Thread-safe. Arguments and results are in the signature's order.
+  absl::StatusOr<std::vector<Result>> Run(absl::Span<const Argument> arguments,
+                                          RunTimes* times = nullptr) const;
+
+  const Explanation& explanation() const;
+
+ private:
+  struct State;
+  explicit Executable(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+// Computes nodes that depend on data alone.
+absl::StatusOr<std::vector<HostArray>> EvaluateFixed(Device& device, absl::Span<const Value> values,
+                                                     const DataArrays& data,
+                                                     const PlanOptions& options = {});
+
+}  // namespace gradport
