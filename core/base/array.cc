@@ -37,8 +37,8 @@ To ElementAs(const HostArray& array, int64_t position) {
 
 }  // namespace
 
-std::string_view Name(DType dtype) {
-  constexpr std::array<std::string_view, 7> kNames = {
+absl::string_view Name(DType dtype) {
+  constexpr std::array<absl::string_view, 7> kNames = {
       "bool", "int32", "int64", "float32", "float64", "complex64", "complex128"};
   return kNames[static_cast<int>(dtype)];
 }
@@ -68,7 +68,7 @@ std::string ToString(const Shape& shape) {
 }
 
 std::string ToString(const ArrayType& type) {
-  return std::string(Name(type.dtype)) + ToString(type.shape);
+  return absl::StrCat(Name(type.dtype), ToString(type.shape));
 }
 
 HostArray HostArray::Zeros(ArrayType type) {

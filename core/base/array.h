@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 
 namespace gradport {
@@ -14,7 +14,7 @@ namespace gradport {
 // In order of promotion. A bool is one byte, 0 or 1.
 enum class DType : uint8_t { kBool, kInt32, kInt64, kFloat32, kFloat64, kComplex64, kComplex128 };
 
-std::string_view Name(DType dtype);
+absl::string_view Name(DType dtype);
 int64_t ByteSize(DType dtype);
 inline bool IsInteger(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
 inline bool IsFloat(DType dtype) { return dtype == DType::kFloat32 || dtype == DType::kFloat64; }
@@ -52,7 +52,7 @@ std::string ToString(const ArrayType& type);  // "float64[3, 4]"
 // Someone else's row-major array. The bytes need not be aligned.
 struct HostView {
   ArrayType type;
-  std::string_view bytes;
+  absl::string_view bytes;
 };
 
 // A row-major array. Its bytes are a string so that they move into a message without a copy.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -34,7 +33,7 @@ class ArrayWriter {
   ~ArrayWriter();
 
   // Takes the next bytes. They may be cut anywhere, even inside an element.
-  absl::Status Append(std::string_view bytes);
+  absl::Status Append(absl::string_view bytes);
   // INVALID_ARGUMENT unless exactly the array's bytes have come.
   absl::StatusOr<DeviceArrayPtr> Finish();
 
@@ -48,7 +47,7 @@ absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array);
 
 // Hands the array's bytes to `consume` in `order`, in pieces of at most `piece_bytes`.
 absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t piece_bytes,
-                      absl::FunctionRef<absl::Status(std::string_view)> consume);
+                      absl::FunctionRef<absl::Status(absl::string_view)> consume);
 absl::StatusOr<HostArray> Download(Device& device, const DeviceArray& array);
 
 }  // namespace gradport
