@@ -1,0 +1,83 @@
+// Flat graph and the types of its arrays to expression graph.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/graph/graph.h"
+#include "core/language/flat_graph.h"
+
+namespace gradport {
+
+// Computes a node that depends on data alone and holds no Check. See EvaluateFixed.
+using FixedEvaluator = std::function<absl::StatusOr<HostArray>(Value)>;
+
+// What a build learned by evaluating data. Cheap to copy.
+struct DataFacts {
+  using Table = std::map<std::string, std::shared_ptr<const HostArray>>;
+  Table of_model;  // Parameter sizes, levels and labels: they stay as fitted.
+  Table of_rows;   // Clear this when the data changes.
+};
+
+struct BuildOptions {
+  // The supplied arrays: those that stay fixed, and those that change each call. A `param` need not
+  // be supplied. Names that the model does not use are ignored.
+  std::map<std::string, ArrayType> data;
+  std::map<std::string, ArrayType> arguments;
+  // What to differentiate; none may be in `data`. By default every `param`, and every undeclared
+  // floating-point name in `arguments`.
+  std::optional<std::vector<std::string>> wrt;
+  DType default_float = DType::kFloat64;
+  // Whether each `param` arrives unconstrained, as its piece of a flat vector.
+  bool flat = false;
+  // When set, only these outputs are built, and only the arrays that they use are needed.
+  std::optional<std::vector<std::string>> only_outputs;
+
+  FixedEvaluator evaluate;
+  // From an earlier build of the same flat graph. With them, `evaluate` is not asked again.
+  DataFacts facts;
+  int max_nodes = 1 << 20;
+};
+
+struct Variable {
+  std::string name;
+  Role role = Role::kUndeclared;
+  bool differentiated = false;
+
+  // The Input node, of the same name. It has the supplied type, except that a `param` and whatever
+  // is differentiated is floating: the caller converts integers.
+  Value input;
+  // The value in natural units, and on the unconstrained scale, whose elements in row-major order
+  // are its piece of the flat vector. One of the two is `input`, or a Check of it.
+  Value natural;
+  Value unconstrained;
+};
+
+struct NamedValue {
+  std::string name;
+  Value value;
+};
+
+struct BuiltModel {
+  std::unique_ptr<Graph> graph;
+  std::vector<Variable> variables;  // In the order of NamesOf.
+
+  // The target, which is a floating scalar, or the bare result. Null when there is neither.
+  Value result;
+  bool is_target = false;
+  // A floating scalar: zero unless BuildOptions::flat.
+  Value log_jacobian;
+  std::vector<NamedValue> outputs;
+
+  DataFacts facts;
+};
+
+// Validates `flat` first. Errors are INVALID_ARGUMENT and name the place, or come from `evaluate`.
+absl::StatusOr<BuiltModel> Build(const FlatGraph& flat, const BuildOptions& options);
+
+}  // namespace gradport

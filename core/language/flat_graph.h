@@ -1,0 +1,57 @@
+// A model before any array is known. Mirrors proto/gradport/v1/graph.proto, which documents it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/array.h"
+
+namespace gradport {
+
+struct FlatNode {
+  // An array's bytes must fit its type. It is shared because `def` copies nodes.
+  using Literal =
+      std::variant<std::monostate, double, int64_t, bool, std::shared_ptr<const HostArray>>;
+
+  std::string op;
+  std::vector<int> args;
+  std::map<std::string, int> keywords;
+  std::string name;
+  std::string constraint;
+  Literal literal;
+  int offset = -1;  // Where in FlatGraph::text the node comes from, in bytes, if it does.
+};
+
+struct FlatOutput {
+  std::string name;
+  int node = 0;
+};
+
+struct FlatGraph {
+  std::vector<FlatNode> nodes;
+  std::vector<int> target;
+  std::optional<int> result;
+  std::vector<FlatOutput> outputs;
+  std::string text;  // Quoted in errors. Empty for a graph built by hand.
+};
+
+// Checks all that can be checked without arrays: references, operations, arguments and names.
+absl::Status Validate(const FlatGraph& graph);
+
+enum class Role : uint8_t { kData, kParam, kInput, kUndeclared };
+
+struct DeclaredName {
+  std::string name;
+  Role role = Role::kUndeclared;
+};
+
+// The arrays that a valid graph needs, in order of declaration or first use.
+std::vector<DeclaredName> NamesOf(const FlatGraph& graph);
+
+}  // namespace gradport
