@@ -20,6 +20,7 @@ find_package(gRPC CONFIG REQUIRED)
 
 include(cmake/targets.cmake)
 
+add_subdirectory(proto)
 add_subdirectory(core)
 if(GRADPORT_TESTS)
   enable_testing()
