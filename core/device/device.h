@@ -5,25 +5,12 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/device/cl_status.h"
+#include "core/device/discovery.h"
 
 namespace gradport {
-
-struct DeviceInfo {
-  int index = 0;  // What --device N takes.
-  std::string name;
-  std::string vendor;
-  std::string driver;
-  bool gpu = false;
-  int compute_units = 0;
-  int64_t memory_bytes = 0;
-  int64_t max_buffer_bytes = 0;
-  int64_t local_memory_bytes = 0;
-  int64_t max_group_size = 0;
-  int nvidia_capability = 0;  // 90 for compute capability 9.0; 0 where inline PTX does not work.
-};
 
 struct DeviceOptions {
   // "gpu", "cpu" or an index. Empty takes a GPU if there is one, and otherwise the CPU.
@@ -45,7 +32,7 @@ struct DeviceBuffer {
 
 // What one evaluation works with. Nobody else uses it meanwhile.
 struct Workspace {
-  cl::CommandQueue queue;                     // In order.
+  cl::CommandQueue queue;                     // In order, with profiling.
   std::shared_ptr<const DeviceBuffer> arena;  // Holds whatever the last borrower left.
   char* staging = nullptr;                    // Pinned host memory.
 };
@@ -58,6 +45,7 @@ class Device {
 
   const DeviceInfo& info() const;
   const cl::Context& context() const;
+  int64_t budget_bytes() const;
   DeviceUsage usage() const;
 
   // Zeroed memory that really exists. RESOURCE_EXHAUSTED names the limit in the way.
@@ -75,8 +63,5 @@ class Device {
   explicit Device(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;
 };
-
-// OK for CL_SUCCESS; otherwise an error that names `call` and the code.
-absl::Status ClStatus(cl_int code, absl::string_view call);
 
 }  // namespace gradport

@@ -1,0 +1,137 @@
+#include "core/device/discovery.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+
+namespace gradport {
+namespace {
+
+constexpr const char* kNvidiaLibrary = "libnvidia-opencl.so.1";
+
+int NvidiaCapability(const cl::Device& device) {
+  if (!absl::StrContains(device.getInfo<CL_DEVICE_EXTENSIONS>(), "cl_nv_device_attribute_query")) {
+    return 0;
+  }
+  return static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
+                          device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+}
+
+DeviceInfo Describe(const cl::Device& device, int index) {
+  return {
+      .index = index,
+      .name = device.getInfo<CL_DEVICE_NAME>(),
+      .vendor = device.getInfo<CL_DEVICE_VENDOR>(),
+      .driver = device.getInfo<CL_DRIVER_VERSION>(),
+      .gpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0,
+      .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+      .memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
+      .max_buffer_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
+      .local_memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
+      .max_group_size = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
+      .nvidia_capability = NvidiaCapability(device),
+  };
+}
+
+DeviceProblem EmptyPlatform(const std::string& name) {
+  if (name == "Portable Computing Language") {
+    return {"PoCL offers no device, as happens when it cannot write its cache folder",
+            "set POCL_CACHE_DIR to a writable folder"};
+  }
+  return {absl::StrCat("the OpenCL platform '", name, "' offers no device"),
+          "check that its hardware is present and that this user may open it"};
+}
+
+void AddPlatform(const cl::Platform& platform, DeviceList& list) {
+  std::vector<cl::Device> devices;
+  platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+  if (devices.empty()) list.problems.push_back(EmptyPlatform(platform.getInfo<CL_PLATFORM_NAME>()));
+  for (const cl::Device& device : devices) {
+    if (device.getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() == 0) {
+      list.problems.push_back(
+          {absl::StrCat("'", device.getInfo<CL_DEVICE_NAME>(), "' has no float64 arithmetic"),
+           "use a device with the cl_khr_fp64 extension"});
+      continue;
+    }
+    list.devices.push_back(Describe(device, static_cast<int>(list.devices.size())));
+    list.handles.push_back(device);
+  }
+}
+
+// Called when no NVIDIA device shows. Says nothing on a machine with no trace of one.
+void DiagnoseNvidia(DeviceList& list) {
+  std::error_code ignored;
+  const bool has_driver = std::filesystem::exists("/dev/nvidiactl", ignored);
+  // Never closed: the ICD loader would not close it either.
+  const bool has_library = dlopen(kNvidiaLibrary, RTLD_LAZY) != nullptr;
+  if (has_library && has_driver) {
+    list.problems.push_back(
+        {absl::StrCat(kNvidiaLibrary,
+                      " is installed but offers no device; most often no ICD file names it"),
+         absl::StrCat("write the line '", kNvidiaLibrary,
+                      "' to nvidia.icd in /etc/OpenCL/vendors, or in a folder that OCL_ICD_VENDORS "
+                      "names; if that file exists, check nvidia-smi and CUDA_VISIBLE_DEVICES")});
+  } else if (has_library) {
+    list.problems.push_back(
+        {absl::StrCat(kNvidiaLibrary, " is installed but /dev/nvidiactl is missing"),
+         "load NVIDIA's kernel driver, or start the container with --gpus all"});
+  } else if (has_driver) {
+    list.problems.push_back(
+        {absl::StrCat("NVIDIA's kernel driver is loaded but ", kNvidiaLibrary, " is missing"),
+         "install nvidia-opencl-icd, or give the container NVIDIA_DRIVER_CAPABILITIES=compute"});
+  }
+}
+
+absl::Status Missing(const DeviceList& list, absl::string_view wanted) {
+  std::string message = absl::StrCat("found no ", wanted);
+  for (const DeviceInfo& device : list.devices) {
+    absl::StrAppend(&message, "\n  device ", device.index, " is a ", device.gpu ? "GPU" : "CPU",
+                    ": ", device.name);
+  }
+  for (const DeviceProblem& problem : list.problems) {
+    absl::StrAppend(&message, "\n  ", problem.cause, "\n    cure: ", problem.cure);
+  }
+  return absl::NotFoundError(message);
+}
+
+}  // namespace
+
+DeviceList ListDevices() {
+  DeviceList list;
+  std::vector<cl::Platform> platforms;
+  cl::Platform::get(&platforms);  // Having none is reported as an error.
+  for (const cl::Platform& platform : platforms) AddPlatform(platform, list);
+  if (platforms.empty()) {
+    list.problems.push_back({"no OpenCL driver is registered",
+                             "install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU"});
+  }
+  if (std::ranges::none_of(list.devices, &DeviceInfo::nvidia_capability)) DiagnoseNvidia(list);
+  return list;
+}
+
+absl::StatusOr<int> SelectDevice(const DeviceList& list, absl::string_view selector) {
+  const std::vector<DeviceInfo>& devices = list.devices;
+  if (selector.empty()) {
+    if (devices.empty()) return Missing(list, "OpenCL device");
+    return std::ranges::max_element(devices, {}, &DeviceInfo::gpu)->index;  // The first of equals.
+  }
+  if (selector == "gpu" || selector == "cpu") {
+    const auto found = std::ranges::find(devices, selector == "gpu", &DeviceInfo::gpu);
+    if (found == devices.end()) return Missing(list, selector == "gpu" ? "GPU" : "CPU device");
+    return found->index;
+  }
+  int index = 0;
+  if (!absl::SimpleAtoi(selector, &index) || index < 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a device is 'gpu', 'cpu' or an index from 0, not '", selector, "'"));
+  }
+  if (index >= devices.size()) return Missing(list, absl::StrCat("device ", index));
+  return index;
+}
+
+}  // namespace gradport

@@ -1,0 +1,44 @@
+// Which OpenCL devices this machine has, and why one may be missing.
+#pragma once
+
+#include <CL/opencl.hpp>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace gradport {
+
+struct DeviceInfo {
+  int index = 0;  // What --device N takes.
+  std::string name;
+  std::string vendor;
+  std::string driver;
+  bool gpu = false;
+  int compute_units = 0;
+  int64_t memory_bytes = 0;
+  int64_t max_buffer_bytes = 0;
+  int64_t local_memory_bytes = 0;
+  int64_t max_group_size = 0;
+  int nvidia_capability = 0;  // 90 for compute capability 9.0; 0 where inline PTX does not work.
+};
+
+struct DeviceProblem {
+  std::string cause;
+  std::string cure;
+};
+
+struct DeviceList {
+  std::vector<DeviceInfo> devices;      // Those that gradport can use.
+  std::vector<cl::Device> handles;      // One for each of `devices`.
+  std::vector<DeviceProblem> problems;  // Why others are missing.
+};
+
+DeviceList ListDevices();
+
+// The index of the device that `selector` names: see DeviceOptions. When there is none, the error
+// quotes the list's devices and problems.
+absl::StatusOr<int> SelectDevice(const DeviceList& list, absl::string_view selector);
+
+}  // namespace gradport

@@ -1,0 +1,47 @@
+// Built OpenCL programs, found by their source.
+#pragma once
+
+#include <CL/opencl.hpp>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+
+namespace gradport {
+
+// Keeps the `capacity` programs used last. Thread-safe: callers with the same source share one
+// build, and callers with different sources do not wait for each other.
+class ProgramCache {
+ public:
+  ProgramCache(cl::Context context, cl::Device device, int capacity);
+
+  // The error of a failed build holds the compiler's log. Failures are not remembered.
+  absl::StatusOr<cl::Program> Build(const std::string& source);
+
+  int64_t programs_built() const { return programs_built_; }
+
+ private:
+  struct Entry {
+    int64_t last_use = 0;  // Guarded by the cache's mutex.
+    std::mutex building;   // Guards `program`.
+    cl::Program program;   // Null until a build succeeds.
+  };
+
+  std::shared_ptr<Entry> FindOrAdd(const std::string& source);
+  absl::StatusOr<cl::Program> Compile(const std::string& source) const;
+
+  const cl::Context context_;
+  const cl::Device device_;
+  const int capacity_;
+  std::atomic<int64_t> programs_built_ = 0;
+
+  std::mutex mutex_;
+  int64_t uses_ = 0;
+  absl::flat_hash_map<std::string, std::shared_ptr<Entry>> entries_;
+};
+
+}  // namespace gradport

@@ -1,0 +1,1 @@
+gradport_test(device gradport_device)
