@@ -69,11 +69,11 @@ struct HostArray {
   // T must be the C++ type of `type.dtype`.
   template <typename T>
   absl::Span<const T> elements() const {
-    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+    return absl::MakeConstSpan(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T));
   }
   template <typename T>
   absl::Span<T> mutable_elements() {
-    return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+    return absl::MakeSpan(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T));
   }
 
   // The element at a row-major position, converted. Not for complex types.
