@@ -16,6 +16,8 @@ namespace gradport {
 
 Value Input(Graph& graph, std::string name, const ArrayType& type, bool fixed);
 Value Literal(Graph& graph, HostArray array);
+// Reads `real` for a float or bool, and `integer` for an integer.
+Value MakeConstant(Graph& graph, Constant constant, DType dtype);
 Value Scalar(Graph& graph, double value, DType dtype = DType::kFloat64);
 Value Integer(Graph& graph, int64_t value);
 // An int64 that comes from an array's size. See Constant::from_shape.
@@ -94,6 +96,10 @@ std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b);
 Value BroadcastTo(Value operand, const Shape& shape);
 // Axis k of the operand becomes axis `axes[k]` of the result, and the rest repeat it.
 Value BroadcastInto(Value operand, const Shape& shape, const Axes& axes);
+// False when `value` is a view that repeats along `axis`.
+bool VariesAlong(Value value, int axis);
+// Axis k of the result is axis `axes[k]` of the operand; the others are taken at 0.
+Value KeepAxes(Value operand, const Axes& axes);
 // Axis k of the result is axis `order[k]` of the operand.
 Value Transpose(Value operand, const Axes& order);
 Value Slice(Value operand, int axis, int64_t start, int64_t count, int64_t step = 1);

@@ -92,6 +92,8 @@ using Window = absl::InlinedVector<WindowAxis, 4>;
 // kMax and kMin pass NaN on. On bools they are "any" and "all".
 enum class ReduceOp : uint8_t { kSum, kProd, kMax, kMin };
 
+absl::string_view Name(ReduceOp op);
+
 struct Reduction {
   ReduceOp op = ReduceOp::kSum;
   Axes axes;  // Ascending. The result has the other axes.

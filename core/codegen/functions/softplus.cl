@@ -1,0 +1,1 @@
+real gp_softplus(real x) { return fmax(x, (real)0) + log1p(exp(-fabs(x))); }
