@@ -22,6 +22,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(core)
+add_subdirectory(client/cpp)
 if(GRADPORT_TESTS)
   enable_testing()
   add_subdirectory(tests)

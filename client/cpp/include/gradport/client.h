@@ -1,0 +1,126 @@
+// The C++ client of gradport.
+//
+//   Client client = Client::Connect().value();
+//   Model model = client.Compile({.source = "sum(softplus(X @ b))", .data = {{"X", X}}}).value();
+//   Reply reply = model.ValueAndGradient({{"b", b}}).value();
+//   Eigen::VectorXd gradient = To<Eigen::VectorXd>(reply.gradient["b"]).value();
+//
+// Clients, models, tapes and arrays are cheap to copy and safe to share between threads. What they
+// hold on the server is released with their last copy, and the connection lasts as long as any.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "gradport/array.h"
+#include "gradport/containers.h"
+#include "gradport/messages.h"
+
+namespace gradport::client {
+
+class Connection;
+
+// A point whose forward pass has run, for seeds that are known only later.
+class Tape {
+ public:
+  const Reply& forward() const { return forward_; }
+
+  // The gradient for a seed of the result's shape. Any number of calls may follow one recording.
+  absl::StatusOr<Reply> Backward(Array seed) const;
+  // Anything else at the recorded point, which `request` leaves out.
+  absl::StatusOr<Reply> Evaluate(const Request& request) const;
+
+ private:
+  friend class Model;
+  Tape() = default;
+
+  std::shared_ptr<Connection> connection_;
+  std::shared_ptr<const std::string> handle_;
+  Reply forward_;
+};
+
+// The fastest way to evaluate one model many times. For one thread at a time. It stays usable
+// after an error.
+class Stream {
+ public:
+  Stream(Stream&&) noexcept;
+  Stream& operator=(Stream&&) noexcept;
+  ~Stream();
+
+  absl::StatusOr<Reply> Evaluate(const Request& request);
+
+ private:
+  friend class Model;
+  struct State;
+  explicit Stream(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+class Model {
+ public:
+  const ModelInfo& info() const { return info_; }
+
+  // A point outside the model's domain is no error: see Reply::failures.
+  absl::StatusOr<Reply> Evaluate(const Request& request) const;
+  absl::StatusOr<Reply> ValueAndGradient(NamedArrays inputs) const;
+  Stream OpenStream() const;
+  // Evaluates, and keeps the point on the server.
+  absl::StatusOr<Tape> Record(const Request& request) const;
+
+  // How `request` would run. It may leave parameters out. `source` adds the OpenCL C.
+  absl::StatusOr<Explanation> Explain(const Request& request = {.gradient = true},
+                                      bool source = false) const;
+
+  // From a flat, unconstrained vector to parameters in natural units, and back.
+  absl::StatusOr<NamedArrays> Constrain(const Array& flat) const;
+  absl::StatusOr<Array> Unconstrain(const NamedArrays& parameters) const;
+
+ private:
+  friend class Client;
+  Model() = default;
+
+  std::shared_ptr<Connection> connection_;
+  std::shared_ptr<const std::string> handle_;
+  ModelInfo info_;
+};
+
+struct PrivateServerOptions {
+  std::string device;   // "gpu", "cpu" or an index. Empty leaves the choice to the server.
+  std::string program;  // By default gradport-server, beside this executable or on the PATH.
+};
+
+class Client {
+ public:
+  // Connects to HOST:PORT or unix:PATH, never through a proxy. With no address it takes the
+  // variable GRADPORT_SERVER, and without that it starts a private server.
+  static absl::StatusOr<Client> Connect(std::string address = "");
+  // Starts a server that only this user can reach. It ends with the connection or this process.
+  static absl::StatusOr<Client> StartPrivate(const PrivateServerOptions& options = {});
+
+  const std::string& address() const;
+  absl::StatusOr<ServerInfo> Info() const;
+  absl::StatusOr<DeviceList> Devices() const;
+
+  // Between host memory and the device, in chunks. Every call uploads large host arrays by itself,
+  // so Upload is for an array that several calls or models share.
+  absl::StatusOr<Array> Upload(const Array& array) const;
+  absl::StatusOr<Array> Download(const Array& array, Order order = Order::kRowMajor) const;
+
+  // The names that a model uses, and their roles.
+  absl::StatusOr<Inspection> Inspect(const Source& source) const;
+  absl::StatusOr<Model> Compile(const Definition& definition) const;
+  // Compiles and evaluates in one call.
+  absl::StatusOr<Reply> Evaluate(const Definition& definition, const Request& request) const;
+
+ private:
+  explicit Client(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
+
+  std::shared_ptr<Connection> connection_;
+};
+
+// The devices of this machine. It works even when no server could start.
+absl::StatusOr<DeviceList> LocalDevices(const PrivateServerOptions& options = {});
+
+}  // namespace gradport::client

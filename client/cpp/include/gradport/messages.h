@@ -1,0 +1,196 @@
+// What calls take and give. They mirror proto/gradport/v1, which documents each field in full.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "gradport/array.h"
+
+namespace gradport::client {
+
+// A model as a flat list of nodes, which refer to earlier ones by position.
+struct Graph {
+  struct Node {
+    std::string op;
+    std::vector<int> args;
+    std::map<std::string, int> keywords;
+    std::string name;
+    std::string constraint;
+    Array literal;
+  };
+
+  // Each returns the position of the new node.
+  int Add(Node node) {
+    nodes.push_back(std::move(node));
+    return static_cast<int>(nodes.size()) - 1;
+  }
+  int Variable(std::string name) { return Add({.op = "variable", .name = std::move(name)}); }
+  int Literal(Array value) { return Add({.op = "literal", .literal = std::move(value)}); }
+  int Call(std::string op, std::vector<int> args, std::map<std::string, int> keywords = {}) {
+    return Add({.op = std::move(op), .args = std::move(args), .keywords = std::move(keywords)});
+  }
+
+  std::vector<Node> nodes;
+  std::vector<int> target;    // The target is the sum of all elements of these.
+  std::optional<int> result;  // In place of a target: a result of any shape.
+  std::map<std::string, int> outputs;
+};
+
+// Text in the model language, or a graph.
+using Source = std::variant<std::string, Graph>;
+
+enum class Role : uint8_t { kData, kParam, kInput, kFree };
+
+struct Inspection {
+  std::vector<std::pair<std::string, Role>> names;  // In order of appearance.
+  std::vector<std::string> outputs;
+};
+
+enum class Schedule : uint8_t { kAuto, kGpu, kCpu };
+enum class Scatter : uint8_t {
+  kAuto,
+  kPrivateCopies,
+  kSortedSegments,
+  kLocalAtomics,
+  kGlobalAtomics,
+};
+
+struct Definition {
+  Source source;
+  NamedArrays data;               // Fixed for the life of the model.
+  DType dtype = DType::kFloat64;  // Or kFloat32.
+  Schedule schedule = Schedule::kAuto;
+  Scatter scatter = Scatter::kAuto;
+};
+
+struct ModelInfo {
+  struct Parameter {
+    std::string name;
+    Shape shape;
+    int64_t flat_offset = 0;
+    int64_t flat_size = 0;
+  };
+  std::vector<Parameter> parameters;
+  int64_t flat_size = 0;
+  std::vector<std::string> outputs;
+  std::string device;
+};
+
+struct Request {
+  // The point: by name in natural units, or flat and unconstrained. A flat matrix is a batch with
+  // one point a row.
+  NamedArrays inputs;
+  Array flat;
+  bool log_jacobian = false;
+  std::vector<std::string> batched;  // The inputs that have a leading axis of points.
+
+  std::vector<std::string> wrt;  // By default the parameters, or the floating free names.
+  std::vector<std::string> outputs;
+  bool skip_value = false;
+
+  // With any seed, derivatives are those of the sum of seed * array.
+  bool gradient = false;
+  Array seed;
+  NamedArrays output_seeds;
+
+  // A direction, for derivatives along it or, with `hvp`, for the Hessian times it.
+  NamedArrays tangents;
+  Array flat_tangent;
+  bool hvp = false;
+  bool hessian = false;
+  bool jacobian = false;
+
+  Order order = Order::kRowMajor;  // Of the results.
+  bool keep_on_device = false;     // Results other than scalars come as resident arrays.
+  bool time_kernels = false;
+};
+
+struct Reply {
+  // blocks[of][by] has the shape of `of` followed by that of `by`. The empty name is the flat
+  // vector or, as a Jacobian's `of`, the result.
+  using Blocks = std::map<std::string, NamedArrays>;
+
+  // A point outside the model's domain. Its target is -inf and its derivatives are zero.
+  struct Failure {
+    int64_t point = 0;
+    std::string message;
+  };
+
+  Array value;
+  NamedArrays outputs;
+  NamedArrays gradient;
+  Array flat_gradient;
+
+  Array value_tangent;
+  NamedArrays output_tangents;
+  NamedArrays hvp;
+  Array flat_hvp;
+  Blocks hessian;
+  Blocks jacobian;
+
+  std::vector<Failure> failures;
+  std::string device;
+  bool repeatable = true;
+  double kernel_seconds = 0;
+  std::vector<double> each_kernel_seconds;
+};
+
+struct Explanation {
+  struct Kernel {
+    std::string name;
+    int64_t rows = 0;
+    int64_t groups = 0;
+    int64_t group_size = 0;
+    std::vector<std::string> reads;
+    std::string computes;
+    std::string reason;  // Why it cannot be part of an earlier kernel.
+  };
+  std::string device;
+  std::string schedule;
+  std::vector<Kernel> kernels;
+  std::map<std::string, int> passes;  // Full reads in one call, for each array on the device.
+  std::vector<std::string> notes;
+  int64_t data_bytes = 0;
+  int64_t derived_bytes = 0;
+  int64_t arena_bytes = 0;
+  bool repeatable = true;
+  std::string source;
+};
+
+struct Device {
+  int index = 0;
+  std::string name;
+  std::string vendor;
+  std::string driver;
+  bool gpu = false;
+  int compute_units = 0;
+  int64_t memory_bytes = 0;
+  int64_t max_buffer_bytes = 0;
+};
+
+struct DeviceList {
+  std::vector<Device> devices;
+  std::vector<std::string> advice;  // For a device that seems missing, the cause and the cure.
+};
+
+struct ServerInfo {
+  std::string version;
+  Device device;
+
+  int64_t device_bytes = 0;
+  int64_t peak_device_bytes = 0;
+  int64_t programs_built = 0;
+  int64_t arrays = 0;  // Live handles of each kind.
+  int64_t models = 0;
+  int64_t tapes = 0;
+
+  int64_t max_message_bytes = 0;
+  double tape_expiry_seconds = 0;
+};
+
+}  // namespace gradport::client
