@@ -1,0 +1,86 @@
+#include "tests/reference/host_ops.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/graph/scalar_ops.h"
+
+namespace gradport::reference {
+namespace {
+
+// Each fills an entry from one expression in the operands x[0], x[1], ...
+#define GP_REAL(expression) .real = [](const double* x) -> double { return expression; }
+#define GP_INTEGER(expression) \
+  .integer = [](const int64_t* x) { return static_cast<int64_t>(expression); }
+#define GP_BOTH(expression) GP_REAL(expression), GP_INTEGER(expression)
+
+// Python's remainder, which has the sign of the divisor.
+double Remainder(double a, double b) {
+  const double r = std::fmod(a, b);
+  return r != 0 && (r < 0) != (b < 0) ? r + b : r;
+}
+
+WideInteger IntegerRemainder(WideInteger a, WideInteger b) { return b == 0 ? 0 : (a % b + b) % b; }
+
+double FloorDivide(double a, double b) {
+  if (b == 0) return a / b;
+  const double r = std::fmod(a, b);
+  return std::round((a - r) / b) - (r != 0 && (r < 0) != (b < 0) ? 1 : 0);
+}
+
+const HostOp kHostOps[] = {
+    {.name = "add", GP_REAL(x[0] + x[1]), GP_INTEGER(WideInteger{x[0]} + x[1])},
+    {.name = "subtract", GP_REAL(x[0] - x[1]), GP_INTEGER(WideInteger{x[0]} - x[1])},
+    {.name = "multiply", GP_REAL(x[0] * x[1]), GP_INTEGER(WideInteger{x[0]} * x[1])},
+    {.name = "chain", GP_REAL(x[0] == 0 || x[1] == 0 ? 0 : x[0] * x[1])},
+    {.name = "divide", GP_REAL(x[0] / x[1])},
+    {.name = "negative", GP_REAL(-x[0]), GP_INTEGER(-WideInteger{x[0]})},
+    {.name = "abs", GP_REAL(std::abs(x[0])), GP_INTEGER(x[0] < 0 ? -WideInteger{x[0]} : x[0])},
+    {.name = "sign", GP_BOTH(x[0] > 0 ? 1 : (x[0] < 0 ? -1 : x[0]))},
+    {.name = "floor_divide",
+     GP_REAL(FloorDivide(x[0], x[1])),
+     GP_INTEGER(x[1] == 0 ? 0 : (x[0] - IntegerRemainder(x[0], x[1])) / x[1])},
+    {.name = "remainder", GP_REAL(Remainder(x[0], x[1])), GP_INTEGER(IntegerRemainder(x[0], x[1]))},
+    {.name = "maximum", GP_BOTH(std::isnan(x[1]) ? x[1] : std::max(x[0], x[1]))},
+    {.name = "minimum", GP_BOTH(std::isnan(x[1]) ? x[1] : std::min(x[0], x[1]))},
+    {.name = "fmax", GP_REAL(std::fmax(x[0], x[1])), GP_INTEGER(std::max(x[0], x[1]))},
+    {.name = "fmin", GP_REAL(std::fmin(x[0], x[1])), GP_INTEGER(std::min(x[0], x[1]))},
+    {.name = "less", GP_BOTH(x[0] < x[1])},
+    {.name = "less_equal", GP_BOTH(x[0] <= x[1])},
+    {.name = "equal", GP_BOTH(x[0] == x[1])},
+    {.name = "not_equal", GP_BOTH(x[0] != x[1])},
+    {.name = "isnan", GP_REAL(std::isnan(x[0]))},
+    {.name = "isfinite", GP_REAL(std::isfinite(x[0]))},
+    {.name = "logical_and", GP_INTEGER(x[0] && x[1])},
+    {.name = "logical_or", GP_INTEGER(x[0] || x[1])},
+    {.name = "logical_not", GP_INTEGER(!x[0])},
+    {.name = "where", GP_BOTH(x[0] != 0 ? x[1] : x[2])},
+    {.name = "cast", GP_BOTH(x[0])},  // The interpreter converts every result to its node's type.
+    {.name = "stop_gradient", GP_BOTH(x[0])},
+
+    {.name = "exp", GP_REAL(std::exp(x[0]))},
+    {.name = "expm1", GP_REAL(std::expm1(x[0]))},
+    {.name = "log", GP_REAL(std::log(x[0]))},
+    {.name = "log1p", GP_REAL(std::log1p(x[0]))},
+    {.name = "sqrt", GP_REAL(std::sqrt(x[0]))},
+    {.name = "power", GP_REAL(std::pow(x[0], x[1]))},
+    {.name = "sin", GP_REAL(std::sin(x[0]))},
+    {.name = "cos", GP_REAL(std::cos(x[0]))},
+    {.name = "tanh", GP_REAL(std::tanh(x[0]))},
+    {.name = "floor", GP_REAL(std::floor(x[0]))},
+    {.name = "sigmoid", GP_REAL(std::exp(std::min(x[0], 0.0)) / (1 + std::exp(-std::abs(x[0]))))},
+    {.name = "softplus", GP_REAL(std::max(x[0], 0.0) + std::log1p(std::exp(-std::abs(x[0]))))},
+};
+
+#undef GP_BOTH
+#undef GP_INTEGER
+#undef GP_REAL
+
+}  // namespace
+
+const HostOp* FindHostOp(absl::string_view name) {
+  const HostOp* found = std::ranges::find(kHostOps, name, &HostOp::name);
+  return found == std::end(kHostOps) ? nullptr : found;
+}
+
+}  // namespace gradport::reference
