@@ -1,4 +1,7 @@
 // Differentiation and batching, from graph to graph. All throw GraphError, and they compose.
+//
+// `inputs` are usually Input nodes. Any other node is treated as one: what feeds it is ignored.
+// Integers and bools carry no derivative, so theirs is zeros.
 #pragma once
 
 #include <cstdint>

@@ -1,0 +1,1 @@
+gradport_library(autodiff gradport_graph)

@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/autodiff/autodiff.h"
+#include "core/graph/builder.h"
+#include "core/graph/error.h"
+#include "core/graph/traverse.h"
+
+namespace gradport {
+namespace {
+
+Axes Shifted(Axes axes) {
+  for (int& axis : axes) ++axis;
+  return axes;
+}
+
+Window WithBatchAxis(Window window) {
+  for (WindowAxis& w : window) {
+    if (w.axis != WindowAxis::kNoAxis) ++w.axis;
+  }
+  window.insert(window.begin(), {.axis = 0});
+  return window;
+}
+
+Value FirstAxisToLast(Value value) {
+  Axes order = AllAxes(value.rank());
+  std::rotate(order.begin(), order.begin() + 1, order.end());
+  return Transpose(value, order);
+}
+
+Value LastAxisToFirst(Value value) {
+  Axes order = AllAxes(value.rank());
+  std::rotate(order.begin(), order.end() - 1, order.end());
+  return Transpose(value, order);
+}
+
+class Batcher {
+ public:
+  explicit Batcher(int64_t size) : size_(size) {}
+
+  void Bind(Value input, Value points) {
+    const ArrayType expected = {input.dtype(), Widened(input.shape())};
+    if (points.type() != expected) {
+      Refuse("a batch must be ", ToString(expected), ", but is ", ToString(points.type()));
+    }
+    batched_[input] = points;
+  }
+
+  void Visit(Value node) {
+    if (size_ == 0 || Varies(node) || !AnyVaries(node->operands)) return;
+    const Value batched = Transform(node);
+    batched_[node] = batched;
+  }
+
+  // `node` at every point.
+  Value Batched(Value node) const {
+    if (Varies(node)) return batched_.at(node);
+    return BroadcastInto(node, Widened(node.shape()), Shifted(AllAxes(node.rank())));
+  }
+
+ private:
+  bool Varies(Value node) const { return batched_.contains(node); }
+
+  bool AnyVaries(absl::Span<const Value> nodes) const {
+    return std::ranges::any_of(nodes, [this](Value node) { return Varies(node); });
+  }
+
+  Shape Widened(Shape shape) const {
+    shape.insert(shape.begin(), size_);
+    return shape;
+  }
+
+  std::vector<Value> AllBatched(absl::Span<const Value> nodes) const {
+    std::vector<Value> batched;
+    for (const Value node : nodes) batched.push_back(Batched(node));
+    return batched;
+  }
+
+  Value Transform(Value node) const {
+    const Value first = Batched(node->operands[0]);
+    const Shape shape = Widened(node.shape());
+    switch (node->kind) {
+      case Kind::kMap:
+        return Rebuild(node, AllBatched(node->operands));
+      case Kind::kView:
+        return View(first, shape, WithBatchAxis(node->as<Window>()));
+      case Kind::kEmbed:
+        return Embed(first, shape, WithBatchAxis(node->as<Window>()));
+      case Kind::kReshape:
+        return Reshape(first, shape);
+      case Kind::kReduce:
+        return Reduce(node->as<Reduction>().op, first, Shifted(node->as<Reduction>().axes));
+      case Kind::kGather:
+        return TransformGather(node);
+      case Kind::kScatterAdd:
+        return TransformScatter(node);
+      case Kind::kCheck:
+        return TransformCheck(node);
+      default:
+        Refuse("a planned graph cannot be batched");
+    }
+  }
+
+  // Indices that address the batch axis too.
+  std::vector<Value> WithPointIndex(absl::Span<const Value> indices) const {
+    std::vector<Value> batched = AllBatched(indices);
+    batched.insert(batched.begin(), Iota(batched[0].graph(), batched[0].shape(), 0));
+    return batched;
+  }
+
+  // Shared indices stay as they are, and the batch rides along as a trailing axis: data indices
+  // are then read, and sorted, once.
+  Value TransformGather(Value node) const {
+    const Value table = node->operands[0];
+    const auto indices = absl::MakeConstSpan(node->operands).subspan(1);
+    if (!Varies(table)) return Gather(table, AllBatched(indices));
+    if (AnyVaries(indices)) return Gather(Batched(table), WithPointIndex(indices));
+    return LastAxisToFirst(Gather(FirstAxisToLast(Batched(table)), indices));
+  }
+
+  Value TransformScatter(Value node) const {
+    const Value updates = Batched(node->operands[0]);
+    const auto indices = absl::MakeConstSpan(node->operands).subspan(1);
+    if (AnyVaries(indices)) {
+      return ScatterAdd(updates, WithPointIndex(indices), Widened(node.shape()));
+    }
+    Shape shape = node.shape();
+    shape.push_back(size_);
+    return LastAxisToFirst(ScatterAdd(FirstAxisToLast(updates), indices, shape));
+  }
+
+  Value TransformCheck(Value node) const {
+    Node check = *node;
+    check.shape = Widened(node.shape());
+    check.operands[0] = Batched(node->operands[0]);
+    Shape condition = node->operands[1].shape();
+    const bool elementwise = BroadcastShapes(condition, node.shape()) == node.shape();
+    if (!elementwise || AnyVaries(absl::MakeConstSpan(node->operands).subspan(1))) {
+      // Broadcasting aligns trailing axes, so the batch axes meet only at equal ranks.
+      if (elementwise) condition.insert(condition.begin(), node.rank() - condition.size(), 1);
+      for (const int k : {1, 2}) {
+        check.operands[k] = Reshape(Batched(node->operands[k]), Widened(condition));
+      }
+    }
+    return node.graph().Intern(std::move(check));
+  }
+
+  int64_t size_;
+  absl::flat_hash_map<Value, Value> batched_;  // Only the nodes that differ between points.
+};
+
+}  // namespace
+
+std::vector<Value> Batch(absl::Span<const Value> outputs, absl::Span<const Value> inputs,
+                         absl::Span<const Value> points, int64_t size) {
+  if (inputs.size() != points.size()) {
+    Refuse("expected ", inputs.size(), " batched inputs, but got ", points.size());
+  }
+  Batcher batcher(size);
+  for (size_t k = 0; k < inputs.size(); ++k) batcher.Bind(inputs[k], points[k]);
+  for (const Value node : TopologicalOrder(outputs)) batcher.Visit(node);
+
+  std::vector<Value> results;
+  for (const Value output : outputs) results.push_back(batcher.Batched(output));
+  return results;
+}
+
+}  // namespace gradport
