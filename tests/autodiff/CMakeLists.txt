@@ -1,0 +1,1 @@
+gradport_test(autodiff gradport_support)
