@@ -19,7 +19,7 @@ std::string Bracketed(const Shape& shape) {
 }
 
 bool Fills(DType dtype, const Shape& shape, size_t bytes) {
-  int64_t needed = VisitElementType(dtype, [](auto zero) { return sizeof(zero); });
+  auto needed = static_cast<int64_t>(ByteSize(dtype));
   for (int64_t size : shape) {
     if (size < 0 || __builtin_mul_overflow(needed, size, &needed)) return false;
   }

@@ -28,9 +28,16 @@ concept Element = std::same_as<T, bool> || std::same_as<T, int32_t> || std::same
     std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::complex<float>> ||
     std::same_as<T, std::complex<double>>;
 
+namespace internal {
+template <typename Derived>
+void TakeDense(const Eigen::DenseBase<Derived>&);
+}  // namespace internal
+
 // A matrix, an array, or any expression of them.
 template <typename T>
-concept EigenDense = std::derived_from<T, Eigen::DenseBase<T>>;
+concept EigenDense = requires(const T& object) {
+  internal::TakeDense(object);
+};
 
 template <Element T>
 inline constexpr DType kDTypeOf = std::same_as<T, bool>                  ? DType::kBool
@@ -62,6 +69,9 @@ auto VisitElementType(DType dtype, Visitor visit) {
   }
 }
 
+inline size_t ByteSize(DType dtype) {
+  return VisitElementType(dtype, [](auto zero) { return sizeof(zero); });
+}
 inline bool IsFloating(DType dtype) { return dtype >= DType::kFloat32; }  // Real or complex.
 
 // An immutable array, in host memory or resident on a server's device. Copies share the elements,
@@ -127,7 +137,8 @@ class Array {
   template <Element T>
   absl::Span<const T> elements() const {
     if (kDTypeOf<T> != dtype_) return {};
-    return {reinterpret_cast<const T*>(bytes_.data()), bytes_.size() / sizeof(T)};
+    return absl::Span<const T>(reinterpret_cast<const T*>(bytes_.data()),
+                               bytes_.size() / sizeof(T));
   }
   absl::string_view bytes() const { return bytes_; }
 
