@@ -1,0 +1,1 @@
+"""The messages of proto/gradport/v1. `./dev format` generates them."""

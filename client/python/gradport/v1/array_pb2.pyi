@@ -1,0 +1,41 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+DTYPE_BOOL: DType
+DTYPE_COMPLEX128: DType
+DTYPE_COMPLEX64: DType
+DTYPE_FLOAT32: DType
+DTYPE_FLOAT64: DType
+DTYPE_INT32: DType
+DTYPE_INT64: DType
+DTYPE_UNSPECIFIED: DType
+ORDER_COLUMN_MAJOR: Order
+ORDER_ROW_MAJOR: Order
+
+class Array(_message.Message):
+    __slots__ = ["data", "dtype", "handle", "integers", "order", "shape", "values"]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
+    INTEGERS_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    dtype: DType
+    handle: str
+    integers: _containers.RepeatedScalarFieldContainer[int]
+    order: Order
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ...) -> None: ...
+
+class DType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class Order(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

@@ -1,0 +1,465 @@
+from gradport.v1 import array_pb2 as _array_pb2
+from gradport.v1 import graph_pb2 as _graph_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ArrayChunk(_message.Message):
+    __slots__ = ["data", "header"]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    header: _array_pb2.Array
+    def __init__(self, header: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class ConstrainRequest(_message.Message):
+    __slots__ = ["flat", "format", "model"]
+    FLAT_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    flat: _array_pb2.Array
+    format: ResultFormat
+    model: str
+    def __init__(self, model: _Optional[str] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ...) -> None: ...
+
+class ConstrainResponse(_message.Message):
+    __slots__ = ["parameters"]
+    class ParametersEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    parameters: _containers.MessageMap[str, _array_pb2.Array]
+    def __init__(self, parameters: _Optional[_Mapping[str, _array_pb2.Array]] = ...) -> None: ...
+
+class Device(_message.Message):
+    __slots__ = ["compute_units", "driver", "gpu", "index", "max_buffer_bytes", "memory_bytes", "name", "vendor"]
+    COMPUTE_UNITS_FIELD_NUMBER: _ClassVar[int]
+    DRIVER_FIELD_NUMBER: _ClassVar[int]
+    GPU_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    MAX_BUFFER_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VENDOR_FIELD_NUMBER: _ClassVar[int]
+    compute_units: int
+    driver: str
+    gpu: bool
+    index: int
+    max_buffer_bytes: int
+    memory_bytes: int
+    name: str
+    vendor: str
+    def __init__(self, index: _Optional[int] = ..., name: _Optional[str] = ..., vendor: _Optional[str] = ..., driver: _Optional[str] = ..., gpu: bool = ..., compute_units: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., max_buffer_bytes: _Optional[int] = ...) -> None: ...
+
+class DeviceList(_message.Message):
+    __slots__ = ["advice", "devices"]
+    ADVICE_FIELD_NUMBER: _ClassVar[int]
+    DEVICES_FIELD_NUMBER: _ClassVar[int]
+    advice: _containers.RepeatedScalarFieldContainer[str]
+    devices: _containers.RepeatedCompositeFieldContainer[Device]
+    def __init__(self, devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., advice: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class DownloadRequest(_message.Message):
+    __slots__ = ["handle", "order"]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    handle: str
+    order: _array_pb2.Order
+    def __init__(self, handle: _Optional[str] = ..., order: _Optional[_Union[_array_pb2.Order, str]] = ...) -> None: ...
+
+class EvaluateRequest(_message.Message):
+    __slots__ = ["batched", "definition", "flat", "flat_tangent", "format", "gradient", "hessian", "hvp", "inputs", "jacobian", "keep_tape", "log_jacobian", "model", "output_seeds", "outputs", "seed", "skip_value", "tangents", "tape", "time_kernels", "wrt"]
+    class InputsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class OutputSeedsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class TangentsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    BATCHED_FIELD_NUMBER: _ClassVar[int]
+    DEFINITION_FIELD_NUMBER: _ClassVar[int]
+    FLAT_FIELD_NUMBER: _ClassVar[int]
+    FLAT_TANGENT_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    GRADIENT_FIELD_NUMBER: _ClassVar[int]
+    HESSIAN_FIELD_NUMBER: _ClassVar[int]
+    HVP_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    JACOBIAN_FIELD_NUMBER: _ClassVar[int]
+    KEEP_TAPE_FIELD_NUMBER: _ClassVar[int]
+    LOG_JACOBIAN_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_SEEDS_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    SKIP_VALUE_FIELD_NUMBER: _ClassVar[int]
+    TANGENTS_FIELD_NUMBER: _ClassVar[int]
+    TAPE_FIELD_NUMBER: _ClassVar[int]
+    TIME_KERNELS_FIELD_NUMBER: _ClassVar[int]
+    WRT_FIELD_NUMBER: _ClassVar[int]
+    batched: _containers.RepeatedScalarFieldContainer[str]
+    definition: ModelDefinition
+    flat: _array_pb2.Array
+    flat_tangent: _array_pb2.Array
+    format: ResultFormat
+    gradient: bool
+    hessian: bool
+    hvp: bool
+    inputs: _containers.MessageMap[str, _array_pb2.Array]
+    jacobian: bool
+    keep_tape: bool
+    log_jacobian: bool
+    model: str
+    output_seeds: _containers.MessageMap[str, _array_pb2.Array]
+    outputs: _containers.RepeatedScalarFieldContainer[str]
+    seed: _array_pb2.Array
+    skip_value: bool
+    tangents: _containers.MessageMap[str, _array_pb2.Array]
+    tape: str
+    time_kernels: bool
+    wrt: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, model: _Optional[str] = ..., definition: _Optional[_Union[ModelDefinition, _Mapping]] = ..., tape: _Optional[str] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., log_jacobian: bool = ..., batched: _Optional[_Iterable[str]] = ..., wrt: _Optional[_Iterable[str]] = ..., outputs: _Optional[_Iterable[str]] = ..., skip_value: bool = ..., gradient: bool = ..., seed: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_seeds: _Optional[_Mapping[str, _array_pb2.Array]] = ..., tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hvp: bool = ..., hessian: bool = ..., jacobian: bool = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., keep_tape: bool = ..., time_kernels: bool = ...) -> None: ...
+
+class EvaluateResponse(_message.Message):
+    __slots__ = ["device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "jacobian", "kernel_seconds", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent"]
+    class Block(_message.Message):
+        __slots__ = ["array", "by", "of"]
+        ARRAY_FIELD_NUMBER: _ClassVar[int]
+        BY_FIELD_NUMBER: _ClassVar[int]
+        OF_FIELD_NUMBER: _ClassVar[int]
+        array: _array_pb2.Array
+        by: str
+        of: str
+        def __init__(self, of: _Optional[str] = ..., by: _Optional[str] = ..., array: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class Failure(_message.Message):
+        __slots__ = ["message", "point"]
+        MESSAGE_FIELD_NUMBER: _ClassVar[int]
+        POINT_FIELD_NUMBER: _ClassVar[int]
+        message: str
+        point: int
+        def __init__(self, point: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
+    class GradientEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class HvpEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class OutputTangentsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class OutputsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    EACH_KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    FLAT_GRADIENT_FIELD_NUMBER: _ClassVar[int]
+    FLAT_HVP_FIELD_NUMBER: _ClassVar[int]
+    GRADIENT_FIELD_NUMBER: _ClassVar[int]
+    HESSIAN_FIELD_NUMBER: _ClassVar[int]
+    HVP_FIELD_NUMBER: _ClassVar[int]
+    JACOBIAN_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_TANGENTS_FIELD_NUMBER: _ClassVar[int]
+    REPEATABLE_FIELD_NUMBER: _ClassVar[int]
+    TAPE_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    VALUE_TANGENT_FIELD_NUMBER: _ClassVar[int]
+    device: str
+    each_kernel_seconds: _containers.RepeatedScalarFieldContainer[float]
+    failures: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Failure]
+    flat_gradient: _array_pb2.Array
+    flat_hvp: _array_pb2.Array
+    gradient: _containers.MessageMap[str, _array_pb2.Array]
+    hessian: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Block]
+    hvp: _containers.MessageMap[str, _array_pb2.Array]
+    jacobian: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Block]
+    kernel_seconds: float
+    output_tangents: _containers.MessageMap[str, _array_pb2.Array]
+    outputs: _containers.MessageMap[str, _array_pb2.Array]
+    repeatable: bool
+    tape: str
+    value: _array_pb2.Array
+    value_tangent: _array_pb2.Array
+    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class ExplainRequest(_message.Message):
+    __slots__ = ["call", "source"]
+    CALL_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    call: EvaluateRequest
+    source: bool
+    def __init__(self, call: _Optional[_Union[EvaluateRequest, _Mapping]] = ..., source: bool = ...) -> None: ...
+
+class Explanation(_message.Message):
+    __slots__ = ["arena_bytes", "data_bytes", "derived_bytes", "device", "kernels", "notes", "passes", "repeatable", "schedule", "source"]
+    class Kernel(_message.Message):
+        __slots__ = ["computes", "group_size", "groups", "name", "reads", "reason", "rows"]
+        COMPUTES_FIELD_NUMBER: _ClassVar[int]
+        GROUPS_FIELD_NUMBER: _ClassVar[int]
+        GROUP_SIZE_FIELD_NUMBER: _ClassVar[int]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        READS_FIELD_NUMBER: _ClassVar[int]
+        REASON_FIELD_NUMBER: _ClassVar[int]
+        ROWS_FIELD_NUMBER: _ClassVar[int]
+        computes: str
+        group_size: int
+        groups: int
+        name: str
+        reads: _containers.RepeatedScalarFieldContainer[str]
+        reason: str
+        rows: int
+        def __init__(self, name: _Optional[str] = ..., rows: _Optional[int] = ..., groups: _Optional[int] = ..., group_size: _Optional[int] = ..., reads: _Optional[_Iterable[str]] = ..., computes: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+    class PassesEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    ARENA_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DATA_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DERIVED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    KERNELS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    PASSES_FIELD_NUMBER: _ClassVar[int]
+    REPEATABLE_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    arena_bytes: int
+    data_bytes: int
+    derived_bytes: int
+    device: str
+    kernels: _containers.RepeatedCompositeFieldContainer[Explanation.Kernel]
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    passes: _containers.ScalarMap[str, int]
+    repeatable: bool
+    schedule: str
+    source: str
+    def __init__(self, device: _Optional[str] = ..., schedule: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[Explanation.Kernel, _Mapping]]] = ..., passes: _Optional[_Mapping[str, int]] = ..., notes: _Optional[_Iterable[str]] = ..., data_bytes: _Optional[int] = ..., derived_bytes: _Optional[int] = ..., arena_bytes: _Optional[int] = ..., repeatable: bool = ..., source: _Optional[str] = ...) -> None: ...
+
+class GetInfoRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class InspectRequest(_message.Message):
+    __slots__ = ["graph", "text"]
+    GRAPH_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    graph: _graph_pb2.Graph
+    text: str
+    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ...) -> None: ...
+
+class InspectResponse(_message.Message):
+    __slots__ = ["names", "outputs"]
+    class Role(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    class Name(_message.Message):
+        __slots__ = ["name", "role"]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        ROLE_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        role: InspectResponse.Role
+        def __init__(self, name: _Optional[str] = ..., role: _Optional[_Union[InspectResponse.Role, str]] = ...) -> None: ...
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    ROLE_DATA: InspectResponse.Role
+    ROLE_FREE: InspectResponse.Role
+    ROLE_INPUT: InspectResponse.Role
+    ROLE_PARAM: InspectResponse.Role
+    ROLE_UNSPECIFIED: InspectResponse.Role
+    names: _containers.RepeatedCompositeFieldContainer[InspectResponse.Name]
+    outputs: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, names: _Optional[_Iterable[_Union[InspectResponse.Name, _Mapping]]] = ..., outputs: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Limits(_message.Message):
+    __slots__ = ["max_message_bytes", "tape_expiry_seconds"]
+    MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    TAPE_EXPIRY_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    max_message_bytes: int
+    tape_expiry_seconds: float
+    def __init__(self, max_message_bytes: _Optional[int] = ..., tape_expiry_seconds: _Optional[float] = ...) -> None: ...
+
+class ListDevicesRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ModelDefinition(_message.Message):
+    __slots__ = ["data", "dtype", "graph", "options", "text"]
+    class DataEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    GRAPH_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    data: _containers.MessageMap[str, _array_pb2.Array]
+    dtype: _array_pb2.DType
+    graph: _graph_pb2.Graph
+    options: PlanOptions
+    text: str
+    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., data: _Optional[_Mapping[str, _array_pb2.Array]] = ..., dtype: _Optional[_Union[_array_pb2.DType, str]] = ..., options: _Optional[_Union[PlanOptions, _Mapping]] = ...) -> None: ...
+
+class ModelInfo(_message.Message):
+    __slots__ = ["device", "flat_size", "handle", "outputs", "parameters"]
+    class Parameter(_message.Message):
+        __slots__ = ["flat_offset", "flat_size", "name", "shape"]
+        FLAT_OFFSET_FIELD_NUMBER: _ClassVar[int]
+        FLAT_SIZE_FIELD_NUMBER: _ClassVar[int]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        SHAPE_FIELD_NUMBER: _ClassVar[int]
+        flat_offset: int
+        flat_size: int
+        name: str
+        shape: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, name: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., flat_offset: _Optional[int] = ..., flat_size: _Optional[int] = ...) -> None: ...
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    FLAT_SIZE_FIELD_NUMBER: _ClassVar[int]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    device: str
+    flat_size: int
+    handle: str
+    outputs: _containers.RepeatedScalarFieldContainer[str]
+    parameters: _containers.RepeatedCompositeFieldContainer[ModelInfo.Parameter]
+    def __init__(self, handle: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[ModelInfo.Parameter, _Mapping]]] = ..., flat_size: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., device: _Optional[str] = ...) -> None: ...
+
+class PlanOptions(_message.Message):
+    __slots__ = ["scatter", "schedule"]
+    class Scatter(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    class Schedule(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    SCATTER_AUTO: PlanOptions.Scatter
+    SCATTER_FIELD_NUMBER: _ClassVar[int]
+    SCATTER_GLOBAL_ATOMICS: PlanOptions.Scatter
+    SCATTER_LOCAL_ATOMICS: PlanOptions.Scatter
+    SCATTER_PRIVATE_COPIES: PlanOptions.Scatter
+    SCATTER_SORTED_SEGMENTS: PlanOptions.Scatter
+    SCHEDULE_AUTO: PlanOptions.Schedule
+    SCHEDULE_CPU: PlanOptions.Schedule
+    SCHEDULE_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULE_GPU: PlanOptions.Schedule
+    scatter: PlanOptions.Scatter
+    schedule: PlanOptions.Schedule
+    def __init__(self, schedule: _Optional[_Union[PlanOptions.Schedule, str]] = ..., scatter: _Optional[_Union[PlanOptions.Scatter, str]] = ...) -> None: ...
+
+class ReleaseRequest(_message.Message):
+    __slots__ = ["handles"]
+    HANDLES_FIELD_NUMBER: _ClassVar[int]
+    handles: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, handles: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ReleaseResponse(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ResultFormat(_message.Message):
+    __slots__ = ["encoding", "order"]
+    class Encoding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    ENCODING_BYTES: ResultFormat.Encoding
+    ENCODING_FIELD_NUMBER: _ClassVar[int]
+    ENCODING_HANDLES: ResultFormat.Encoding
+    ENCODING_NUMBERS: ResultFormat.Encoding
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    encoding: ResultFormat.Encoding
+    order: _array_pb2.Order
+    def __init__(self, encoding: _Optional[_Union[ResultFormat.Encoding, str]] = ..., order: _Optional[_Union[_array_pb2.Order, str]] = ...) -> None: ...
+
+class ServerInfo(_message.Message):
+    __slots__ = ["device", "limits", "usage", "version"]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    device: Device
+    limits: Limits
+    usage: Usage
+    version: str
+    def __init__(self, version: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ...) -> None: ...
+
+class UnconstrainRequest(_message.Message):
+    __slots__ = ["format", "model", "parameters"]
+    class ParametersEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    format: ResultFormat
+    model: str
+    parameters: _containers.MessageMap[str, _array_pb2.Array]
+    def __init__(self, model: _Optional[str] = ..., parameters: _Optional[_Mapping[str, _array_pb2.Array]] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ...) -> None: ...
+
+class UnconstrainResponse(_message.Message):
+    __slots__ = ["flat"]
+    FLAT_FIELD_NUMBER: _ClassVar[int]
+    flat: _array_pb2.Array
+    def __init__(self, flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+
+class Usage(_message.Message):
+    __slots__ = ["arrays", "device_bytes", "models", "peak_device_bytes", "programs_built", "tapes"]
+    ARRAYS_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
+    PEAK_DEVICE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PROGRAMS_BUILT_FIELD_NUMBER: _ClassVar[int]
+    TAPES_FIELD_NUMBER: _ClassVar[int]
+    arrays: int
+    device_bytes: int
+    models: int
+    peak_device_bytes: int
+    programs_built: int
+    tapes: int
+    def __init__(self, device_bytes: _Optional[int] = ..., peak_device_bytes: _Optional[int] = ..., programs_built: _Optional[int] = ..., arrays: _Optional[int] = ..., models: _Optional[int] = ..., tapes: _Optional[int] = ...) -> None: ...
