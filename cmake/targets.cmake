@@ -20,7 +20,7 @@ function(gradport_test name)
   add_executable(${name}_test ${sources})
   target_compile_options(${name}_test PRIVATE -O0)  # Tests spend their time in the product.
   target_link_libraries(${name}_test PRIVATE gradport_options GTest::gmock_main ${ARGN})
-  add_test(NAME ${name} COMMAND ${name}_test)
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
 # Adds every subfolder that has a CMakeLists.txt.

@@ -173,11 +173,11 @@ DeviceUsage Device::usage() const {
 absl::StatusOr<std::shared_ptr<const DeviceBuffer>> Device::Allocate(int64_t bytes) {
   GP_RETURN_IF_ERROR(state_->CheckBufferSize(bytes));
   GP_RETURN_IF_ERROR(state_->Reserve(bytes));
-  const std::shared_ptr<DeviceBuffer> memory(new DeviceBuffer{.bytes = bytes},
-                                             [state = state_.get(), bytes](DeviceBuffer* memory) {
-                                               delete memory;
-                                               state->Unreserve(bytes);
-                                             });
+  std::shared_ptr<DeviceBuffer> memory(new DeviceBuffer{.bytes = bytes},
+                                       [state = state_.get(), bytes](DeviceBuffer* memory) {
+                                         delete memory;
+                                         state->Unreserve(bytes);
+                                       });
   // OpenCL has no empty buffer.
   const int64_t size = std::max<int64_t>(bytes, 1);
   cl_int code = CL_SUCCESS;

@@ -1,0 +1,1 @@
+"""Times gradport beside JAX and PyTorch. `./dev bench --help` lists the options."""
