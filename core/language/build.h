@@ -48,6 +48,7 @@ struct Variable {
   std::string name;
   Role role = Role::kUndeclared;
   bool differentiated = false;
+  bool complex = false;  // Its nodes are real, with a last axis for the two parts.
 
   // The Input node, of the same name. It has the supplied type, except that a `param` and whatever
   // is differentiated is floating: the caller converts integers.
@@ -61,6 +62,13 @@ struct Variable {
 struct NamedValue {
   std::string name;
   Value value;
+  bool complex = false;  // As in Variable.
+};
+
+// One `~` or `target +=`, before it is summed.
+struct Term {
+  Value value;
+  std::string place;
 };
 
 struct BuiltModel {
@@ -70,6 +78,8 @@ struct BuiltModel {
   // The target, which is a floating scalar, or the bare result. Null when there is neither.
   Value result;
   bool is_target = false;
+  bool complex = false;     // Of the result, as in Variable.
+  std::vector<Term> terms;  // Searched for the cause of a NaN target.
   // A floating scalar: zero unless BuildOptions::flat.
   Value log_jacobian;
   std::vector<NamedValue> outputs;
