@@ -6,6 +6,7 @@
 #include "core/autodiff/autodiff.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
+#include "core/graph/linear_algebra.h"
 #include "core/graph/traverse.h"
 
 namespace gradport {
@@ -83,6 +84,7 @@ class Batcher {
     const Shape shape = Widened(node.shape());
     switch (node->kind) {
       case Kind::kMap:
+      case Kind::kCholesky:
         return Rebuild(node, AllBatched(node->operands));
       case Kind::kView:
         return View(first, shape, WithBatchAxis(node->as<Window>()));
@@ -98,6 +100,13 @@ class Batcher {
         return TransformScatter(node);
       case Kind::kCheck:
         return TransformCheck(node);
+      case Kind::kScan: {
+        std::vector<Value> operands = AllBatched(node->operands);
+        std::ranges::transform(operands, operands.begin(), FirstAxisToLast);
+        return LastAxisToFirst(Rebuild(node, operands));
+      }
+      case Kind::kTriangularSolve:
+        return TransformSolve(node);
       default:
         Refuse("a planned graph cannot be batched");
     }
@@ -129,6 +138,17 @@ class Batcher {
     Shape shape = node.shape();
     shape.push_back(size_);
     return LastAxisToFirst(ScatterAdd(FirstAxisToLast(updates), indices, shape));
+  }
+
+  // Points that share the triangle are more columns of one solve.
+  Value TransformSolve(Value node) const {
+    const Value lower = node->operands[0];
+    if (Varies(lower)) return Rebuild(node, AllBatched(node->operands));
+    const Value b = FirstAxisToLast(Batched(node->operands[1]));
+    Shape wide = node.shape();
+    wide.back() *= size_;
+    const Value solved = TriangularSolve(lower, Reshape(b, wide), node->as<SolveInfo>());
+    return LastAxisToFirst(Reshape(solved, b.shape()));
   }
 
   Value TransformCheck(Value node) const {

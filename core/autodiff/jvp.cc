@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "core/autodiff/autodiff.h"
 #include "core/autodiff/partials.h"
+#include "core/autodiff/sequential_rules.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
@@ -21,11 +23,7 @@ class ForwardSweep {
 
   void Visit(Value node) {
     if (inputs_.contains(node)) return;
-    Value tangent;
-    for (int by = 0; by < node->operands.size(); ++by) {
-      tangent = AddDerivatives(tangent, Contribution(node, by));
-    }
-    if (tangent) tangents_[node] = tangent;
+    if (const Value tangent = NullIfZero(Propagate(node))) tangents_[node] = tangent;
   }
 
   Value TangentOf(Value node) const {
@@ -34,6 +32,20 @@ class ForwardSweep {
   }
 
  private:
+  Value Propagate(Value node) const {
+    if (IsSequential(node)) {
+      auto tangents = node->operands;
+      for (Value& operand : tangents) operand = TangentOf(operand);
+      const bool constant = std::ranges::count(tangents, Value()) == tangents.size();
+      return constant ? Value() : SequentialTangent(node, tangents);
+    }
+    Value total;
+    for (int by = 0; by < node->operands.size(); ++by) {
+      total = AddDerivatives(total, Contribution(node, by));
+    }
+    return total;
+  }
+
   // The part of a node's tangent that comes through one operand.
   Value Contribution(Value node, int by) const {
     const Value tangent = TangentOf(node->operands[by]);

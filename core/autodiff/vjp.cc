@@ -12,6 +12,7 @@
 #include "core/autodiff/autodiff.h"
 #include "core/autodiff/partials.h"
 #include "core/autodiff/row_analysis.h"
+#include "core/autodiff/sequential_rules.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
@@ -77,6 +78,7 @@ Value TransposeView(Value view, Value adjoint) {
 
 // What the adjoint of `node` adds to that of one operand.
 Value Contribution(Value node, int by, Value adjoint) {
+  if (IsSequential(node)) return SequentialAdjoint(node, by, adjoint);
   const Value operand = node->operands[by];
   const auto indices = absl::MakeConstSpan(node->operands).subspan(1);
   switch (node->kind) {
@@ -148,7 +150,7 @@ class ReverseSweep {
     // Summed through the broadcast separately, each contribution stays a matrix product.
     if (IsBroadcast(node)) return contributions;
     Terms terms = AddLikeTerms(contributions);
-    const size_t limit = IsHeavyProduct(node) ? 1 : kMaxScales;
+    const size_t limit = IsHeavyProduct(node) || IsSequential(node) ? 1 : kMaxScales;
     if (rows_.HasRows(node) && terms.size() <= limit) return terms;
 
     const Value total = Total(terms);

@@ -55,7 +55,10 @@ enum class Kind : uint8_t {
   kGather,      // (table, index...): out[s, r] = table[index[s]..., r]. Indices are clamped.
   kScatterAdd,  // (updates, index...): out[index[s]..., r] += updates[s, r]. Likewise clamped.
   kCheck,       // CheckInfo. (value, ok, shown): `value`, provided that `ok` holds everywhere.
-  kPartial,     // PartialInfo. Made by the planner alone: one Reduction for each chunk of rows.
+  kScan,        // ScanOp. A recurrence along axis 0. This and the next two are in linear_algebra.h.
+  kCholesky,    // (a): the lower factor of each matrix on the last two axes.
+  kTriangularSolve,  // SolveInfo. (lower, b), with the same leading axes.
+  kPartial,  // PartialInfo. Made by the planner alone: one Reduction for each chunk of rows.
 };
 
 struct InputInfo {
@@ -115,6 +118,21 @@ struct CheckInfo {
   }
 };
 
+// y[0] = b[0], and then:
+enum class ScanOp : uint8_t {
+  kLinear,  // (a, b): y[i] = a[i] * y[i - 1] + b[i]. Floats or int64.
+  kChain,   // (a, b): the same, with Chain for the product.
+  kLogSum,  // (b): y[i] = logaddexp(y[i - 1], b[i]).
+};
+
+struct SolveInfo {
+  bool transposed = false;     // Solves with the transpose of the lower triangle.
+  bool unit_diagonal = false;  // The diagonal counts as ones, and is not read.
+  bool chain = false;          // For derivatives: multiplies, and scales by pivots, with Chain.
+
+  bool operator==(const SolveInfo&) const = default;
+};
+
 // The result's shape is the kept axes followed by the number of chunks.
 struct PartialInfo {
   Reduction reduction;
@@ -129,7 +147,7 @@ struct Node {
   Shape shape;
   absl::InlinedVector<Value, 3> operands;
   std::variant<std::monostate, InputInfo, LiteralInfo, Constant, const ScalarOp*, Window, Reduction,
-               CheckInfo, PartialInfo>
+               CheckInfo, ScanOp, SolveInfo, PartialInfo>
       info;
 
   // Set by Graph::Intern.

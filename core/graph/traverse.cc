@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/graph/builder.h"
+#include "core/graph/linear_algebra.h"
 #include "core/graph/scalar_ops.h"
 
 namespace gradport {
@@ -23,6 +24,16 @@ std::string Describe(const Window& window) {
 
 std::string Describe(const Reduction& reduction) {
   return absl::StrCat(Name(reduction.op), "{", absl::StrJoin(reduction.axes, ", "), "}");
+}
+
+std::string Describe(ScanOp op) {
+  constexpr const char* kNames[] = {"scan", "chain_scan", "log_scan"};
+  return kNames[static_cast<int>(op)];
+}
+
+std::string Describe(const SolveInfo& solve) {
+  return absl::StrCat(solve.chain ? "chain_" : "", "solve", solve.unit_diagonal ? "_unit" : "",
+                      solve.transposed ? "_transposed" : "");
 }
 
 std::string Describe(const Node& node) {
@@ -51,6 +62,12 @@ std::string Describe(const Node& node) {
       return "scatter_add";
     case Kind::kCheck:
       return "check";
+    case Kind::kScan:
+      return Describe(node.as<ScanOp>());
+    case Kind::kCholesky:
+      return "cholesky";
+    case Kind::kTriangularSolve:
+      return Describe(node.as<SolveInfo>());
     case Kind::kPartial:
       return absl::StrCat("partial ", Describe(node.as<PartialInfo>().reduction));
   }
@@ -97,6 +114,13 @@ Value Rebuild(Value node, absl::Span<const Value> operands) {
       return Gather(operands[0], operands.subspan(1));
     case Kind::kScatterAdd:
       return ScatterAdd(operands[0], operands.subspan(1), node.shape());
+    case Kind::kScan:
+      if (node->as<ScanOp>() == ScanOp::kLogSum) return LogScan(operands[0]);
+      return (node->as<ScanOp>() == ScanOp::kChain ? ChainScan : Scan)(operands[0], operands[1]);
+    case Kind::kCholesky:
+      return Cholesky(operands[0]);
+    case Kind::kTriangularSolve:
+      return TriangularSolve(operands[0], operands[1], node->as<SolveInfo>());
     default:
       return node.graph().Intern(
           {node->kind, node.dtype(), node.shape(), {operands.begin(), operands.end()}, node->info});

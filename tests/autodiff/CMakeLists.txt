@@ -1,1 +1,1 @@
-gradport_test(autodiff gradport_support)
+gradport_test(autodiff gradport_support Eigen3::Eigen)

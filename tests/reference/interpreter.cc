@@ -11,8 +11,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/graph/scalar_ops.h"
+#include "core/graph/structure.h"
 #include "core/graph/traverse.h"
 #include "tests/reference/host_ops.h"
+#include "tests/reference/sequential.h"
 
 namespace gradport::reference {
 namespace {
@@ -144,6 +146,7 @@ class Interpreter {
   explicit Interpreter(const Arrays& inputs) : inputs_(inputs) {}
 
   Evaluation Run(absl::Span<const Value> roots) {
+    bands_ = InferBands(roots);
     for (const Value node : TopologicalOrder(roots)) {
       tensors_.emplace(node, Narrow(Compute(node), node.dtype()));
     }
@@ -184,7 +187,7 @@ class Interpreter {
       case Kind::kIota:
         return Flat<T>::NullaryExpr(node.elements(), [](int64_t i) { return static_cast<T>(i); });
       case Kind::kMap:
-        return ComputeMap<T>(node);
+        return Annihilate(node, ComputeMap<T>(node));
       case Kind::kView:
         return Operand<T>(
             node, 0)(Positions(node.shape(), node->as<Window>(), node->operands[0].shape()));
@@ -206,6 +209,12 @@ class Interpreter {
       case Kind::kCheck:
         RecordFailure(node);
         return Operand<T>(node, 0);
+      case Kind::kScan:
+        return ComputeScan(node, Operand<T>(node, 0), As<T>(tensors_.at(node->operands.back())));
+      case Kind::kCholesky:
+        return As<T>(ComputeCholesky(node, Operand<double>(node, 0)));
+      case Kind::kTriangularSolve:
+        return As<T>(ComputeSolve(node, Operand<double>(node, 0), Operand<double>(node, 1)));
       default:
         throw std::invalid_argument("a planned graph cannot be interpreted");
     }
@@ -242,6 +251,20 @@ class Interpreter {
     });
   }
 
+  // A structural zero times NaN is zero. Numbers stay as they are, so that a wrong band shows.
+  template <typename T>
+  Flat<T> Annihilate(Value node, Flat<T> values) const {
+    const auto band = bands_.find(node);
+    if (band == bands_.end() || !(IsMap(node, "multiply") || IsMap(node, "divide"))) return values;
+    const auto coordinate = [&](int axis) {
+      return Positions(node.shape(), {{.axis = axis}}, {node.shape()[axis]});
+    };
+    for (const auto& [axis, limit, offset] : band->second) {
+      values = (coordinate(axis) > coordinate(limit) + offset && values.isNaN()).select(0, values);
+    }
+    return values;
+  }
+
   template <typename T>
   Flat<T> ComputeReduction(Value node) const {
     const auto& [op, axes] = node->as<Reduction>();
@@ -274,6 +297,7 @@ class Interpreter {
   }
 
   const Arrays& inputs_;
+  absl::flat_hash_map<Value, Band> bands_;
   absl::flat_hash_map<Value, Tensor> tensors_;
   std::vector<FailedCheck> failures_;
 };
