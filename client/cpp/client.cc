@@ -1,0 +1,305 @@
+#include "gradport/client.h"
+
+#include <google/protobuf/util/json_util.h>
+#include <grpcpp/create_channel.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+
+#include "client/cpp/private_server.h"
+#include "client/cpp/wire.h"
+#include "core/base/status.h"
+#include "gradport/v1/service.grpc.pb.h"
+
+namespace gradport::client {
+namespace {
+
+using Stub = v1::Gradport::Stub;
+
+constexpr size_t kChunkBytes = size_t{1} << 20;
+
+// For calls that compute nothing, so that a dead server cannot hang the caller in them.
+void SetShortDeadline(grpc::ClientContext& context) {
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(20));
+}
+
+std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  // Proxy variables are set for the web, and would divert even loopback.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // Retries cost a copy of every message, and would count a handle twice.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A shared subchannel would carry an earlier client's failure and back-off over to this one.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+}  // namespace
+
+// A channel, and the private server at its other end if there is one.
+class Connection final : public Remote, public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(std::string address, std::unique_ptr<PrivateServer> server)
+      : address_(std::move(address)), server_(std::move(server)), stub_(OpenChannel(address_)) {}
+
+  const std::string& address() const { return address_; }
+  Stub& stub() { return stub_; }
+
+  absl::Status Check(const grpc::Status& status) const {
+    const auto code = static_cast<absl::StatusCode>(status.error_code());
+    if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kDeadlineExceeded) {
+      return {code, status.error_message()};
+    }
+    return {code, absl::StrCat("no answer from the gradport server at ", address_, ": ",
+                               status.error_message())};
+  }
+
+  template <typename In, typename Out>
+  absl::StatusOr<Out> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const In&, Out*),
+                           const In& request, bool quick = false) {
+    grpc::ClientContext context;
+    if (quick) SetShortDeadline(context);
+    Out response;
+    GP_RETURN_IF_ERROR(Check((stub_.*method)(&context, request, &response)));
+    return response;
+  }
+
+  absl::StatusOr<Array> Upload(const Array& array) override {
+    if (array.resident()) return array;
+    GP_RETURN_IF_ERROR(array.As(array.dtype()).status());
+    grpc::ClientContext context;
+    v1::Array stored;
+    const auto writer = stub_.Upload(&context, &stored);
+    v1::ArrayChunk chunk;
+    EncodeHeader(array, *chunk.mutable_header());
+    absl::string_view rest = array.bytes();
+    do {
+      const absl::string_view piece = rest.substr(0, kChunkBytes);
+      rest.remove_prefix(piece.size());
+      chunk.mutable_data()->assign(piece.data(), piece.size());
+      if (!writer->Write(chunk)) break;  // Finish says why.
+      chunk.clear_header();
+    } while (!rest.empty());
+    writer->WritesDone();
+    GP_RETURN_IF_ERROR(Check(writer->Finish()));
+    return Decode(stored, *this);
+  }
+
+  std::shared_ptr<const std::string> Adopt(std::string handle) override {
+    return {new std::string(std::move(handle)),
+            [self = shared_from_this()](const std::string* owned) {
+              v1::ReleaseRequest request;
+              request.add_handles(*owned);
+              delete owned;
+              // If it fails, the handle or the server is gone already.
+              self->Call(&Stub::Release, request, /*quick=*/true).IgnoreError();
+            }};
+  }
+
+  // `message` names the subject. `tape`, if given, receives the reply's tape.
+  absl::StatusOr<Reply> Evaluate(const Request& request, v1::EvaluateRequest& message,
+                                 Encoder encoder,
+                                 std::shared_ptr<const std::string>* tape = nullptr) {
+    GP_RETURN_IF_ERROR(encoder.Put(request, message));
+    message.set_keep_tape(tape != nullptr);
+    GP_ASSIGN_OR_RETURN(auto response, Call(&Stub::Evaluate, message));
+    if (tape != nullptr) *tape = Adopt(response.tape());
+    return Decode(response, *this);
+  }
+
+ private:
+  std::string address_;
+  std::unique_ptr<PrivateServer> server_;
+  Stub stub_;
+};
+
+absl::StatusOr<Reply> Tape::Backward(Array seed) const {
+  return Evaluate({.skip_value = true, .gradient = true, .seed = std::move(seed)});
+}
+
+absl::StatusOr<Reply> Tape::Evaluate(const Request& request) const {
+  v1::EvaluateRequest message;
+  message.set_tape(*handle_);
+  return connection_->Evaluate(request, message, Encoder(*connection_));
+}
+
+struct Stream::State {
+  // One gRPC stream. The server ends it with the first error.
+  struct Call {
+    explicit Call(Stub& stub) : stream(stub.EvaluateStream(&context)) {}
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::ClientReaderWriter<v1::EvaluateRequest, v1::EvaluateResponse>> stream;
+  };
+
+  std::shared_ptr<Connection> connection;
+  std::shared_ptr<const std::string> model;
+  std::optional<Call> call;  // Destroying an open one cancels it.
+};
+
+Stream::Stream(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Stream::Stream(Stream&&) noexcept = default;
+Stream& Stream::operator=(Stream&&) noexcept = default;
+Stream::~Stream() = default;
+
+absl::StatusOr<Reply> Stream::Evaluate(const Request& request) {
+  Connection& connection = *state_->connection;
+  v1::EvaluateRequest message;
+  message.set_model(*state_->model);
+  Encoder encoder(connection);
+  GP_RETURN_IF_ERROR(encoder.Put(request, message));
+
+  if (!state_->call) state_->call.emplace(connection.stub());
+  auto& stream = *state_->call->stream;
+  v1::EvaluateResponse response;
+  if (stream.Write(message) && stream.Read(&response)) return Decode(response, connection);
+
+  const absl::Status status = connection.Check(stream.Finish());
+  state_->call.reset();
+  return status.ok() ? absl::UnavailableError("the server ended the stream") : status;
+}
+
+absl::StatusOr<Reply> Model::Evaluate(const Request& request) const {
+  v1::EvaluateRequest message;
+  message.set_model(*handle_);
+  return connection_->Evaluate(request, message, Encoder(*connection_));
+}
+
+absl::StatusOr<Reply> Model::ValueAndGradient(NamedArrays inputs) const {
+  return Evaluate({.inputs = std::move(inputs), .gradient = true});
+}
+
+Stream Model::OpenStream() const {
+  auto state = std::make_unique<Stream::State>();
+  state->connection = connection_;
+  state->model = handle_;
+  return Stream(std::move(state));
+}
+
+absl::StatusOr<Tape> Model::Record(const Request& request) const {
+  v1::EvaluateRequest message;
+  message.set_model(*handle_);
+  Tape tape;
+  tape.connection_ = connection_;
+  GP_ASSIGN_OR_RETURN(
+      tape.forward_, connection_->Evaluate(request, message, Encoder(*connection_), &tape.handle_));
+  return tape;
+}
+
+absl::StatusOr<Explanation> Model::Explain(const Request& request, bool source) const {
+  v1::ExplainRequest message;
+  message.set_source(source);
+  message.mutable_call()->set_model(*handle_);
+  Encoder encoder(*connection_);
+  GP_RETURN_IF_ERROR(encoder.Put(request, *message.mutable_call()));
+  GP_ASSIGN_OR_RETURN(const auto response, connection_->Call(&Stub::Explain, message));
+  return Decode(response);
+}
+
+absl::StatusOr<NamedArrays> Model::Constrain(const Array& flat) const {
+  v1::ConstrainRequest message;
+  message.set_model(*handle_);
+  Encoder encoder(*connection_);
+  GP_RETURN_IF_ERROR(encoder.Put(flat, *message.mutable_flat()));
+  GP_ASSIGN_OR_RETURN(auto response, connection_->Call(&Stub::Constrain, message));
+  return Decode(*response.mutable_parameters(), *connection_);
+}
+
+absl::StatusOr<Array> Model::Unconstrain(const NamedArrays& parameters) const {
+  v1::UnconstrainRequest message;
+  message.set_model(*handle_);
+  Encoder encoder(*connection_);
+  GP_RETURN_IF_ERROR(encoder.Put(parameters, *message.mutable_parameters()));
+  GP_ASSIGN_OR_RETURN(auto response, connection_->Call(&Stub::Unconstrain, message));
+  return Decode(*response.mutable_flat(), *connection_);
+}
+
+absl::StatusOr<Client> Client::Connect(std::string address) {
+  const char* variable = std::getenv("GRADPORT_SERVER");
+  if (address.empty() && variable != nullptr) address = variable;
+  if (address.empty()) return StartPrivate();
+  Client client(std::make_shared<Connection>(std::move(address), nullptr));
+  GP_RETURN_IF_ERROR(client.Info().status());
+  return client;
+}
+
+absl::StatusOr<Client> Client::StartPrivate(const PrivateServerOptions& options) {
+  GP_ASSIGN_OR_RETURN(auto server, PrivateServer::Start(options.program, options.device));
+  std::string address = server->address();
+  return Client(std::make_shared<Connection>(std::move(address), std::move(server)));
+}
+
+const std::string& Client::address() const { return connection_->address(); }
+
+absl::StatusOr<ServerInfo> Client::Info() const {
+  GP_ASSIGN_OR_RETURN(const auto response, connection_->Call(&Stub::GetInfo, {}, /*quick=*/true));
+  return Decode(response);
+}
+
+absl::StatusOr<DeviceList> Client::Devices() const {
+  GP_ASSIGN_OR_RETURN(const auto response, connection_->Call(&Stub::ListDevices, {}));
+  return Decode(response);
+}
+
+absl::StatusOr<Array> Client::Upload(const Array& array) const {
+  return connection_->Upload(array);
+}
+
+absl::StatusOr<Array> Client::Download(const Array& array, Order order) const {
+  if (!array.resident()) return array.As(array.dtype());
+  v1::DownloadRequest request;
+  request.set_handle(array.handle());
+  request.set_order(Encode(order));
+  grpc::ClientContext context;
+  const auto reader = connection_->stub().Download(&context, request);
+  std::string bytes;
+  bytes.reserve(array.size() * ByteSize(array.dtype()));
+  for (v1::ArrayChunk chunk; reader->Read(&chunk);) bytes += chunk.data();
+  GP_RETURN_IF_ERROR(connection_->Check(reader->Finish()));
+  Array host = Array::FromBytes(array.dtype(), array.shape(), order, std::move(bytes));
+  GP_RETURN_IF_ERROR(host.status());
+  return host;
+}
+
+absl::StatusOr<Inspection> Client::Inspect(const Source& source) const {
+  v1::InspectRequest message;
+  Encoder encoder(*connection_);
+  GP_RETURN_IF_ERROR(encoder.Put(source, message));
+  GP_ASSIGN_OR_RETURN(const auto response, connection_->Call(&Stub::Inspect, message));
+  return Decode(response);
+}
+
+absl::StatusOr<Model> Client::Compile(const Definition& definition) const {
+  v1::ModelDefinition message;
+  Encoder encoder(*connection_);
+  GP_RETURN_IF_ERROR(encoder.Put(definition, message));
+  GP_ASSIGN_OR_RETURN(const auto response, connection_->Call(&Stub::Compile, message));
+  Model model;
+  model.connection_ = connection_;
+  model.handle_ = connection_->Adopt(response.handle());
+  model.info_ = Decode(response);
+  return model;
+}
+
+absl::StatusOr<Reply> Client::Evaluate(const Definition& definition, const Request& request) const {
+  v1::EvaluateRequest message;
+  Encoder encoder(*connection_);
+  GP_RETURN_IF_ERROR(encoder.Put(definition, *message.mutable_definition()));
+  return connection_->Evaluate(request, message, std::move(encoder));
+}
+
+absl::StatusOr<DeviceList> LocalDevices(const PrivateServerOptions& options) {
+  GP_ASSIGN_OR_RETURN(const auto process,
+                      ServerProcess::Start(options.program, {"--list-devices"}));
+  GP_ASSIGN_OR_RETURN(const std::string json, process->ReadUntil(EOF));
+  v1::DeviceList message;
+  google::protobuf::util::JsonParseOptions lenient;
+  lenient.ignore_unknown_fields = true;
+  if (!google::protobuf::util::JsonStringToMessage(json, &message, lenient).ok()) {
+    return absl::InternalError(absl::StrCat("gradport-server listed its devices as: ", json));
+  }
+  return Decode(message);
+}
+
+}  // namespace gradport::client

@@ -1,0 +1,301 @@
+#include "client/cpp/wire.h"
+
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/status.h"
+
+namespace gradport::client {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "Arrays travel little-endian.");
+
+// The protocol's enums list the same values in the same order, some after an "unspecified".
+static_assert(static_cast<int>(DType::kComplex128) + 1 == v1::DType_MAX);
+static_assert(static_cast<int>(Role::kFree) + 1 == v1::InspectResponse::Role_MAX);
+static_assert(static_cast<int>(Schedule::kCpu) == v1::PlanOptions::Schedule_MAX);
+static_assert(static_cast<int>(Scatter::kGlobalAtomics) == v1::PlanOptions::Scatter_MAX);
+
+v1::DType Encode(DType dtype) { return static_cast<v1::DType>(static_cast<int>(dtype) + 1); }
+
+template <typename Repeated>
+auto ToVector(const Repeated& repeated) {
+  return std::vector<typename Repeated::value_type>(repeated.begin(), repeated.end());
+}
+
+template <typename T, typename Repeated>
+void Assign(const std::vector<T>& values, Repeated* repeated) {
+  repeated->Assign(values.begin(), values.end());
+}
+
+absl::Status Naming(absl::string_view name, const absl::Status& status) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(name, ": ", status.message())};
+}
+
+// Scalars go as plain numbers, which take the precision of whatever they meet.
+bool PutScalarLiteral(const Array& literal, v1::Node& message) {
+  if (!literal.shape().empty() || literal.bytes().empty()) return false;
+  switch (literal.dtype()) {
+    case DType::kBool:
+      message.set_boolean(literal.elements<bool>()[0]);
+      return true;
+    case DType::kInt32:
+      message.set_integer(literal.elements<int32_t>()[0]);
+      return true;
+    case DType::kInt64:
+      message.set_integer(literal.elements<int64_t>()[0]);
+      return true;
+    case DType::kFloat64:
+      message.set_real(literal.elements<double>()[0]);
+      return true;
+    default:
+      return false;
+  }
+}
+
+Reply::Blocks Decode(google::protobuf::RepeatedPtrField<v1::EvaluateResponse::Block>& message,
+                     Remote& remote) {
+  Reply::Blocks blocks;
+  for (auto& block : message) {
+    blocks[block.of()][block.by()] = Decode(*block.mutable_array(), remote);
+  }
+  return blocks;
+}
+
+Device Decode(const v1::Device& message) {
+  return {.index = message.index(),
+          .name = message.name(),
+          .vendor = message.vendor(),
+          .driver = message.driver(),
+          .gpu = message.gpu(),
+          .compute_units = message.compute_units(),
+          .memory_bytes = message.memory_bytes(),
+          .max_buffer_bytes = message.max_buffer_bytes()};
+}
+
+}  // namespace
+
+v1::Order Encode(Order order) {
+  return order == Order::kRowMajor ? v1::ORDER_ROW_MAJOR : v1::ORDER_COLUMN_MAJOR;
+}
+
+void EncodeHeader(const Array& array, v1::Array& message) {
+  message.set_dtype(Encode(array.dtype()));
+  Assign(array.shape(), message.mutable_shape());
+  message.set_order(Encode(array.order()));
+}
+
+absl::Status Encoder::Put(const Array& array, v1::Array& message) {
+  if (array.resident()) {
+    message.set_handle(array.handle());
+    return absl::OkStatus();
+  }
+  if (!array.given()) return absl::InvalidArgumentError("no array was given");
+  GP_RETURN_IF_ERROR(array.status());
+  const absl::string_view bytes = array.bytes();
+  if (std::ssize(bytes) > inline_budget_) {
+    GP_ASSIGN_OR_RETURN(uploads_.emplace_back(), remote_.Upload(array));
+    message.set_handle(uploads_.back().handle());
+    return absl::OkStatus();
+  }
+  inline_budget_ -= std::ssize(bytes);
+  EncodeHeader(array, message);
+  message.mutable_data()->assign(bytes.data(), bytes.size());
+  return absl::OkStatus();
+}
+
+absl::Status Encoder::Put(const NamedArrays& arrays, ArrayMap& message) {
+  for (const auto& [name, array] : arrays) {
+    GP_RETURN_IF_ERROR(Naming(name, Put(array, message[name])));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Encoder::Put(const Graph& graph, v1::Graph& message) {
+  for (const Graph::Node& node : graph.nodes) {
+    v1::Node& out = *message.add_nodes();
+    out.set_op(node.op);
+    Assign(node.args, out.mutable_args());
+    out.mutable_keywords()->insert(node.keywords.begin(), node.keywords.end());
+    out.set_name(node.name);
+    out.set_constraint(node.constraint);
+    if (node.literal.given() && !PutScalarLiteral(node.literal, out)) {
+      GP_RETURN_IF_ERROR(Naming(absl::StrCat("node ", message.nodes_size() - 1),
+                                Put(node.literal, *out.mutable_array())));
+    }
+  }
+  Assign(graph.target, message.mutable_target());
+  if (graph.result) message.set_result(*graph.result);
+  for (const auto& [name, node] : graph.outputs) {
+    v1::Graph::Output& output = *message.add_outputs();
+    output.set_name(name);
+    output.set_node(node);
+  }
+  return absl::OkStatus();
+}
+
+template <typename Message>
+absl::Status Encoder::PutSource(const Source& source, Message& message) {
+  if (const auto* graph = std::get_if<Graph>(&source)) return Put(*graph, *message.mutable_graph());
+  const auto& text = std::get<std::string>(source);
+  // Otherwise the server cannot even parse the request, and its error would not say why.
+  if (!google::protobuf::internal::IsStructurallyValidUTF8(text)) {
+    return absl::InvalidArgumentError("the model's text is not UTF-8: save it in that encoding");
+  }
+  message.set_text(text);
+  return absl::OkStatus();
+}
+
+absl::Status Encoder::Put(const Source& source, v1::InspectRequest& message) {
+  return PutSource(source, message);
+}
+
+absl::Status Encoder::Put(const Definition& definition, v1::ModelDefinition& message) {
+  message.set_dtype(Encode(definition.dtype));
+  v1::PlanOptions& options = *message.mutable_options();
+  options.set_schedule(static_cast<v1::PlanOptions::Schedule>(definition.schedule));
+  options.set_scatter(static_cast<v1::PlanOptions::Scatter>(definition.scatter));
+  GP_RETURN_IF_ERROR(PutSource(definition.source, message));
+  return Put(definition.data, *message.mutable_data());
+}
+
+absl::Status Encoder::Put(const Request& request, v1::EvaluateRequest& message) {
+  GP_RETURN_IF_ERROR(Put(request.inputs, *message.mutable_inputs()));
+  GP_RETURN_IF_ERROR(Put(request.output_seeds, *message.mutable_output_seeds()));
+  GP_RETURN_IF_ERROR(Put(request.tangents, *message.mutable_tangents()));
+  if (request.flat.given()) {
+    GP_RETURN_IF_ERROR(Naming("flat", Put(request.flat, *message.mutable_flat())));
+  }
+  if (request.seed.given()) {
+    GP_RETURN_IF_ERROR(Naming("seed", Put(request.seed, *message.mutable_seed())));
+  }
+  if (request.flat_tangent.given()) {
+    GP_RETURN_IF_ERROR(
+        Naming("flat_tangent", Put(request.flat_tangent, *message.mutable_flat_tangent())));
+  }
+  Assign(request.batched, message.mutable_batched());
+  Assign(request.wrt, message.mutable_wrt());
+  Assign(request.outputs, message.mutable_outputs());
+  message.set_log_jacobian(request.log_jacobian);
+  message.set_skip_value(request.skip_value);
+  message.set_gradient(request.gradient);
+  message.set_hvp(request.hvp);
+  message.set_hessian(request.hessian);
+  message.set_jacobian(request.jacobian);
+  message.set_time_kernels(request.time_kernels);
+  message.mutable_format()->set_order(Encode(request.order));
+  if (request.keep_on_device) {
+    message.mutable_format()->set_encoding(v1::ResultFormat::ENCODING_HANDLES);
+  }
+  return absl::OkStatus();
+}
+
+Array Decode(v1::Array& message, Remote& remote) {
+  const DType dtype = message.dtype() == v1::DTYPE_UNSPECIFIED
+                          ? DType::kFloat64
+                          : static_cast<DType>(message.dtype() - 1);
+  if (!message.handle().empty()) {
+    return Array::Resident(dtype, ToVector(message.shape()), remote.Adopt(message.handle()));
+  }
+  const Order order =
+      message.order() == v1::ORDER_ROW_MAJOR ? Order::kRowMajor : Order::kColumnMajor;
+  return Array::FromBytes(dtype, ToVector(message.shape()), order,
+                          std::move(*message.mutable_data()));
+}
+
+NamedArrays Decode(ArrayMap& message, Remote& remote) {
+  NamedArrays arrays;
+  for (auto& [name, array] : message) arrays.emplace(name, Decode(array, remote));
+  return arrays;
+}
+
+Reply Decode(v1::EvaluateResponse& message, Remote& remote) {
+  Reply reply = {.outputs = Decode(*message.mutable_outputs(), remote),
+                 .gradient = Decode(*message.mutable_gradient(), remote),
+                 .output_tangents = Decode(*message.mutable_output_tangents(), remote),
+                 .hvp = Decode(*message.mutable_hvp(), remote),
+                 .hessian = Decode(*message.mutable_hessian(), remote),
+                 .jacobian = Decode(*message.mutable_jacobian(), remote),
+                 .device = message.device(),
+                 .repeatable = message.repeatable(),
+                 .kernel_seconds = message.kernel_seconds(),
+                 .each_kernel_seconds = ToVector(message.each_kernel_seconds())};
+  if (message.has_value()) reply.value = Decode(*message.mutable_value(), remote);
+  if (message.has_flat_gradient()) {
+    reply.flat_gradient = Decode(*message.mutable_flat_gradient(), remote);
+  }
+  if (message.has_value_tangent()) {
+    reply.value_tangent = Decode(*message.mutable_value_tangent(), remote);
+  }
+  if (message.has_flat_hvp()) reply.flat_hvp = Decode(*message.mutable_flat_hvp(), remote);
+  for (const auto& failure : message.failures()) {
+    reply.failures.push_back({failure.point(), failure.message()});
+  }
+  return reply;
+}
+
+Inspection Decode(const v1::InspectResponse& message) {
+  Inspection inspection = {.outputs = ToVector(message.outputs())};
+  for (const auto& name : message.names()) {
+    inspection.names.emplace_back(name.name(), static_cast<Role>(name.role() - 1));
+  }
+  return inspection;
+}
+
+ModelInfo Decode(const v1::ModelInfo& message) {
+  ModelInfo info = {.flat_size = message.flat_size(),
+                    .outputs = ToVector(message.outputs()),
+                    .device = message.device()};
+  for (const auto& parameter : message.parameters()) {
+    info.parameters.push_back({.name = parameter.name(),
+                               .shape = ToVector(parameter.shape()),
+                               .flat_offset = parameter.flat_offset(),
+                               .flat_size = parameter.flat_size()});
+  }
+  return info;
+}
+
+Explanation Decode(const v1::Explanation& message) {
+  Explanation explanation = {.device = message.device(),
+                             .schedule = message.schedule(),
+                             .passes = {message.passes().begin(), message.passes().end()},
+                             .notes = ToVector(message.notes()),
+                             .data_bytes = message.data_bytes(),
+                             .derived_bytes = message.derived_bytes(),
+                             .arena_bytes = message.arena_bytes(),
+                             .repeatable = message.repeatable(),
+                             .source = message.source()};
+  for (const auto& kernel : message.kernels()) {
+    explanation.kernels.push_back({.name = kernel.name(),
+                                   .rows = kernel.rows(),
+                                   .groups = kernel.groups(),
+                                   .group_size = kernel.group_size(),
+                                   .reads = ToVector(kernel.reads()),
+                                   .computes = kernel.computes(),
+                                   .reason = kernel.reason()});
+  }
+  return explanation;
+}
+
+DeviceList Decode(const v1::DeviceList& message) {
+  DeviceList list = {.advice = ToVector(message.advice())};
+  for (const v1::Device& device : message.devices()) list.devices.push_back(Decode(device));
+  return list;
+}
+
+ServerInfo Decode(const v1::ServerInfo& message) {
+  const v1::Usage& usage = message.usage();
+  return {.version = message.version(),
+          .device = Decode(message.device()),
+          .device_bytes = usage.device_bytes(),
+          .peak_device_bytes = usage.peak_device_bytes(),
+          .programs_built = usage.programs_built(),
+          .arrays = usage.arrays(),
+          .models = usage.models(),
+          .tapes = usage.tapes(),
+          .max_message_bytes = message.limits().max_message_bytes(),
+          .tape_expiry_seconds = message.limits().tape_expiry_seconds()};
+}
+
+}  // namespace gradport::client

@@ -1,0 +1,63 @@
+// Between the library's types and protobuf messages.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gradport/messages.h"
+#include "gradport/v1/service.pb.h"
+
+namespace gradport::client {
+
+using ArrayMap = google::protobuf::Map<std::string, v1::Array>;
+
+// What the conversions need of a server.
+class Remote {
+ public:
+  virtual ~Remote() = default;
+
+  virtual absl::StatusOr<Array> Upload(const Array& array) = 0;
+  // Takes over the reference that a handle in a reply carries.
+  virtual std::shared_ptr<const std::string> Adopt(std::string handle) = 0;
+};
+
+// Writes one request. Arrays that are too large to ride in it are uploaded, and they stay on the
+// server while the encoder lives.
+class Encoder {
+ public:
+  explicit Encoder(Remote& remote) : remote_(remote) {}
+
+  absl::Status Put(const Array& array, v1::Array& message);
+  absl::Status Put(const NamedArrays& arrays, ArrayMap& message);
+  absl::Status Put(const Source& source, v1::InspectRequest& message);
+  absl::Status Put(const Definition& definition, v1::ModelDefinition& message);
+  absl::Status Put(const Request& request, v1::EvaluateRequest& message);
+
+ private:
+  absl::Status Put(const Graph& graph, v1::Graph& message);
+  template <typename Message>
+  absl::Status PutSource(const Source& source, Message& message);
+
+  Remote& remote_;
+  int64_t inline_budget_ = int64_t{64} << 20;
+  std::vector<Array> uploads_;
+};
+
+v1::Order Encode(Order order);
+// The type, shape and order, without the elements.
+void EncodeHeader(const Array& array, v1::Array& message);
+
+// These take the bytes out of the message.
+Array Decode(v1::Array& message, Remote& remote);
+NamedArrays Decode(ArrayMap& message, Remote& remote);
+Reply Decode(v1::EvaluateResponse& message, Remote& remote);
+
+Inspection Decode(const v1::InspectResponse& message);
+ModelInfo Decode(const v1::ModelInfo& message);
+Explanation Decode(const v1::Explanation& message);
+DeviceList Decode(const v1::DeviceList& message);
+ServerInfo Decode(const v1::ServerInfo& message);
+
+}  // namespace gradport::client
