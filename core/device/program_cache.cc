@@ -40,7 +40,7 @@ std::shared_ptr<ProgramCache::Entry> ProgramCache::FindOrAdd(const std::string& 
 
 absl::StatusOr<cl::Program> ProgramCache::Compile(const std::string& source) const {
   cl_int code = CL_SUCCESS;
-  const cl::Program program(context_, source, /*build=*/false, &code);
+  cl::Program program(context_, source, /*build=*/false, &code);
   GP_RETURN_IF_ERROR(ClStatus(code, "clCreateProgramWithSource"));
 
   // Without -w, PoCL counts warnings on the process's stderr.

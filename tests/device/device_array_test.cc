@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <random>
+#include <ranges>
 #include <string>
 
 namespace gradport {
@@ -31,9 +32,9 @@ std::string InOrder(const HostArray& array, Order order) {
   if (order == Order::kRowMajor) return array.bytes;
   return Rearranged(array, array.type.bytes(), [&shape = array.type.shape](int64_t position) {
     int64_t place = 0;
-    for (auto size = shape.rbegin(); size != shape.rend(); ++size) {
-      place = place * *size + position % *size;
-      position /= *size;
+    for (const int64_t size : std::views::reverse(shape)) {
+      place = place * size + position % size;
+      position /= size;
     }
     return place;
   });
