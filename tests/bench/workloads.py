@@ -1,0 +1,206 @@
+"""The workloads. Each is written twice: as a model's text, and as a function for the peers."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+Arrays = dict[str, Any]
+Job = dict[str, Any]
+
+_PIECE = 1 << 21
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An array that can be made in pieces: `draw` gives the elements at the flat positions."""
+
+    shape: tuple[int, ...]
+    draw: Callable[[np.random.Generator, range], Array]
+    dtype: str = "float64"
+
+
+@dataclass(frozen=True)
+class Workload:
+    text: str
+    function: Callable[[Any, Arrays, Arrays], Any]  # Of a peer's functions, parameters and data.
+    parameters: dict[str, Recipe]
+    data: dict[str, Recipe]
+    batched: bool = False  # The parameters have a leading axis of points.
+
+    @property
+    def data_bytes(self) -> int:
+        return sum(math.prod(r.shape) * np.dtype(r.dtype).itemsize for r in self.data.values())
+
+
+def normal(*shape: int, scale: float = 1.0) -> Recipe:
+    return Recipe(shape, lambda rng, at: rng.normal(0, scale, len(at)))
+
+
+def design(rows: int, columns: int) -> Recipe:
+    return normal(rows, columns, scale=columns**-0.5)
+
+
+def codes(rows: int, levels: int) -> Recipe:
+    return Recipe((rows,), lambda rng, at: rng.integers(0, levels, len(at)), "int32")
+
+
+def given(values: Array) -> Recipe:
+    return Recipe(values.shape, lambda _, at: values.flat[at.start : at.stop], values.dtype.name)
+
+
+def logistic(n: int, k: int, points: int = 0) -> Workload:
+    def function(m: Any, p: Arrays, d: Arrays) -> Any:
+        eta = d["X"] @ p["beta"]
+        return m.sum(d["y"] * eta - m.softplus(eta))
+
+    text = """
+        data X, y
+        param beta[cols(X)]
+        eta = X @ beta
+        target += y * eta - softplus(eta)
+    """
+    beta = normal(points, k) if points else normal(k)
+    data = {"X": design(n, k), "y": codes(n, 2)}
+    return Workload(text, function, {"beta": beta}, data, batched=points > 0)
+
+
+def multilevel(n: int, k: int, few: int, many: int) -> Workload:
+    def function(m: Any, p: Arrays, d: Arrays) -> Any:
+        eta = d["X"] @ p["beta"] + p["a1"][d["g1"]] + p["a2"][d["g2"]]
+        likelihood = m.sum(d["y"] * eta - m.exp(eta))
+        return likelihood - 0.5 * m.sum(p["a1"] ** 2) - 0.5 * m.sum(p["a2"] ** 2)
+
+    text = f"""
+        data X, y, g1, g2
+        param beta[cols(X)], a1[{few}], a2[{many}]
+        eta = X @ beta + a1[g1] + a2[g2]
+        target += sum(y * eta - exp(eta)) - 0.5 * sum(a1 ** 2) - 0.5 * sum(a2 ** 2)
+    """
+    parameters = {"beta": normal(k), "a1": normal(few, scale=0.1), "a2": normal(many, scale=0.1)}
+    counts = Recipe((n,), lambda rng, at: rng.poisson(2, len(at)), "int32")
+    data = {"X": design(n, k), "y": counts, "g1": codes(n, few), "g2": codes(n, many)}
+    return Workload(text, function, parameters, data)
+
+
+def softmax(n: int, k: int, classes: int) -> Workload:
+    def function(m: Any, p: Arrays, d: Arrays) -> Any:
+        z = d["X"] @ p["W"]
+        return m.sum(z * (d["y"][:, None] == d["c"][None, :])) - m.sum(m.logsumexp(z, 1))
+
+    text = """
+        data X, y, c
+        param W[cols(X), len(c)]
+        z = X @ W
+        target += sum(z * (y[:, None] == c[None, :])) - sum(logsumexp(z, axis=1))
+    """
+    labels = given(np.arange(classes, dtype=np.int32))
+    data = {"X": design(n, k), "y": codes(n, classes), "c": labels}
+    return Workload(text, function, {"W": normal(k, classes)}, data)
+
+
+def mixture(n: int, c: int) -> Workload:
+    def function(m: Any, p: Arrays, d: Arrays) -> Any:
+        z = (d["x"][:, None] - p["mu"][None, :]) * m.exp(-p["ls"])[None, :]
+        weights = p["w"] - m.logsumexp(p["w"], 0) - p["ls"]
+        return m.sum(m.logsumexp(weights[None, :] - 0.5 * z * z, 1))
+
+    text = f"""
+        data x
+        param mu[{c}], ls[{c}], w[{c}]
+        z = (x[:, None] - mu[None, :]) * exp(-ls)[None, :]
+        weights = w - logsumexp(w) - ls
+        target += logsumexp(weights[None, :] - 0.5 * z * z, axis=1)
+    """
+    parameters = {"mu": normal(c), "ls": normal(c, scale=0.1), "w": normal(c)}
+    return Workload(text, function, parameters, {"x": normal(n)})
+
+
+def dense(n: int, h: int) -> Workload:
+    def function(m: Any, p: Arrays, d: Arrays) -> Any:
+        r = m.tanh((d["X"] * p["s"][None, :]) @ d["W1"]) @ d["W2"] - d["Y"]
+        return m.sum(r * r)
+
+    text = """
+        data X, Y, W1, W2
+        param s[cols(X)]
+        r = tanh((X * s[None, :]) @ W1) @ W2 - Y
+        target += r * r
+    """
+    data = {"X": design(n, h), "Y": design(n, h), "W1": design(h, h), "W2": design(h, h)}
+    return Workload(text, function, {"s": given(np.ones(h))}, data)
+
+
+def gaussian_process(n: int) -> Workload:
+    def function(m: Any, p: Arrays, d: Arrays) -> Any:
+        t = p["t"]
+        r = (d["x"][:, None] - d["x"][None, :]) * m.exp(-t[1])
+        L = m.cholesky(m.exp(2 * t[0] - 0.5 * r * r) + m.exp(2 * t[2]) * d["I"])
+        z = m.solve_lower(L, d["y"])
+        return -0.5 * m.sum(z * z) - m.sum(m.log(m.diagonal(L)))
+
+    text = """
+        data x, y, I
+        param t[3]
+        r = (x[:, None] - x[None, :]) * exp(-t[1])
+        L = cholesky(exp(2 * t[0] - 0.5 * r * r) + exp(2 * t[2]) * I)
+        z = solve_triangular(L, y, lower=True)
+        target += -0.5 * sum(z * z) - sum(log(diag(L)))
+    """
+    x = given(np.sort(np.random.default_rng(7).uniform(0, 100, n)))
+    data = {"x": x, "y": normal(n, 1), "I": given(np.eye(n))}
+    return Workload(text, function, {"t": given(np.array([0.0, 0.0, -1.0]))}, data)
+
+
+# Each takes the scale: 1 is the full size, and the data's bytes shrink in proportion.
+WORKLOADS: dict[str, Callable[[float], Workload]] = {
+    "logistic": lambda s: logistic(math.ceil(4_000_000 * s), 64),
+    "multilevel": lambda s: multilevel(math.ceil(10_000_000 * s), 8, 50, math.ceil(100_000 * s)),
+    "softmax": lambda s: softmax(math.ceil(2_000_000 * s), 32, 8),
+    "mixture": lambda s: mixture(math.ceil(10_000_000 * s), 8),
+    "small": lambda _: logistic(1000, 8),
+    "chains": lambda s: logistic(math.ceil(1_000_000 * s), 64, points=64),
+    "dense": lambda s: dense(math.ceil(16_384 * s), 1024),
+    "gp": lambda s: gaussian_process(math.ceil(4096 * s**0.5)),
+}
+
+
+def write_job(name: str, scale: float, seconds: float, folder: Path) -> Job:
+    """Draws the workload's arrays into files of raw elements, and says where they are."""
+    workload = WORKLOADS[name](scale)
+    return {
+        "workload": name,
+        "scale": scale,
+        "seconds": seconds,
+        "text": workload.text,
+        "batched": list(workload.parameters) if workload.batched else [],
+        "data_bytes": workload.data_bytes,
+        "parameters": {key: _write(r, folder / key) for key, r in workload.parameters.items()},
+        "data": {key: _write(r, folder / key) for key, r in workload.data.items()},
+    }
+
+
+def _write(recipe: Recipe, path: Path) -> dict[str, Any]:
+    elements = np.memmap(path, recipe.dtype, "w+", shape=math.prod(recipe.shape))
+
+    def fill(start: int) -> None:
+        at = range(start, min(start + _PIECE, elements.size))
+        rng = np.random.default_rng([start, *path.name.encode()])
+        elements[at.start : at.stop] = recipe.draw(rng, at)
+
+    with ThreadPoolExecutor() as threads:  # NumPy draws without the interpreter's lock.
+        list(threads.map(fill, range(0, elements.size, _PIECE)))
+    return {"path": str(path), "dtype": recipe.dtype, "shape": recipe.shape}
+
+
+def read_arrays(files: dict[str, Any]) -> dict[str, Array]:
+    return {
+        name: np.fromfile(file["path"], file["dtype"]).reshape(file["shape"])
+        for name, file in files.items()
+    }
