@@ -26,16 +26,19 @@ def read_column(name: str, column: Any) -> tuple[Array, list[Any] | None]:
         _refuse_missing_labels(name, codes < 0)
         return codes, list(categorical.categories)
 
-    if not isinstance(column, np.ndarray) and not hasattr(column, "__array__"):
-        column = np.array(column, dtype=object)  # Or NumPy would turn a NaN among text into "nan".
-    values = np.asarray(column)
-    if values.dtype.kind in "OUT":
-        is_text = np.array([isinstance(value, str) for value in values.flat])
-        if is_text.any():
-            _refuse_missing_labels(name, ~is_text)
-            labels, codes = np.unique(values, return_inverse=True)
-            return codes.reshape(values.shape).astype(np.int32), labels.tolist()
-    return as_array(name, column), None
+    # Left to itself, NumPy would turn a NaN in a list of text into "nan".
+    values = np.asarray(column, dtype=None if hasattr(column, "__array__") else object)
+    if values.dtype.kind not in "OUT":
+        return as_array(name, column), None
+
+    is_text = np.array([isinstance(value, str) for value in values.flat])
+    if is_text.any():
+        _refuse_missing_labels(name, ~is_text)
+        labels, codes = np.unique(values, return_inverse=True)
+        return codes.reshape(values.shape).astype(np.int32), labels.tolist()
+    is_none = np.reshape([value is None for value in values.flat], values.shape)
+    missing = column.isna() if hasattr(column, "isna") else is_none  # pandas has its own NA.
+    return as_array(name, np.where(missing, np.nan, values)), None
 
 
 def _is_numeric(values: Any) -> bool:
