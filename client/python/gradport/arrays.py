@@ -40,7 +40,7 @@ def as_array(name: str, value: npt.ArrayLike) -> Array:
     if array.dtype in _CODES:
         return array
     if array.dtype.kind == "u" and array.dtype.itemsize == 8:
-        if array.max(initial=0) > np.iinfo(np.int64).max:
+        if int(array.max(initial=0)) > np.iinfo(np.int64).max:
             raise InvalidArgument(f"{name} holds {array.max()}, which is too large for int64")
         return array.astype("<i8")
     for dtype in _WIDENINGS.get(array.dtype.kind, ()):
