@@ -34,6 +34,9 @@ inline Layout LayoutFor(const ArrayType& type, bool gpu) {
   return {.panel = wide || width <= 1 ? 1 : panel};
 }
 
+// A vector load that starts at the last element reads this far. Every allocation allows for it.
+inline constexpr int64_t kVectorOverrunBytes = 64;
+
 inline int64_t StoredBytes(ArrayType type, Layout layout) {
   if (!type.shape.empty()) type.shape[0] = RoundUp(type.shape[0], layout.panel);
   return type.bytes();

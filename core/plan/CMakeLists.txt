@@ -1,0 +1,1 @@
+gradport_library(plan gradport_graph)

@@ -1,0 +1,106 @@
+// Scalar expressions: what a kernel computes at one point of its loops.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "core/graph/graph.h"
+
+namespace gradport {
+
+struct ExprNode;
+// Interned: equal expressions are equal pointers, so whatever is shared is computed once.
+using Expr = const ExprNode*;
+using Indices = absl::InlinedVector<Expr, 4>;
+
+enum class ExprKind : uint8_t {
+  kConstant,  // A kernel argument if it comes from a shape, and otherwise a literal.
+  kAxis,      // The variable of loop `number`: 0 for the row, then a stage's own axes.
+  kTileRow,   // The row's position among those that are worked on together.
+  kSymbol,    // A variable that a schedule names.
+  kMap,
+  kDivide,  // Of indices, which are not negative.
+  kModulo,
+  kLoad,  // From buffer `number`, at the operands.
+  kRead,  // From stage `number`, at the operands. A stage of rows takes kTileRow first.
+};
+
+// Bit k stands for the variable of loop k.
+using AxisSet = uint32_t;
+inline constexpr AxisSet kRowBit = 1;
+
+struct ExprNode {
+  ExprKind kind;
+  DType dtype = DType::kInt64;
+  Indices operands;
+  int number = 0;
+  const ScalarOp* op = nullptr;
+  Constant constant;
+  AxisSet axes = 0;  // The loops that it varies with.
+};
+
+// Owns expressions, and simplifies index arithmetic while building them.
+class ExprPool {
+ public:
+  ExprPool();
+  ExprPool(ExprPool&&) noexcept;
+  ~ExprPool();
+
+  Expr Number(Constant constant, DType dtype);
+  Expr Integer(int64_t value);
+  // Like Integer, but a size above `longest_literal` stays out of the kernel's source.
+  Expr Size(int64_t value, int64_t longest_literal = kLongestLiteral);
+  Expr Axis(int number);
+  Expr TileRow();
+  Expr NewSymbol();
+  Expr Map(const ScalarOp* op, DType dtype, Indices operands);
+  Expr Map(absl::string_view op, DType dtype, Indices operands);
+  Expr Cast(Expr value, DType dtype);
+  // One step of a reduction.
+  Expr Combine(ReduceOp op, Expr total, Expr term);
+  Expr Load(int buffer, DType dtype, Indices indices);
+  Expr Read(int stage, DType dtype, Indices indices);
+
+  // On int64 indices.
+  Expr Add(Expr a, Expr b);
+  Expr Multiply(Expr a, Expr b);
+  Expr Divide(Expr a, Expr b);
+  Expr Modulo(Expr a, Expr b);
+  Expr Less(Expr a, Expr b);
+  Expr Min(Expr a, Expr b);
+  Expr And(Expr a, Expr b);  // Null stands for true.
+  // Keeps `index` in [0, size).
+  Expr Clamp(Expr index, int64_t size);
+  // The row-major position of `indices` in `shape`.
+  Expr Flatten(absl::Span<const Expr> indices, absl::Span<const int64_t> shape);
+
+  // `root` with other expressions in the place of some. `done` starts with those, and grows.
+  Expr Substitute(Expr root, absl::flat_hash_map<Expr, Expr>& done);
+
+  // Row counts are seldom this small, and column counts seldom change.
+  static constexpr int64_t kLongestLiteral = 32;
+  static constexpr int64_t kLongestLiteralStride = 4096;
+
+ private:
+  Expr Intern(ExprNode node);
+  Expr SimplifyIndex(absl::string_view op, Expr a, Expr b);
+
+  struct Nodes;
+  std::unique_ptr<Nodes> nodes_;
+};
+
+// True for a constant that stands in the source.
+inline bool IsLiteral(Expr expr) {
+  return expr->kind == ExprKind::kConstant && !expr->constant.from_shape;
+}
+bool IsMap(Expr expr, absl::string_view op);
+AxisSet AxesOf(absl::Span<const Expr> indices);
+
+// Each distinct expression under `roots`, themselves included.
+std::vector<Expr> Subexpressions(absl::Span<const Expr> roots);
+
+}  // namespace gradport

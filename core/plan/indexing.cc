@@ -1,0 +1,93 @@
+#include "core/plan/indexing.h"
+
+#include <cstdlib>
+
+namespace gradport {
+namespace {
+
+Indices ViewIndices(ExprPool& exprs, const Window& window, const Indices& at) {
+  Indices indices;
+  for (const WindowAxis& entry : window) {
+    Expr index = exprs.Size(entry.start);
+    if (entry.axis != WindowAxis::kNoAxis) {
+      index = exprs.Add(exprs.Multiply(at[entry.axis], exprs.Size(entry.step)), index);
+    }
+    indices.push_back(index);
+  }
+  return indices;
+}
+
+// Works on the shortest runs of axes with equal products, so that an untouched axis keeps its index.
+Indices ReshapeIndices(ExprPool& exprs, const Shape& from, const Shape& to, const Indices& at) {
+  Indices indices(from.size(), exprs.Integer(0));
+  for (size_t f = 0, t = 0; f < from.size();) {
+    const size_t from_start = f, to_start = t;
+    for (int64_t from_size = from[f++], to_size = 1; from_size != to_size;) {
+      if (to_size < from_size) {
+        to_size *= to[t++];
+      } else {
+        from_size *= from[f++];
+      }
+    }
+    Expr position = exprs.Flatten(absl::MakeConstSpan(at).subspan(to_start, t - to_start),
+                                  absl::MakeConstSpan(to).subspan(to_start, t - to_start));
+    for (size_t k = f - 1; k > from_start; --k) {
+      const Expr size = exprs.Size(from[k], ExprPool::kLongestLiteralStride);
+      indices[k] = exprs.Modulo(position, size);
+      position = exprs.Divide(position, size);
+    }
+    indices[from_start] = position;
+  }
+  return indices;
+}
+
+}  // namespace
+
+Indices OperandIndices(ExprPool& exprs, Value node, const Indices& at) {
+  if (node->kind == Kind::kView) return ViewIndices(exprs, node->as<Window>(), at);
+  return ReshapeIndices(exprs, node->operands[0].shape(), node.shape(), at);
+}
+
+EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at) {
+  const Shape& shape = embed->operands[0].shape();
+  const auto& window = embed->as<Window>();
+  EmbeddedPosition position{.indices = Indices(shape.size(), exprs.Integer(0))};
+  std::vector<bool> known(shape.size());
+  for (int k = 0; k < window.size(); ++k) {
+    const auto [axis, start, step] = window[k];
+    if (axis == WindowAxis::kNoAxis || known[axis]) continue;
+    known[axis] = true;
+    if (start == 0 && step == 1 && shape[axis] == embed.shape()[k]) {
+      position.indices[axis] = at[k];
+      continue;
+    }
+    const int64_t sign = step < 0 ? -1 : 1;
+    const Expr distance = exprs.Add(exprs.Multiply(at[k], exprs.Integer(sign)), exprs.Size(-sign * start));
+    position.indices[axis] = exprs.Divide(exprs.Clamp(distance, (shape[axis] - 1) * std::abs(step) + 1),
+                                          exprs.Size(std::abs(step)));
+  }
+  // The element is there if the nearest candidate lands on it.
+  const Indices landing = ViewIndices(exprs, window, position.indices);
+  for (int k = 0; k < window.size(); ++k) {
+    if (landing[k] == at[k]) continue;
+    position.inside = exprs.And(position.inside, exprs.Map("equal", DType::kBool, {landing[k], at[k]}));
+  }
+  return position;
+}
+
+Indices LoopOver(ExprPool& exprs, const Shape& shape, int row_axis, Shape& extents) {
+  Indices indices;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axis == row_axis) {
+      indices.push_back(exprs.Axis(0));
+    } else if (shape[axis] == 1) {
+      indices.push_back(exprs.Integer(0));
+    } else {
+      extents.push_back(shape[axis]);
+      indices.push_back(exprs.Axis(static_cast<int>(extents.size())));
+    }
+  }
+  return indices;
+}
+
+}  // namespace gradport

@@ -1,0 +1,23 @@
+// Follows a position through the nodes that only move elements.
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/plan/expr.h"
+
+namespace gradport {
+
+// Where a view or reshape finds its element `at` in its operand.
+Indices OperandIndices(ExprPool& exprs, Value node, const Indices& at);
+
+struct EmbeddedPosition {
+  Indices indices;        // Always inside the operand.
+  Expr inside = nullptr;  // Whether the element comes from there; null when it always does.
+};
+
+EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at);
+
+// A position in `shape`: the row on `row_axis`, if that is not negative, and a new loop on each other
+// axis longer than 1. `extents` lists the loops so far, and gains the new ones.
+Indices LoopOver(ExprPool& exprs, const Shape& shape, int row_axis, Shape& extents);
+
+}  // namespace gradport

@@ -1,0 +1,115 @@
+// A plan: the buffers and kernels that compute a graph's results. It knows nothing of OpenCL.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/base/array.h"
+#include "core/base/layout.h"
+#include "core/graph/graph.h"
+#include "core/plan/expr.h"
+#include "core/plan/options.h"
+
+namespace gradport {
+
+// The facts about a device that shape a plan.
+struct Target {
+  bool gpu = false;           // Decides layouts.
+  bool gpu_schedule = false;  // See Schedule.
+  int compute_units = 1;
+  int nvidia_capability = 0;
+  ScatterStrategy scatter = ScatterStrategy::kAuto;
+
+  // The most chunks that rows are cut in when each chunk keeps a partial result.
+  int64_t max_chunks() const { return int64_t{compute_units} * 8; }
+};
+
+struct Buffer {
+  enum class Role : uint8_t { kData, kLiteral, kArgument, kResult, kTemporary };
+
+  Role role = Role::kTemporary;
+  int port = 0;  // Which argument or result.
+  Value node;    // What it holds, or holds partial results of.
+  ArrayType type;
+  Layout layout;
+  bool resident = false;  // An allocation of its own; otherwise it lies in the arena.
+  int64_t offset = 0;     // In the arena. Set by LayOutArena.
+};
+
+struct LoopAxis {
+  int64_t extent = 0;
+  // When not negative, the loop runs over the chunks in this buffer of partial results. The schedule
+  // chooses how many there are, up to `extent`.
+  int chunks_of = -1;
+
+  bool operator==(const LoopAxis&) const = default;
+};
+
+// One loop nest of a kernel: `body` at each point of its axes, combined along those not kept.
+struct Stage {
+  enum class Goal : uint8_t {
+    kHold,        // For later stages to read.
+    kStore,       // To `buffer` at `indices`.
+    kAccumulate,  // Combined over a chunk's rows too, and stored as buffer[chunk, kept axes].
+    kScatter,     // Added to buffer[chunk, indices], which starts at zero.
+    kAtomicAdd,   // Added to `buffer` at `indices`.
+  };
+
+  Goal goal = Goal::kHold;
+  bool per_row = false;  // Otherwise it runs once, before the rows.
+  // Loop k + 1 runs over axes[k]. The kept ones come first.
+  absl::InlinedVector<LoopAxis, 4> axes;
+  int kept = 0;
+  ReduceOp op = ReduceOp::kSum;
+  Expr body = nullptr;
+  int buffer = -1;
+  Indices indices;
+
+  bool reduces() const { return kept < axes.size(); }
+  Shape kept_shape() const {
+    Shape shape;
+    for (int k = 0; k < kept; ++k) shape.push_back(axes[k].extent);
+    return shape;
+  }
+
+  bool operator==(const Stage&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H h, const Stage& stage) {
+    return H::combine(std::move(h), stage.body, stage.buffer);
+  }
+};
+
+// One pass: each row goes through all the stages.
+struct RowKernel {
+  int64_t rows = 0;         // 0 when every stage runs once.
+  std::vector<int> stages;  // Each after those that it reads.
+};
+
+struct Kernel {
+  std::variant<RowKernel> work;
+  std::vector<int> reads;  // Buffers.
+  std::vector<int> writes;
+  std::string computes;
+  std::string reason;  // Why it is not part of an earlier kernel.
+};
+
+struct Plan {
+  Target target;
+  ExprPool exprs;
+  std::vector<Buffer> buffers;
+  std::deque<Stage> stages;
+  std::vector<Kernel> kernels;  // In the order they run.
+  std::vector<std::string> notes;
+};
+
+// The expressions that a stage computes.
+inline std::vector<Expr> RootsOf(const Stage& stage) {
+  std::vector<Expr> roots(stage.indices.begin(), stage.indices.end());
+  roots.push_back(stage.body);
+  return roots;
+}
+
+}  // namespace gradport

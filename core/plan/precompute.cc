@@ -1,0 +1,63 @@
+#include "core/plan/precompute.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "core/graph/scalar_ops.h"
+#include "core/graph/traverse.h"
+#include "core/plan/traits.h"
+
+namespace gradport {
+namespace {
+
+// Below this, building one more program takes longer than thousands of calls save.
+constexpr int64_t kMinElements = 1 << 15;
+constexpr int kCostlyFunction = 20;
+
+struct Origin {
+  int64_t elements = 0;  // Of the largest array that it is made from.
+  bool costly = false;   // A costly function lies between it and the data or a reduction.
+};
+
+bool IsElementwise(Value node) {
+  return node->kind == Kind::kMap || node->kind == Kind::kEmbed || node->kind == Kind::kGather ||
+         node->operands.empty() || Underlying(node) != node;
+}
+
+}  // namespace
+
+std::vector<Value> WorthPrecomputing(absl::Span<const Value> results) {
+  const std::vector<Value> order = TopologicalOrder(results);
+  absl::flat_hash_map<Value, Origin> origins;
+  for (Value node : order) {
+    if (!node->fixed) continue;
+    Origin origin{.elements = IsStored(node) ? node.elements() : 0,
+                  .costly = node->kind == Kind::kMap && node.elements() >= kMinElements &&
+                            node->as<const ScalarOp*>()->cost >= kCostlyFunction};
+    for (Value operand : node->operands) {
+      origin.elements = std::max(origin.elements, origins.at(operand).elements);
+      origin.costly |= origins.at(operand).costly && IsElementwise(node);
+    }
+    origins.emplace(node, origin);
+  }
+
+  // A result that is all data is wanted once, so only what feeds the others counts.
+  absl::flat_hash_set<Value> needed;
+  std::vector<Value> chosen;
+  for (auto node = order.rbegin(); node != order.rend(); ++node) {
+    if ((*node)->fixed) {
+      if (!needed.contains(*node)) continue;
+      const Origin& origin = origins.at(*node);
+      if (origin.elements >= kMinElements && node->elements() <= origin.elements &&
+          Underlying(*node) == *node && (origin.costly || !IsElementwise(*node))) {
+        chosen.push_back(*node);
+        continue;
+      }
+    }
+    needed.insert((*node)->operands.begin(), (*node)->operands.end());
+  }
+  return chosen;
+}
+
+}  // namespace gradport

@@ -1,0 +1,50 @@
+// What the planner needs to know about each node before it lowers any.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/types/span.h"
+#include "core/graph/graph.h"
+#include "core/plan/plan.h"
+
+namespace gradport {
+
+// Budgets, in elements. With them a kernel fits in 48 KiB of local memory and in registers.
+inline constexpr int64_t kMaxSmall = 1024;         // An array that needs no loop over rows.
+inline constexpr int64_t kMaxRowArray = 128;       // What one stage holds for each row.
+inline constexpr int64_t kMaxAccumulators = 4096;  // What one stage combines across rows.
+inline constexpr int64_t kMaxLocalScatter = 1024;  // A scatter's target, in a work-group.
+
+// Operations from this cost up are worth keeping instead of computing again.
+inline constexpr int kCostly = 8;
+
+struct Traits {
+  // Cheap enough for every work-group to compute whole, and not sized by the data's rows.
+  bool small = false;
+  // A reduction or scatter that gives a partial result for each chunk of its operand's rows.
+  bool chunked = false;
+  // Stored whole, so that no kernel outgrows the compiler.
+  bool cut = false;
+  // Costly, and used more than once.
+  bool shared = false;
+  // Of one element, given the reductions and shared nodes below it.
+  int cost = 0;
+};
+
+using TraitsMap = absl::flat_hash_map<Value, Traits>;
+
+TraitsMap Analyze(absl::Span<const Value> results, const Target& target);
+
+// The axis of `shape` that a kernel takes as its rows. Forward and reverse passes loop over the
+// same shapes, so they agree without knowing of each other.
+int RowAxis(const Shape& shape);
+
+// True when each chunk can keep its own copy of a scatter's target.
+bool ScattersInChunks(Value scatter, const Target& target);
+
+// The node under any views and reshapes.
+Value Underlying(Value value);
+inline bool IsStored(Value value) { return value->kind == Kind::kInput || value->kind == Kind::kLiteral; }
+
+}  // namespace gradport
