@@ -64,7 +64,7 @@ Expr ExprPool::Axis(int number) {
 
 Expr ExprPool::TileRow() { return Intern({.kind = ExprKind::kTileRow, .axes = kRowBit}); }
 
-Expr ExprPool::NewSymbol() { return Intern({.kind = ExprKind::kSymbol, .number = nodes_->symbols++}); }
+Expr ExprPool::NewSymbol(DType dtype) { return Intern({.kind = ExprKind::kSymbol, .dtype = dtype, .number = nodes_->symbols++}); }
 
 // Moves literal offsets outward, so that unrolled accesses share one address computation.
 Expr ExprPool::SimplifyIndex(absl::string_view op, Expr a, Expr b) {

@@ -54,9 +54,11 @@ class ExprPool {
   Expr Integer(int64_t value);
   // Like Integer, but a size above `longest_literal` stays out of the kernel's source.
   Expr Size(int64_t value, int64_t longest_literal = kLongestLiteral);
+  // A size that never stands in the source.
+  Expr Argument(int64_t value) { return Size(value, -1); }
   Expr Axis(int number);
   Expr TileRow();
-  Expr NewSymbol();
+  Expr NewSymbol(DType dtype = DType::kInt64);
   Expr Map(const ScalarOp* op, DType dtype, Indices operands);
   Expr Map(absl::string_view op, DType dtype, Indices operands);
   Expr Cast(Expr value, DType dtype);

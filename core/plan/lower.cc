@@ -167,7 +167,7 @@ class Lowering::SinkLowering {
       const int64_t size = node.shape()[axis];
       if (size == 1) {
         own.push_back(exprs_.Integer(0));
-      } else if (at[axis]->axes == kRowBit) {
+      } else if (per_row && at[axis]->axes == kRowBit) {
         own.push_back(at[axis]);
         row_elements *= size;
       } else {
@@ -250,7 +250,8 @@ class Lowering::SinkLowering {
   Expr ChooseForReduction(Value node, const Indices& at, Loops loops) {
     constexpr int64_t kMaxWrittenOut = 16;
     const bool per_row = (AxesOf(at) & kRowBit) != 0;
-    if (Expr held = TryHold(node, at, per_row)) return held;
+    if (Expr held = per_row ? TryHold(node, at, true) : nullptr) return held;
+    if (Expr held = TryHold(node, at, false)) return held;
     const bool few_terms = !traits(node).chunked && node.elements() >= rows_ * kMaxRowArray &&
                            node->operands[0].elements() <= node.elements() * kMaxWrittenOut;
     if (per_row && few_terms) return WriteOut(node, at, loops);
@@ -299,24 +300,9 @@ class Lowering::SinkLowering {
     if (mostly_used && !traits(table).small && !table->operands.empty()) {
       return LoadHome(table, position, "it is indexed by an array");
     }
-    const bool worth_holding = !IsAvailable(table) && (IsReduction(table) || traits(table).cost >= kCostly);
-    if (worth_holding && traits(table).small && !traits(table).cut && !NeedsAtomics(table)) {
-      if (Expr held = HoldWhole(table, position)) return held;
-    }
-    return Lower(table, position, loops);
-  }
-
-  // Like TryHold, for a position that is not known before the row is.
-  Expr HoldWhole(Value node, const Indices& at) {
-    Shape extents;
-    const Indices loops = LoopOver(exprs_, node.shape(), -1, extents);
-    const Expr held = TryHold(node, loops, false);
-    if (held == nullptr) return nullptr;
-    absl::flat_hash_map<Expr, Expr> positions;
-    for (size_t k = 0; k < at.size(); ++k) {
-      if (loops[k]->axes != 0) positions.emplace(loops[k], at[k]);
-    }
-    return exprs_.Substitute(held, positions);
+    const bool costly = traits(table).cost >= kCostly && !traits(table).cut;
+    const Expr held = costly ? TryHold(table, position, false) : nullptr;
+    return held != nullptr ? held : Lower(table, position, loops);
   }
 
   // One element of a node that is not a reduction, from its operands.

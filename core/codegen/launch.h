@@ -1,0 +1,32 @@
+// A generated kernel, and how to start it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gradport {
+
+// A number that a kernel takes at run time, so that its source does not depend on it.
+struct Parameter {
+  int64_t bits = 0;
+  int offset_of = -1;  // When not negative: this buffer's place in the arena instead.
+
+  bool operator==(const Parameter&) const = default;
+};
+
+// Further parameters go in a buffer, because OpenCL promises only 1,024 bytes of arguments.
+inline constexpr size_t kMaxDirectParameters = 48;
+
+// The arguments are: the arena for reading, the arena for writing, each resident buffer, the direct
+// parameters, and the buffer of the others if there are any.
+struct Launch {
+  std::string code;  // From the opening parenthesis of the arguments on.
+  std::string name;  // Shared by launches with the same code.
+  int64_t groups = 1;
+  int64_t group_size = 1;
+  std::vector<int> resident;
+  std::vector<Parameter> parameters;
+};
+
+}  // namespace gradport

@@ -1,0 +1,26 @@
+// Plan to OpenCL C.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/codegen/launch.h"
+#include "core/plan/plan.h"
+
+namespace gradport {
+
+// No name or other text of the user's is in it.
+struct Program {
+  std::string source;
+  std::vector<Launch> launches;  // One for each kernel of the plan.
+  bool has_chains = false;       // Whether the guarded form differs.
+  bool repeatable = true;
+};
+
+// Also settles the sizes of the plan's buffers of partial results.
+Program Generate(Plan& plan);
+
+// The same program, with zero times anything being zero in derivatives.
+std::string Guarded(const std::string& source);
+
+}  // namespace gradport

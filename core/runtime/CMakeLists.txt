@@ -1,0 +1,1 @@
+gradport_library(runtime gradport_codegen gradport_device)

@@ -1,0 +1,70 @@
+#include "core/runtime/explain.h"
+
+#include <algorithm>
+
+namespace gradport {
+namespace {
+
+using Role = Buffer::Role;
+
+// A kernel that walks an array along two of its axes, as X @ X.T may, reads it twice.
+std::map<int, int> PassesByBuffer(const Plan& plan, const Kernel& kernel) {
+  std::map<int, int> passes;
+  for (int buffer : kernel.reads) passes[buffer] = 1;
+  const auto* rows = std::get_if<RowKernel>(&kernel.work);
+  if (rows == nullptr) return passes;
+  std::map<int, std::set<ptrdiff_t>> row_axes;
+  for (int number : rows->stages) {
+    for (Expr expr : Subexpressions(RootsOf(plan.stages[number]))) {
+      if (expr->kind != ExprKind::kLoad || expr->axes == 0) continue;
+      const auto axis = std::ranges::find_if(expr->operands, [](Expr index) { return (index->axes & kRowBit) != 0; });
+      row_axes[expr->number].insert(axis - expr->operands.begin());
+    }
+  }
+  for (const auto& [buffer, axes] : row_axes) passes[buffer] = static_cast<int>(axes.size());
+  return passes;
+}
+
+// The user's names for what a buffer holds or was made from.
+std::set<std::string> NamesOf(const Prepared& prepared, const Buffer& buffer) {
+  if (buffer.role != Role::kData && buffer.role != Role::kArgument) return {};
+  const std::string& name = buffer.node->as<InputInfo>().name;
+  const auto sources = prepared.sources.find(name);
+  return sources == prepared.sources.end() ? std::set{name} : sources->second;
+}
+
+}  // namespace
+
+Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& program, int64_t arena_bytes) {
+  Explanation explanation{.schedule = plan.target.gpu_schedule ? "gpu" : "cpu",
+                          .notes = prepared.notes,
+                          .arena_bytes = arena_bytes,
+                          .repeatable = program.repeatable,
+                          .source = program.source};
+  explanation.notes.insert(explanation.notes.end(), plan.notes.begin(), plan.notes.end());
+  for (size_t k = 0; k < plan.kernels.size(); ++k) {
+    const Kernel& kernel = plan.kernels[k];
+    const Launch& launch = program.launches[k];
+    std::map<std::string, int> passes;
+    for (const auto& [number, count] : PassesByBuffer(plan, kernel)) {
+      for (const std::string& name : NamesOf(prepared, plan.buffers[number])) {
+        passes[name] = std::max(passes[name], count);
+      }
+    }
+    const auto* rows = std::get_if<RowKernel>(&kernel.work);
+    Explanation::Kernel& entry = explanation.kernels.emplace_back(Explanation::Kernel{
+        launch.name, rows != nullptr ? rows->rows : 0, launch.groups, launch.group_size, {}, kernel.computes, kernel.reason});
+    for (const auto& [name, count] : passes) {
+      entry.reads.push_back(name);
+      explanation.passes[name] += count;
+    }
+  }
+  for (const Buffer& buffer : plan.buffers) {
+    if (!buffer.resident || buffer.role == Role::kResult) continue;
+    const bool derived = buffer.role == Role::kLiteral || prepared.sources.contains(buffer.node->as<InputInfo>().name);
+    (derived ? explanation.derived_bytes : explanation.data_bytes) += StoredBytes(buffer.type, buffer.layout);
+  }
+  return explanation;
+}
+
+}  // namespace gradport
