@@ -17,8 +17,10 @@ constexpr int64_t kMaxVectorAccumulators = 512;
 // The vector whose lane k is `pattern` with k in the place of each '#'.
 std::string Lanes(DType dtype, absl::string_view pattern) {
   std::vector<std::string> lanes(kLanes, std::string(pattern));
-  for (int lane = 0; lane < kLanes; ++lane) std::ranges::replace(lanes[lane], '#', static_cast<char>('0' + lane));
-  return absl::StrCat("(", KernelWriter::TypeName(dtype, true), ")(", absl::StrJoin(lanes, ", "), ")");
+  for (int lane = 0; lane < kLanes; ++lane)
+    std::ranges::replace(lanes[lane], '#', static_cast<char>('0' + lane));
+  return absl::StrCat("(", KernelWriter::TypeName(dtype, true), ")(", absl::StrJoin(lanes, ", "),
+                      ")");
 }
 
 // True for the row plus something that is the same in every lane.
@@ -31,7 +33,9 @@ bool StepsWithRow(Expr index) {
 class CpuKernel {
  public:
   CpuKernel(Plan& plan, const Kernel& kernel, const RowKernel& work)
-      : plan_(plan), exprs_(plan.exprs), work_(work),
+      : plan_(plan),
+        exprs_(plan.exprs),
+        work_(work),
         out_(plan, kernel, true, [this](Expr expr) { return PrintAccess(expr); }) {}
 
   Launch Write() {
@@ -49,9 +53,11 @@ class CpuKernel {
     }
     if (work_.rows == 0) return out_.Finish(1, 1);
 
-    out_.Line(absl::StrFormat("const long end = min((chunk + 1) * %1$s, %2$s);", out_.Print(exprs_.Argument(chunk_rows)),
+    out_.Line(absl::StrFormat("const long end = min((chunk + 1) * %1$s, %2$s);",
+                              out_.Print(exprs_.Argument(chunk_rows)),
                               out_.Print(exprs_.Argument(work_.rows))));
-    out_.Open(absl::StrCat("for (long first = chunk * ", out_.Print(exprs_.Argument(chunk_rows)), "; first < end; first += 8)"));
+    out_.Open(absl::StrCat("for (long first = chunk * ", out_.Print(exprs_.Argument(chunk_rows)),
+                           "; first < end; first += 8)"));
     out_.Line("const long count = min(end - first, 8L);");
     out_.Line("const long8 valid = (long8)(0, 1, 2, 3, 4, 5, 6, 7) < count;");
     out_.Line("const long8 row = first + (valid & (long8)(0, 1, 2, 3, 4, 5, 6, 7));");
@@ -78,26 +84,31 @@ class CpuKernel {
       int64_t steps = 1;
       for (const LoopAxis& axis : stage.axes) steps *= axis.extent;
       if (stage.per_row) steps_per_row = std::max(steps_per_row, steps);
-      if (stage.goal == Goal::kScatter) rows = std::max(rows, 2 * plan_.buffers[stage.buffer].node.elements() / steps);
+      if (stage.goal == Goal::kScatter)
+        rows = std::max(rows, 2 * plan_.buffers[stage.buffer].node.elements() / steps);
     }
     return RoundUp(std::max(rows, CeilDiv(kMinSteps, steps_per_row)), kLanes);
   }
 
   static bool HasVectorAccumulators(const Stage& stage) {
-    return stage.goal == Goal::kAccumulate && Elements(stage.kept_shape()) <= kMaxVectorAccumulators;
+    return stage.goal == Goal::kAccumulate &&
+           Elements(stage.kept_shape()) <= kMaxVectorAccumulators;
   }
 
   // Element `position` of this chunk's part of a buffer of partial results.
   std::string Partial(const Stage& stage, absl::string_view position) {
     const Expr size = exprs_.Size(plan_.buffers[stage.buffer].node.elements());
-    return absl::StrCat(out_.Pointer(stage.buffer), "[", out_.Print(exprs_.Multiply(chunk_, size)), " + ", position, "]");
+    return absl::StrCat(out_.Pointer(stage.buffer), "[", out_.Print(exprs_.Multiply(chunk_, size)),
+                        " + ", position, "]");
   }
 
   // Declares a private array with an element for each kept position of a stage.
   const std::string& DeclareArray(int number) {
     const Stage& stage = plan_.stages[number];
-    const std::string& name = arrays_.emplace(number, absl::StrCat("s", arrays_.size())).first->second;
-    out_.Line(KernelWriter::TypeName(stage.body->dtype, stage.per_row), " ", name, "[", Elements(stage.kept_shape()), "];");
+    const std::string& name =
+        arrays_.emplace(number, absl::StrCat("s", arrays_.size())).first->second;
+    out_.Line(KernelWriter::TypeName(stage.body->dtype, stage.per_row), " ", name, "[",
+              Elements(stage.kept_shape()), "];");
     return name;
   }
 
@@ -121,10 +132,12 @@ class CpuKernel {
 
   std::string CombineLanes(const Stage& stage, std::string vector) {
     const DType dtype = stage.body->dtype;
-    const std::string scalar = KernelWriter::TypeName(dtype == DType::kBool ? DType::kInt64 : dtype);
+    const std::string scalar =
+        KernelWriter::TypeName(dtype == DType::kBool ? DType::kInt64 : dtype);
     for (const char* width : {"4", "2", ""}) {
       const std::string half = absl::StrCat("half", halves_++);
-      out_.Line(scalar, width, " ", half, " = ", KernelWriter::Combined(stage.op, dtype, vector + ".lo", vector + ".hi"), ";");
+      out_.Line(scalar, width, " ", half, " = ",
+                KernelWriter::Combined(stage.op, dtype, vector + ".lo", vector + ".hi"), ";");
       vector = half;
     }
     return out_.Declare(dtype, false, vector);
@@ -157,13 +170,14 @@ class CpuKernel {
     const Expr position = exprs_.Flatten(KeptAxes(stage), stage.kept_shape());
     auto own = [&] { return absl::StrCat(arrays_.at(number), "[", out_.Print(position), "]"); };
     if (stage.goal == Goal::kAccumulate) {
-      Accumulate(stage, HasVectorAccumulators(stage) ? own() : Partial(stage, out_.Print(position)));
+      Accumulate(stage,
+                 HasVectorAccumulators(stage) ? own() : Partial(stage, out_.Print(position)));
     } else if (scatter) {
       Scatter(stage);
     } else {
-      const std::string value = stage.reduces()
-          ? Reduce(stage, out_.Identity(stage.op, stage.body->dtype, stage.per_row))
-          : out_.PrintAs(stage.body, stage.per_row);
+      const std::string value =
+          stage.reduces() ? Reduce(stage, out_.Identity(stage.op, stage.body->dtype, stage.per_row))
+                          : out_.PrintAs(stage.body, stage.per_row);
       if (stage.goal == Goal::kHold) {
         out_.Line(own(), " = ", value, ";");
       } else {
@@ -185,14 +199,17 @@ class CpuKernel {
     const DType dtype = stage.body->dtype;
     const bool vectors = HasVectorAccumulators(stage);
     const std::string start = vectors ? total : out_.Identity(stage.op, dtype, true);
-    const std::string masked = absl::StrCat(ByteSize(dtype) == 4 ? "convert_int8(valid)" : "valid", " ? ",
-                                            Reduce(stage, start), " : ", start);
+    const std::string masked = absl::StrCat(ByteSize(dtype) == 4 ? "convert_int8(valid)" : "valid",
+                                            " ? ", Reduce(stage, start), " : ", start);
     if (vectors) return out_.Line(total, " = ", masked, ";");
     const std::string term = CombineLanes(stage, out_.Declare(dtype, true, masked));
-    out_.Line(total, " = ", KernelWriter::Combined(stage.op, dtype, out_.Declare(dtype, false, total), term), ";");
+    out_.Line(total, " = ",
+              KernelWriter::Combined(stage.op, dtype, out_.Declare(dtype, false, total), term),
+              ";");
   }
 
-  // Opens a loop over the lanes that hold rows, with `value` and `address` as value[lane] and address[lane].
+  // Opens a loop over the lanes that hold rows, with `value` and `address` as value[lane] and
+  // address[lane].
   void OpenLanes(DType dtype, absl::string_view value, Expr address) {
     const std::string addresses = out_.PrintAs(address, true);
     out_.Line(KernelWriter::TypeName(dtype == DType::kBool ? DType::kInt64 : dtype), " value[8];");
@@ -205,11 +222,13 @@ class CpuKernel {
   void Store(const Stage& stage, const std::string& value) {
     const std::string pointer = out_.Pointer(stage.buffer);
     const Expr address = out_.Address(stage.buffer, stage.indices);
-    if (!stage.per_row) return out_.Line("if (chunk == 0) ", pointer, "[", out_.Print(address), "] = ", value, ";");
+    if (!stage.per_row)
+      return out_.Line("if (chunk == 0) ", pointer, "[", out_.Print(address), "] = ", value, ";");
     const Expr start = ContiguousStart(stage.buffer, stage.indices);
     if (start != nullptr) {
-      out_.Line("if (count == 8) vstore8(convert_", KernelWriter::StoredTypeName(plan_.buffers[stage.buffer].type.dtype),
-                "8(", value, "), 0, ", pointer, " + ", out_.Print(start), ");");
+      out_.Line("if (count == 8) vstore8(convert_",
+                KernelWriter::StoredTypeName(plan_.buffers[stage.buffer].type.dtype), "8(", value,
+                "), 0, ", pointer, " + ", out_.Print(start), ");");
     }
     out_.Open(start != nullptr ? "else" : "");
     OpenLanes(stage.body->dtype, value, address);
@@ -219,14 +238,15 @@ class CpuKernel {
 
   void Scatter(const Stage& stage) {
     const bool atomic = stage.goal == Goal::kAtomicAdd;
-    const Expr address = atomic ? out_.Address(stage.buffer, stage.indices)
-                                : exprs_.Flatten(stage.indices, plan_.buffers[stage.buffer].node.shape());
+    const Expr address =
+        atomic ? out_.Address(stage.buffer, stage.indices)
+               : exprs_.Flatten(stage.indices, plan_.buffers[stage.buffer].node.shape());
     const std::string value = out_.PrintAs(stage.body, true);
     out_.Open("");
     OpenLanes(stage.body->dtype, value, address);
     if (atomic) {
-      out_.Line("ADD_", KernelWriter::TypeName(stage.body->dtype), "(global, ", out_.Pointer(stage.buffer),
-                " + address[lane], value[lane]);");
+      out_.Line("ADD_", KernelWriter::TypeName(stage.body->dtype), "(global, ",
+                out_.Pointer(stage.buffer), " + address[lane], value[lane]);");
     } else {
       out_.Line(Partial(stage, "address[lane]"), " += value[lane];");
     }
@@ -240,8 +260,9 @@ class CpuKernel {
     const auto axis = std::ranges::find_if(indices, varies) - indices.begin();
     const Shape& shape = plan_.buffers[buffer].type.shape;
     const bool contiguous = plan_.buffers[buffer].layout.panel > 1
-        ? indices[0] == exprs_.Axis(0)
-        : StepsWithRow(indices[axis]) && Elements(Shape(shape.begin() + axis + 1, shape.end())) == 1;
+                                ? indices[0] == exprs_.Axis(0)
+                                : StepsWithRow(indices[axis]) &&
+                                      Elements(Shape(shape.begin() + axis + 1, shape.end())) == 1;
     if (!contiguous) return nullptr;
     absl::flat_hash_map<Expr, Expr> lane_zero = {{exprs_.Axis(0), first_row_}};
     return exprs_.Substitute(out_.Address(buffer, indices), lane_zero);
@@ -251,14 +272,16 @@ class CpuKernel {
     if (expr->kind == ExprKind::kLoad && out_.IsVector(expr)) {
       const std::string pointer = out_.Pointer(expr->number);
       if (const Expr start = ContiguousStart(expr->number, expr->operands)) {
-        return absl::StrCat("convert_", KernelWriter::TypeName(expr->dtype, true), "(vload8(0, ", pointer, " + ", out_.Print(start), "))");
+        return absl::StrCat("convert_", KernelWriter::TypeName(expr->dtype, true), "(vload8(0, ",
+                            pointer, " + ", out_.Print(start), "))");
       }
       const std::string address = out_.PrintAs(out_.Address(expr->number, expr->operands), true);
       return Lanes(expr->dtype, absl::StrCat(pointer, "[", address, ".s#]"));
     }
     if (expr->kind != ExprKind::kRead) return "";
     const Stage& stage = plan_.stages[expr->number];
-    const Expr position = exprs_.Flatten(absl::MakeConstSpan(expr->operands).last(stage.kept), stage.kept_shape());
+    const Expr position =
+        exprs_.Flatten(absl::MakeConstSpan(expr->operands).last(stage.kept), stage.kept_shape());
     const std::string element = absl::StrCat(arrays_.at(expr->number), "[", out_.Print(position));
     if (!out_.IsVector(position)) return element + "]";
     return Lanes(expr->dtype, element + (stage.per_row ? ".s#].s#" : ".s#]"));

@@ -29,15 +29,21 @@ using LocalReads = std::map<int, std::set<int>>;
 
 class GpuKernel {
  public:
-  GpuKernel(Plan& plan, const Kernel& kernel, const RowKernel& work, const Tiling& tiling, LocalReads& local_reads)
-      : plan_(plan), exprs_(plan.exprs), work_(work), tiling_(tiling), local_reads_(local_reads),
+  GpuKernel(Plan& plan, const Kernel& kernel, const RowKernel& work, const Tiling& tiling,
+            LocalReads& local_reads)
+      : plan_(plan),
+        exprs_(plan.exprs),
+        work_(work),
+        tiling_(tiling),
+        local_reads_(local_reads),
         out_(plan, kernel, false, [this](Expr expr) { return PrintRead(expr); }) {
     for (const auto& [reader, stages] : local_reads) shared_.insert(stages.begin(), stages.end());
   }
 
   Launch Write() {
     const int64_t groups = CountGroups();
-    out_.Line("const long thread = get_local_id(0) % ", tiling_.group_size, ", group = get_group_id(0);");
+    out_.Line("const long thread = get_local_id(0) % ", tiling_.group_size,
+              ", group = get_group_id(0);");
     thread_ = out_.Symbol("thread");
     group_ = out_.Symbol("group");
     for (int number : work_.stages) Allocate(number);
@@ -59,7 +65,9 @@ class GpuKernel {
       if (plan_.stages[number].goal == Goal::kAccumulate) FinishAccumulators(number);
     }
     return out_.Finish(groups, tiling_.group_size,
-        slots_ == 0 ? "" : absl::StrCat("  local double memory[", slots_, "] __attribute__((aligned(16)));\n"));
+                       slots_ == 0 ? ""
+                                   : absl::StrCat("  local double memory[", slots_,
+                                                  "] __attribute__((aligned(16)));\n"));
   }
 
   int64_t local_slots() const { return slots_; }
@@ -67,10 +75,12 @@ class GpuKernel {
  private:
   int64_t CountGroups() const {
     const bool partials = std::ranges::any_of(work_.stages, [&](int number) {
-      return plan_.stages[number].goal == Goal::kAccumulate || plan_.stages[number].goal == Goal::kScatter;
+      return plan_.stages[number].goal == Goal::kAccumulate ||
+             plan_.stages[number].goal == Goal::kScatter;
     });
     return std::clamp<int64_t>(CeilDiv(work_.rows, tiling_.tile_rows), 1,
-                               partials ? plan_.target.compute_units * Knob("K_GROUPS", 4) : 8 * plan_.target.max_chunks());
+                               partials ? plan_.target.compute_units * Knob("K_GROUPS", 4)
+                                        : 8 * plan_.target.max_chunks());
   }
 
   // Local memory.
@@ -86,14 +96,19 @@ class GpuKernel {
     const Stage& stage = plan_.stages[number];
     if (!shared_.contains(number) && stage.goal != Goal::kScatter) return;
     arrays_[number] = LocalArray(stage.body->dtype, slots_);
-    slots_ += RoundUp(stage.goal == Goal::kScatter ? plan_.buffers[stage.buffer].node.elements()
-                                                   : Elements(stage.kept_shape()) * RowStride(stage), 2);
+    slots_ +=
+        RoundUp(stage.goal == Goal::kScatter ? plan_.buffers[stage.buffer].node.elements()
+                                             : Elements(stage.kept_shape()) * RowStride(stage),
+                2);
   }
 
   std::string LocalElement(Expr read) {
     const Stage& stage = plan_.stages[read->number];
-    Expr position = exprs_.Flatten(absl::MakeConstSpan(read->operands).last(stage.kept), stage.kept_shape());
-    if (stage.per_row) position = exprs_.Add(exprs_.Multiply(position, exprs_.Integer(RowStride(stage))), read->operands[0]);
+    Expr position =
+        exprs_.Flatten(absl::MakeConstSpan(read->operands).last(stage.kept), stage.kept_shape());
+    if (stage.per_row)
+      position = exprs_.Add(exprs_.Multiply(position, exprs_.Integer(RowStride(stage))),
+                            read->operands[0]);
     return absl::StrCat(arrays_[read->number], "[", out_.Print(position), "]");
   }
 
@@ -118,7 +133,8 @@ class GpuKernel {
     return exprs_.Modulo(position, exprs_.Integer(axis.threads));
   }
 
-  // True in one of each set of threads that share their coordinates on `outer_only ? outer : all` axes.
+  // True in one of each set of threads that share their coordinates on `outer_only ? outer : all`
+  // axes.
   Expr IsFirst(const StageMapping& mapping, bool outer_only) {
     int64_t bits = tiling_.group_size - 1;
     for (const AxisMapping& axis : mapping) {
@@ -130,7 +146,8 @@ class GpuKernel {
     return test;
   }
 
-  Point Step(Point point, const Stage& stage, int axis, const AxisMapping& mapping, Expr index, bool last) {
+  Point Step(Point point, const Stage& stage, int axis, const AxisMapping& mapping, Expr index,
+             bool last) {
     if (axis == 0) {
       const Expr row = exprs_.Add(tile_, index);
       point.axes[exprs_.TileRow()] = index;
@@ -139,7 +156,8 @@ class GpuKernel {
       return point;
     }
     const Expr extent = out_.Extent(stage.axes[axis - 1]);
-    const bool even = IsLiteral(extent) && extent->constant.integer % (mapping.threads * mapping.unroll) == 0;
+    const bool even =
+        IsLiteral(extent) && extent->constant.integer % (mapping.threads * mapping.unroll) == 0;
     if (!even && (last || mapping.loops)) {
       point.in_array = exprs_.And(point.in_array, exprs_.Less(index, extent));
       index = exprs_.Min(index, exprs_.Add(extent, exprs_.Integer(-1)));
@@ -158,7 +176,8 @@ class GpuKernel {
       if (own.outer != outer) continue;
       Expr start = Coordinate(own);
       if (own.loops) {
-        const Expr end = axis == 0 ? exprs_.Integer(tiling_.tile_rows) : out_.Extent(stage.axes[axis - 1]);
+        const Expr end =
+            axis == 0 ? exprs_.Integer(tiling_.tile_rows) : out_.Extent(stage.axes[axis - 1]);
         start = exprs_.Add(start, out_.Symbol(out_.OpenLoop(end, own.threads * own.unroll, true)));
         ++loops;
       }
@@ -188,15 +207,18 @@ class GpuKernel {
     return indices;
   }
 
-  std::string If(Expr test) { return test == nullptr ? "" : absl::StrCat("if (", out_.Print(test), ") "); }
+  std::string If(Expr test) {
+    return test == nullptr ? "" : absl::StrCat("if (", out_.Print(test), ") ");
+  }
 
   // Stages.
 
   void WriteTileLoop() {
     if (!unpublished_.empty()) Barrier();
     out_.Line("#pragma unroll 1");
-    out_.Open(absl::StrFormat("for (long tile = group * %1$d; tile < %2$s; tile += get_num_groups(0) * %1$d)",
-                              tiling_.tile_rows, out_.Print(exprs_.Argument(work_.rows))));
+    out_.Open(absl::StrFormat(
+        "for (long tile = group * %1$d; tile < %2$s; tile += get_num_groups(0) * %1$d)",
+        tiling_.tile_rows, out_.Print(exprs_.Argument(work_.rows))));
     tile_ = out_.Symbol("tile");
     last_tile_may_read_ = true;
     for (int number : work_.stages) {
@@ -211,9 +233,13 @@ class GpuKernel {
   void WriteStage(int number) {
     const Stage& stage = plan_.stages[number];
     current_ = number;
-    if (std::ranges::any_of(local_reads_[number], [&](int read) { return unpublished_.contains(read); })) Barrier();
+    if (std::ranges::any_of(local_reads_[number],
+                            [&](int read) { return unpublished_.contains(read); }))
+      Barrier();
     const bool publishes = shared_.contains(number);
-    const bool looped = std::ranges::any_of(tiling_.stages.at(number), [](const AxisMapping& axis) { return axis.outer && axis.loops; });
+    const bool looped = std::ranges::any_of(tiling_.stages.at(number), [](const AxisMapping& axis) {
+      return axis.outer && axis.loops;
+    });
     if (publishes && looped && last_tile_may_read_) Barrier();
 
     int loops = 0;
@@ -236,7 +262,8 @@ class GpuKernel {
   std::vector<std::string> DeclareTotals(const Stage& stage, size_t count) {
     std::vector<std::string> totals(count);
     for (std::string& total : totals) {
-      total = out_.Declare(stage.body->dtype, false, out_.Identity(stage.op, stage.body->dtype, false));
+      total =
+          out_.Declare(stage.body->dtype, false, out_.Identity(stage.op, stage.body->dtype, false));
     }
     return totals;
   }
@@ -267,27 +294,35 @@ class GpuKernel {
     int64_t outer_bits = 0;
     for (const AxisMapping& axis : mapping) {
       if (axis.outer) outer_bits |= (axis.threads - 1) * axis.thread_stride;
-      for (int64_t bit = axis.thread_stride; !axis.outer && bit < axis.thread_stride * axis.threads; bit *= 2) {
-        for (size_t k = 0, known = partners.size(); k < known; ++k) partners.push_back(partners[k] + bit);
+      for (int64_t bit = axis.thread_stride; !axis.outer && bit < axis.thread_stride * axis.threads;
+           bit *= 2) {
+        for (size_t k = 0, known = partners.size(); k < known; ++k)
+          partners.push_back(partners[k] + bit);
       }
     }
     if (partners.size() == 1) return;
     const size_t leaders = std::min(partners.size(), kMaxReadByAll);
     const DType dtype = stage.body->dtype;
-    auto combine = [&](const std::string& total, absl::string_view element, size_t end, size_t step) {
+    auto combine = [&](const std::string& total, absl::string_view element, size_t end,
+                       size_t step) {
       for (size_t p = step; p < end; p += step) {
-        const std::string term = out_.Declare(dtype, false, absl::StrCat(element, " + ", partners[p], "]"));
+        const std::string term =
+            out_.Declare(dtype, false, absl::StrCat(element, " + ", partners[p], "]"));
         out_.Line(total, " = ", KernelWriter::Combined(stage.op, dtype, total, term), ";");
       }
     };
     for (size_t first = 0; first < totals.size(); first += per_round) {
       const size_t count = std::min(per_round, totals.size() - first);
-      slots_ = std::max<int64_t>(slots_, scratch_start_ + static_cast<int64_t>(count) * tiling_.group_size);
+      slots_ = std::max<int64_t>(slots_,
+                                 scratch_start_ + static_cast<int64_t>(count) * tiling_.group_size);
       auto scratch = [&](size_t k, absl::string_view thread) {
-        return absl::StrCat(LocalArray(dtype, scratch_start_ + static_cast<int64_t>(k) * tiling_.group_size), "[", thread);
+        return absl::StrCat(
+            LocalArray(dtype, scratch_start_ + static_cast<int64_t>(k) * tiling_.group_size), "[",
+            thread);
       };
       Barrier();
-      for (size_t k = 0; k < count; ++k) out_.Line(scratch(k, "thread"), "] = ", totals[first + k], ";");
+      for (size_t k = 0; k < count; ++k)
+        out_.Line(scratch(k, "thread"), "] = ", totals[first + k], ";");
       Barrier();
       if (leaders < partners.size()) {
         out_.Open(absl::StrCat("if ((thread & ~", outer_bits | partners[leaders - 1], ") == 0)"));
@@ -326,12 +361,13 @@ class GpuKernel {
     Indices at = At(point, stage.indices);
     if (stage.goal == Goal::kAccumulate) at.insert(at.begin(), group_);
     const bool local = stage.goal == Goal::kScatter;
-    const std::string address = out_.Print(local ? exprs_.Flatten(at, plan_.buffers[stage.buffer].node.shape())
-                                                 : out_.Address(stage.buffer, at));
+    const std::string address =
+        out_.Print(local ? exprs_.Flatten(at, plan_.buffers[stage.buffer].node.shape())
+                         : out_.Address(stage.buffer, at));
     const std::string array = local ? arrays_.at(number) : out_.Pointer(stage.buffer);
     if (local || stage.goal == Goal::kAtomicAdd) {
-      out_.Line(If(test), "ADD_", KernelWriter::TypeName(stage.body->dtype), local ? "(local, " : "(global, ",
-                array, " + ", address, ", ", value, ");");
+      out_.Line(If(test), "ADD_", KernelWriter::TypeName(stage.body->dtype),
+                local ? "(local, " : "(global, ", array, " + ", address, ", ", value, ");");
     } else {
       out_.Line(If(test), array, "[", address, "] = ", value, ";");
     }
@@ -340,7 +376,8 @@ class GpuKernel {
   // Results that a group keeps across its tiles.
 
   std::string EachTargetElement(const Stage& stage) const {
-    return absl::StrCat("for (long i = thread; i < ", plan_.buffers[stage.buffer].node.elements(), "; i += ", tiling_.group_size, ") ");
+    return absl::StrCat("for (long i = thread; i < ", plan_.buffers[stage.buffer].node.elements(),
+                        "; i += ", tiling_.group_size, ") ");
   }
 
   void StartPartials(int number) {
@@ -357,8 +394,8 @@ class GpuKernel {
   void FinishScatter(int number) {
     const Stage& stage = plan_.stages[number];
     Barrier();
-    out_.Line(EachTargetElement(stage), out_.Pointer(stage.buffer), "[group * ", plan_.buffers[stage.buffer].node.elements(),
-              " + i] = ", arrays_.at(number), "[i];");
+    out_.Line(EachTargetElement(stage), out_.Pointer(stage.buffer), "[group * ",
+              plan_.buffers[stage.buffer].node.elements(), " + i] = ", arrays_.at(number), "[i];");
   }
 
   void FinishAccumulators(int number) {

@@ -10,9 +10,10 @@
 namespace gradport {
 namespace {
 
-Launch Schedule(Plan& plan, const Kernel& kernel) {
+Launch LaunchFor(Plan& plan, const Kernel& kernel) {
   const auto& rows = std::get<RowKernel>(kernel.work);
-  return plan.target.gpu_schedule ? ScheduleForGpu(plan, kernel, rows) : ScheduleForCpu(plan, kernel, rows);
+  return plan.target.gpu_schedule ? ScheduleForGpu(plan, kernel, rows)
+                                  : ScheduleForCpu(plan, kernel, rows);
 }
 
 }  // namespace
@@ -22,8 +23,9 @@ Program Generate(Plan& plan) {
   std::map<std::string, std::string> names;  // By code: drivers compile each kernel separately.
   std::string kernels;
   for (const Kernel& kernel : plan.kernels) {
-    Launch& launch = program.launches.emplace_back(Schedule(plan, kernel));
-    const auto [name, added] = names.emplace(launch.code, absl::StrCat("kernel", program.launches.size() - 1));
+    Launch& launch = program.launches.emplace_back(LaunchFor(plan, kernel));
+    const auto [name, added] =
+        names.emplace(launch.code, absl::StrCat("kernel", program.launches.size() - 1));
     launch.name = name->second;
     if (!added) continue;
     absl::StrAppend(&kernels, "\nkernel __attribute__((reqd_work_group_size(", launch.group_size,
@@ -35,7 +37,8 @@ Program Generate(Plan& plan) {
   if (!program.repeatable || absl::StrContains(kernels, "ADD_long")) {
     constexpr int kFirstWithDoubleAtomics = 60;
     const bool native = plan.target.nvidia_capability >= kFirstWithDoubleAtomics;
-    absl::StrAppend(&program.source, native ? "#define NATIVE_ATOMICS\n" : "", OpenClFile("atomics.cl"));
+    absl::StrAppend(&program.source, native ? "#define NATIVE_ATOMICS\n" : "",
+                    OpenClFile("atomics.cl"));
   }
   absl::StrAppend(&program.source, DeviceFunctionsFor(kernels), kernels);
   return program;

@@ -41,9 +41,10 @@ std::string LaneByLane(absl::string_view name, absl::string_view file) {
     arguments.push_back(absl::StrCat("x", k, "[lane]"));
     absl::StrAppend(&unpack, "  ", type, " x", k, "[8];\n  vstore8(v", k, ", 0, x", k, ");\n");
   }
-  return absl::StrCat(type, "8 gp_", name, kVectorSuffix, "(", absl::StrJoin(parameters, ", "), ") {\n", unpack,
-                      "#pragma unroll 1\n  for (int lane = 0; lane < 8; ++lane) x0[lane] = gp_", name,
-                      "(", absl::StrJoin(arguments, ", "), ");\n  return vload8(0, x0);\n}\n");
+  return absl::StrCat(
+      type, "8 gp_", name, kVectorSuffix, "(", absl::StrJoin(parameters, ", "), ") {\n", unpack,
+      "#pragma unroll 1\n  for (int lane = 0; lane < 8; ++lane) x0[lane] = gp_", name, "(",
+      absl::StrJoin(arguments, ", "), ");\n  return vload8(0, x0);\n}\n");
 }
 
 std::string Definition(absl::string_view name) {
@@ -84,7 +85,8 @@ std::string DeviceFunctionsFor(absl::string_view code) {
 std::string WithVectorCalls(absl::string_view code) {
   std::map<std::string, std::string> calls;
   for (const std::string& name : CalledNames(code)) {
-    calls.emplace(absl::StrCat(kPrefix, name, "("), absl::StrCat(kPrefix, name, kVectorSuffix, "("));
+    calls.emplace(absl::StrCat(kPrefix, name, "("),
+                  absl::StrCat(kPrefix, name, kVectorSuffix, "("));
   }
   return absl::StrReplaceAll(code, calls);
 }

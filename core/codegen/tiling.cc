@@ -19,7 +19,9 @@ using Goal = Stage::Goal;
 
 constexpr int64_t kWarp = 32;
 
-int64_t PowerOfTwoAbove(int64_t value) { return static_cast<int64_t>(std::bit_ceil<uint64_t>(value)); }
+int64_t PowerOfTwoAbove(int64_t value) {
+  return static_cast<int64_t>(std::bit_ceil<uint64_t>(value));
+}
 int64_t PowerOfTwoBelow(int64_t value) {
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(value, 1)));
 }
@@ -58,13 +60,15 @@ struct Profile {
 Profile ProfileOf(const Plan& plan, const Stage& stage) {
   Profile profile;
   for (Expr expr : Subexpressions(RootsOf(stage))) {
-    if (expr->kind == ExprKind::kLoad) profile.accesses.push_back(Describe(plan, stage, expr->number, expr->operands));
+    if (expr->kind == ExprKind::kLoad)
+      profile.accesses.push_back(Describe(plan, stage, expr->number, expr->operands));
     if (expr->kind == ExprKind::kRead) profile.reads.push_back(expr->axes);
     if (expr->kind != ExprKind::kMap) continue;
     profile.arithmetic[expr->axes] += expr->op->cost;
     if (expr->axes > kRowBit || stage.axes.empty()) profile.size += expr->op->cost;
   }
-  if (stage.goal == Goal::kStore) profile.accesses.push_back(Describe(plan, stage, stage.buffer, stage.indices));
+  if (stage.goal == Goal::kStore)
+    profile.accesses.push_back(Describe(plan, stage, stage.buffer, stage.indices));
   profile.size = std::max<int64_t>(profile.size, 1);
   return profile;
 }
@@ -82,12 +86,16 @@ struct Frame {
 class StageSearch {
  public:
   StageSearch(const Stage& stage, const Profile& profile, const Frame& frame)
-      : stage_(stage), profile_(profile), frame_(frame), extents_{stage.per_row ? frame.tile_rows : 1} {
+      : stage_(stage),
+        profile_(profile),
+        frame_(frame),
+        extents_{stage.per_row ? frame.tile_rows : 1} {
     for (const LoopAxis& axis : stage.axes) extents_.push_back(axis.extent);
     // Neighbouring threads take the axis along which most is read.
     std::vector<int64_t> traffic(extents_.size());
     for (const Access& access : profile.accesses) {
-      if (access.contiguous > 0) traffic[access.contiguous] += access.elements * (Has(access.axes, 0) ? 64 : 1);
+      if (access.contiguous > 0)
+        traffic[access.contiguous] += access.elements * (Has(access.axes, 0) ? 64 : 1);
     }
     for (int axis = static_cast<int>(stage.axes.size()); axis > 0; --axis) order_.push_back(axis);
     std::ranges::stable_sort(order_, std::greater(), [&](int axis) { return traffic[axis]; });
@@ -96,7 +104,8 @@ class StageSearch {
   StageMapping Best() {
     StageMapping mapping(extents_.size());
     const bool scatter = stage_.goal == Goal::kScatter || stage_.goal == Goal::kAtomicAdd;
-    for (size_t axis = 1; axis < mapping.size(); ++axis) mapping[axis].outer = scatter || axis <= stage_.kept;
+    for (size_t axis = 1; axis < mapping.size(); ++axis)
+      mapping[axis].outer = scatter || axis <= stage_.kept;
     mapping[0].outer = stage_.goal != Goal::kAccumulate;
     const int64_t most = stage_.per_row ? frame_.row_threads : 1;
     for (int64_t threads = most; threads >= (stage_.axes.empty() ? most : 1); threads /= 2) {
@@ -118,20 +127,24 @@ class StageSearch {
     constexpr size_t kSearchedAxes = 4;
     const int axis = order_[position];
     const int64_t most = std::min(spare, PowerOfTwoAbove(extents_[axis]));
-    for (int64_t threads = most; threads >= (position + kSearchedAxes < order_.size() ? most : 1); threads /= 2) {
+    for (int64_t threads = most; threads >= (position + kSearchedAxes < order_.size() ? most : 1);
+         threads /= 2) {
       mapping[axis].threads = threads;
       mapping[axis].thread_stride = stride;
       Deal(mapping, position + 1, stride * threads, spare / threads);
     }
   }
 
-  int64_t Steps(const StageMapping& mapping, size_t axis) const { return CeilDiv(extents_[axis], mapping[axis].threads); }
+  int64_t Steps(const StageMapping& mapping, size_t axis) const {
+    return CeilDiv(extents_[axis], mapping[axis].threads);
+  }
 
   // Unrolls the outer or the inner axes to at most `limit` points, and returns how many they have.
   int64_t UnrollUpTo(StageMapping& mapping, bool outer, int64_t whole_limit, int64_t limit) const {
     auto points = [&] {
       double product = 1;
-      for (const AxisMapping& axis : mapping) product *= axis.outer == outer ? static_cast<double>(axis.unroll) : 1;
+      for (const AxisMapping& axis : mapping)
+        product *= axis.outer == outer ? static_cast<double>(axis.unroll) : 1;
       return product;
     };
     bool known = true;
@@ -140,7 +153,8 @@ class StageSearch {
       mapping[axis].unroll = Steps(mapping, axis);
       known &= axis == 0 || stage_.axes[axis - 1].chunks_of < 0;
     }
-    if (known && points() <= static_cast<double>(whole_limit)) return static_cast<int64_t>(points());
+    if (known && points() <= static_cast<double>(whole_limit))
+      return static_cast<int64_t>(points());
     while (points() > static_cast<double>(std::max<int64_t>(limit, 1))) {
       AxisMapping& longest = *std::ranges::max_element(mapping, {}, [&](const AxisMapping& axis) {
         return axis.outer == outer ? axis.unroll : 0;
@@ -154,14 +168,17 @@ class StageSearch {
     constexpr int64_t kMaxInstructions = 2048;
     const int64_t room = std::max<int64_t>(1, kMaxInstructions / profile_.size);
     const int64_t outer = stage_.goal == Goal::kAccumulate
-        ? UnrollUpTo(mapping, true, std::numeric_limits<int64_t>::max(), 0)
-        : UnrollUpTo(mapping, true, std::min<int64_t>(room, 32), std::min<int64_t>(room, stage_.reduces() ? 16 : 4));
+                              ? UnrollUpTo(mapping, true, std::numeric_limits<int64_t>::max(), 0)
+                              : UnrollUpTo(mapping, true, std::min<int64_t>(room, 32),
+                                           std::min<int64_t>(room, stage_.reduces() ? 16 : 4));
     const bool retiled = stage_.per_row && mapping[0].threads != frame_.row_threads;
-    UnrollUpTo(mapping, false, std::min<int64_t>(room, retiled ? Knob("K_RETILED", 64) : 256) / outer,
+    UnrollUpTo(mapping, false,
+               std::min<int64_t>(room, retiled ? Knob("K_RETILED", 64) : 256) / outer,
                std::min<int64_t>({room / outer, 64 / outer, 8}));
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
       mapping[axis].loops = mapping[axis].unroll < Steps(mapping, axis) ||
-                            (axis > 0 && (stage_.axes[axis - 1].chunks_of >= 0 || extents_[axis] > ExprPool::kLongestLiteralStride));
+                            (axis > 0 && (stage_.axes[axis - 1].chunks_of >= 0 ||
+                                          extents_[axis] > ExprPool::kLongestLiteralStride));
     }
   }
 
@@ -179,7 +196,8 @@ class StageSearch {
   static double InWarp(const StageMapping& mapping, AxisSet axes) {
     int64_t count = 1;
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
-      if (Has(axes, axis)) count *= std::clamp<int64_t>(kWarp / mapping[axis].thread_stride, 1, mapping[axis].threads);
+      if (Has(axes, axis))
+        count *= std::clamp<int64_t>(kWarp / mapping[axis].thread_stride, 1, mapping[axis].threads);
     }
     return static_cast<double>(count);
   }
@@ -193,10 +211,12 @@ class StageSearch {
       // The body itself is counted above, and fuses with the sum when it is a product.
       cost += instructions * Evaluations(mapping, axes);
     }
-    for (AxisSet axes : profile_.reads) cost += (1 + 2 * InWarp(mapping, axes) / kPerLine) * Evaluations(mapping, axes);
+    for (AxisSet axes : profile_.reads)
+      cost += (1 + 2 * InWarp(mapping, axes) / kPerLine) * Evaluations(mapping, axes);
     for (const Access& access : profile_.accesses) {
       const AxisSet along = access.contiguous < 0 ? 0 : AxisSet{1} << access.contiguous;
-      const double lines = InWarp(mapping, access.axes & ~along) * std::max(1.0, InWarp(mapping, along) / kPerLine);
+      const double lines =
+          InWarp(mapping, access.axes & ~along) * std::max(1.0, InWarp(mapping, along) / kPerLine);
       cost += (2 + 2 * lines) * Evaluations(mapping, access.axes);
     }
 
@@ -204,7 +224,8 @@ class StageSearch {
     int64_t sharing = 1, kept_threads = 1, results = 1;
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
       outer |= mapping[axis].outer ? AxisSet{1} << axis : 0;
-      (mapping[axis].outer ? kept_threads : sharing) *= axis == 0 && mapping[0].outer ? 1 : mapping[axis].threads;
+      (mapping[axis].outer ? kept_threads : sharing) *=
+          axis == 0 && mapping[0].outer ? 1 : mapping[axis].threads;
       results *= mapping[axis].outer ? Steps(mapping, axis) : 1;
     }
     const int64_t kept = Elements(stage_.kept_shape());
@@ -212,10 +233,13 @@ class StageSearch {
     if (retiled) cost += kBarrier + cost / 8;
     if (stage_.goal == Goal::kAccumulate) {
       constexpr double kSpill = 1e6;
-      return cost + kSpill * static_cast<double>(std::max<int64_t>(0, results - CeilDiv(kept, frame_.accumulator_lanes)));
+      return cost + kSpill * static_cast<double>(std::max<int64_t>(
+                                 0, results - CeilDiv(kept, frame_.accumulator_lanes)));
     }
-    if (sharing > 1) cost += kBarrier + static_cast<double>(results * (4 + 3 * std::min<int64_t>(sharing, 16)));
-    if (stage_.goal == Goal::kHold && kept_threads > 1 && stage_.per_row) cost += kBarrier + static_cast<double>(2 * kept);
+    if (sharing > 1)
+      cost += kBarrier + static_cast<double>(results * (4 + 3 * std::min<int64_t>(sharing, 16)));
+    if (stage_.goal == Goal::kHold && kept_threads > 1 && stage_.per_row)
+      cost += kBarrier + static_cast<double>(2 * kept);
     return cost;
   }
 
@@ -249,7 +273,8 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
     for (const Access& access : profile.accesses) {
       if (!Has(access.axes, 0)) continue;
       row_elements[access.buffer] = std::max(row_elements[access.buffer], access.elements);
-      if (access.contiguous >= 0) (access.contiguous == 0 ? along_rows : along_columns) += access.elements;
+      if (access.contiguous >= 0)
+        (access.contiguous == 0 ? along_rows : along_columns) += access.elements;
     }
   }
   int64_t width = 0, widest = 1;
@@ -258,7 +283,8 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
     widest = std::max(widest, elements);
   }
   frame.rows_fastest = along_rows >= along_columns;
-  frame.accumulator_lanes = std::min(frame.group_size, PowerOfTwoAbove(CeilDiv(accumulators, kAccumulators)));
+  frame.accumulator_lanes =
+      std::min(frame.group_size, PowerOfTwoAbove(CeilDiv(accumulators, kAccumulators)));
 
   // Lanes are the threads that share a row. A run of neighbouring threads must fill cache lines.
   int64_t lanes = PowerOfTwoAbove(CeilDiv(widest, kRowElements));
@@ -266,14 +292,17 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
   const int64_t most_lanes = frame.group_size / (frame.rows_fastest ? 8 : 1);
   // Few long rows need more lanes to occupy the device.
   constexpr int64_t kLongLoop = 128;
-  while (longest_loop / lanes > kLongLoop && work.rows * lanes < frame.group_size * plan.target.max_chunks()) lanes *= 2;
+  while (longest_loop / lanes > kLongLoop &&
+         work.rows * lanes < frame.group_size * plan.target.max_chunks())
+    lanes *= 2;
   frame.row_threads = std::min(frame.group_size / std::min(lanes, most_lanes), max_tile_rows);
 
   // A thread with little to read takes several rows, to keep enough loads in flight.
   constexpr int64_t kLoadsInFlight = 8;
   constexpr int64_t kLightRow = 256;
   const int64_t loads = std::max<int64_t>(1, width * frame.row_threads / frame.group_size);
-  const int64_t rows_each = PowerOfTwoBelow(std::min<int64_t>({4, kLoadsInFlight / loads, kLightRow / std::max<int64_t>(1, size / lanes)}));
+  const int64_t rows_each = PowerOfTwoBelow(std::min<int64_t>(
+      {4, kLoadsInFlight / loads, kLightRow / std::max<int64_t>(1, size / lanes)}));
   frame.tile_rows = std::min(frame.row_threads * rows_each, max_tile_rows);
   return frame;
 }

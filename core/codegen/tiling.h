@@ -8,7 +8,8 @@
 
 namespace gradport {
 
-// Thread t of `threads` takes elements t, t + threads, ...: `unroll` of them in each trip of a loop.
+// Thread t of `threads` takes elements t, t + threads, ...: `unroll` of them in each trip of a
+// loop.
 struct AxisMapping {
   int64_t threads = 1;
   int64_t thread_stride = 1;  // Between the local ids of threads that are neighbours on this axis.

@@ -20,7 +20,8 @@ namespace {
 std::string Spell(const ScalarOp& op, DType dtype, const std::string& type,
                   const std::vector<std::string>& operands) {
   std::vector<std::pair<std::string, std::string>> holes = {{"$T", type}};
-  for (size_t k = 0; k < operands.size(); ++k) holes.emplace_back(absl::StrCat("$", k), operands[k]);
+  for (size_t k = 0; k < operands.size(); ++k)
+    holes.emplace_back(absl::StrCat("$", k), operands[k]);
   const bool integers = !IsFloat(dtype) && !op.opencl_for_integers.empty();
   return absl::StrReplaceAll(integers ? op.opencl_for_integers : op.opencl, holes);
 }
@@ -117,8 +118,9 @@ std::string KernelWriter::Compute(Expr expr) {
   const bool vector = IsVector(expr);
   const std::string dividend = PrintAs(expr->operands[0], vector);
   const std::string divisor = PrintAs(expr->operands[1], vector);
-  return absl::StrFormat("as_%1$s(as_u%1$s(%2$s) %3$s as_u%1$s(%4$s))", TypeName(DType::kInt64, vector),
-                         dividend, expr->kind == ExprKind::kDivide ? "/" : "%", divisor);
+  return absl::StrFormat("as_%1$s(as_u%1$s(%2$s) %3$s as_u%1$s(%4$s))",
+                         TypeName(DType::kInt64, vector), dividend,
+                         expr->kind == ExprKind::kDivide ? "/" : "%", divisor);
 }
 
 std::string KernelWriter::Number(Expr expr) {
@@ -127,9 +129,11 @@ std::string KernelWriter::Number(Expr expr) {
     return IsFloat(expr->dtype) ? FloatLiteral(constant.real, expr->dtype)
                                 : IntegerLiteral(constant.integer, expr->dtype);
   }
-  const std::string bits = ParameterName({IsFloat(expr->dtype) ? std::bit_cast<int64_t>(constant.real) : constant.integer});
+  const std::string bits = ParameterName(
+      {IsFloat(expr->dtype) ? std::bit_cast<int64_t>(constant.real) : constant.integer});
   if (expr->dtype == DType::kInt64) return bits;
-  return Converted(TypeName(expr->dtype), IsFloat(expr->dtype) ? absl::StrCat("as_double(", bits, ")") : bits);
+  return Converted(TypeName(expr->dtype),
+                   IsFloat(expr->dtype) ? absl::StrCat("as_double(", bits, ")") : bits);
 }
 
 std::string KernelWriter::Operation(Expr expr) {
@@ -146,7 +150,8 @@ std::string KernelWriter::Operation(Expr expr) {
   }
   if (op.types == TypeRule::kSelect && vector) {
     // A vector's test must be as wide as its choices, and have its top bit set.
-    operands[0] = Converted(ByteSize(given) == 4 ? "int8" : "long8", absl::StrCat("-", operands[0]));
+    operands[0] =
+        Converted(ByteSize(given) == 4 ? "int8" : "long8", absl::StrCat("-", operands[0]));
   }
   const bool widen = given == DType::kFloat32 && absl::StrContains(op.opencl, "gp_");
   const std::string type = TypeName(widen ? DType::kFloat64 : given, vector);
@@ -155,15 +160,18 @@ std::string KernelWriter::Operation(Expr expr) {
   }
   std::string text = Spell(op, given, type, operands);
   if (vector) text = WithVectorCalls(text);
-  if (op.types == TypeRule::kComparison || op.types == TypeRule::kPredicate) return AsBool(text, vector);
+  if (op.types == TypeRule::kComparison || op.types == TypeRule::kPredicate)
+    return AsBool(text, vector);
   return widen ? Converted(result_type, text) : text;
 }
 
-std::string KernelWriter::Combined(ReduceOp op, DType dtype, absl::string_view total, absl::string_view term) {
+std::string KernelWriter::Combined(ReduceOp op, DType dtype, absl::string_view total,
+                                   absl::string_view term) {
   return Spell(CombiningOp(op), dtype, "", {std::string(total), std::string(term)});
 }
 
-std::string KernelWriter::Accumulated(ReduceOp op, absl::string_view total, Expr term, bool vector) {
+std::string KernelWriter::Accumulated(ReduceOp op, absl::string_view total, Expr term,
+                                      bool vector) {
   const bool chain = IsMap(term, "chain");
   if (op == ReduceOp::kSum && IsFloat(term->dtype) && (chain || IsMap(term, "multiply"))) {
     const std::string a = PrintAs(term->operands[0], vector);
@@ -185,15 +193,17 @@ std::string KernelWriter::ParameterName(Parameter parameter) {
 }
 
 std::string KernelWriter::Pointer(int buffer) {
-  const auto [entry, added] = pointer_names_.emplace(buffer, absl::StrCat("b", pointer_names_.size()));
+  const auto [entry, added] =
+      pointer_names_.emplace(buffer, absl::StrCat("b", pointer_names_.size()));
   if (!added) return entry->second;
   if (plan_.buffers[buffer].resident) {
     launch_.resident.push_back(buffer);
   } else {
     const bool written = absl::c_linear_search(kernel_.writes, buffer);
-    absl::StrAppendFormat(&pointers_, "  global %1$s%2$s* %3$s = (global %1$s%2$s*)(%4$s + %5$s);\n",
-                          written ? "" : "const ", StoredTypeName(plan_.buffers[buffer].type.dtype),
-                          entry->second, written ? "out" : "in", ParameterName({.offset_of = buffer}));
+    absl::StrAppendFormat(
+        &pointers_, "  global %1$s%2$s* %3$s = (global %1$s%2$s*)(%4$s + %5$s);\n",
+        written ? "" : "const ", StoredTypeName(plan_.buffers[buffer].type.dtype), entry->second,
+        written ? "out" : "in", ParameterName({.offset_of = buffer}));
   }
   return entry->second;
 }
@@ -215,7 +225,9 @@ Expr KernelWriter::Extent(const LoopAxis& axis) {
 }
 
 std::string KernelWriter::TypeName(DType dtype, bool vector) {
-  const std::string scalar = dtype != DType::kBool ? StoredTypeName(dtype) : vector ? "long" : "int";
+  const std::string scalar = dtype != DType::kBool ? StoredTypeName(dtype)
+                             : vector              ? "long"
+                                                   : "int";
   return vector ? scalar + "8" : scalar;
 }
 
@@ -228,13 +240,15 @@ Launch KernelWriter::Finish(int64_t groups, int64_t group_size, absl::string_vie
   // No kernel reads through `in` what it writes through `out`, so both may be restrict.
   std::string arguments = "global const char* restrict in, global char* restrict out";
   for (int buffer : launch_.resident) {
-    absl::StrAppend(&arguments, ",\n    global ", absl::c_linear_search(kernel_.writes, buffer) ? "" : "const ",
-                    StoredTypeName(plan_.buffers[buffer].type.dtype), "* restrict ", pointer_names_.at(buffer));
+    absl::StrAppend(
+        &arguments, ",\n    global ", absl::c_linear_search(kernel_.writes, buffer) ? "" : "const ",
+        StoredTypeName(plan_.buffers[buffer].type.dtype), "* restrict ", pointer_names_.at(buffer));
   }
   for (size_t k = 0; k < std::min(launch_.parameters.size(), kMaxDirectParameters); ++k) {
     absl::StrAppend(&arguments, k % 8 == 0 ? ",\n    " : ", ", "long p", k);
   }
-  if (launch_.parameters.size() > kMaxDirectParameters) arguments += ", global const long* restrict more";
+  if (launch_.parameters.size() > kMaxDirectParameters)
+    arguments += ", global const long* restrict more";
   launch_.code = absl::StrCat("(", arguments, ") {\n", declarations, pointers_, body_, "}\n");
   launch_.groups = groups;
   launch_.group_size = group_size;

@@ -46,7 +46,8 @@ class KernelWriter {
   // `total` after one more step of a reduction.
   std::string Accumulated(ReduceOp op, absl::string_view total, Expr term, bool vector);
   // The same, for a term that is already printed.
-  static std::string Combined(ReduceOp op, DType dtype, absl::string_view total, absl::string_view term);
+  static std::string Combined(ReduceOp op, DType dtype, absl::string_view total,
+                              absl::string_view term);
   std::string Identity(ReduceOp op, DType dtype, bool vector);
 
   // A pointer to a buffer's elements, and the position of one among them.

@@ -61,18 +61,15 @@ Shape SizesAt(const Shape& shape, const Axes& axes) {
   return sizes;
 }
 
-Value Identity(Graph& graph, ReduceOp op, DType dtype) {
-  if (op == ReduceOp::kSum || op == ReduceOp::kProd) {
-    return Scalar(graph, op == ReduceOp::kProd ? 1 : 0, dtype);
-  }
+Constant IdentityOf(ReduceOp op, DType dtype) {
+  if (op == ReduceOp::kSum) return {};
   const bool lowest = op == ReduceOp::kMax;
-  if (dtype == DType::kBool) return Scalar(graph, lowest ? 0 : 1, dtype);
-  if (IsFloat(dtype)) {
-    return Scalar(graph, (lowest ? -1 : 1) * std::numeric_limits<double>::infinity(), dtype);
-  }
+  if (op == ReduceOp::kProd || (dtype == DType::kBool && !lowest)) return {1, 1};
+  if (dtype == DType::kBool) return {};
+  if (IsFloat(dtype)) return {(lowest ? -1 : 1) * std::numeric_limits<double>::infinity()};
   const int64_t highest = dtype == DType::kInt32 ? std::numeric_limits<int32_t>::max()
                                                  : std::numeric_limits<int64_t>::max();
-  return MakeConstant(graph, {.integer = lowest ? -highest - 1 : highest}, dtype);
+  return {.integer = lowest ? -highest - 1 : highest};
 }
 
 Value Reduce(ReduceOp op, Value operand, Axes axes) {

@@ -118,7 +118,10 @@ Axes OtherAxes(int rank, const Axes& axes);
 // The sizes of `shape` on `axes`.
 Shape SizesAt(const Shape& shape, const Axes& axes);
 // What `op` gives for no elements.
-Value Identity(Graph& graph, ReduceOp op, DType dtype);
+Constant IdentityOf(ReduceOp op, DType dtype);
+inline Value Identity(Graph& graph, ReduceOp op, DType dtype) {
+  return MakeConstant(graph, IdentityOf(op, dtype), dtype);
+}
 
 // The indices broadcast against each other and address the leading axes.
 Value Gather(Value table, absl::Span<const Value> indices);

@@ -58,7 +58,6 @@ enum class Kind : uint8_t {
   kScan,        // ScanOp. A recurrence along axis 0. This and the next two are in linear_algebra.h.
   kCholesky,    // (a): the lower factor of each matrix on the last two axes.
   kTriangularSolve,  // SolveInfo. (lower, b), with the same leading axes.
-  kPartial,  // PartialInfo. Made by the planner alone: one Reduction for each chunk of rows.
 };
 
 struct InputInfo {
@@ -133,21 +132,13 @@ struct SolveInfo {
   bool operator==(const SolveInfo&) const = default;
 };
 
-// The result's shape is the kept axes followed by the number of chunks.
-struct PartialInfo {
-  Reduction reduction;
-  int row_axis = 0;  // The reduced axis that is cut in chunks.
-
-  bool operator==(const PartialInfo&) const = default;
-};
-
 struct Node {
   Kind kind;
   DType dtype;
   Shape shape;
   absl::InlinedVector<Value, 3> operands;
   std::variant<std::monostate, InputInfo, LiteralInfo, Constant, const ScalarOp*, Window, Reduction,
-               CheckInfo, ScanOp, SolveInfo, PartialInfo>
+               CheckInfo, ScanOp, SolveInfo>
       info;
 
   // Set by Graph::Intern.

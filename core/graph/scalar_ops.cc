@@ -107,6 +107,11 @@ const ScalarOp* FindScalarOp(absl::string_view name) {
   return found == by_name->end() ? nullptr : found->second;
 }
 
+const ScalarOp& CombiningOp(ReduceOp op) {
+  constexpr absl::string_view kNames[] = {"add", "multiply", "maximum", "minimum"};
+  return *FindScalarOp(kNames[static_cast<int>(op)]);
+}
+
 bool IsMap(Value value, absl::string_view name) {
   return value->kind == Kind::kMap && value->as<const ScalarOp*>()->name == name;
 }

@@ -53,6 +53,9 @@ absl::Span<const ScalarOp> MathOps();
 // Null for an unknown name.
 const ScalarOp* FindScalarOp(absl::string_view name);
 
+// The operation that a reduction repeats.
+const ScalarOp& CombiningOp(ReduceOp op);
+
 // True when `value` is an application of the operation called `name`.
 bool IsMap(Value value, absl::string_view name);
 

@@ -68,8 +68,6 @@ std::string Describe(const Node& node) {
       return "cholesky";
     case Kind::kTriangularSolve:
       return Describe(node.as<SolveInfo>());
-    case Kind::kPartial:
-      return absl::StrCat("partial ", Describe(node.as<PartialInfo>().reduction));
   }
   return "";
 }

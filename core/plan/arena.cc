@@ -52,7 +52,8 @@ ArenaLayout LayOutArena(Plan& plan) {
       }
       live.emplace(buffer.offset, Block{buffer.offset + bytes, number});
       layout.bytes = std::max(layout.bytes, buffer.offset + bytes);
-      if (layout.bytes > kMaxElements) Refuse("the intermediate arrays are too large for any device");
+      if (layout.bytes > kMaxElements)
+        Refuse("the intermediate arrays are too large for any device");
     }
     std::erase_if(live, [&](const auto& entry) { return last_use[entry.second.buffer] <= k; });
   }

@@ -25,7 +25,9 @@ struct ExprEqual {
   }
 };
 
-bool IsInteger(Expr expr, int64_t value) { return IsLiteral(expr) && expr->constant.integer == value; }
+bool IsInteger(Expr expr, int64_t value) {
+  return IsLiteral(expr) && expr->constant.integer == value;
+}
 bool IsLiteralInteger(Expr expr) { return IsLiteral(expr) && !IsFloat(expr->dtype); }
 bool HasOffset(Expr expr) { return IsMap(expr, "add") && IsLiteral(expr->operands[1]); }
 
@@ -64,7 +66,9 @@ Expr ExprPool::Axis(int number) {
 
 Expr ExprPool::TileRow() { return Intern({.kind = ExprKind::kTileRow, .axes = kRowBit}); }
 
-Expr ExprPool::NewSymbol(DType dtype) { return Intern({.kind = ExprKind::kSymbol, .dtype = dtype, .number = nodes_->symbols++}); }
+Expr ExprPool::NewSymbol(DType dtype) {
+  return Intern({.kind = ExprKind::kSymbol, .dtype = dtype, .number = nodes_->symbols++});
+}
 
 // Moves literal offsets outward, so that unrolled accesses share one address computation.
 Expr ExprPool::SimplifyIndex(absl::string_view op, Expr a, Expr b) {
@@ -97,7 +101,8 @@ Expr ExprPool::Map(const ScalarOp* op, DType dtype, Indices operands) {
   if (dtype == DType::kInt64) {
     if (Expr simpler = SimplifyIndex(op->name, first, last)) return simpler;
   }
-  return Intern({.kind = ExprKind::kMap, .dtype = dtype, .operands = std::move(operands), .op = op});
+  return Intern(
+      {.kind = ExprKind::kMap, .dtype = dtype, .operands = std::move(operands), .op = op});
 }
 
 Expr ExprPool::Map(absl::string_view op, DType dtype, Indices operands) {
@@ -109,8 +114,7 @@ Expr ExprPool::Cast(Expr value, DType dtype) {
 }
 
 Expr ExprPool::Combine(ReduceOp op, Expr total, Expr term) {
-  constexpr absl::string_view kOps[] = {"add", "multiply", "maximum", "minimum"};
-  return Map(kOps[static_cast<int>(op)], total->dtype, {total, term});
+  return Map(&CombiningOp(op), total->dtype, {total, term});
 }
 
 Expr ExprPool::Load(int buffer, DType dtype, Indices indices) {
@@ -145,7 +149,8 @@ Expr ExprPool::Modulo(Expr a, Expr b) {
 
 Expr ExprPool::Clamp(Expr index, int64_t size) {
   if (size == 1) return Integer(0);
-  return Min(Map("maximum", DType::kInt64, {Cast(index, DType::kInt64), Integer(0)}), Size(size - 1));
+  return Min(Map("maximum", DType::kInt64, {Cast(index, DType::kInt64), Integer(0)}),
+             Size(size - 1));
 }
 
 Expr ExprPool::Flatten(absl::Span<const Expr> indices, absl::Span<const int64_t> shape) {

@@ -17,7 +17,8 @@ Indices ViewIndices(ExprPool& exprs, const Window& window, const Indices& at) {
   return indices;
 }
 
-// Works on the shortest runs of axes with equal products, so that an untouched axis keeps its index.
+// Works on the shortest runs of axes with equal products, so that an untouched axis keeps its
+// index.
 Indices ReshapeIndices(ExprPool& exprs, const Shape& from, const Shape& to, const Indices& at) {
   Indices indices(from.size(), exprs.Integer(0));
   for (size_t f = 0, t = 0; f < from.size();) {
@@ -62,15 +63,17 @@ EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at
       continue;
     }
     const int64_t sign = step < 0 ? -1 : 1;
-    const Expr distance = exprs.Add(exprs.Multiply(at[k], exprs.Integer(sign)), exprs.Size(-sign * start));
-    position.indices[axis] = exprs.Divide(exprs.Clamp(distance, (shape[axis] - 1) * std::abs(step) + 1),
-                                          exprs.Size(std::abs(step)));
+    const Expr distance =
+        exprs.Add(exprs.Multiply(at[k], exprs.Integer(sign)), exprs.Size(-sign * start));
+    position.indices[axis] = exprs.Divide(
+        exprs.Clamp(distance, (shape[axis] - 1) * std::abs(step) + 1), exprs.Size(std::abs(step)));
   }
   // The element is there if the nearest candidate lands on it.
   const Indices landing = ViewIndices(exprs, window, position.indices);
   for (int k = 0; k < window.size(); ++k) {
     if (landing[k] == at[k]) continue;
-    position.inside = exprs.And(position.inside, exprs.Map("equal", DType::kBool, {landing[k], at[k]}));
+    position.inside =
+        exprs.And(position.inside, exprs.Map("equal", DType::kBool, {landing[k], at[k]}));
   }
   return position;
 }

@@ -16,8 +16,8 @@ struct EmbeddedPosition {
 
 EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at);
 
-// A position in `shape`: the row on `row_axis`, if that is not negative, and a new loop on each other
-// axis longer than 1. `extents` lists the loops so far, and gains the new ones.
+// A position in `shape`: the row on `row_axis`, if that is not negative, and a new loop on each
+// other axis longer than 1. `extents` lists the loops so far, and gains the new ones.
 Indices LoopOver(ExprPool& exprs, const Shape& shape, int row_axis, Shape& extents);
 
 }  // namespace gradport

@@ -70,7 +70,9 @@ class Lowering::SinkLowering {
 
  private:
   const Traits& traits(Value node) const { return owner_.traits_.at(node); }
-  bool NeedsAtomics(Value node) const { return node->kind == Kind::kScatterAdd && !traits(node).chunked; }
+  bool NeedsAtomics(Value node) const {
+    return node->kind == Kind::kScatterAdd && !traits(node).chunked;
+  }
   bool IsReduction(Value node) const { return node->kind == Kind::kReduce || traits(node).chunked; }
   bool IsHome() const { return owner_.homes_.at(root_) == buffer_; }
 
@@ -117,7 +119,8 @@ class Lowering::SinkLowering {
     stage.kept = static_cast<int>(extents.size());
     stage.indices = kept;
     const int row_position = static_cast<int>(absl::c_find(reduced, row_axis) - reduced.begin());
-    const Indices summed = LoopOver(exprs_, SizesAt(operand.shape(), reduced), row_position, extents);
+    const Indices summed =
+        LoopOver(exprs_, SizesAt(operand.shape(), reduced), row_position, extents);
     AddLoops(extents, stage);
     stage.body = exprs_.Cast(Lower(operand, Interleave(kept, summed, reduced), LoopsOf(stage)),
                              SumType(root_, true));
@@ -126,7 +129,8 @@ class Lowering::SinkLowering {
   void Scatter(Stage& stage) {
     const Value updates = root_->operands[0];
     const Indices at = StartLoops(stage, updates.shape(), true);
-    stage.body = exprs_.Cast(Lower(updates, at, LoopsOf(stage)), owner_.plan_.buffers[buffer_].type.dtype);
+    stage.body =
+        exprs_.Cast(Lower(updates, at, LoopsOf(stage)), owner_.plan_.buffers[buffer_].type.dtype);
     stage.indices = IndexedPosition(root_, root_.shape(), at, LoopsOf(stage));
   }
 
@@ -180,7 +184,8 @@ class Lowering::SinkLowering {
     auto known = held_.find({node, own});
     if (known == held_.end()) {
       const bool repeated = reduction && 2 * row_elements < rows_;
-      if (per_row ? Elements(extents) > kMaxRowArray || repeated : !traits(node).small) return nullptr;
+      if (per_row ? Elements(extents) > kMaxRowArray || repeated : !traits(node).small)
+        return nullptr;
       // Reductions have budgets of their own, so that optional stages never push one out.
       int64_t& room = room_[per_row][reduction];
       if (room < Elements(extents)) return nullptr;
@@ -255,8 +260,10 @@ class Lowering::SinkLowering {
     const bool few_terms = !traits(node).chunked && node.elements() >= rows_ * kMaxRowArray &&
                            node->operands[0].elements() <= node.elements() * kMaxWrittenOut;
     if (per_row && few_terms) return WriteOut(node, at, loops);
-    return LoadHome(node, at, node.elements() > kMaxSmall && per_row
-                                  ? "a row needs too much of it, or other rows' parts" : "");
+    return LoadHome(node, at,
+                    node.elements() > kMaxSmall && per_row
+                        ? "a row needs too much of it, or other rows' parts"
+                        : "");
   }
 
   // A short reduction as one expression, which needs no room at all.

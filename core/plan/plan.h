@@ -41,8 +41,8 @@ struct Buffer {
 
 struct LoopAxis {
   int64_t extent = 0;
-  // When not negative, the loop runs over the chunks in this buffer of partial results. The schedule
-  // chooses how many there are, up to `extent`.
+  // When not negative, the loop runs over the chunks in this buffer of partial results. The
+  // schedule chooses how many there are, up to `extent`.
   int chunks_of = -1;
 
   bool operator==(const LoopAxis&) const = default;

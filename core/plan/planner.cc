@@ -67,10 +67,11 @@ class Bundle {
       if (!stages_.contains(number)) usage.Add(plan_.stages[number], plan_);
     }
     usage.resident += plan_.buffers[sink.buffer].resident;
-    for (int read : sink.reads) usage.resident += !reads_.contains(read) && plan_.buffers[read].resident;
-    if (!writes_.empty() && (usage.code > kMaxCode || usage.resident > kMaxResident ||
-                             usage.once > 3 * kMaxSmall || usage.per_row > 8 * kMaxRowArray ||
-                             usage.accumulators > kMaxAccumulators + kMaxSmall)) {
+    for (int read : sink.reads)
+      usage.resident += !reads_.contains(read) && plan_.buffers[read].resident;
+    if (!writes_.empty() &&
+        (usage.code > kMaxCode || usage.resident > kMaxResident || usage.once > 3 * kMaxSmall ||
+         usage.per_row > 8 * kMaxRowArray || usage.accumulators > kMaxAccumulators + kMaxSmall)) {
       return false;
     }
     usage_ = usage;
@@ -134,7 +135,8 @@ class Scheduler {
   // Lowers the sinks of new buffers, which may ask for more.
   void Discover() {
     for (; discovered_ < plan_.buffers.size(); ++discovered_) {
-      if (lowering_.IsWritten(discovered_) || plan_.buffers[discovered_].node.elements() == 0) continue;
+      if (lowering_.IsWritten(discovered_) || plan_.buffers[discovered_].node.elements() == 0)
+        continue;
       pending_.emplace(discovered_, lowering_.LowerSink(discovered_));
     }
   }
@@ -147,7 +149,8 @@ class Scheduler {
   // for comes last, for the same reason.
   int64_t ChooseRows() const {
     absl::flat_hash_set<int> awaited;
-    for (const auto& [buffer, sink] : pending_) awaited.insert(sink.reads.begin(), sink.reads.end());
+    for (const auto& [buffer, sink] : pending_)
+      awaited.insert(sink.reads.begin(), sink.reads.end());
     std::optional<std::tuple<bool, int64_t, int64_t>> best;
     for (const auto& [buffer, sink] : pending_) {
       if (!IsReady(sink)) continue;
@@ -196,7 +199,8 @@ class Scheduler {
     if (after_full_) return "the kernel before it has no room for more";
     int latest = -1;
     for (int read : kernel.reads) {
-      if (writers_.contains(read) && (latest < 0 || writers_.at(read) > writers_.at(latest))) latest = read;
+      if (writers_.contains(read) && (latest < 0 || writers_.at(read) > writers_.at(latest)))
+        latest = read;
     }
     if (latest < 0) return "it loops over another number of rows";
     return absl::StrCat("it needs all of the ", Describe(plan_.buffers[latest]), " from kernel ",

@@ -39,7 +39,8 @@ FlatScatter Flatten(Value scatter) {
   const size_t count = scatter->operands.size() - 1;
   for (size_t k = 0; k < count; ++k) {
     const int64_t size = scatter.shape()[k];
-    const Value index = Apply("minimum", Apply("maximum", scatter->operands[k + 1], 0), Extent(graph, size - 1));
+    const Value index =
+        Apply("minimum", Apply("maximum", scatter->operands[k + 1], 0), Extent(graph, size - 1));
     flat.slot = k == 0 ? index : flat.slot * Extent(graph, size) + index;
     flat.slots *= size;
   }
@@ -53,7 +54,8 @@ Value SumByComparison(const FlatScatter& flat) {
   const Shape chosen_shape = Joined(flat.slot.shape(), {flat.slots});
   const Value slots = Cast(Iota(flat.slot.graph(), chosen_shape, rank), flat.slot.dtype());
   const Value chosen = Extend(Equal(Extend(flat.slot, {flat.slots}), slots), flat.row);
-  const Value updates = BroadcastInto(flat.updates, chosen.shape(), OtherAxes(chosen.rank(), {rank}));
+  const Value updates =
+      BroadcastInto(flat.updates, chosen.shape(), OtherAxes(chosen.rank(), {rank}));
   return Sum(Where(chosen, updates, 0), AllAxes(rank));
 }
 
@@ -85,17 +87,20 @@ std::vector<Value> SortIntoPieces(Graph& graph, std::vector<int64_t> slots, int6
     for (int64_t slot : slots) ++lengths[slot];
     const int64_t longest = *std::ranges::max_element(lengths);
     last = longest <= kNarrowest || (longest <= kWidestWhole && longest * slot_count <= 2 * count);
-    const int64_t width = !last ? (count / slot_count > 2 * kWidestPiece ? kWidestPiece : kNarrowest)
-                          : longest <= kNarrowest ? longest : RoundUp(longest, kNarrowest);
+    const int64_t width = !last
+                              ? (count / slot_count > 2 * kWidestPiece ? kWidestPiece : kNarrowest)
+                          : longest <= kNarrowest ? longest
+                                                  : RoundUp(longest, kNarrowest);
     std::vector<int64_t> first_piece = {0}, piece_slots;
     for (int64_t slot = 0; slot < slot_count; ++slot) {
       const int64_t pieces = last ? 1 : CeilDiv(lengths[slot], width);
       piece_slots.insert(piece_slots.end(), pieces, slot);
       first_piece.push_back(first_piece.back() + pieces);
     }
-    tables.push_back(Literal(graph, count <= std::numeric_limits<int32_t>::max()
-        ? PieceTable<int32_t>(slots, first_piece, width, DType::kInt32)
-        : PieceTable<int64_t>(slots, first_piece, width, DType::kInt64)));
+    tables.push_back(
+        Literal(graph, count <= std::numeric_limits<int32_t>::max()
+                           ? PieceTable<int32_t>(slots, first_piece, width, DType::kInt32)
+                           : PieceTable<int64_t>(slots, first_piece, width, DType::kInt64)));
     slots = std::move(piece_slots);
   }
   return tables;
@@ -121,7 +126,8 @@ ScatterStrategy Choose(Value scatter, const FlatScatter& flat, const Target& tar
   if (target.scatter == kLocalAtomics && in_chunks) return kLocalAtomics;
   if (target.scatter == kGlobalAtomics) return kGlobalAtomics;
 
-  if (comparable && (flat.slots <= few_slots || flat.slots <= kLittleWork / flat.updates.elements())) {
+  if (comparable &&
+      (flat.slots <= few_slots || flat.slots <= kLittleWork / flat.updates.elements())) {
     return kPrivateCopies;
   }
   if (in_chunks && !target.gpu_schedule) return kLocalAtomics;
@@ -133,7 +139,8 @@ absl::string_view Name(ScatterStrategy strategy, const Target& target) {
   if (strategy == kSortedSegments) return "sorted segments";
   if (strategy == kGlobalAtomics) return "atomics in global memory";
   // On the CPU a work-group is one work-item, so its copy needs no atomics.
-  return strategy == kLocalAtomics && target.gpu_schedule ? "atomics in local memory" : "private copies";
+  return strategy == kLocalAtomics && target.gpu_schedule ? "atomics in local memory"
+                                                          : "private copies";
 }
 
 }  // namespace

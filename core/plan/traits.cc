@@ -10,7 +10,9 @@
 namespace gradport {
 namespace {
 
-bool IsRearrangement(Value node) { return node->kind == Kind::kView || node->kind == Kind::kReshape; }
+bool IsRearrangement(Value node) {
+  return node->kind == Kind::kView || node->kind == Kind::kReshape;
+}
 
 bool IsChunked(Value node, const TraitsMap& traits, const Target& target) {
   if (node->kind == Kind::kScatterAdd) return ScattersInChunks(node, target);
@@ -29,7 +31,8 @@ bool IsSmall(Value node, bool chunked, const TraitsMap& traits) {
   if (node.rank() == 0) return true;
   if (IsStored(node)) return !node->fixed || node.shape()[0] < kMinDataRows;
   if (chunked) return node.elements() <= kMaxSmallTotals;
-  return std::ranges::all_of(node->operands, [&](Value operand) { return traits.at(operand).small; });
+  return std::ranges::all_of(node->operands,
+                             [&](Value operand) { return traits.at(operand).small; });
 }
 
 int CostOf(Value node, const TraitsMap& traits) {
@@ -56,7 +59,8 @@ void MarkCuts(const std::vector<Value>& order, absl::Span<const Value> results, 
       for (Value operand : node->operands) {
         const Value source = Underlying(operand);
         const int now = weight / kSegmentWeight;
-        if (IsStored(source) && std::exchange(segment[source], -now - 1) != -now - 1) weight += kStoredWeight;
+        if (IsStored(source) && std::exchange(segment[source], -now - 1) != -now - 1)
+          weight += kStoredWeight;
       }
       segment[node] = weight / kSegmentWeight;
     }

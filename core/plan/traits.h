@@ -45,6 +45,8 @@ bool ScattersInChunks(Value scatter, const Target& target);
 
 // The node under any views and reshapes.
 Value Underlying(Value value);
-inline bool IsStored(Value value) { return value->kind == Kind::kInput || value->kind == Kind::kLiteral; }
+inline bool IsStored(Value value) {
+  return value->kind == Kind::kInput || value->kind == Kind::kLiteral;
+}
 
 }  // namespace gradport

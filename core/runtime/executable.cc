@@ -31,7 +31,8 @@ struct Slot {
 
 Target TargetFor(const DeviceInfo& device, const PlanOptions& options) {
   return {.gpu = device.gpu,
-          .gpu_schedule = options.schedule == Schedule::kAuto ? device.gpu : options.schedule == Schedule::kGpu,
+          .gpu_schedule =
+              options.schedule == Schedule::kAuto ? device.gpu : options.schedule == Schedule::kGpu,
           .compute_units = device.compute_units,
           .nvidia_capability = device.nvidia_capability,
           .scatter = options.scatter};
@@ -40,7 +41,8 @@ Target TargetFor(const DeviceInfo& device, const PlanOptions& options) {
 // Kernels trust these types, so a mismatch would read out of bounds.
 absl::Status CheckType(absl::string_view what, const ArrayType& given, const ArrayType& expected) {
   if (given == expected) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(what, " is ", ToString(given), ", not ", ToString(expected)));
+  return absl::InvalidArgumentError(
+      absl::StrCat(what, " is ", ToString(given), ", not ", ToString(expected)));
 }
 
 template <typename T>
@@ -56,8 +58,10 @@ absl::Status ReadTimes(const std::vector<cl::Event>& events, RunTimes& times) {
   times = {};
   for (const cl::Event& event : events) {
     cl_ulong start = 0, end = 0;
-    GP_RETURN_IF_ERROR(ClStatus(event.getProfilingInfo(CL_PROFILING_COMMAND_START, &start), "clGetEventProfilingInfo"));
-    GP_RETURN_IF_ERROR(ClStatus(event.getProfilingInfo(CL_PROFILING_COMMAND_END, &end), "clGetEventProfilingInfo"));
+    GP_RETURN_IF_ERROR(ClStatus(event.getProfilingInfo(CL_PROFILING_COMMAND_START, &start),
+                                "clGetEventProfilingInfo"));
+    GP_RETURN_IF_ERROR(ClStatus(event.getProfilingInfo(CL_PROFILING_COMMAND_END, &end),
+                                "clGetEventProfilingInfo"));
     times.kernel_seconds += times.each_kernel.emplace_back(1e-9 * static_cast<double>(end - start));
   }
   return absl::OkStatus();
@@ -79,19 +83,22 @@ struct Executable::State {
   std::atomic<int> guarded_runs_left = 0;
 
   absl::Status Bind(const Plan& plan, const Prepared& prepared) {
-    for (const auto& [value, resident] : prepared.signature.arguments) arguments.push_back({value.type(), resident});
+    for (const auto& [value, resident] : prepared.signature.arguments)
+      arguments.push_back({value.type(), resident});
     results.resize(prepared.signature.results.size());
     fixed.resize(plan.buffers.size());
     for (int number = 0; number < plan.buffers.size(); ++number) {
       const Buffer& buffer = plan.buffers[number];
       if (buffer.role == Role::kArgument || buffer.role == Role::kResult) {
-        (buffer.role == Role::kArgument ? arguments : results)[buffer.port] = {buffer.type, buffer.resident, number, buffer.offset};
+        (buffer.role == Role::kArgument ? arguments : results)[buffer.port] = {
+            buffer.type, buffer.resident, number, buffer.offset};
       } else if (buffer.role == Role::kLiteral) {
         GP_ASSIGN_OR_RETURN(fixed[number], Upload(device, buffer.node->as<LiteralInfo>()->view()));
       } else if (buffer.role == Role::kData) {
         const std::string& name = buffer.node->as<InputInfo>().name;
         const auto array = prepared.data.find(name);
-        if (array == prepared.data.end()) return absl::InvalidArgumentError(absl::StrCat("no data is given for ", name));
+        if (array == prepared.data.end())
+          return absl::InvalidArgumentError(absl::StrCat("no data is given for ", name));
         GP_RETURN_IF_ERROR(CheckType(name, array->second->type, buffer.type));
         fixed[number] = array->second;
       }
@@ -108,20 +115,26 @@ struct Executable::State {
     const std::lock_guard lock(build_mutex);
     std::unique_ptr<Kernels>& built = kernels[guarded];
     if (built == nullptr) {
-      GP_ASSIGN_OR_RETURN(built, Kernels::Build(device, guarded ? Guarded(program.source) : program.source, program.launches));
+      GP_ASSIGN_OR_RETURN(built,
+                          Kernels::Build(device, guarded ? Guarded(program.source) : program.source,
+                                         program.launches));
     }
     return built.get();
   }
 
   // Puts host arguments in the staging area, and resident ones in `buffers`.
-  absl::Status Stage(absl::Span<const Argument> given, char* staging, std::vector<const DeviceBuffer*>& buffers) const {
-    if (given.size() != arguments.size()) return absl::InvalidArgumentError("the number of arguments is wrong");
+  absl::Status Stage(absl::Span<const Argument> given, char* staging,
+                     std::vector<const DeviceBuffer*>& buffers) const {
+    if (given.size() != arguments.size())
+      return absl::InvalidArgumentError("the number of arguments is wrong");
     for (size_t k = 0; k < given.size(); ++k) {
       const Slot& slot = arguments[k];
       const auto* host = std::get_if<HostView>(&given[k]);
       const auto* resident = std::get_if<DeviceArrayPtr>(&given[k]);
-      GP_RETURN_IF_ERROR(CheckType("an argument", host != nullptr ? host->type : (*resident)->type, slot.type));
-      if (slot.resident != (host == nullptr) || (host != nullptr && host->bytes.size() != slot.type.bytes())) {
+      GP_RETURN_IF_ERROR(
+          CheckType("an argument", host != nullptr ? host->type : (*resident)->type, slot.type));
+      if (slot.resident != (host == nullptr) ||
+          (host != nullptr && host->bytes.size() != slot.type.bytes())) {
         return absl::InvalidArgumentError("an argument does not match the signature");
       }
       if (slot.buffer < 0) continue;
@@ -135,20 +148,26 @@ struct Executable::State {
   }
 
   // One transfer up, the kernels, and one transfer down. The queue is idle afterwards.
-  absl::Status Execute(bool guarded, const Workspace& workspace, absl::Span<const DeviceBuffer* const> buffers, RunTimes* times) {
+  absl::Status Execute(bool guarded, const Workspace& workspace,
+                       absl::Span<const DeviceBuffer* const> buffers, RunTimes* times) {
     GP_ASSIGN_OR_RETURN(Kernels* const built, KernelsFor(guarded));
     const cl::CommandQueue& queue = workspace.queue;
     const cl::Buffer& memory = workspace.arena->buffer;
     std::vector<cl::Event> events;
     absl::Status status;
     if (arena.arguments_end > 0) {
-      status = ClStatus(queue.enqueueWriteBuffer(memory, CL_FALSE, 0, arena.arguments_end, workspace.staging), "clEnqueueWriteBuffer");
+      status = ClStatus(
+          queue.enqueueWriteBuffer(memory, CL_FALSE, 0, arena.arguments_end, workspace.staging),
+          "clEnqueueWriteBuffer");
     }
-    if (status.ok()) status = built->Enqueue(workspace, buffers, times != nullptr ? &events : nullptr);
+    if (status.ok())
+      status = built->Enqueue(workspace, buffers, times != nullptr ? &events : nullptr);
     const bool reads = status.ok() && arena.results_end > arena.arguments_end;
     if (reads) {
-      status = ClStatus(queue.enqueueReadBuffer(memory, CL_TRUE, arena.arguments_end, arena.results_end - arena.arguments_end,
-                                                workspace.staging + arena.arguments_end), "clEnqueueReadBuffer");
+      status = ClStatus(queue.enqueueReadBuffer(memory, CL_TRUE, arena.arguments_end,
+                                                arena.results_end - arena.arguments_end,
+                                                workspace.staging + arena.arguments_end),
+                        "clEnqueueReadBuffer");
     }
     if (!reads || !status.ok()) status.Update(ClStatus(queue.finish(), "clFinish"));
     return status.ok() && times != nullptr ? ReadTimes(events, *times) : status;
@@ -168,8 +187,10 @@ Executable::~Executable() = default;
 
 const Explanation& Executable::explanation() const { return state_->explanation; }
 
-absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Device& device, const Signature& signature,
-                                                                const DataArrays& data, const PlanOptions& options) {
+absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Device& device,
+                                                                const Signature& signature,
+                                                                const DataArrays& data,
+                                                                const PlanOptions& options) {
   const Target target = TargetFor(device.info(), options);
   return Catching([&] {
     const Prepared prepared = Prepare(device, signature, data, options, target);
@@ -182,20 +203,24 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Device& device, 
   });
 }
 
-absl::StatusOr<std::vector<Result>> Executable::Run(absl::Span<const Argument> arguments, RunTimes* times) const {
+absl::StatusOr<std::vector<Result>> Executable::Run(absl::Span<const Argument> arguments,
+                                                    RunTimes* times) const {
   constexpr int kGuardedRunsAfterNan = 64;
   State& state = *state_;
-  GP_ASSIGN_OR_RETURN(const auto workspace, state.device.Borrow(state.arena.bytes, state.arena.results_end));
+  GP_ASSIGN_OR_RETURN(const auto workspace,
+                      state.device.Borrow(state.arena.bytes, state.arena.results_end));
   std::vector<const DeviceBuffer*> buffers;
   buffers.reserve(state.fixed.size());
-  for (const DeviceArrayPtr& array : state.fixed) buffers.push_back(array ? array->memory.get() : nullptr);
+  for (const DeviceArrayPtr& array : state.fixed)
+    buffers.push_back(array ? array->memory.get() : nullptr);
   GP_RETURN_IF_ERROR(state.Stage(arguments, workspace->staging, buffers));
 
   std::vector<Result> results(state.results.size());
   bool guarded = state.guarded_runs_left > 0 && state.guarded_runs_left-- > 0;
   for (size_t k = 0; k < results.size(); ++k) {
     if (!state.results[k].resident) continue;
-    GP_ASSIGN_OR_RETURN(const DeviceArrayPtr array, AllocateArray(state.device, state.results[k].type));
+    GP_ASSIGN_OR_RETURN(const DeviceArrayPtr array,
+                        AllocateArray(state.device, state.results[k].type));
     buffers[state.results[k].buffer] = array->memory.get();
     results[k] = array;
     guarded = true;  // The host cannot see a NaN there.
@@ -210,13 +235,15 @@ absl::StatusOr<std::vector<Result>> Executable::Run(absl::Span<const Argument> a
   for (size_t k = 0; k < results.size(); ++k) {
     const Slot& slot = state.results[k];
     if (slot.resident) continue;
-    results[k] = HostArray{slot.type, std::string(workspace->staging + slot.offset, slot.type.bytes())};
+    results[k] =
+        HostArray{slot.type, std::string(workspace->staging + slot.offset, slot.type.bytes())};
   }
   return results;
 }
 
 absl::StatusOr<std::vector<HostArray>> EvaluateFixed(Device& device, absl::Span<const Value> values,
-                                                     const DataArrays& data, const PlanOptions& options) {
+                                                     const DataArrays& data,
+                                                     const PlanOptions& options) {
   Signature signature;
   for (Value value : values) signature.results.push_back({value});
   GP_ASSIGN_OR_RETURN(const auto executable, Executable::Compile(device, signature, data, options));

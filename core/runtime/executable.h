@@ -13,21 +13,12 @@
 #include "core/graph/graph.h"
 #include "core/plan/explanation.h"
 #include "core/plan/options.h"
+#include "core/plan/signature.h"
 
 namespace gradport {
 
 // The arrays of a graph's fixed inputs, by name.
 using DataArrays = absl::flat_hash_map<std::string, DeviceArrayPtr>;
-
-// What an executable takes and gives. Checks must have been taken out of the graph.
-struct Signature {
-  struct Port {
-    Value value;
-    bool resident = false;  // A DeviceArray, not an array in host memory.
-  };
-  std::vector<Port> arguments;  // Input nodes: all that the results need and that are not fixed.
-  std::vector<Port> results;
-};
 
 using Argument = std::variant<HostView, DeviceArrayPtr>;
 using Result = std::variant<HostArray, DeviceArrayPtr>;

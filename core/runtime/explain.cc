@@ -17,7 +17,8 @@ std::map<int, int> PassesByBuffer(const Plan& plan, const Kernel& kernel) {
   for (int number : rows->stages) {
     for (Expr expr : Subexpressions(RootsOf(plan.stages[number]))) {
       if (expr->kind != ExprKind::kLoad || expr->axes == 0) continue;
-      const auto axis = std::ranges::find_if(expr->operands, [](Expr index) { return (index->axes & kRowBit) != 0; });
+      const auto axis = std::ranges::find_if(
+          expr->operands, [](Expr index) { return (index->axes & kRowBit) != 0; });
       row_axes[expr->number].insert(axis - expr->operands.begin());
     }
   }
@@ -35,7 +36,8 @@ std::set<std::string> NamesOf(const Prepared& prepared, const Buffer& buffer) {
 
 }  // namespace
 
-Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& program, int64_t arena_bytes) {
+Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& program,
+                    int64_t arena_bytes) {
   Explanation explanation{.schedule = plan.target.gpu_schedule ? "gpu" : "cpu",
                           .notes = prepared.notes,
                           .arena_bytes = arena_bytes,
@@ -52,8 +54,14 @@ Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& p
       }
     }
     const auto* rows = std::get_if<RowKernel>(&kernel.work);
-    Explanation::Kernel& entry = explanation.kernels.emplace_back(Explanation::Kernel{
-        launch.name, rows != nullptr ? rows->rows : 0, launch.groups, launch.group_size, {}, kernel.computes, kernel.reason});
+    Explanation::Kernel& entry =
+        explanation.kernels.emplace_back(Explanation::Kernel{launch.name,
+                                                             rows != nullptr ? rows->rows : 0,
+                                                             launch.groups,
+                                                             launch.group_size,
+                                                             {},
+                                                             kernel.computes,
+                                                             kernel.reason});
     for (const auto& [name, count] : passes) {
       entry.reads.push_back(name);
       explanation.passes[name] += count;
@@ -61,8 +69,10 @@ Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& p
   }
   for (const Buffer& buffer : plan.buffers) {
     if (!buffer.resident || buffer.role == Role::kResult) continue;
-    const bool derived = buffer.role == Role::kLiteral || prepared.sources.contains(buffer.node->as<InputInfo>().name);
-    (derived ? explanation.derived_bytes : explanation.data_bytes) += StoredBytes(buffer.type, buffer.layout);
+    const bool derived = buffer.role == Role::kLiteral ||
+                         prepared.sources.contains(buffer.node->as<InputInfo>().name);
+    (derived ? explanation.derived_bytes : explanation.data_bytes) +=
+        StoredBytes(buffer.type, buffer.layout);
   }
   return explanation;
 }

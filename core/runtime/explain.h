@@ -8,6 +8,7 @@
 
 namespace gradport {
 
-Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& program, int64_t arena_bytes);
+Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& program,
+                    int64_t arena_bytes);
 
 }  // namespace gradport

@@ -18,8 +18,8 @@ std::set<std::string> InputNames(Value value) {
   return names;
 }
 
-std::vector<Value> Precompute(Device& device, const std::vector<Value>& roots, const PlanOptions& options,
-                              Prepared& prepared) {
+std::vector<Value> Precompute(Device& device, const std::vector<Value>& roots,
+                              const PlanOptions& options, Prepared& prepared) {
   Signature once;
   for (Value node : WorthPrecomputing(roots)) once.results.push_back({node, true});
   if (once.results.empty()) return roots;
@@ -37,10 +37,13 @@ std::vector<Value> Precompute(Device& device, const std::vector<Value>& roots, c
     while (prepared.data.contains(name)) name += "'";
     prepared.data.emplace(name, std::get<DeviceArrayPtr>(array));
     prepared.sources.emplace(name, InputNames(node));
-    prepared.notes.push_back(absl::StrCat("a ", ToString(node.type()), " is computed from data once, and kept"));
+    prepared.notes.push_back(
+        absl::StrCat("a ", ToString(node.type()), " is computed from data once, and kept"));
     inputs.emplace(node, Input(node.graph(), name, node.type(), true));
   }
-  return Rewrite(roots, [&](Value old, Value rebuilt) { return inputs.contains(old) ? inputs.at(old) : rebuilt; });
+  return Rewrite(roots, [&](Value old, Value rebuilt) {
+    return inputs.contains(old) ? inputs.at(old) : rebuilt;
+  });
 }
 
 }  // namespace
