@@ -1,0 +1,1 @@
+gradport_test(runtime gradport_support gradport_runtime)
