@@ -31,6 +31,14 @@ std::vector<double> ToDoubles(const HostArray& array) {
   return values;
 }
 
+double LargestMagnitude(const HostArray& array) {
+  double largest = 0;
+  for (const double x : ToDoubles(array)) {
+    if (std::isnan(x) || std::abs(x) > largest) largest = std::abs(x);
+  }
+  return largest;
+}
+
 testing::AssertionResult ArraysNear(const HostArray& actual, const HostArray& expected,
                                     Tolerance tolerance) {
   if (actual.type != expected.type) {

@@ -23,6 +23,9 @@ HostArray RandomArray(const ArrayType& type, std::mt19937_64& random, double low
 
 std::vector<double> ToDoubles(const HostArray& array);
 
+// NaN if any element is.
+double LargestMagnitude(const HostArray& array);
+
 // An element may be off by absolute + relative * |expected|. Integers and bools must be equal,
 // NaN matches only NaN, and an infinity only itself.
 struct Tolerance {

@@ -19,12 +19,6 @@ using reference::Interpret;
 
 const std::string& NameOf(Value input) { return input->as<InputInfo>().name; }
 
-double LargestMagnitude(const HostArray& array) {
-  double largest = 0;
-  for (double x : ToDoubles(array)) largest = std::max(largest, std::abs(x));
-  return largest;
-}
-
 std::vector<Value> RandomLiterals(absl::Span<const Value> like, std::mt19937_64& random) {
   std::vector<Value> literals;
   for (const Value value : like) {
@@ -92,6 +86,7 @@ testing::AssertionResult DerivativesAgree(absl::Span<const Value> outputs,
   std::mt19937_64 random(check.seed);
   const auto evaluate = [&](absl::Span<const Value> v) { return Interpret(v, arrays).values; };
   std::vector<Value> functions(outputs.begin(), outputs.end());
+  std::erase_if(functions, [](Value output) { return !IsFloat(output.dtype()); });
   for (int order = 1; order <= check.order; ++order) {
     const std::vector<Value> direction = RandomLiterals(inputs, random);
     const std::vector<Value> seeds = RandomLiterals(functions, random);
@@ -119,6 +114,26 @@ testing::AssertionResult DerivativesAgree(absl::Span<const Value> outputs,
     functions.insert(functions.end(), adjoints.begin(), adjoints.end());
   }
   return testing::AssertionSuccess();
+}
+
+testing::AssertionResult GradientMatchesDifferences(Value target, absl::Span<const Value> inputs,
+                                                    const Arrays& arrays,
+                                                    absl::Span<const HostArray> gradient) {
+  std::mt19937_64 random(1);
+  std::vector<HostArray> direction;
+  for (const Value input : inputs) direction.push_back(RandomArray(input.type(), random));
+  const double slope = Dot(gradient, direction).value;
+  auto failure = testing::AssertionFailure() << "the slope is " << slope << ", but estimates are";
+  // Among many elements, a long step is likely to cross some corner.
+  for (const double step : {1e-5, 1e-7}) {
+    const double estimate =
+        FiniteDifferences({target}, inputs, arrays, direction, step)[0].DoubleAt(0);
+    if (std::abs(slope - estimate) <= 1e-5 * (1 + std::abs(estimate))) {
+      return testing::AssertionSuccess();
+    }
+    failure << " " << estimate;
+  }
+  return failure;
 }
 
 testing::AssertionResult BatchAgrees(absl::Span<const Value> outputs,

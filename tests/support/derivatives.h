@@ -30,6 +30,11 @@ testing::AssertionResult DerivativesAgree(absl::Span<const Value> outputs,
                                           const reference::Arrays& arrays,
                                           const DerivativeCheck& check = {});
 
+// Checks a gradient of the scalar `target`, computed anywhere, along a random direction.
+testing::AssertionResult GradientMatchesDifferences(Value target, absl::Span<const Value> inputs,
+                                                    const reference::Arrays& arrays,
+                                                    absl::Span<const HostArray> gradient);
+
 // Batch must give what a loop over `points` gives. Each has the arrays of all inputs, and those
 // outside `inputs` are the same in all.
 testing::AssertionResult BatchAgrees(absl::Span<const Value> outputs,

@@ -1,5 +1,7 @@
 #include "tests/support/run_on_device.h"
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <utility>
 
@@ -7,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/graph/traverse.h"
 #include "core/runtime/executable.h"
+#include "tests/support/arrays.h"
 #include "tests/support/test_device.h"
 
 namespace gradport {
@@ -68,6 +71,25 @@ absl::StatusOr<DeviceRun> RunOnDevice(absl::Span<const Value> roots,
     run.values.push_back(std::get<HostArray>(std::move(result)));
   }
   return run;
+}
+
+testing::AssertionResult DeviceAgrees(absl::Span<const Value> roots,
+                                      const reference::Arrays& inputs,
+                                      const DeviceRunOptions& options, double error,
+                                      std::vector<HostArray>* values) {
+  absl::StatusOr<DeviceRun> run = RunOnDevice(roots, inputs, options);
+  if (!run.ok()) return testing::AssertionFailure() << run.status();
+  const std::vector<HostArray> expected = reference::Interpret(roots, inputs).values;
+  for (size_t k = 0; k < roots.size(); ++k) {
+    double largest = 0;
+    for (const double x : ToDoubles(expected[k])) {
+      if (std::isfinite(x)) largest = std::max(largest, std::abs(x));
+    }
+    auto near = ArraysNear(run->values[k], expected[k], {0, error * (1 + largest)});
+    if (!near) return near << ", in result " << k;
+  }
+  if (values != nullptr) *values = std::move(run->values);
+  return testing::AssertionSuccess();
 }
 
 absl::StatusOr<Explanation> ExplainOnDevice(absl::Span<const Value> roots,

@@ -1,6 +1,8 @@
 // Compiles and runs Values on TestDevice(), with the arguments that reference::Interpret takes.
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <string>
 #include <vector>
 
@@ -30,6 +32,13 @@ struct DeviceRun {
 absl::StatusOr<DeviceRun> RunOnDevice(absl::Span<const Value> roots,
                                       const reference::Arrays& inputs,
                                       const DeviceRunOptions& options = {});
+
+// The device must match the interpreter to `error`, relative to 1 plus the largest finite element
+// of each array. `values` receives what the device gave.
+testing::AssertionResult DeviceAgrees(absl::Span<const Value> roots,
+                                      const reference::Arrays& inputs,
+                                      const DeviceRunOptions& options = {}, double error = 1e-12,
+                                      std::vector<HostArray>* values = nullptr);
 
 // Only plans, so no kernel is compiled.
 absl::StatusOr<Explanation> ExplainOnDevice(absl::Span<const Value> roots,

@@ -1,0 +1,15 @@
+// The operations that random graphs are made of.
+#pragma once
+
+#include "core/graph/graph.h"
+#include "tests/random_graphs/sampler.h"
+
+namespace gradport {
+
+// A short formula over earlier results and new leaves. May throw Unsuitable.
+Value RandomStep(Sampler& sampler);
+
+// A scalar that weighs each element of `result`.
+Value RandomSummary(Sampler& sampler, Value result);
+
+}  // namespace gradport
