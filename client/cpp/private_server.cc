@@ -105,7 +105,6 @@ ServerProcess::~ServerProcess() {
   close(output_);
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it consumes the output.
 absl::StatusOr<std::string> ServerProcess::ReadUntil(int end) {
   std::string text;
   while (true) {

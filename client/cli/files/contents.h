@@ -1,0 +1,47 @@
+// What the file readers share.
+#pragma once
+
+#include <fstream>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "gradport/array.h"
+
+namespace gradport::client {
+
+using Names = std::set<std::string>;
+
+struct Contents {
+  NamedArrays arrays;
+  std::vector<std::string> names;  // All that the file offers, read or not.
+  // For each text column, the text of each code.
+  std::map<std::string, std::vector<std::string>> labels;
+  std::vector<std::string> missing;  // Where NaN stands for a missing value.
+  std::vector<std::string> warnings;
+};
+
+template <typename... Parts>
+absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+// Puts `place` before the message of an error.
+absl::Status At(absl::string_view place, const absl::Status& status);
+
+// Users' text with its control characters escaped, for a terminal.
+std::string Printable(absl::string_view text);
+// The same, shortened and in quotes, for a message.
+std::string Quoted(absl::string_view text);
+// The first few that are not empty, quoted.
+std::string ListNames(const std::vector<std::string>& names);
+
+// Errors here and in the readers leave the path to the caller. Text loses its byte-order mark.
+absl::StatusOr<std::ifstream> OpenBinary(const std::string& path);
+absl::StatusOr<std::string> ReadText(const std::string& path);
+absl::StatusOr<absl::string_view> WithoutByteOrderMark(absl::string_view text);
+
+}  // namespace gradport::client

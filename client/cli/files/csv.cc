@@ -1,0 +1,193 @@
+#include "client/cli/files/csv.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "client/cli/files/csv_column.h"
+#include "client/cli/files/csv_layout.h"
+#include "client/cli/files/csv_rows.h"
+#include "core/base/status.h"
+
+namespace gradport::client {
+namespace {
+
+// Where a column's values go.
+struct Destination {
+  DType dtype;
+  char* start;
+
+  void Store(int64_t row, const Cell& cell) const {
+    if (dtype == DType::kBool) {
+      start[row] = static_cast<char>(cell.integer);
+    } else if (dtype == DType::kInt64) {
+      std::memcpy(start + row * sizeof(int64_t), &cell.integer, sizeof(int64_t));
+    } else {
+      std::memcpy(start + row * sizeof(double), &cell.real, sizeof(double));
+    }
+  }
+};
+
+// The chosen columns of one file.
+class Table {
+ public:
+  Table(std::string path, CsvLayout layout) : path_(std::move(path)), layout_(std::move(layout)) {}
+
+  const std::vector<Column>& columns() const { return columns_; }
+  int64_t rows() const { return rows_; }
+
+  absl::Status Choose(const std::string& name) {
+    const std::vector<std::string>& names = layout_.names;
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      return Invalid("no column is named ", Quoted(name), ". The header on line ",
+                     layout_.header_line, " has ", ListNames(names));
+    }
+    if (std::ranges::count(names, name) > 1) {
+      return Invalid("line ", layout_.header_line, ": two columns are named ", Quoted(name));
+    }
+    columns_.emplace_back(found - names.begin(), name);
+    return absl::OkStatus();
+  }
+
+  void ChooseAll() {
+    layout_.names.resize(layout_.width);
+    for (size_t i = layout_.row_names ? 1 : 0; i < layout_.width; ++i) {
+      columns_.emplace_back(i, layout_.names[i].empty() ? absl::StrCat(i + 1) : layout_.names[i]);
+    }
+  }
+
+  // Settles the number of rows and each column's type, and tells `contents` all but the arrays.
+  absl::Status Survey(Contents& contents) {
+    GP_RETURN_IF_ERROR(ForEachDataRow(&contents.warnings, [&](const Row& row) {
+      for (Column& column : columns_) column.Survey(row.cells[column.position()], row.line);
+      ++rows_;
+    }));
+    if (rows_ == 0) contents.warnings.emplace_back("the table has a header, but no rows");
+
+    MarksSeen seen;
+    for (const Column& column : columns_) column.AddMarks(seen);
+    for (Column& column : columns_) {
+      GP_RETURN_IF_ERROR(column.Settle(layout_.delimiter, seen));
+      if (column.lacks_labels()) {
+        GP_RETURN_IF_ERROR(ForEachDataRow(
+            nullptr, [&](const Row& row) { column.AddLabel(row.cells[column.position()]); }));
+      }
+      if (column.is_text()) contents.labels[column.name()] = column.AssignCodes();
+      if (std::string missing = column.DescribeMissing(); !missing.empty()) {
+        contents.missing.push_back(std::move(missing));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Takes a destination of rows() elements for each column.
+  absl::Status Fill(const std::vector<Destination>& destinations) const {
+    int64_t filled = 0;
+    GP_RETURN_IF_ERROR(ForEachDataRow(nullptr, [&](const Row& row) {
+      for (size_t i = 0; i < columns_.size() && filled < rows_; ++i) {
+        destinations[i].Store(filled, columns_[i].Value(row.cells[columns_[i].position()]));
+      }
+      ++filled;
+    }));
+    return filled == rows_ ? absl::OkStatus() : Invalid("the file changed while it was read");
+  }
+
+ private:
+  absl::Status CheckWidth(const Row& row) const {
+    if (row.cells.size() >= layout_.width && row.filled_width() <= layout_.names.size()) {
+      return absl::OkStatus();
+    }
+    const bool headed = layout_.header_line > 0;
+    return Invalid("line ", row.line, " has ", row.cells.size(), " cells, but ",
+                   headed ? "the header on line " : "line ",
+                   headed ? layout_.header_line : layout_.first_line, " has ", layout_.width,
+                   row.cells.size() > layout_.width
+                       ? ". Quote cells that hold the separator, and name every column"
+                       : ". Write NA or an empty cell for a missing value");
+  }
+
+  absl::Status ForEachDataRow(std::vector<std::string>* warnings,
+                              absl::FunctionRef<void(const Row&)> visit) const {
+    // Empty rows matter only if data follows them.
+    int64_t blank_line = 0;
+    int64_t empty_cells_line = 0;
+    bool warned = warnings == nullptr;
+    return ForEachRow(path_, layout_.delimiter, [&](const Row& row) -> absl::StatusOr<bool> {
+      if (row.line < layout_.first_line) return true;
+      const bool quoted_nothing = layout_.width == 1 && row.cells.size() == 1;
+      if (row.filled_width() == 0 && !quoted_nothing) {
+        if (blank_line == 0) blank_line = row.line;
+        if (empty_cells_line == 0 && row.cells.size() > 1) empty_cells_line = row.line;
+        return true;
+      }
+      if (blank_line > 0 && layout_.width == 1) {
+        return Invalid("line ", blank_line, " is blank, which in a table of one column could be a ",
+                       "missing value. Write NA there, or delete the line");
+      }
+      if (empty_cells_line > 0 && !std::exchange(warned, true)) {
+        warnings->push_back(absl::StrCat("rows whose cells are all empty are skipped, from line ",
+                                         empty_cells_line, ". Write NA in a row to keep it"));
+      }
+      GP_RETURN_IF_ERROR(CheckWidth(row));
+      visit(row);
+      return true;
+    });
+  }
+
+  std::string path_;
+  CsvLayout layout_;
+  std::vector<Column> columns_;
+  int64_t rows_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Contents> ReadCsvColumns(const std::string& path, const Names& wanted) {
+  if (wanted.empty()) return Contents{};
+  GP_ASSIGN_OR_RETURN(const CsvLayout layout, FindLayout(path, wanted));
+  Contents contents = {.names = layout.names};
+  Table table(path, layout);
+  for (const std::string& name : layout.names) {
+    if (wanted.contains(name)) GP_RETURN_IF_ERROR(table.Choose(name));
+  }
+  const std::vector<Column>& columns = table.columns();
+  if (columns.empty()) return contents;
+  GP_RETURN_IF_ERROR(table.Survey(contents));
+
+  std::vector<std::string> buffers(columns.size());
+  std::vector<Destination> destinations;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    buffers[i].resize(table.rows() * ByteSize(columns[i].dtype()));
+    destinations.push_back({columns[i].dtype(), buffers[i].data()});
+  }
+  GP_RETURN_IF_ERROR(table.Fill(destinations));
+  for (size_t i = 0; i < columns.size(); ++i) {
+    contents.arrays[columns[i].name()] = Array::FromBytes(columns[i].dtype(), {table.rows()},
+                                                          Order::kRowMajor, std::move(buffers[i]));
+  }
+  return contents;
+}
+
+absl::StatusOr<Contents> ReadCsvMatrix(const std::string& path, const std::string& name,
+                                       const std::vector<std::string>& columns) {
+  GP_ASSIGN_OR_RETURN(const CsvLayout layout, FindLayout(path, {columns.begin(), columns.end()}));
+  Table table(path, layout);
+  if (columns.empty()) table.ChooseAll();
+  for (const std::string& column : columns) GP_RETURN_IF_ERROR(table.Choose(column));
+  Contents contents = {.names = {name}};
+  GP_RETURN_IF_ERROR(table.Survey(contents));
+
+  DType dtype = DType::kBool;
+  for (const Column& column : table.columns()) dtype = std::max(dtype, column.dtype());
+  const int64_t width = std::ssize(table.columns());
+  const size_t column_bytes = table.rows() * ByteSize(dtype);
+  std::string buffer(width * column_bytes, '\0');
+  std::vector<Destination> destinations;
+  for (int64_t i = 0; i < width; ++i) destinations.push_back({dtype, &buffer[i * column_bytes]});
+  GP_RETURN_IF_ERROR(table.Fill(destinations));
+  contents.arrays[name] =
+      Array::FromBytes(dtype, {table.rows(), width}, Order::kColumnMajor, std::move(buffer));
+  return contents;
+}
+
+}  // namespace gradport::client

@@ -1,0 +1,25 @@
+// A delimited file as a stream of rows.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
+namespace gradport::client {
+
+struct Row {
+  int64_t line = 1;                // Where it starts.
+  std::vector<std::string> cells;  // Without the spaces around them. None for a blank line.
+
+  // The number of cells up to the last one that is not empty.
+  size_t filled_width() const;
+};
+
+// Calls `visit` on each row until it returns false or an error.
+absl::Status ForEachRow(const std::string& path, char delimiter,
+                        absl::FunctionRef<absl::StatusOr<bool>(const Row&)> visit);
+
+}  // namespace gradport::client

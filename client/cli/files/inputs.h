@@ -1,0 +1,16 @@
+// The --inputs flags, taken together.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/cli/files/contents.h"
+
+namespace gradport::client {
+
+// Reads the `wanted` arrays from FILE.json, FILE.csv, NAME=FILE.npy and NAME=FILE.csv[:a,b,c].
+// It is an error if one of the `required` names is in none of them.
+absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const Names& wanted,
+                                    const Names& required);
+
+}  // namespace gradport::client

@@ -1,0 +1,19 @@
+// Arrays as JSON, in and out. docs/cli.md gives the rules.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "client/cli/files/contents.h"
+
+namespace gradport::client {
+
+using Json = nlohmann::ordered_json;
+
+// The `wanted` ones of an object of named arrays, or of a fit's estimates.
+absl::StatusOr<Contents> ReadJson(const std::string& path, const Names& wanted);
+
+// The elements of a host array, as nested lists.
+Json ToJson(const Array& array);
+
+}  // namespace gradport::client

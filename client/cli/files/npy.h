@@ -1,0 +1,14 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "gradport/array.h"
+
+namespace gradport::client {
+
+// Any order and byte order. Types that gradport lacks are widened to one that holds them exactly.
+absl::StatusOr<Array> ReadNpy(const std::string& path);
+
+}  // namespace gradport::client

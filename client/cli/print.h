@@ -1,0 +1,19 @@
+// Text for people and for programs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "client/cli/files/json.h"
+
+namespace gradport::client {
+
+using TextRows = std::vector<std::vector<std::string>>;
+
+// Aligns the columns, and starts each line with `indent`.
+std::string FormatTable(const TextRows& rows, absl::string_view indent = "");
+std::string FormatBytes(int64_t bytes);  // "1.5 GiB"
+std::string FormatJson(const Json& json);
+
+}  // namespace gradport::client

@@ -1,0 +1,1 @@
+gradport_test(files gradport_files)
