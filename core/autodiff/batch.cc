@@ -108,7 +108,7 @@ class Batcher {
       case Kind::kTriangularSolve:
         return TransformSolve(node);
       default:
-        Refuse("a planned graph cannot be batched");
+        Refuse("no rule of batching covers a node");
     }
   }
 

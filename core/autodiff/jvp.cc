@@ -67,7 +67,7 @@ class ForwardSweep {
       case Kind::kCheck:
         return tangent;
       default:
-        Refuse("a planned graph cannot be differentiated");
+        Refuse("no rule of forward mode covers a node");
     }
   }
 

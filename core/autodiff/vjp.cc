@@ -102,7 +102,7 @@ Value Contribution(Value node, int by, Value adjoint) {
     case Kind::kCheck:
       return adjoint;
     default:
-      Refuse("a planned graph cannot be differentiated");
+      Refuse("no rule of reverse mode covers a node");
   }
 }
 

@@ -79,7 +79,7 @@ testing::AssertionResult Agrees(uint64_t seed, Scale scale, Schedule schedule, i
 }  // namespace
 
 testing::AssertionResult RandomGraphAgrees(uint64_t seed, Scale scale, Schedule schedule) {
-  const int steps = 3 + static_cast<int>(seed % 7);
+  const int steps = 4 + static_cast<int>(seed % 7);
   auto whole = Agrees(seed, scale, schedule, steps);
   for (int fewer = 1; !whole && fewer < steps; ++fewer) {
     if (auto part = Agrees(seed, scale, schedule, fewer); !part) return part;

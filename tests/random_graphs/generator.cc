@@ -65,6 +65,10 @@ class Generator {
   void AddStep() {
     Retry([&] {
       Value formula = RandomStep(sampler_);
+      // Left to chance, most graphs would soon be scalars, or have no derivative.
+      const bool dull =
+          formula.elements() <= 1 || !IsFloat(formula.dtype()) || Original(formula)->fixed;
+      Require(!dull || sampler_.OneIn(3));
       HostArray array = Evaluate(formula);
       if (const double largest = LargestMagnitude(array); largest > 8) {
         Require(IsFloat(formula.dtype()) || largest < 1e4);
@@ -111,12 +115,16 @@ class Generator {
     throw std::runtime_error("no step suits the graph");
   }
 
+  Value Original(Value formula) const {
+    return Rewrite({formula}, [&](Value old, Value rebuilt) {
+      return originals_.contains(old) ? originals_.at(old) : rebuilt;
+    })[0];
+  }
+
   void Keep(Value formula, HostArray array) {
     for (const Value input : InputsOf({formula})) std::erase(unused_, input);
     const Value stand_in = sampler_.Bind("result", std::move(array), /*fixed=*/false);
-    originals_[stand_in] = Rewrite({formula}, [&](Value old, Value rebuilt) {
-      return originals_.contains(old) ? originals_.at(old) : rebuilt;
-    })[0];
+    originals_[stand_in] = Original(formula);
     unused_.push_back(stand_in);
     sampler_.Offer(stand_in);
   }

@@ -215,9 +215,8 @@ class Interpreter {
         return As<T>(ComputeCholesky(node, Operand<double>(node, 0)));
       case Kind::kTriangularSolve:
         return As<T>(ComputeSolve(node, Operand<double>(node, 0), Operand<double>(node, 1)));
-      default:
-        throw std::invalid_argument("a planned graph cannot be interpreted");
     }
+    throw std::invalid_argument("a node has an unknown kind");
   }
 
   const HostArray& BoundArray(Value input) const {
