@@ -139,11 +139,15 @@ TEST_F(FilesTest, MissingCellsAreNanAndAreReported) {
                           HasSubstr("line 4, column y has no value")));
 }
 
-TEST_F(FilesTest, SkippedRowsAreReported) {
+TEST_F(FilesTest, WhatIsSkippedIsReported) {
   EXPECT_EQ(Csv("x,y\n1,2\n,\n3,4\n"), "[1,3] [2,4]");
   EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("skipped, from line 3")));
   EXPECT_EQ(Csv("x,y\n1,2\n,\n"), "[1] [2]");
   EXPECT_THAT(last().warnings, IsEmpty());
+  EXPECT_EQ(Matrix("1o,2\n3,4\n"), "[[3,4]]");
+  EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("line 1 mixes words and numbers")));
+  EXPECT_EQ(Matrix("1,\n3,\n"), "[[1],[3]]");
+  EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("after column 1 are left out")));
   EXPECT_EQ(Csv("x,y\n"), "[] []");
   EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("no rows")));
 }

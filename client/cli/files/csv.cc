@@ -49,7 +49,20 @@ class Table {
     return absl::OkStatus();
   }
 
-  void ChooseAll() {
+  void ChooseAll(std::vector<std::string>& warnings) {
+    const auto holds = [&](auto is) {
+      return std::ranges::any_of(layout_.names,
+                                 [&](const auto& name) { return is(ParseCell(name)); });
+    };
+    if (holds([](const Cell& cell) { return cell.is_number(); }) &&
+        holds([](const Cell& cell) { return cell.kind == Cell::kText; })) {
+      warnings.push_back(absl::StrCat("line ", layout_.header_line, " mixes words and numbers, ",
+                                      "and is taken as the header: ", ListNames(layout_.names)));
+    }
+    if (layout_.header_line == 0 && layout_.width < layout_.names.size()) {
+      warnings.push_back(
+          absl::StrCat("the empty columns after column ", layout_.width, " are left out"));
+    }
     layout_.names.resize(layout_.width);
     for (size_t i = layout_.row_names ? 1 : 0; i < layout_.width; ++i) {
       columns_.emplace_back(i, layout_.names[i].empty() ? absl::StrCat(i + 1) : layout_.names[i]);
@@ -172,9 +185,9 @@ absl::StatusOr<Contents> ReadCsvMatrix(const std::string& path, const std::strin
                                        const std::vector<std::string>& columns) {
   GP_ASSIGN_OR_RETURN(const CsvLayout layout, FindLayout(path, {columns.begin(), columns.end()}));
   Table table(path, layout);
-  if (columns.empty()) table.ChooseAll();
-  for (const std::string& column : columns) GP_RETURN_IF_ERROR(table.Choose(column));
   Contents contents = {.names = {name}};
+  if (columns.empty()) table.ChooseAll(contents.warnings);
+  for (const std::string& column : columns) GP_RETURN_IF_ERROR(table.Choose(column));
   GP_RETURN_IF_ERROR(table.Survey(contents));
 
   DType dtype = DType::kBool;
@@ -183,6 +196,7 @@ absl::StatusOr<Contents> ReadCsvMatrix(const std::string& path, const std::strin
   const size_t column_bytes = table.rows() * ByteSize(dtype);
   std::string buffer(width * column_bytes, '\0');
   std::vector<Destination> destinations;
+  destinations.reserve(width);
   for (int64_t i = 0; i < width; ++i) destinations.push_back({dtype, &buffer[i * column_bytes]});
   GP_RETURN_IF_ERROR(table.Fill(destinations));
   contents.arrays[name] =

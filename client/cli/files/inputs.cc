@@ -91,8 +91,10 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
     for (auto& [column, labels] : contents->labels) {
       all.labels[columns ? column : absl::StrCat(flag.name, ":", column)] = std::move(labels);
     }
-    for (const auto& note : contents->missing) all.missing.push_back(file + ": " + note);
-    for (const auto& note : contents->warnings) all.warnings.push_back(file + ": " + note);
+    for (const auto& note : contents->missing)
+      all.missing.push_back(absl::StrCat(file, ": ", note));
+    for (const auto& note : contents->warnings)
+      all.warnings.push_back(absl::StrCat(file, ": ", note));
     absl::StrAppend(&offers, "\n  ", file, " has ", ListNames(contents->names));
   }
 
