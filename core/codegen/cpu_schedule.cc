@@ -116,7 +116,7 @@ class CpuKernel {
     const Stage& stage = plan_.stages[number];
     const bool vectors = HasVectorAccumulators(stage);
     if (vectors) DeclareArray(number);
-    const std::string i = out_.OpenLoop(exprs_.Size(plan_.buffers[stage.buffer].node.elements()));
+    const std::string i = out_.OpenLoop({exprs_.Size(plan_.buffers[stage.buffer].node.elements())});
     out_.Line(vectors ? absl::StrCat(arrays_.at(number), "[", i, "]") : Partial(stage, i), " = ",
               out_.Identity(stage.op, stage.body->dtype, vectors), ";");
     out_.Close();
@@ -124,7 +124,7 @@ class CpuKernel {
 
   void FinishPartials(int number) {
     const Stage& stage = plan_.stages[number];
-    const std::string i = out_.OpenLoop(exprs_.Integer(Elements(stage.kept_shape())), 1, true);
+    const std::string i = out_.OpenLoop({exprs_.Integer(Elements(stage.kept_shape()))}, 1, true);
     const std::string total = CombineLanes(stage, absl::StrCat(arrays_.at(number), "[", i, "]"));
     out_.Line(Partial(stage, i), " = ", total, ";");
     out_.Close();
@@ -146,7 +146,7 @@ class CpuKernel {
   // Opens the loops from `from` up to `to`, and returns how many that is.
   int OpenLoops(const Stage& stage, int from, int to) {
     for (int k = from; k < to; ++k) {
-      out_.Bind(exprs_.Axis(k + 1), out_.OpenLoop(out_.Extent(stage.axes[k])));
+      out_.Bind(exprs_.Axis(k + 1), out_.OpenLoop(out_.RangeOf(stage.axes[k], first_row_, kLanes)));
     }
     return to - from;
   }

@@ -146,6 +146,11 @@ class GpuKernel {
     return test;
   }
 
+  LoopRange RangeOf(const Stage& stage, int axis) {
+    if (axis == 0) return {exprs_.Integer(tiling_.tile_rows)};
+    return out_.RangeOf(stage.axes[axis - 1], tile_, tiling_.tile_rows);
+  }
+
   Point Step(Point point, const Stage& stage, int axis, const AxisMapping& mapping, Expr index,
              bool last) {
     if (axis == 0) {
@@ -155,9 +160,9 @@ class GpuKernel {
       point.in_rows = exprs_.Less(row, exprs_.Argument(work_.rows));
       return point;
     }
-    const Expr extent = out_.Extent(stage.axes[axis - 1]);
-    const bool even =
-        IsLiteral(extent) && extent->constant.integer % (mapping.threads * mapping.unroll) == 0;
+    const auto [extent, begin] = RangeOf(stage, axis);
+    const bool even = begin == nullptr && IsLiteral(extent) &&
+                      extent->constant.integer % (mapping.threads * mapping.unroll) == 0;
     if (!even && (last || mapping.loops)) {
       point.in_array = exprs_.And(point.in_array, exprs_.Less(index, extent));
       index = exprs_.Min(index, exprs_.Add(extent, exprs_.Integer(-1)));
@@ -176,9 +181,8 @@ class GpuKernel {
       if (own.outer != outer) continue;
       Expr start = Coordinate(own);
       if (own.loops) {
-        const Expr end =
-            axis == 0 ? exprs_.Integer(tiling_.tile_rows) : out_.Extent(stage.axes[axis - 1]);
-        start = exprs_.Add(start, out_.Symbol(out_.OpenLoop(end, own.threads * own.unroll, true)));
+        start = exprs_.Add(start, out_.Symbol(out_.OpenLoop(RangeOf(stage, axis),
+                                                            own.threads * own.unroll, true)));
         ++loops;
       }
       std::vector<Point> longer;

@@ -12,6 +12,8 @@ struct Parameter {
   int64_t bits = 0;
   int offset_of = -1;  // When not negative: this buffer's place in the arena instead.
 
+  int identity = 0;  // Keeps apart those that are equal only by chance.
+
   bool operator==(const Parameter&) const = default;
 };
 

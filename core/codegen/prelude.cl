@@ -10,3 +10,4 @@
 #define CHAIN(a, b, zero) ((a) * (b))
 #define CHAIN_ADD(a, b, sum) fma(a, b, sum)
 #endif
+#define PLAIN(a, b, zero) ((a) * (b))

@@ -11,6 +11,8 @@ namespace gradport {
 namespace {
 
 Launch LaunchFor(Plan& plan, const Kernel& kernel) {
+  if (const auto* block = std::get_if<BlockKernel>(&kernel.work))
+    return ScheduleBlock(plan, kernel, *block);
   const auto& rows = std::get<RowKernel>(kernel.work);
   return plan.target.gpu_schedule ? ScheduleForGpu(plan, kernel, rows)
                                   : ScheduleForCpu(plan, kernel, rows);

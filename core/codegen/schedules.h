@@ -1,4 +1,4 @@
-// The two ways to run a kernel of rows. Each sets the number of chunks in the buffers of partial
+// The ways to run a kernel. The two for rows set the number of chunks in the buffers of partial
 // results that the kernel writes.
 #pragma once
 
@@ -12,5 +12,8 @@ Launch ScheduleForCpu(Plan& plan, const Kernel& kernel, const RowKernel& work);
 
 // A work-group takes tiles of rows through the stages, each with its own mapping of threads.
 Launch ScheduleForGpu(Plan& plan, const Kernel& kernel, const RowKernel& work);
+
+// Fills in the template for the block's algorithm.
+Launch ScheduleBlock(Plan& plan, const Kernel& kernel, const BlockKernel& block);
 
 }  // namespace gradport

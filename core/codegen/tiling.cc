@@ -40,12 +40,7 @@ Access Describe(const Plan& plan, const Stage& stage, int buffer, const Indices&
   for (size_t k = 0; k < stage.axes.size(); ++k) {
     if (Has(access.axes, k + 1)) access.elements *= stage.axes[k].extent;
   }
-  const Shape& shape = plan.buffers[buffer].type.shape;
-  if (shape.empty()) return access;
-  size_t fastest = plan.buffers[buffer].layout.panel > 1 ? 0 : shape.size() - 1;
-  while (fastest > 0 && shape[fastest] == 1) --fastest;
-  // Of several loops in one index, a reshape's last is the one with step 1.
-  access.contiguous = static_cast<int>(std::bit_width(indices[fastest]->axes)) - 1;
+  access.contiguous = ContiguousLoop(plan.buffers[buffer], indices);
   return access;
 }
 
@@ -151,7 +146,7 @@ class StageSearch {
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
       if (mapping[axis].outer != outer) continue;
       mapping[axis].unroll = Steps(mapping, axis);
-      known &= axis == 0 || stage_.axes[axis - 1].chunks_of < 0;
+      known &= axis == 0 || !stage_.axes[axis - 1].varies();
     }
     if (known && points() <= static_cast<double>(whole_limit))
       return static_cast<int64_t>(points());
@@ -177,7 +172,7 @@ class StageSearch {
                std::min<int64_t>({room / outer, 64 / outer, 8}));
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
       mapping[axis].loops = mapping[axis].unroll < Steps(mapping, axis) ||
-                            (axis > 0 && (stage_.axes[axis - 1].chunks_of >= 0 ||
+                            (axis > 0 && (stage_.axes[axis - 1].varies() ||
                                           extents_[axis] > ExprPool::kLongestLiteralStride));
     }
   }
@@ -308,6 +303,15 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
 }
 
 }  // namespace
+
+int ContiguousLoop(const Buffer& buffer, const Indices& indices) {
+  const Shape& shape = buffer.type.shape;
+  if (shape.empty()) return -1;
+  size_t fastest = buffer.layout.panel > 1 ? 0 : shape.size() - 1;
+  while (fastest > 0 && shape[fastest] == 1) --fastest;
+  // Of several loops in one index, a reshape's last is the one with step 1.
+  return static_cast<int>(std::bit_width(indices[fastest]->axes)) - 1;
+}
 
 Tiling ChooseTiling(const Plan& plan, const RowKernel& work, int64_t max_tile_rows) {
   std::map<int, Profile> profiles;

@@ -29,6 +29,9 @@ struct Tiling {
   std::map<int, StageMapping> stages;
 };
 
+// The loop whose steps walk along the memory of an access, or -1.
+int ContiguousLoop(const Buffer& buffer, const Indices& indices);
+
 // `max_tile_rows` lets the caller ask again when the tile's arrays do not fit in local memory.
 Tiling ChooseTiling(const Plan& plan, const RowKernel& work, int64_t max_tile_rows);
 

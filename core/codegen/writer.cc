@@ -68,11 +68,13 @@ void KernelWriter::Close() {
   Line("}");
 }
 
-std::string KernelWriter::OpenLoop(Expr end, int64_t step, bool keep_rolled) {
-  const std::string bound = Print(end);
+std::string KernelWriter::OpenLoop(LoopRange range, int64_t step, bool keep_rolled) {
+  const std::string begin = range.begin == nullptr ? "0" : Print(range.begin);
+  const std::string end = Print(range.end);
   std::string name = absl::StrCat("i", variables_++);
   if (keep_rolled) Line("#pragma unroll 1");
-  Open(absl::StrFormat("for (long %1$s = 0; %1$s < %2$s; %1$s += %3$d)", name, bound, step));
+  Open(
+      absl::StrFormat("for (long %1$s = %2$s; %1$s < %3$s; %1$s += %4$d)", name, begin, end, step));
   return name;
 }
 
@@ -130,7 +132,8 @@ std::string KernelWriter::Number(Expr expr) {
                                 : IntegerLiteral(constant.integer, expr->dtype);
   }
   const std::string bits = ParameterName(
-      {IsFloat(expr->dtype) ? std::bit_cast<int64_t>(constant.real) : constant.integer});
+      {IsFloat(expr->dtype) ? std::bit_cast<int64_t>(constant.real) : constant.integer, -1,
+       expr->number});
   if (expr->dtype == DType::kInt64) return bits;
   return Converted(TypeName(expr->dtype),
                    IsFloat(expr->dtype) ? absl::StrCat("as_double(", bits, ")") : bits);
@@ -172,6 +175,12 @@ std::string KernelWriter::Combined(ReduceOp op, DType dtype, absl::string_view t
 
 std::string KernelWriter::Accumulated(ReduceOp op, absl::string_view total, Expr term,
                                       bool vector) {
+  if (op == ReduceOp::kSum && !vector && IsMap(term, "where") && IsLiteral(term->operands[2]) &&
+      term->operands[2]->constant.real == 0) {
+    const std::string test = Print(term->operands[0]);
+    return absl::StrCat(test, " ? ", Accumulated(op, total, term->operands[1], vector), " : ",
+                        total);
+  }
   const bool chain = IsMap(term, "chain");
   if (op == ReduceOp::kSum && IsFloat(term->dtype) && (chain || IsMap(term, "multiply"))) {
     const std::string a = PrintAs(term->operands[0], vector);
@@ -219,9 +228,19 @@ Expr KernelWriter::Address(int buffer, const Indices& indices) {
                    exprs.Modulo(indices[0], exprs.Integer(panel)));
 }
 
-Expr KernelWriter::Extent(const LoopAxis& axis) {
-  if (axis.chunks_of >= 0) return plan_.exprs.Argument(plan_.buffers[axis.chunks_of].type.shape[0]);
-  return plan_.exprs.Size(axis.extent, ExprPool::kLongestLiteralStride);
+LoopRange KernelWriter::RangeOf(const LoopAxis& axis, Expr first_row, int64_t rows) {
+  ExprPool& exprs = plan_.exprs;
+  if (axis.chunks_of >= 0) return {exprs.Argument(plan_.buffers[axis.chunks_of].type.shape[0])};
+  LoopRange range{exprs.Size(axis.extent, ExprPool::kLongestLiteralStride)};
+  if (axis.highest)
+    range.end = exprs.Min(range.end, exprs.Add(first_row, exprs.Size(rows + *axis.highest)));
+  if (axis.lowest) {
+    // Starting on a cache line keeps the loads aligned.
+    const Expr line = exprs.Integer(16);
+    const Expr begin = exprs.Clamp(exprs.Add(first_row, exprs.Size(*axis.lowest)), axis.extent);
+    range.begin = exprs.Multiply(exprs.Divide(begin, line), line);
+  }
+  return range;
 }
 
 std::string KernelWriter::TypeName(DType dtype, bool vector) {

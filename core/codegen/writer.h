@@ -13,6 +13,11 @@
 
 namespace gradport {
 
+struct LoopRange {
+  Expr end = nullptr;
+  Expr begin = nullptr;  // Null for 0.
+};
+
 class KernelWriter {
  public:
   // Prints an expression that only the schedule knows how to. Empty leaves it to the writer.
@@ -28,8 +33,8 @@ class KernelWriter {
   // Starts a block. What is printed inside is forgotten when it closes.
   void Open(absl::string_view header);
   void Close();
-  // Opens a loop from 0 to `end`, and returns its variable.
-  std::string OpenLoop(Expr end, int64_t step = 1, bool keep_rolled = false);
+  // Returns the loop's variable.
+  std::string OpenLoop(LoopRange range, int64_t step = 1, bool keep_rolled = false);
   void Barrier() { Line("barrier(CLK_LOCAL_MEM_FENCE);"); }
 
   // The name of a variable that holds `expr`, after any lines that compute it.
@@ -53,8 +58,9 @@ class KernelWriter {
   // A pointer to a buffer's elements, and the position of one among them.
   std::string Pointer(int buffer);
   Expr Address(int buffer, const Indices& indices);
-  // How long a stage's loop is: a literal, unless that would tie the source to the data's size.
-  Expr Extent(const LoopAxis& axis);
+  // The steps of a stage's loop that some rows need. Its length is a literal, unless that would tie
+  // the source to the data's size.
+  LoopRange RangeOf(const LoopAxis& axis, Expr first_row, int64_t rows);
 
   bool IsVector(Expr expr) const { return vector_rows_ && (expr->axes & kRowBit) != 0; }
   // A bool is 0 or 1: an int, or a long in a vector. In memory it is a uchar.

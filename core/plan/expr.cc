@@ -60,6 +60,12 @@ Expr ExprPool::Size(int64_t value, int64_t longest_literal) {
   return Number({.integer = value, .from_shape = std::abs(value) > longest_literal}, DType::kInt64);
 }
 
+Expr ExprPool::NewArgument(int64_t value) {
+  ExprNode argument = *Argument(value);
+  argument.number = ++nodes_->symbols;
+  return Intern(argument);
+}
+
 Expr ExprPool::Axis(int number) {
   return Intern({.kind = ExprKind::kAxis, .number = number, .axes = AxisSet{1} << number});
 }
@@ -147,6 +153,11 @@ Expr ExprPool::Modulo(Expr a, Expr b) {
   return Intern({.kind = ExprKind::kModulo, .operands = {a, b}});
 }
 
+Expr ExprPool::OrZero(Expr test, Expr value) {
+  return test == nullptr ? value
+                         : Map("where", value->dtype, {test, value, Number({}, value->dtype)});
+}
+
 Expr ExprPool::Clamp(Expr index, int64_t size) {
   if (size == 1) return Integer(0);
   return Min(Map("maximum", DType::kInt64, {Cast(index, DType::kInt64), Integer(0)}),
@@ -160,6 +171,17 @@ Expr ExprPool::Flatten(absl::Span<const Expr> indices, absl::Span<const int64_t>
     position = Add(Multiply(indices[k], Size(stride, kLongestLiteralStride)), position);
   }
   return position;
+}
+
+Indices ExprPool::Unflatten(Expr position, absl::Span<const int64_t> shape) {
+  Indices indices(shape.size());
+  for (size_t k = shape.size(); k-- > 1;) {
+    const Expr size = Size(shape[k], kLongestLiteralStride);
+    indices[k] = Modulo(position, size);
+    position = Divide(position, size);
+  }
+  if (!shape.empty()) indices[0] = shape[0] == 1 ? Integer(0) : position;
+  return indices;
 }
 
 Expr ExprPool::Substitute(Expr root, absl::flat_hash_map<Expr, Expr>& done) {

@@ -56,6 +56,8 @@ class ExprPool {
   Expr Size(int64_t value, int64_t longest_literal = kLongestLiteral);
   // A size that never stands in the source.
   Expr Argument(int64_t value) { return Size(value, -1); }
+  // Likewise, and never shared with another that happens to be equal.
+  Expr NewArgument(int64_t value);
   Expr Axis(int number);
   Expr TileRow();
   Expr NewSymbol(DType dtype = DType::kInt64);
@@ -75,10 +77,13 @@ class ExprPool {
   Expr Less(Expr a, Expr b);
   Expr Min(Expr a, Expr b);
   Expr And(Expr a, Expr b);  // Null stands for true.
+  // `value` where `test` holds. Null stands for true.
+  Expr OrZero(Expr test, Expr value);
   // Keeps `index` in [0, size).
   Expr Clamp(Expr index, int64_t size);
   // The row-major position of `indices` in `shape`.
   Expr Flatten(absl::Span<const Expr> indices, absl::Span<const int64_t> shape);
+  Indices Unflatten(Expr position, absl::Span<const int64_t> shape);
 
   // `root` with other expressions in the place of some. `done` starts with those, and grows.
   Expr Substitute(Expr root, absl::flat_hash_map<Expr, Expr>& done);

@@ -20,7 +20,7 @@ Indices ViewIndices(ExprPool& exprs, const Window& window, const Indices& at) {
 // Works on the shortest runs of axes with equal products, so that an untouched axis keeps its
 // index.
 Indices ReshapeIndices(ExprPool& exprs, const Shape& from, const Shape& to, const Indices& at) {
-  Indices indices(from.size(), exprs.Integer(0));
+  Indices indices;
   for (size_t f = 0, t = 0; f < from.size();) {
     const size_t from_start = f, to_start = t;
     for (int64_t from_size = from[f++], to_size = 1; from_size != to_size;) {
@@ -30,14 +30,11 @@ Indices ReshapeIndices(ExprPool& exprs, const Shape& from, const Shape& to, cons
         from_size *= from[f++];
       }
     }
-    Expr position = exprs.Flatten(absl::MakeConstSpan(at).subspan(to_start, t - to_start),
-                                  absl::MakeConstSpan(to).subspan(to_start, t - to_start));
-    for (size_t k = f - 1; k > from_start; --k) {
-      const Expr size = exprs.Size(from[k], ExprPool::kLongestLiteralStride);
-      indices[k] = exprs.Modulo(position, size);
-      position = exprs.Divide(position, size);
-    }
-    indices[from_start] = position;
+    const Expr position = exprs.Flatten(absl::MakeConstSpan(at).subspan(to_start, t - to_start),
+                                        absl::MakeConstSpan(to).subspan(to_start, t - to_start));
+    const Indices run =
+        exprs.Unflatten(position, absl::MakeConstSpan(from).subspan(from_start, f - from_start));
+    indices.insert(indices.end(), run.begin(), run.end());
   }
   return indices;
 }
@@ -78,7 +75,7 @@ EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at
   return position;
 }
 
-Indices LoopOver(ExprPool& exprs, const Shape& shape, int row_axis, Shape& extents) {
+Indices AddLoops(ExprPool& exprs, const Shape& shape, int row_axis, Stage& stage) {
   Indices indices;
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (axis == row_axis) {
@@ -86,8 +83,8 @@ Indices LoopOver(ExprPool& exprs, const Shape& shape, int row_axis, Shape& exten
     } else if (shape[axis] == 1) {
       indices.push_back(exprs.Integer(0));
     } else {
-      extents.push_back(shape[axis]);
-      indices.push_back(exprs.Axis(static_cast<int>(extents.size())));
+      stage.axes.push_back({shape[axis]});
+      indices.push_back(exprs.Axis(static_cast<int>(stage.axes.size())));
     }
   }
   return indices;

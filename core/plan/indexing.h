@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/graph/graph.h"
-#include "core/plan/expr.h"
+#include "core/plan/plan.h"
 
 namespace gradport {
 
@@ -16,8 +16,8 @@ struct EmbeddedPosition {
 
 EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at);
 
-// A position in `shape`: the row on `row_axis`, if that is not negative, and a new loop on each
-// other axis longer than 1. `extents` lists the loops so far, and gains the new ones.
-Indices LoopOver(ExprPool& exprs, const Shape& shape, int row_axis, Shape& extents);
+// A position in `shape`: the row on `row_axis`, if `shape` has that axis, and a new loop of `stage`
+// on each other axis longer than 1.
+Indices AddLoops(ExprPool& exprs, const Shape& shape, int row_axis, Stage& stage);
 
 }  // namespace gradport

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "core/base/array.h"
 #include "core/base/layout.h"
 #include "core/graph/graph.h"
+#include "core/graph/structure.h"
 #include "core/plan/expr.h"
 #include "core/plan/options.h"
 
@@ -44,7 +46,10 @@ struct LoopAxis {
   // When not negative, the loop runs over the chunks in this buffer of partial results. The
   // schedule chooses how many there are, up to `extent`.
   int chunks_of = -1;
+  // The body is zero unless row + lowest <= variable <= row + highest.
+  std::optional<int64_t> lowest, highest;
 
+  bool varies() const { return chunks_of >= 0 || lowest || highest; }
   bool operator==(const LoopAxis&) const = default;
 };
 
@@ -88,8 +93,39 @@ struct RowKernel {
   std::vector<int> stages;  // Each after those that it reads.
 };
 
+// The loops of a BlockKernel, as the numbers of their variables.
+enum BlockLoop : uint8_t { kI, kJ, kK, kBatch, kSplit };
+
+// The longest side of a block that is factored or solved in local memory.
+inline constexpr int64_t kDiagonalBlock = 64;
+
+// A fixed algorithm over i < m, j < n and k < k, with expressions for what goes in and comes out.
+// It computes each `total`, and stores `result` to `buffer` at `indices`.
+struct BlockKernel {
+  enum class Kind : uint8_t {
+    kProduct,   // total(i, j) = the sum over k of a(i, k) * b(k, j)
+    kCholesky,  // total(i, j) is the lower factor of a(i, j)
+    kSolve,     // The sum over k <= i of a(i, k) * total(k, j) is b(i, j)
+    kScan,      // Along chunk i of the k, column j starts as `a`, and `result` is the next total
+  };
+
+  Kind kind = Kind::kProduct;
+  int64_t batch = 1, m = 1, n = 1, k = 1;
+  Expr a = nullptr, b = nullptr;
+  Expr total = nullptr;  // A symbol.
+  Expr result = nullptr;
+  int buffer = -1;
+  Indices indices;
+  int64_t tile = 0;    // Of a product; for a scan, the length of a chunk.
+  int64_t splits = 1;  // See ProductTiling.
+  Band band;           // Over kI, kJ and kK. A product skips the tiles outside it.
+  // Where zeros must annihilate, a product whose plain total is NaN sums this instead.
+  Expr careful_term = nullptr;
+  SolveInfo solve;
+};
+
 struct Kernel {
-  std::variant<RowKernel> work;
+  std::variant<RowKernel, BlockKernel> work;
   std::vector<int> reads;  // Buffers.
   std::vector<int> writes;
   std::string computes;
@@ -109,6 +145,12 @@ struct Plan {
 inline std::vector<Expr> RootsOf(const Stage& stage) {
   std::vector<Expr> roots(stage.indices.begin(), stage.indices.end());
   roots.push_back(stage.body);
+  return roots;
+}
+
+inline std::vector<Expr> RootsOf(const BlockKernel& block) {
+  std::vector<Expr> roots = {block.a, block.b, block.result, block.careful_term};
+  std::erase(roots, nullptr);
   return roots;
 }
 

@@ -11,7 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
-#include "core/plan/lower.h"
+#include "core/plan/sinks.h"
 #include "core/plan/traits.h"
 
 namespace gradport {
@@ -67,28 +67,46 @@ class Bundle {
       if (!stages_.contains(number)) usage.Add(plan_.stages[number], plan_);
     }
     usage.resident += plan_.buffers[sink.buffer].resident;
-    for (int read : sink.reads)
+    for (int read : sink.awaits)
       usage.resident += !reads_.contains(read) && plan_.buffers[read].resident;
-    if (!writes_.empty() &&
+    if (!sinks_.empty() &&
         (usage.code > kMaxCode || usage.resident > kMaxResident || usage.once > 3 * kMaxSmall ||
          usage.per_row > 8 * kMaxRowArray || usage.accumulators > kMaxAccumulators + kMaxSmall)) {
       return false;
     }
     usage_ = usage;
-    rows_ = std::max(rows_, sink.rows);
+    sinks_.push_back(&sink);
     stages_.insert(sink.stages.begin(), sink.stages.end());
-    reads_.insert(sink.reads.begin(), sink.reads.end());
-    writes_.push_back(sink.buffer);
+    reads_.insert(sink.stage_reads.begin(), sink.stage_reads.end());
     return true;
   }
 
-  Kernel Finish() const {
-    RowKernel work{rows_, {stages_.begin(), stages_.end()}};
+  const std::vector<const Sink*>& sinks() const { return sinks_; }
+
+  // The shared kernel, between those that its sinks have of their own.
+  std::vector<Kernel> Finish() const {
+    constexpr size_t kMaxNamed = 8;
+    std::vector<Kernel> kernels;
+    RowKernel work{.stages = {stages_.begin(), stages_.end()}};
+    std::vector<int> writes;
+    std::vector<std::string> names;
+    for (const Sink* sink : sinks_) {
+      kernels.insert(kernels.end(), sink->first.begin(), sink->first.end());
+      if (sink->stages.empty()) continue;
+      work.rows = std::max(work.rows, sink->rows);
+      writes.push_back(sink->buffer);
+      if (names.size() <= kMaxNamed)
+        names.push_back(names.size() < kMaxNamed ? Describe(plan_.buffers[sink->buffer]) : "...");
+    }
     // What is held comes first, so that its barriers are shared.
     std::ranges::stable_sort(work.stages, {}, [&](int number) {
       return std::pair{plan_.stages[number].per_row, plan_.stages[number].goal != Goal::kHold};
     });
-    return {std::move(work), {reads_.begin(), reads_.end()}, writes_};
+    if (!writes.empty())
+      kernels.push_back({work, {reads_.begin(), reads_.end()}, writes, absl::StrJoin(names, ", ")});
+    for (const Sink* sink : sinks_)
+      kernels.insert(kernels.end(), sink->then.begin(), sink->then.end());
+    return kernels;
   }
 
  private:
@@ -109,15 +127,14 @@ class Bundle {
 
   const Plan& plan_;
   Usage usage_;
-  int64_t rows_ = 0;
+  std::vector<const Sink*> sinks_;
   std::set<int> stages_, reads_;
-  std::vector<int> writes_;
 };
 
 // Orders the sinks, and joins those that can run together.
 class Scheduler {
  public:
-  Scheduler(Plan& plan, const TraitsMap& traits) : plan_(plan), lowering_(plan, traits) {}
+  Scheduler(Plan& plan, TraitsMap traits) : plan_(plan), builder_(plan, std::move(traits)) {}
 
   void Run() {
     for (Discover(); !pending_.empty(); Discover()) {
@@ -126,7 +143,7 @@ class Scheduler {
       bool full = !AddReady(rows, bundle);
       // Small work rides along, where repeating it in every work-group costs nothing.
       if (rows > 0 && rows <= kMaxAccumulators && !full) AddReady(0, bundle);
-      Emit(bundle.Finish());
+      Emit(bundle);
       after_full_ = full;
     }
   }
@@ -135,14 +152,14 @@ class Scheduler {
   // Lowers the sinks of new buffers, which may ask for more.
   void Discover() {
     for (; discovered_ < plan_.buffers.size(); ++discovered_) {
-      if (lowering_.IsWritten(discovered_) || plan_.buffers[discovered_].node.elements() == 0)
+      if (builder_.IsWritten(discovered_) || plan_.buffers[discovered_].node.elements() == 0)
         continue;
-      pending_.emplace(discovered_, lowering_.LowerSink(discovered_));
+      pending_.emplace(discovered_, LowerSink(builder_, discovered_));
     }
   }
 
   bool IsReady(const Sink& sink) const {
-    return std::ranges::all_of(sink.reads, [&](int read) { return lowering_.IsWritten(read); });
+    return std::ranges::all_of(sink.awaits, [&](int read) { return builder_.IsWritten(read); });
   }
 
   // A long pass waits for the short ones that may let more sinks join it. Work that nothing waits
@@ -150,7 +167,7 @@ class Scheduler {
   int64_t ChooseRows() const {
     absl::flat_hash_set<int> awaited;
     for (const auto& [buffer, sink] : pending_)
-      awaited.insert(sink.reads.begin(), sink.reads.end());
+      awaited.insert(sink.awaits.begin(), sink.awaits.end());
     std::optional<std::tuple<bool, int64_t, int64_t>> best;
     for (const auto& [buffer, sink] : pending_) {
       if (!IsReady(sink)) continue;
@@ -166,33 +183,23 @@ class Scheduler {
     for (auto& [buffer, sink] : pending_) {
       if (sink.rows != rows || !IsReady(sink)) continue;
       // Lowered again, it loads what has been stored since instead of computing it.
-      sink = lowering_.LowerSink(buffer);
+      sink = LowerSink(builder_, buffer);
       if (!IsReady(sink)) continue;
       if (!bundle.Add(sink)) return false;
-      if (plan_.stages[sink.stages.back()].goal == Goal::kAtomicAdd) {
-        Bundle clear(plan_);
-        clear.Add(lowering_.LowerClear(buffer));
-        plan_.kernels.push_back(clear.Finish());
-        plan_.kernels.back().computes = "zeros for atomic additions";
-      }
     }
     return true;
   }
 
-  void Emit(Kernel kernel) {
-    if (kernel.writes.empty()) return;
-    constexpr size_t kMaxNamed = 8;
-    std::vector<std::string> names;
-    for (int buffer : kernel.writes) {
-      if (names.size() < kMaxNamed) names.push_back(Describe(plan_.buffers[buffer]));
-      lowering_.MarkWritten(buffer);
-      writers_[buffer] = static_cast<int>(plan_.kernels.size());
-      pending_.erase(buffer);
+  void Emit(const Bundle& bundle) {
+    for (Kernel& kernel : bundle.Finish()) {
+      if (!plan_.kernels.empty()) kernel.reason = Reason(kernel);
+      for (int buffer : kernel.writes) writers_[buffer] = static_cast<int>(plan_.kernels.size());
+      plan_.kernels.push_back(std::move(kernel));
     }
-    if (kernel.writes.size() > kMaxNamed) names.emplace_back("...");
-    kernel.computes = absl::StrJoin(names, ", ");
-    if (!plan_.kernels.empty()) kernel.reason = Reason(kernel);
-    plan_.kernels.push_back(std::move(kernel));
+    for (const Sink* sink : bundle.sinks()) {
+      builder_.MarkWritten(sink->buffer);
+      pending_.erase(int{sink->buffer});
+    }
   }
 
   std::string Reason(const Kernel& kernel) const {
@@ -202,13 +209,13 @@ class Scheduler {
       if (writers_.contains(read) && (latest < 0 || writers_.at(read) > writers_.at(latest)))
         latest = read;
     }
-    if (latest < 0) return "it loops over another number of rows";
+    if (latest < 0) return "its loops differ from those of the kernels before it";
     return absl::StrCat("it needs all of the ", Describe(plan_.buffers[latest]), " from kernel ",
                         writers_.at(latest));
   }
 
   Plan& plan_;
-  Lowering lowering_;
+  PlanBuilder builder_;
   int discovered_ = 0;
   std::map<int, Sink> pending_;
   absl::flat_hash_map<int, int> writers_;
@@ -222,8 +229,7 @@ Plan MakePlan(const Signature& signature, const Target& target) {
   for (const Signature::Port& port : signature.results) results.push_back(port.value);
   Plan plan{.target = target};
   AddPortBuffers(signature, results, plan);
-  const TraitsMap traits = Analyze(results, target);
-  Scheduler(plan, traits).Run();
+  Scheduler(plan, Analyze(results, target)).Run();
   return plan;
 }
 

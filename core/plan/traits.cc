@@ -6,6 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "core/graph/scalar_ops.h"
 #include "core/graph/traverse.h"
+#include "core/plan/product_form.h"
 
 namespace gradport {
 namespace {
@@ -14,12 +15,42 @@ bool IsRearrangement(Value node) {
   return node->kind == Kind::kView || node->kind == Kind::kReshape;
 }
 
-bool IsChunked(Value node, const TraitsMap& traits, const Target& target) {
-  if (node->kind == Kind::kScatterAdd) return ScattersInChunks(node, target);
-  if (node->kind != Kind::kReduce) return false;
-  const Value operand = node->operands[0];
-  return !traits.at(operand).small && node.elements() <= kMaxAccumulators &&
-         absl::c_linear_search(node->as<Reduction>().axes, RowAxis(operand.shape()));
+// Decides how a node that is more than elementwise runs.
+void ChooseForm(Value node, const TraitsMap& traits, const Target& target, Traits& own) {
+  if (node->kind == Kind::kScatterAdd) {
+    own.chunks = ScattersInChunks(node, target) ? target.max_chunks() : 0;
+    own.own_kernel = !own.chunked();
+  } else if (const std::optional<ProductForm> form = AsLargeProduct(node)) {
+    const int64_t splits = TileProduct(form->batch, form->m, form->n, form->k, target).splits;
+    own.product = node;
+    own.chunks = splits > 1 ? splits : 0;
+    own.own_kernel = !own.chunked();
+  } else if (node->kind == Kind::kReduce) {
+    const Value operand = node->operands[0];
+    const bool across_rows =
+        !traits.at(operand).small && node.elements() <= kMaxAccumulators &&
+        absl::c_linear_search(node->as<Reduction>().axes, RowAxis(operand.shape()));
+    own.chunks = across_rows ? target.max_chunks() : 0;
+  } else {
+    own.own_kernel = node->kind == Kind::kScan || node->kind == Kind::kCholesky ||
+                     node->kind == Kind::kTriangularSolve;
+  }
+}
+
+// A large product's kernel takes on an elementwise node that is its only user.
+void ExtendProduct(Value node, const absl::flat_hash_map<Value, int>& users, TraitsMap& traits,
+                   Traits& own) {
+  if (node->kind != Kind::kMap) return;
+  for (Value operand : node->operands) {
+    Traits& below = traits.at(operand);
+    if (!below.product || !below.own_kernel ||
+        users.at(operand) != std::ranges::count(node->operands, operand))
+      continue;
+    own.product = below.product;
+    own.own_kernel = true;
+    below.own_kernel = false;
+    return;
+  }
 }
 
 bool IsSmall(Value node, bool chunked, const TraitsMap& traits) {
@@ -36,7 +67,7 @@ bool IsSmall(Value node, bool chunked, const TraitsMap& traits) {
 }
 
 int CostOf(Value node, const TraitsMap& traits) {
-  if (node->kind == Kind::kReduce || node->kind == Kind::kScatterAdd) return 1;
+  if (IsReduction(node)) return 1;
   int cost = node->kind == Kind::kMap ? node->as<const ScalarOp*>()->cost : 0;
   for (Value operand : node->operands) {
     const Traits& below = traits.at(operand);
@@ -73,7 +104,8 @@ void MarkCuts(const std::vector<Value>& order, absl::Span<const Value> results, 
     for (Value operand : (*user)->operands) {
       const Value source = Underlying(operand);
       if (source->operands.empty() || segment.at(source) >= segment.at(*user)) continue;
-      if (source.elements() > largest) {
+      const Traits& own = traits.at(source);
+      if (source.elements() > largest || (own.product && !own.own_kernel && !own.chunked())) {
         segment[source] = segment.at(*user);
       } else {
         traits[source].cut = true;
@@ -112,15 +144,18 @@ TraitsMap Analyze(absl::Span<const Value> results, const Target& target) {
     if (IsRearrangement(node)) continue;
     for (Value operand : node->operands) ++users[Underlying(operand)];
   }
+  for (Value result : results) ++users[Underlying(result)];
   TraitsMap traits;
   for (Value node : order) {
     Traits own;
-    own.chunked = IsChunked(node, traits, target);
-    own.small = IsSmall(node, own.chunked, traits);
-    own.cost = CostOf(node, traits);
+    ChooseForm(node, traits, target, own);
+    ExtendProduct(node, users, traits, own);
+    own.small = IsSmall(node, own.chunked(), traits);
+    own.cost = own.own_kernel ? 1 : CostOf(node, traits);
     own.shared = own.cost >= kCostly && users[node] > 1;
     traits.emplace(node, own);
   }
+  for (auto& [node, band] : InferBands(results)) traits.at(node).band = std::move(band);
   MarkCuts(order, results, traits);
   return traits;
 }

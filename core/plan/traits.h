@@ -22,14 +22,21 @@ inline constexpr int kCostly = 8;
 struct Traits {
   // Cheap enough for every work-group to compute whole, and not sized by the data's rows.
   bool small = false;
-  // A reduction or scatter that gives a partial result for each chunk of its operand's rows.
-  bool chunked = false;
+  // When not 0, a reduction or scatter that gives up to this many partial results.
+  int64_t chunks = 0;
+  // Never computed inside another node's kernel.
+  bool own_kernel = false;
+  // The large product that is this node, or that this node is the elementwise end of.
+  Value product;
+  Band band;
   // Stored whole, so that no kernel outgrows the compiler.
   bool cut = false;
   // Costly, and used more than once.
   bool shared = false;
   // Of one element, given the reductions and shared nodes below it.
   int cost = 0;
+
+  bool chunked() const { return chunks > 0; }
 };
 
 using TraitsMap = absl::flat_hash_map<Value, Traits>;
@@ -45,6 +52,9 @@ bool ScattersInChunks(Value scatter, const Target& target);
 
 // The node under any views and reshapes.
 Value Underlying(Value value);
+inline bool IsReduction(Value value) {
+  return value->kind == Kind::kReduce || value->kind == Kind::kScatterAdd;
+}
 inline bool IsStored(Value value) {
   return value->kind == Kind::kInput || value->kind == Kind::kLiteral;
 }

@@ -1,0 +1,11 @@
+#if $CAREFUL
+if (total != total) {
+  total = 0;
+  for (long k = k_begin; k < k_end; ++k) {
+    @careful
+  }
+}
+#endif
+$REAL value;
+@result
+@store

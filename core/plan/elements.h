@@ -1,0 +1,65 @@
+// Lowers one element of a node to an expression.
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/graph/graph.h"
+#include "core/plan/plan_builder.h"
+
+namespace gradport {
+
+// Whatever an element needs is computed in place, or held by a stage of the same kernel. Only what
+// is needed across rows, is too large to hold, or has been written already is loaded from a buffer.
+// One object serves one sink, and keeps its budgets.
+class ElementLowering {
+ public:
+  // For a kernel that has no stages.
+  static constexpr int64_t kNoStages = -1;
+
+  ElementLowering(PlanBuilder& builder, int64_t rows)
+      : builder_(builder), exprs_(builder.exprs()), rows_(rows) {}
+
+  // Element `at` of `node`, inside the loops of `stage`.
+  Expr Lower(Value node, const Indices& at, const Stage& stage = {});
+  // The same, but never by loading `node` itself, which is not a reduction.
+  Expr Compute(Value node, const Indices& at, const Stage& stage = {});
+  Expr Load(Value node, const Indices& at, absl::string_view why = "");
+  // From now on, that element is `value`.
+  void Assume(Value node, const Indices& at, Expr value);
+
+  // Reads element `at` from a stage that computes `node`: for this row if `per_row`, else whole.
+  // Null when that would hold too much, or compute each element many times.
+  Expr TryHold(Value node, const Indices& at, bool per_row);
+
+  // Gives a stage that has its kept loops the further loops, and the body, of element `at` of a
+  // reduction. If `row_axis` is not negative, that axis of the operand is the row.
+  void AddReducedLoops(Value node, const Indices& at, int row_axis, Stage& stage);
+  // Likewise, from the partial results if the node is chunked.
+  void FinishReduction(Value node, const Indices& at, Stage& stage);
+
+  // Where a gather reads, or a scatter writes, for position `at` of the gathered values.
+  Indices IndexedPosition(Value node, const Shape& target, const Indices& at, const Stage& stage);
+
+ private:
+  const Traits& traits(Value node) const { return builder_.traits(node); }
+  Expr Choose(Value node, const Indices& at, const Stage& stage);
+  Expr ChooseForReduction(Value node, const Indices& at, const Stage& stage);
+  Expr WriteOut(Value node, const Indices& at, const Stage& stage);
+  Expr Gathered(Value node, const Indices& at, const Stage& stage);
+  Expr Mapped(Value node, const Indices& at, const Stage& stage);
+
+  PlanBuilder& builder_;
+  ExprPool& exprs_;
+  const int64_t rows_;
+  int depth_ = 0;
+  // Elements that stages may still hold, by [per_row][reduction]. Reductions have budgets of their
+  // own, so that optional stages never push one out.
+  int64_t room_[2][2] = {{kMaxSmall, kMaxSmall}, {4 * kMaxRowArray, 4 * kMaxRowArray}};
+  absl::flat_hash_map<std::tuple<Value, Indices, bool, size_t>, Expr> lowered_;
+  absl::flat_hash_map<std::pair<Value, Indices>, int> held_;
+};
+
+}  // namespace gradport

@@ -1,0 +1,63 @@
+#include "core/plan/plan_builder.h"
+
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+
+namespace gradport {
+
+PlanBuilder::PlanBuilder(Plan& plan, TraitsMap traits) : plan_(plan), traits_(std::move(traits)) {
+  for (int number = 0; number < plan.buffers.size(); ++number) {
+    homes_.emplace(plan.buffers[number].node, number);
+    if (plan.buffers[number].role != Buffer::Role::kResult) MarkWritten(number);
+  }
+}
+
+int PlanBuilder::HomeOf(Value node, absl::string_view why) {
+  const auto [home, added] = homes_.emplace(node, plan_.buffers.size());
+  if (added) {
+    plan_.buffers.push_back(
+        {.node = node, .type = node.type(), .layout = LayoutFor(node.type(), plan_.target.gpu)});
+    const std::string note = absl::StrCat("a ", ToString(node.type()), " is stored because ", why);
+    if (!why.empty() && !absl::c_linear_search(plan_.notes, note)) plan_.notes.push_back(note);
+  }
+  return home->second;
+}
+
+int PlanBuilder::PartialsOf(Value node) {
+  const auto [partials, added] = partials_.emplace(node, plan_.buffers.size());
+  if (added) {
+    ArrayType type{TotalType(node, traits(node)), node.shape()};
+    type.shape.insert(type.shape.begin(), traits(node).chunks);
+    plan_.buffers.push_back({.node = node, .type = type});
+  }
+  return partials->second;
+}
+
+int PlanBuilder::AddScratch(Value node, const ArrayType& type) {
+  const int number = static_cast<int>(plan_.buffers.size());
+  plan_.buffers.push_back({.node = node, .type = type});
+  MarkWritten(number);
+  return number;
+}
+
+bool PlanBuilder::Is(const absl::flat_hash_map<Value, int>& buffers, int buffer) const {
+  const auto found = buffers.find(plan_.buffers[buffer].node);
+  return found != buffers.end() && found->second == buffer;
+}
+
+int PlanBuilder::Intern(const Stage& stage) {
+  const auto [number, added] = stage_numbers_.emplace(stage, plan_.stages.size());
+  if (added) plan_.stages.push_back(stage);
+  return number->second;
+}
+
+DType TotalType(Value reduction, const Traits& traits) {
+  constexpr int64_t kLongSum = 256;
+  const bool long_sum =
+      traits.chunked() || reduction->operands[0].elements() / kLongSum > reduction.elements();
+  return reduction.dtype() == DType::kFloat32 && long_sum ? DType::kFloat64 : reduction.dtype();
+}
+
+}  // namespace gradport

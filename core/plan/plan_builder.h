@@ -1,0 +1,51 @@
+// A plan under construction: which nodes have buffers, and which of those are filled.
+#pragma once
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "core/graph/graph.h"
+#include "core/plan/plan.h"
+#include "core/plan/traits.h"
+
+namespace gradport {
+
+class PlanBuilder {
+ public:
+  // `plan` has the buffers of the inputs and results, and gains the others.
+  PlanBuilder(Plan& plan, TraitsMap traits);
+
+  Plan& plan() { return plan_; }
+  ExprPool& exprs() { return plan_.exprs; }
+  const Traits& traits(Value node) const { return traits_.at(node); }
+
+  // The buffer that holds `node`, added when there is none. `why` becomes a note.
+  int HomeOf(Value node, absl::string_view why = "");
+  // The buffer of a chunked node's partial results: [chunks, shape of the node].
+  int PartialsOf(Value node);
+  // A buffer that the kernels of `node` fill for their own use.
+  int AddScratch(Value node, const ArrayType& type);
+  bool IsHome(int buffer) const { return Is(homes_, buffer); }
+  bool IsPartials(int buffer) const { return Is(partials_, buffer); }
+
+  void MarkWritten(int buffer) { written_.insert(buffer); }
+  bool IsWritten(int buffer) const { return written_.contains(buffer); }
+  // True when loading `node` needs no more kernels.
+  bool IsAvailable(Value node) const { return homes_.contains(node) && IsWritten(homes_.at(node)); }
+
+  // The stage's number. Equal stages get one, so sinks in a kernel share their work.
+  int Intern(const Stage& stage);
+
+ private:
+  bool Is(const absl::flat_hash_map<Value, int>& buffers, int buffer) const;
+
+  Plan& plan_;
+  const TraitsMap traits_;
+  absl::flat_hash_map<Value, int> homes_, partials_;
+  absl::flat_hash_set<int> written_;
+  absl::flat_hash_map<Stage, int> stage_numbers_;
+};
+
+// The type that a reduction runs in. Long float32 sums would lose digits, so they take float64.
+DType TotalType(Value reduction, const Traits& traits);
+
+}  // namespace gradport

@@ -1,0 +1,54 @@
+#include "core/plan/product_form.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/algorithm/container.h"
+#include "core/graph/builder.h"
+#include "core/graph/scalar_ops.h"
+#include "core/plan/traits.h"
+
+namespace gradport {
+
+std::optional<ProductForm> AsLargeProduct(Value node) {
+  // A tile would be mostly padding below this.
+  constexpr int64_t kShortestSide = 16;
+  // Up to this many weights, one fused pass over the rows beats tensor cores in two.
+  constexpr int64_t kMostFusedWeights = 2048;
+  if (node->kind != Kind::kReduce || node->as<Reduction>().op != ReduceOp::kSum ||
+      !IsFloat(node.dtype()))
+    return {};
+  const Value terms = node->operands[0];
+  if (!IsMap(terms, "multiply") && !IsMap(terms, "chain")) return {};
+
+  ProductForm form{terms->operands[0], terms->operands[1]};
+  for (int axis = 0; axis < terms.rank(); ++axis) {
+    const bool in_a = VariesAlong(form.a, axis), in_b = VariesAlong(form.b, axis);
+    const bool summed = absl::c_linear_search(node->as<Reduction>().axes, axis);
+    (summed         ? form.k_axes
+     : in_a && in_b ? form.batch_axes
+     : in_a         ? form.i_axes
+                    : form.j_axes)
+        .push_back(axis);
+    (summed ? form.k : in_a && in_b ? form.batch : in_a ? form.m : form.n) *= terms.shape()[axis];
+  }
+  std::array sides{form.m, form.n, form.k};
+  std::ranges::sort(sides);
+  const bool fusable = sides[0] * sides[1] <= kMostFusedWeights && sides[1] <= kMaxRowArray;
+  if (sides[0] < kShortestSide || fusable) return {};
+  return form;
+}
+
+ProductTiling TileProduct(int64_t batch, int64_t m, int64_t n, int64_t k, const Target& target) {
+  constexpr int64_t kShortestSplit = 256;
+  auto tiles = [&](int64_t tile) { return batch * CeilDiv(m, tile) * CeilDiv(n, tile); };
+  // Large tiles read less, but only pay when there are enough to occupy the device.
+  const bool large =
+      std::min(m, n) > 64 &&
+      tiles(128) * std::max<int64_t>(1, k / (4 * kShortestSplit)) >= target.compute_units * 3 / 4;
+  const int64_t tile = !target.gpu_schedule ? 32 : large ? 128 : 64;
+  const int64_t groups = target.compute_units * (large ? 1 : 4);
+  return {tile, std::max<int64_t>(1, std::min(groups / tiles(tile), k / kShortestSplit))};
+}
+
+}  // namespace gradport

@@ -1,0 +1,29 @@
+// Recognises a matrix product in a sum of products of views, and says when it needs tiles.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/graph/graph.h"
+#include "core/plan/plan.h"
+
+namespace gradport {
+
+// The axes of the summed terms, by the part that they play in a[batch, i, k] * b[batch, k, j].
+struct ProductForm {
+  Value a, b;
+  Axes batch_axes, i_axes, j_axes, k_axes;
+  int64_t batch = 1, m = 1, n = 1, k = 1;
+};
+
+// Nothing unless `node` is a product that the stages of a row would run badly.
+std::optional<ProductForm> AsLargeProduct(Value node);
+
+struct ProductTiling {
+  int64_t tile = 0;    // The side of the square that one work-group computes.
+  int64_t splits = 1;  // Parts of the inner axis, which then meet as partial results.
+};
+
+ProductTiling TileProduct(int64_t batch, int64_t m, int64_t n, int64_t k, const Target& target);
+
+}  // namespace gradport
