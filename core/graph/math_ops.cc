@@ -1,8 +1,10 @@
 // The elementary and special functions of the table in scalar_ops.h.
 
 #include <cmath>
+#include <numbers>
 
 #include "core/graph/builder.h"
+#include "core/graph/error.h"
 #include "core/graph/scalar_ops.h"
 
 namespace gradport {
@@ -11,6 +13,51 @@ namespace {
 Value PowerPartial(const Application& f) {
   const Value base = f.x[0], exponent = f.x[1];
   return f.by == 0 ? Chain(exponent, Apply("power", base, exponent - 1.0)) : Chain(f.y, Log(base));
+}
+
+// 1 - x * x, with a value that is accurate near 1 and a slope that is accurate near 0.
+Value OneMinusSquare(Value x) {
+  return Where(Less(Abs(x), 0.5), 1.0 - x * x, (1.0 - x) * (1.0 + x));
+}
+
+// a / hypot(a, b) is a primitive because its slope, by the quotient rule, cancels when a >> b.
+Value Cosine(Value a, Value b) { return Apply("direction_cosine", a, b); }
+
+Value OverHypot(Value numerator, const Application& f) {
+  return Chain(numerator, 1.0 / Apply("hypot", f.x[0], f.x[1]));
+}
+
+Value CosinePartial(const Application& f) {
+  const Value sine = Cosine(f.x[1], f.x[0]);
+  return OverHypot(f.by == 0 ? sine * sine : -(f.y * sine), f);
+}
+
+Value Atan2Partial(const Application& f) {
+  return OverHypot(f.by == 0 ? Cosine(f.x[1], f.x[0]) : -Cosine(f.x[0], f.x[1]), f);
+}
+
+Value ErfPartial(const Application& f) {
+  return 2 * std::numbers::inv_sqrtpi * Exp(-(f.x[0] * f.x[0]));
+}
+
+Value LogAddExpPartial(const Application& f) {
+  const Value own = f.x[f.by];
+  return Where(Equal(own, -HUGE_VAL), 0.0, Apply("sigmoid", own - f.x[1 - f.by]));
+}
+
+Value GammaTailPartial(const Application& f) {
+  if (f.by == 0) {
+    Refuse("the cdf, lcdf and lccdf of gamma have no derivative in the shape alpha, nor those of ",
+           "poisson in y; make that argument data");
+  }
+  return (1.0 - f.y * (f.x[0] - f.x[1])) / f.x[1];
+}
+
+Value StudentTailPartial(const Application& f) {
+  if (f.by == 0)
+    Refuse("the cdf, lcdf and lccdf of student_t have no derivative in nu; make it data");
+  const Value nu = f.x[0], z = f.x[1];
+  return f.y * (nu + 1.0) * Cosine(z, Sqrt(nu)) / Apply("hypot", z, Sqrt(nu)) - 1.0;
 }
 
 // clang-format off
@@ -24,7 +71,8 @@ const ScalarOp kMathOps[] = {
      .partial = [](const Application& f) { return 1.0 / f.x[0]; },
      .fold = [](double a, double) { return std::log(a); }},
     {.name = "log1p", .opencl = "log1p($0)", .cost = 40,
-     .partial = [](const Application& f) { return 1.0 / (1.0 + f.x[0]); }},
+     .partial = [](const Application& f) { return 1.0 / (1.0 + f.x[0]); },
+     .fold = [](double a, double) { return std::log1p(a); }},
     {.name = "sqrt", .opencl = "sqrt($0)", .cost = 12,
      .partial = [](const Application& f) { return 0.5 / f.y; },
      .fold = [](double a, double) { return std::sqrt(a); }},
@@ -41,11 +89,96 @@ const ScalarOp kMathOps[] = {
      .partial = [](const Application& f) { return f.y * Apply("sigmoid", -f.x[0]); }},
     {.name = "softplus", .opencl = "gp_softplus($0)", .cost = 70,
      .partial = [](const Application& f) { return Apply("sigmoid", f.x[0]); }},
+
+    {.name = "exp2", .opencl = "exp2($0)", .cost = 25,
+     .partial = [](const Application& f) { return std::numbers::ln2 * f.y; }},
+    {.name = "log2", .opencl = "log2($0)", .cost = 35,
+     .partial = [](const Application& f) { return std::numbers::log2e / f.x[0]; }},
+    {.name = "log10", .opencl = "log10($0)", .cost = 35,
+     .partial = [](const Application& f) { return std::numbers::log10e / f.x[0]; }},
+    {.name = "cbrt", .opencl = "cbrt($0)", .cost = 40,
+     .partial = [](const Application& f) { return 1.0 / 3 / f.y / f.y; }},
+    {.name = "hypot", .arity = 2, .opencl = "hypot($0, $1)", .cost = 30,
+     .partial = [](const Application& f) { return Cosine(f.x[f.by], f.x[1 - f.by]); }},
+    {.name = "direction_cosine", .arity = 2, .opencl = "gp_direction_cosine($0, $1)", .cost = 40,
+     .partial = CosinePartial},
+    {.name = "tan", .opencl = "tan($0)", .cost = 50,
+     .partial = [](const Application& f) { return 1.0 + f.y * f.y; }},
+    {.name = "asin", .opencl = "asin($0)", .cost = 50,
+     .partial = [](const Application& f) { return 1.0 / Sqrt(OneMinusSquare(f.x[0])); }},
+    {.name = "acos", .opencl = "acos($0)", .cost = 50,
+     .partial = [](const Application& f) { return -1.0 / Sqrt(OneMinusSquare(f.x[0])); }},
+    {.name = "atan", .opencl = "atan($0)", .cost = 50,
+     .partial = [](const Application& f) { return 1.0 / (1.0 + f.x[0] * f.x[0]); }},
+    {.name = "atan2", .arity = 2, .opencl = "atan2($0, $1)", .cost = 60, .partial = Atan2Partial},
+    {.name = "sinh", .opencl = "sinh($0)", .cost = 45,
+     .partial = [](const Application& f) { return Apply("cosh", f.x[0]); }},
+    {.name = "cosh", .opencl = "cosh($0)", .cost = 40,
+     .partial = [](const Application& f) { return Apply("sinh", f.x[0]); }},
+    {.name = "asinh", .opencl = "asinh($0)", .cost = 70,
+     .partial = [](const Application& f) { return 1.0 / Apply("hypot", f.x[0], 1.0); }},
+    {.name = "acosh", .opencl = "acosh($0)", .cost = 70,
+     .partial = [](const Application& f) {
+       return 1.0 / (Sqrt(f.x[0] - 1.0) * Sqrt(f.x[0] + 1.0)); }},
+    {.name = "atanh", .opencl = "atanh($0)", .cost = 60,
+     .partial = [](const Application& f) { return 1.0 / OneMinusSquare(f.x[0]); }},
+    {.name = "ceil", .opencl = "ceil($0)"},
+    {.name = "round", .opencl = "rint($0)"},
+    {.name = "trunc", .opencl = "trunc($0)"},
+    {.name = "fmod", .arity = 2, .opencl = "fmod($0, $1)", .cost = 40,
+     .partial = [](const Application& f) {
+       return f.by == 0 ? FullLike(f.y, 1) : Apply("round", (f.y - f.x[0]) / f.x[1]); }},
+
+    {.name = "logaddexp", .arity = 2, .opencl = "gp_logaddexp($0, $1)", .cost = 70,
+     .partial = LogAddExpPartial},
+    {.name = "xlogy", .arity = 2, .opencl = "gp_xlogy($0, $1)", .cost = 40,
+     .partial = [](const Application& f) {
+       return f.by == 0 ? Log(f.x[1]) : Chain(f.x[0], 1.0 / f.x[1]); }},
+    {.name = "xlog1py", .arity = 2, .opencl = "gp_xlog1py($0, $1)", .cost = 45,
+     .partial = [](const Application& f) {
+       return f.by == 0 ? Apply("log1p", f.x[1]) : Chain(f.x[0], 1.0 / (1.0 + f.x[1])); }},
+    {.name = "erf", .opencl = "erf($0)", .cost = 60, .partial = ErfPartial},
+    {.name = "erfc", .opencl = "erfc($0)", .cost = 80,
+     .partial = [](const Application& f) { return -ErfPartial(f); }},
+    {.name = "log_ndtr", .opencl = "gp_log_ndtr($0)", .cost = 200,
+     .partial = [](const Application& f) { return Apply("inverse_mills", f.x[0]); }},
+    {.name = "inverse_mills", .opencl = "gp_inverse_mills($0)", .cost = 170,
+     .partial = [](const Application& f) { return -Chain(f.y, Apply("mills_gap", f.x[0])); }},
+    {.name = "mills_gap", .opencl = "gp_mills_gap($0)", .cost = 170,
+     .partial = [](const Application& f) {
+       return 1.0 - Chain(f.y, Apply("inverse_mills", f.x[0])); }},
+    {.name = "ndtri", .opencl = "gp_ndtri($0)", .cost = 800,
+     .partial = [](const Application& f) {
+       return std::sqrt(2 * std::numbers::pi) * Exp(0.5 * (f.y * f.y)); }},
+    {.name = "gamma", .opencl = "tgamma($0)", .cost = 200,
+     .partial = [](const Application& f) { return f.y * Apply("digamma", f.x[0]); }},
+    {.name = "lgamma", .opencl = "lgamma($0)", .cost = 150,
+     .partial = [](const Application& f) { return Apply("digamma", f.x[0]); },
+     .fold = [](double a, double) { int sign = 0; return lgamma_r(a, &sign); }},
+    {.name = "digamma", .opencl = "gp_digamma($0)", .cost = 150,
+     .partial = [](const Application& f) { return Apply("polygamma", 1, f.x[0]); }},
+};
+
+const ScalarOp kRestrictedOps[] = {
+    // In these two the operand n is a whole number.
+    {.name = "ldexp", .arity = 2, .opencl = "gp_ldexp($0, $1)", .cost = 10,
+     .partial = [](const Application& f) { return Apply("ldexp", 1.0, f.x[1]); }},
+    {.name = "polygamma", .arity = 2, .opencl = "gp_polygamma($0, $1)", .cost = 400,
+     .partial = [](const Application& f) { return Apply("polygamma", f.x[0] + 1.0, f.x[1]); }},
+    // For abs(x) up to 1/4.
+    {.name = "log1pmx", .opencl = "gp_log1pmx($0)", .cost = 30,
+     .partial = [](const Application& f) { return -f.x[0] / (1.0 + f.x[0]); }},
+    // These two have a derivative in their second operand alone.
+    {.name = "gamma_tail_ratio", .arity = 2, .opencl = "gp_gamma_tail_ratio($0, $1)", .cost = 1000,
+     .partial = GammaTailPartial},
+    {.name = "student_tail_ratio", .arity = 2, .opencl = "gp_student_tail_ratio($0, $1)", .cost = 1000,
+     .partial = StudentTailPartial},
 };
 // clang-format on
 
 }  // namespace
 
 absl::Span<const ScalarOp> MathOps() { return kMathOps; }
+absl::Span<const ScalarOp> RestrictedOps() { return kRestrictedOps; }
 
 }  // namespace gradport

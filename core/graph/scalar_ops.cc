@@ -98,7 +98,7 @@ absl::Span<const ScalarOp> BasicOps() { return kBasicOps; }
 const ScalarOp* FindScalarOp(absl::string_view name) {
   static const auto* const by_name = [] {
     auto* table = new absl::flat_hash_map<absl::string_view, const ScalarOp*>;
-    for (absl::Span<const ScalarOp> group : {BasicOps(), MathOps()}) {
+    for (absl::Span<const ScalarOp> group : {BasicOps(), MathOps(), RestrictedOps()}) {
       for (const ScalarOp& op : group) table->emplace(op.name, &op);
     }
     return table;

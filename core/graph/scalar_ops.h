@@ -49,6 +49,8 @@ struct ScalarOp {
 absl::Span<const ScalarOp> BasicOps();
 // Elementary and special functions.
 absl::Span<const ScalarOp> MathOps();
+// Special functions with conditions on their operands, which core/library meets.
+absl::Span<const ScalarOp> RestrictedOps();
 
 // Null for an unknown name.
 const ScalarOp* FindScalarOp(absl::string_view name);

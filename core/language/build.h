@@ -35,7 +35,7 @@ struct BuildOptions {
   DType default_float = DType::kFloat64;
   // Whether each `param` arrives unconstrained, as its piece of a flat vector.
   bool flat = false;
-  // When set, only these outputs are built, and only the arrays that they use are needed.
+  // When set, only these outputs and the parameters are built, and only their arrays are needed.
   std::optional<std::vector<std::string>> only_outputs;
 
   FixedEvaluator evaluate;

@@ -14,6 +14,12 @@
 
 namespace gradport {
 
+// Both count from 1, and a column is a character. Line 0 is no position.
+struct Position {
+  int line = 0;
+  int column = 0;
+};
+
 struct FlatNode {
   // An array's bytes must fit its type. It is shared because `def` copies nodes.
   using Literal =
@@ -25,8 +31,10 @@ struct FlatNode {
   std::string name;
   std::string constraint;
   Literal literal;
-  int offset = -1;  // Where in FlatGraph::text the node comes from, in bytes, if it does.
+  Position position;  // In FlatGraph::text.
 };
+
+std::vector<std::string> KeywordsOf(const FlatNode& node);
 
 struct FlatOutput {
   std::string name;
@@ -50,6 +58,9 @@ struct DeclaredName {
   std::string name;
   Role role = Role::kUndeclared;
 };
+
+// The role of the name that a node introduces, if it introduces one.
+std::optional<Role> RoleOf(const FlatNode& node);
 
 // The arrays that a valid graph needs, in order of declaration or first use.
 std::vector<DeclaredName> NamesOf(const FlatGraph& graph);

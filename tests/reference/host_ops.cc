@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/graph/scalar_ops.h"
+#include "tests/reference/device_functions.h"
 
 namespace gradport::reference {
 namespace {
@@ -70,6 +71,43 @@ const HostOp kHostOps[] = {
     {.name = "floor", GP_REAL(std::floor(x[0]))},
     {.name = "sigmoid", GP_REAL(std::exp(std::min(x[0], 0.0)) / (1 + std::exp(-std::abs(x[0]))))},
     {.name = "softplus", GP_REAL(std::max(x[0], 0.0) + std::log1p(std::exp(-std::abs(x[0]))))},
+    {.name = "exp2", GP_REAL(std::exp2(x[0]))},
+    {.name = "log2", GP_REAL(std::log2(x[0]))},
+    {.name = "log10", GP_REAL(std::log10(x[0]))},
+    {.name = "cbrt", GP_REAL(std::cbrt(x[0]))},
+    {.name = "tan", GP_REAL(std::tan(x[0]))},
+    {.name = "asin", GP_REAL(std::asin(x[0]))},
+    {.name = "acos", GP_REAL(std::acos(x[0]))},
+    {.name = "atan", GP_REAL(std::atan(x[0]))},
+    {.name = "sinh", GP_REAL(std::sinh(x[0]))},
+    {.name = "cosh", GP_REAL(std::cosh(x[0]))},
+    {.name = "asinh", GP_REAL(std::asinh(x[0]))},
+    {.name = "acosh", GP_REAL(std::acosh(x[0]))},
+    {.name = "atanh", GP_REAL(std::atanh(x[0]))},
+    {.name = "ceil", GP_REAL(std::ceil(x[0]))},
+    {.name = "trunc", GP_REAL(std::trunc(x[0]))},
+    {.name = "erf", GP_REAL(std::erf(x[0]))},
+    {.name = "erfc", GP_REAL(std::erfc(x[0]))},
+    {.name = "lgamma", GP_REAL(std::lgamma(x[0]))},
+    {.name = "round", GP_REAL(std::rint(x[0]))},
+    {.name = "gamma", GP_REAL(std::tgamma(x[0]))},
+    {.name = "hypot", GP_REAL(std::hypot(x[0], x[1]))},
+    {.name = "atan2", GP_REAL(std::atan2(x[0], x[1]))},
+    {.name = "fmod", GP_REAL(std::fmod(x[0], x[1]))},
+    {.name = "direction_cosine", GP_REAL(device::gp_direction_cosine(x[0], x[1]))},
+    {.name = "logaddexp", GP_REAL(device::gp_logaddexp(x[0], x[1]))},
+    {.name = "xlogy", GP_REAL(device::gp_xlogy(x[0], x[1]))},
+    {.name = "xlog1py", GP_REAL(device::gp_xlog1py(x[0], x[1]))},
+    {.name = "inverse_mills", GP_REAL(device::gp_inverse_mills(x[0]))},
+    {.name = "mills_gap", GP_REAL(device::gp_mills_gap(x[0]))},
+    {.name = "log_ndtr", GP_REAL(device::gp_log_ndtr(x[0]))},
+    {.name = "ndtri", GP_REAL(device::gp_ndtri(x[0]))},
+    {.name = "digamma", GP_REAL(device::gp_digamma(x[0]))},
+    {.name = "polygamma", GP_REAL(device::gp_polygamma(x[0], x[1]))},
+    {.name = "ldexp", GP_REAL(device::gp_ldexp(x[0], x[1]))},
+    {.name = "log1pmx", GP_REAL(device::gp_log1pmx(x[0]))},
+    {.name = "gamma_tail_ratio", GP_REAL(device::gp_gamma_tail_ratio(x[0], x[1]))},
+    {.name = "student_tail_ratio", GP_REAL(device::gp_student_tail_ratio(x[0], x[1]))},
 };
 
 #undef GP_BOTH

@@ -1,0 +1,13 @@
+// phi(t) / Phi(-t) - t, for t >= 8, by Laplace's fraction 1 / (t + 2 / (t + 3 / (t + ...))).
+real gp_mills_fraction(real t) {
+  const real inverse = 1 / t;
+  const real square = inverse * inverse;
+  real above = 1;
+  real below = 1;
+  for (int k = 20; k >= 2; --k) {
+    const real next = above + (double)k * square * below;
+    below = above;
+    above = next;
+  }
+  return inverse * below / above;
+}

@@ -1,0 +1,1 @@
+gradport_library(language gradport_library)

@@ -1,0 +1,189 @@
+#include "core/language/build.h"
+
+#include <algorithm>
+
+#include "core/base/status.h"
+#include "core/graph/error.h"
+#include "core/language/data_context.h"
+#include "core/language/messages.h"
+#include "core/language/variables.h"
+#include "core/library/arrays.h"
+#include "core/library/distribution.h"
+#include "core/library/function.h"
+#include "core/library/indexing.h"
+#include "core/library/overflow.h"
+
+namespace gradport {
+namespace {
+
+using Form = Meaning::Form;
+
+Value LiteralValue(Graph& graph, const FlatNode::Literal& literal) {
+  if (const auto* real = std::get_if<double>(&literal)) return Scalar(graph, *real);
+  if (const auto* integer = std::get_if<int64_t>(&literal)) return Integer(graph, *integer);
+  if (const auto* flag = std::get_if<bool>(&literal))
+    return Scalar(graph, *flag ? 1 : 0, DType::kBool);
+  const HostArray& array = *std::get<std::shared_ptr<const HostArray>>(literal);
+  if (IsComplex(array.type.dtype)) Refuse("a literal cannot be complex");
+  return Literal(graph, array);
+}
+
+// Evaluates the nodes of a valid flat graph, in order.
+class ModelBuilder {
+ public:
+  ModelBuilder(const FlatGraph& flat, const BuildOptions& options)
+      : flat_(flat),
+        options_(options),
+        model_{.graph = std::make_unique<Graph>(options.default_float), .facts = options.facts},
+        context_(*model_.graph, options.evaluate, model_.facts),
+        variables_(flat, options, context_),
+        arguments_(flat.nodes.size()) {}
+
+  BuiltModel Run() {
+    const std::vector<FlatOutput> outputs = WantedOutputs();
+    const std::vector<bool> needed = NeededNodes(outputs);
+    for (int node = 0; node < flat_.nodes.size(); ++node) {
+      if (needed[node]) At(node, [&] { Evaluate(node); });
+    }
+    if (!options_.only_outputs) AddResult();
+    for (const FlatOutput& output : outputs)
+      At(output.node, [&] { model_.outputs.push_back({output.name, ArrayAt(output.node)}); });
+    model_.variables = variables_.declared();
+    model_.log_jacobian = variables_.log_jacobian();
+    AddOverflowChecks();
+    return std::move(model_);
+  }
+
+ private:
+  std::vector<FlatOutput> WantedOutputs() const {
+    if (!options_.only_outputs) return flat_.outputs;
+    std::map<std::string, int> nodes;
+    std::vector<std::string> known;
+    for (const auto& [name, node] : flat_.outputs) nodes[known.emplace_back(name)] = node;
+    std::vector<FlatOutput> wanted;
+    for (const std::string& name : *options_.only_outputs) {
+      if (!nodes.contains(name))
+        Refuse("the model has no output ", name.substr(0, kMaxNameBytes), Suggestion(name, known));
+      wanted.push_back({name, nodes[name]});
+    }
+    return wanted;
+  }
+
+  std::vector<bool> NeededNodes(absl::Span<const FlatOutput> outputs) const {
+    std::vector<bool> needed(flat_.nodes.size(), !options_.only_outputs);
+    for (const FlatOutput& output : outputs) needed[output.node] = true;
+    for (int k = static_cast<int>(needed.size()) - 1; k >= 0; --k) {
+      const FlatNode& node = flat_.nodes[k];
+      if (node.op == "param") needed[k] = true;
+      if (!needed[k]) continue;
+      for (const auto& [keyword, argument] : node.keywords) needed[argument] = true;
+      // Sizes that stay as fitted no longer need the data that gave them.
+      if ((node.op == "param" || node.op == "levels") && context_.IsFitted(k)) continue;
+      for (const int argument : node.args) needed[argument] = true;
+    }
+    return needed;
+  }
+
+  // Runs `work` on behalf of a node, which then answers for its errors, checks and graph nodes.
+  void At(int node, absl::FunctionRef<void()> work) {
+    context_.Enter(node);
+    model_.graph->set_place(PlaceOf(flat_, node));
+    AtNode(flat_, node, [&] {
+      work();
+      if (model_.graph->size() + list_items_ > options_.max_nodes)
+        Refuse("the model expands to more than ", options_.max_nodes, " nodes");
+    });
+    origins_.resize(model_.graph->size(), node);
+  }
+
+  Value ArrayAt(int node) { return context_.ToArray(arguments_[node]); }
+
+  const Meaning* Use(int node) {
+    list_items_ += std::ssize(arguments_[node].items);
+    return &arguments_[node];
+  }
+
+  void Evaluate(int position) {
+    const FlatNode& node = flat_.nodes[position];
+    std::vector<const Meaning*> args;
+    args.reserve(node.args.size());
+    for (const int argument : node.args) args.push_back(Use(argument));
+
+    Meaning& result = arguments_[position];
+    if (node.op == "none" || node.op == "ellipsis") {
+      result.form = node.op == "none" ? Form::kNone : Form::kEllipsis;
+    } else if (node.op == "list" || node.op == "slice") {
+      result = {.form = node.op == "list" ? Form::kList : Form::kSlice, .items = std::move(args)};
+    } else if (node.op == "literal") {
+      result.array = LiteralValue(*model_.graph, node.literal);
+    } else if (node.op == "index") {
+      result.array = Index(context_, ArrayAt(node.args[0]), absl::MakeSpan(args).subspan(1));
+    } else if (RoleOf(node)) {
+      Constraint constraint{.kind = node.constraint};
+      for (const auto& [keyword, bound] : node.keywords)
+        constraint.keywords[keyword] = ArrayAt(bound);
+      result.array = variables_.Declare(node, args, constraint);
+    } else {
+      result.array = CallFunction(node, std::move(args));
+    }
+  }
+
+  Value CallFunction(const FlatNode& node, std::vector<const Meaning*> args) {
+    const bool sample = node.op == "sample";
+    const Function& function = sample ? *FindDensity(node.name) : *FindFunction(node.op);
+    std::vector<std::string> names = MatchParameters(function, args.size(), KeywordsOf(node));
+    while (args.size() < names.size()) {
+      const auto given = node.keywords.find(names[args.size()]);
+      args.push_back(given == node.keywords.end() ? nullptr : Use(given->second));
+    }
+    const Call call(context_, std::move(names), std::move(args));
+    if (sample) RequireOneSideWhole(function, call.Positional());
+    return function.define(call);
+  }
+
+  void AddResult() {
+    if (const std::optional<int> result = flat_.result)
+      At(*result, [&] { model_.result = ArrayAt(*result); });
+    model_.is_target = !flat_.target.empty();
+    for (const int term : flat_.target) {
+      At(term, [&] {
+        const Value value = AsFloat(ArrayAt(term));
+        model_.terms.push_back({value, model_.graph->place()});
+        const Value total = flat_.nodes[term].op == "sample" ? SumLogDensity(value) : SumAll(value);
+        model_.result = model_.result ? model_.result + total : total;
+      });
+    }
+  }
+
+  void AddOverflowChecks() {
+    std::vector<Value*> slots = {&model_.log_jacobian};
+    if (model_.result) slots.push_back(&model_.result);
+    for (Term& term : model_.terms) slots.push_back(&term.value);
+    for (NamedValue& output : model_.outputs) slots.push_back(&output.value);
+    for (Variable& variable : model_.variables)
+      slots.insert(slots.end(), {&variable.natural, &variable.unconstrained});
+
+    std::vector<Value> roots(slots.size());
+    std::ranges::transform(slots, roots.begin(), [](const Value* slot) { return *slot; });
+    roots = CheckOverflow(roots, [&](Value value) { return PlaceOf(flat_, origins_[value->id]); });
+    for (size_t k = 0; k < slots.size(); ++k) *slots[k] = roots[k];
+  }
+
+  const FlatGraph& flat_;
+  const BuildOptions& options_;
+  BuiltModel model_;
+  DataContext context_;
+  Variables variables_;
+  std::vector<Meaning> arguments_;  // One for each flat node.
+  std::vector<int> origins_;        // The flat node that made each node of the graph.
+  int64_t list_items_ = 0;          // Each use of a list costs its length.
+};
+
+}  // namespace
+
+absl::StatusOr<BuiltModel> Build(const FlatGraph& flat, const BuildOptions& options) {
+  GP_RETURN_IF_ERROR(Validate(flat));
+  return Catching([&] { return ModelBuilder(flat, options).Run(); });
+}
+
+}  // namespace gradport

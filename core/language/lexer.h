@@ -1,0 +1,35 @@
+// Model text to tokens.
+#pragma once
+
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "core/language/flat_graph.h"
+
+namespace gradport {
+
+struct Token {
+  enum class Type : uint8_t {
+    kWord,
+    kQuotedName,  // Without its backticks. Never a keyword.
+    kNumber,
+    kSymbol,
+    kSeparator,  // A semicolon, or the end of a line outside brackets.
+    kEnd,
+  };
+
+  Type type = Type::kEnd;
+  absl::string_view text;
+  Position position;
+
+  bool is_name() const { return type == Type::kWord || type == Type::kQuotedName; }
+  // Whether this is the given symbol or keyword.
+  bool Is(absl::string_view spelling) const {
+    return type != Type::kQuotedName && text == spelling;
+  }
+};
+
+// The tokens point into `text`, and the last is kEnd. Throws GraphError.
+std::vector<Token> Tokenize(absl::string_view text);
+
+}  // namespace gradport

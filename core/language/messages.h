@@ -1,0 +1,31 @@
+// Errors that say where in a model they arose.
+#pragma once
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "core/language/flat_graph.h"
+
+namespace gradport {
+
+// Errors quote names whole, and must stay short.
+inline constexpr int kMaxNameBytes = 256;
+
+// False for the later bytes of a character in UTF-8.
+inline bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
+
+// "line 3, column 7", or "node 12 (matmul)" in a graph built by hand.
+std::string PlaceOf(const FlatGraph& graph, int node);
+
+// Throws GraphError with the position, the message, and the line with a caret under it.
+[[noreturn]] void RefuseAt(absl::string_view text, Position position, absl::string_view message);
+
+// Runs `work`, and adds the node's place to any refusal.
+void AtNode(const FlatGraph& graph, int node, absl::FunctionRef<void()> work);
+
+// "; did you mean beta?", or nothing when no known name is near.
+std::string Suggestion(absl::string_view name, absl::Span<const std::string> known);
+
+}  // namespace gradport

@@ -1,0 +1,132 @@
+#include "core/language/variables.h"
+
+#include <algorithm>
+
+#include "core/graph/error.h"
+#include "core/language/messages.h"
+#include "core/library/arrays.h"
+
+namespace gradport {
+namespace {
+
+void RequireShape(const std::string& name, const Shape& declared, const Shape& supplied) {
+  if (declared == supplied) return;
+  Refuse(name, " is declared with shape ", ToString(declared), ", but its array has shape ",
+         ToString(supplied));
+}
+
+}  // namespace
+
+Variables::Variables(const FlatGraph& flat, const BuildOptions& options, Context& context)
+    : options_(options),
+      context_(context),
+      log_jacobian_(Scalar(context.graph(), 0, options.default_float)) {
+  std::vector<std::string> known;
+  for (const auto& [name, role] : NamesOf(flat)) {
+    known.push_back(name);
+    const auto argument = options.arguments.find(name);
+    const bool floating =
+        argument != options.arguments.end() && argument->second.dtype > DType::kInt64;
+    if (role == Role::kParam || (role == Role::kUndeclared && floating)) wrt_.insert(name);
+  }
+  if (!options.wrt) return;
+  wrt_ = {options.wrt->begin(), options.wrt->end()};
+  const absl::flat_hash_set<std::string> names(known.begin(), known.end());
+  for (const std::string& name : *options.wrt) {
+    if (names.contains(name)) continue;
+    Refuse("cannot differentiate by ", name.substr(0, kMaxNameBytes),
+           ", which is not among the model's inputs", Suggestion(name, known));
+  }
+}
+
+Value Variables::Declare(const FlatNode& node, absl::Span<const Meaning* const> sizes,
+                         const Constraint& constraint) {
+  if (const auto found = values_.find(node.name); found != values_.end()) return found->second;
+  Variable variable{.name = node.name,
+                    .role = RoleOf(node).value_or(Role::kUndeclared),
+                    .differentiated = wrt_.contains(node.name)};
+  if (options_.data.contains(node.name)) {
+    if (options_.arguments.contains(node.name))
+      Refuse(node.name, " is supplied twice: as data, and with the call");
+    if (variable.role == Role::kParam) Refuse(node.name, " is a param, but is supplied as data");
+    if (variable.differentiated)
+      Refuse("cannot differentiate by ", node.name, ", which is fixed data; make it a param");
+  }
+  if (variable.role == Role::kParam) {
+    BindParam(variable, sizes, constraint);
+  } else {
+    BindSupplied(variable, sizes, constraint);
+  }
+  declared_.push_back(variable);
+  return values_[node.name] = variable.natural;
+}
+
+void Variables::BindParam(Variable& variable, absl::Span<const Meaning* const> sizes,
+                          const Constraint& constraint) {
+  const HostArray& fitted = context_.AsFitted([&] {
+    const Shape shape = ShapeOf(sizes);
+    HostArray array = HostArray::Zeros({DType::kInt64, {std::ssize(shape)}});
+    std::ranges::copy(shape, array.mutable_elements<int64_t>().begin());
+    return array;
+  });
+  const Shape shape(fitted.elements<int64_t>().begin(), fitted.elements<int64_t>().end());
+  const Shape free_shape = UnconstrainedShape(constraint, shape);
+  const ArrayType* supplied = Supplied(variable.name);
+  const bool floating = supplied != nullptr && IsFloat(supplied->dtype);
+  const DType dtype = floating ? supplied->dtype : options_.default_float;
+  variable.input =
+      Input(context_.graph(), variable.name, {dtype, options_.flat ? free_shape : shape}, false);
+
+  if (options_.flat) {
+    const Constrained constrained = Constrain(constraint, variable.input, shape);
+    variable.natural = constrained.natural;
+    variable.unconstrained = variable.input;
+    if (!IsUniform(constrained.log_jacobian, 0))
+      log_jacobian_ = log_jacobian_ + SumAll(constrained.log_jacobian);
+  } else {
+    if (supplied != nullptr) RequireShape(variable.name, shape, supplied->shape);
+    variable.natural = RequireConstraint(constraint, variable.input, variable.name);
+    variable.unconstrained = Unconstrain(constraint, variable.natural);
+  }
+}
+
+void Variables::BindSupplied(Variable& variable, absl::Span<const Meaning* const> sizes,
+                             const Constraint& constraint) {
+  const ArrayType* supplied = Supplied(variable.name);
+  if (supplied == nullptr) {
+    std::vector<std::string> known;
+    for (const auto* arrays : {&options_.data, &options_.arguments}) {
+      for (const auto& [name, type] : *arrays) {
+        if (!values_.contains(name)) known.push_back(name);
+      }
+    }
+    Refuse("no array is supplied for ", variable.name, Suggestion(variable.name, known));
+  }
+  if (!sizes.empty()) RequireShape(variable.name, ShapeOf(sizes), supplied->shape);
+  UnconstrainedShape(constraint, supplied->shape);
+  ArrayType type = *supplied;
+  if (variable.differentiated && !IsFloat(type.dtype)) type.dtype = options_.default_float;
+  variable.input =
+      Input(context_.graph(), variable.name, type, options_.data.contains(variable.name));
+  variable.natural = RequireConstraint(constraint, variable.input, variable.name);
+  variable.unconstrained = variable.natural;
+}
+
+Shape Variables::ShapeOf(absl::Span<const Meaning* const> sizes) const {
+  Shape shape;
+  for (const Meaning* size : sizes) shape.push_back(context_.ToInteger(*size, "a size"));
+  RequireValid(shape);
+  return shape;
+}
+
+const ArrayType* Variables::Supplied(const std::string& name) const {
+  for (const auto* arrays : {&options_.data, &options_.arguments}) {
+    const auto found = arrays->find(name);
+    if (found == arrays->end()) continue;
+    if (IsComplex(found->second.dtype)) Refuse(name, " is complex, and models take real arrays");
+    return &found->second;
+  }
+  return nullptr;
+}
+
+}  // namespace gradport

@@ -1,0 +1,1 @@
+gradport_library(library gradport_graph)

@@ -1,0 +1,45 @@
+// Array operations that many definitions share. Axes here are not negative.
+#pragma once
+
+#include <limits>
+#include <string>
+
+#include "absl/types/span.h"
+#include "core/graph/builder.h"
+
+namespace gradport {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+void RequireValid(const Shape& shape);
+void RequireRank(Value x, int least, absl::string_view what);
+void RequireIntegers(Value x, absl::string_view what);
+
+// `value`, at a point that fails unless `ok` holds. The failure quotes `shown`.
+Value Require(Value value, Value ok, Value shown, std::string requirement);
+// Likewise, where `ok` and `shown` lack the last axes of `value`.
+Value RequireOfRows(Value value, Value ok, Value shown, std::string requirement);
+
+// The type that `values` compute in: integers and bools become the default float.
+DType FloatType(absl::Span<const Value> values);
+Value AsFloat(Value x);
+
+// Inserts an axis of size 1.
+Value ExpandDims(Value x, int axis);
+inline Value AddLastAxis(Value x) { return ExpandDims(x, x.rank()); }
+// Puts back, with size 1, the ascending `axes` that a reduction removed.
+Value KeepDims(Value reduced, const Axes& axes);
+Value Stack(absl::Span<const Value> arrays, int axis);
+// Of the last two axes.
+Value Diagonal(Value x);
+
+inline Value SumAll(Value x) { return Sum(x, AllAxes(x.rank())); }
+inline Value SumLast(Value x) { return Sum(x, {x.rank() - 1}); }
+Value LogSumExp(Value x, const Axes& axes);
+Value LogSoftmax(Value x, const Axes& axes);
+Value Softmax(Value x, const Axes& axes);
+
+// NumPy's matmul.
+Value MatMul(Value a, Value b);
+
+}  // namespace gradport

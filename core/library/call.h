@@ -1,0 +1,81 @@
+// The arguments of a call, and their conversions. Whatever does not fit throws GraphError.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/string_view.h"
+#include "core/graph/graph.h"
+
+namespace gradport {
+
+// What an expression stands for.
+struct Meaning {
+  enum class Form : uint8_t { kArray, kList, kSlice, kNone, kEllipsis };
+
+  Form form = Form::kArray;
+  mutable Value array;                // Of a list: made when first asked for.
+  std::vector<const Meaning*> items;  // Of a list or slice.
+};
+
+// What a definition may ask of the model being built.
+class Context {
+ public:
+  virtual ~Context() = default;
+
+  virtual Graph& graph() = 0;
+  // The contents of an array that depends on data alone. `what` names it in errors.
+  virtual const HostArray& Contents(Value value, absl::string_view what) = 0;
+  // What `learn` gave when the model was first built, so that new rows keep its sizes and codes.
+  virtual const HostArray& AsFitted(absl::FunctionRef<HostArray()> learn) = 0;
+
+  Value ToArray(const Meaning& argument);
+  int64_t ToInteger(const Meaning& argument, absl::string_view what);
+};
+
+// An axis that may count from the end, as one that does not.
+int NormalAxis(int64_t axis, int rank);
+
+class Call {
+ public:
+  // One name and one argument a parameter; null for an argument left out.
+  Call(Context& context, std::vector<std::string> names, std::vector<const Meaning*> arguments)
+      : context_(context), names_(std::move(names)), arguments_(std::move(arguments)) {}
+
+  Context& context() const { return context_; }
+  Graph& graph() const { return context_.graph(); }
+
+  Value operator[](int position) const { return context_.ToArray(*arguments_[position]); }
+
+  // Every argument, as an array.
+  std::vector<Value> Positional() const;
+
+  // False when left out or None.
+  bool Has(absl::string_view name) const;
+  Value Array(absl::string_view name) const;
+  // The items of a list.
+  std::vector<Value> Arrays(absl::string_view name) const;
+  int64_t Integer(absl::string_view name, std::optional<int64_t> otherwise = {}) const;
+  // A list of integers, or one.
+  Shape Integers(absl::string_view name) const;
+  // Integers that make a valid shape.
+  Shape Sizes(absl::string_view name) const;
+  bool Flag(absl::string_view name, bool otherwise = false) const;
+
+  // The parameter `axis`, for an array of this rank.
+  int Axis(int rank, int otherwise) const { return NormalAxis(Integer("axis", otherwise), rank); }
+  // Likewise, ascending, when it may be several. By default all.
+  Axes AxisSet(int rank) const;
+
+ private:
+  const Meaning* Find(absl::string_view name) const;
+
+  Context& context_;
+  std::vector<std::string> names_;
+  std::vector<const Meaning*> arguments_;
+};
+
+}  // namespace gradport

@@ -1,0 +1,171 @@
+// Distributions of counts and categories. Each formula subtracts its term of data alone last,
+// where SumLogDensity looks for it.
+
+#include "absl/strings/str_cat.h"
+#include "core/library/arrays.h"
+#include "core/library/constraints.h"
+#include "core/library/distribution.h"
+#include "core/library/indexing.h"
+#include "core/library/special.h"
+
+namespace gradport {
+namespace {
+
+using enum Domain;
+
+// count * log_p, and 0 for no count even when log_p is -inf.
+Value Times(Value count, Value log_p) { return Where(Equal(count, 0), 0.0, count * log_p); }
+
+Tails BernoulliTails(Value y, Value theta) {
+  const Value below = Less(y, 0);
+  const Value above = LessEqual(1, y);
+  return {Where(below, -kInfinity, Where(above, 0.0, Log1p(-theta))),
+          Where(below, 0.0, Where(above, -kInfinity, Log(theta)))};
+}
+
+Tails PoissonTails(Value y, Value lambda) {
+  const Tails gamma = GammaTails(lambda, Apply("floor", y) + 1.0);
+  // Written out for 0, the one count at which a mean of 0 has a slope.
+  return {Where(Less(y, 0), -kInfinity, Where(Less(y, 1), -lambda, gamma.upper)),
+          Where(Less(y, 0), 0.0, gamma.lower)};
+}
+
+Value RequireAtMostTrials(Value log_mass, Value y, Value n) {
+  return Require(log_mass, LessEqual(y, n), y, "y must be at most the number of trials, N");
+}
+
+Value BinomialLogit(Value y, Value n, Value alpha) {
+  const Value varying = Times(y, LogSigmoid(alpha)) + Times(n - y, LogSigmoid(-alpha));
+  return RequireAtMostTrials(varying - (-LogChoose(n, y)), y, n);
+}
+
+Value BetaBinomial(Value y, Value n, Value alpha, Value beta) {
+  const auto rising = [](Value x, Value count) {
+    return Where(Equal(count, 0), 0.0, LogRising(x, count));
+  };
+  const Value varying = rising(alpha, y) + rising(beta, n - y) - rising(alpha + beta, n);
+  return RequireAtMostTrials(varying - (-LogChoose(n, y)), y, n);
+}
+
+// A binomial of y successes and phi failures, in terms that all vanish in the Poisson limit.
+Value NegativeBinomial(Value y, Value mu, Value log_mu, Value phi) {
+  const Value gap = (mu - y) / (1.0 + mu / phi);
+  const Value log_count = Log1p(y / phi);
+  const Value log_ratio = log_count - Log1p(mu / phi);
+  const Value peak = StirlingError(y + phi) - StirlingError(phi) - 0.5 * log_count;
+  return PoissonFall(phi, -gap, log_ratio) + PoissonFall(y, gap, log_mu - Log(y) + log_ratio) +
+         Where(Equal(y, 0), 0.0, peak) - (-PoissonPeak(y));
+}
+
+Value NegativeBinomialLog(Value y, Value eta, Value phi) {
+  // Well before exp(eta) overflows, the log mass is a straight line.
+  const double straight_from = eta.dtype() == DType::kFloat32 ? 60 : 300;
+  const Value beyond = Less(straight_from, eta);
+  const Value held = Where(beyond, straight_from, eta);
+  return NegativeBinomial(y, Exp(held), held, phi) -
+         Where(beyond, phi * (eta - straight_from), 0.0);
+}
+
+Value RequireCategory(Value log_mass, Value y, int64_t categories) {
+  Value ok = LessEqual(0, y) & Less(y, Extent(y.graph(), categories));
+  if (IsFloat(y.dtype())) ok = ok & Equal(y, Apply("floor", y));
+  return Require(log_mass, ok, y, absl::StrCat("y must be a category from 0 to ", categories - 1));
+}
+
+Value Categorical(Value y, Value theta) {
+  theta = RequireConstraint({"simplex"}, theta, "theta of categorical");
+  return RequireCategory(Log(PickLast(theta, y)), y, theta.shape().back());
+}
+
+Value CategoricalLogit(Value y, Value beta) {
+  return RequireCategory(PickLast(LogSoftmax(beta, {beta.rank() - 1}), y), y, beta.shape().back());
+}
+
+Value OrderedLogistic(Value y, Value eta, Value cuts) {
+  const Constraint ordered{"ordered"};
+  UnconstrainedShape(ordered, cuts.shape());
+  cuts = RequireConstraint(ordered, cuts, "c of ordered_logistic");
+  const int last = cuts.rank() - 1;
+  const Value end = FullLike(Slice(cuts, last, 0, 1), kInfinity);
+  const Value lower = PickLast(Concatenate({-end, cuts}, last), y);
+  const Value upper = PickLast(Concatenate({cuts, end}, last), y);
+  return RequireCategory(Log1mExp(lower - upper) - Softplus(lower - eta) - Softplus(eta - upper), y,
+                         cuts.shape().back() + 1);
+}
+
+}  // namespace
+
+FunctionGroup DiscreteDistributions() {
+  const Parameter count{"y", kCount};
+  const Parameter category{"y", kCategory};
+  const Parameter trials{"N", kCount};
+  const Parameter theta{"theta", kProbability};
+  const Parameter phi{"phi", kPositive};
+  return GroupOf(
+      "Discrete distributions",
+      {
+          {"bernoulli",
+           "1 with probability theta, and otherwise 0.",
+           {{"y", kBinary}, theta},
+           [](Value y, Value theta) { return Where(Equal(y, 0), Log1p(-theta), Log(theta)); },
+           BernoulliTails},
+          {"bernoulli_logit",
+           "bernoulli(sigmoid(alpha))",
+           {{"y", kBinary}, {"alpha"}},
+           [](Value y, Value alpha) { return -Softplus(Where(Equal(y, 0), alpha, -alpha)); }},
+          {"binomial",
+           "Successes in N trials.",
+           {count, trials, theta},
+           [](Value y, Value n, Value theta) {
+             return RequireAtMostTrials(BinomialLogMass(y, n - y, theta), y, n);
+           }},
+          {"binomial_logit",
+           "binomial(N, sigmoid(alpha))",
+           {count, trials, {"alpha"}},
+           BinomialLogit},
+          {"beta_binomial",
+           "A binomial whose probability is beta(alpha, beta).",
+           {count, trials, {"alpha", kPositive}, {"beta", kPositive}},
+           BetaBinomial},
+          {"poisson",
+           "Mean lambda. In the three tail functions y must be data.",
+           {count, {"lambda", kNonNegative}},
+           [](Value y, Value lambda) {
+             const Value fall = PoissonFall(y, lambda - y, Log(lambda / y));
+             return Where(Equal(lambda, kInfinity), -kInfinity, fall) - (-PoissonPeak(y));
+           },
+           PoissonTails},
+          {"poisson_log",
+           "poisson(exp(alpha))",
+           {count, {"alpha"}},
+           [](Value y, Value alpha) { return Times(y, alpha) - Exp(alpha) - Lgamma(y + 1.0); }},
+          {"neg_binomial",
+           "A Poisson whose mean is gamma(alpha, beta).",
+           {count, {"alpha", kPositive}, {"beta", kPositive}},
+           [](Value y, Value alpha, Value beta) {
+             return NegativeBinomial(y, alpha / beta, Log(alpha / beta), alpha);
+           }},
+          {"neg_binomial_2",
+           "Mean mu and variance mu + mu**2 / phi.",
+           {count, {"mu", kNonNegative}, phi},
+           [](Value y, Value mu, Value phi) { return NegativeBinomial(y, mu, Log(mu), phi); }},
+          {"neg_binomial_2_log",
+           "neg_binomial_2(exp(eta), phi)",
+           {count, {"eta"}, phi},
+           NegativeBinomialLog},
+          {"categorical",
+           "Category y, from 0, has probability theta[..., y].",
+           {category, {"theta", kReal, 1}},
+           Categorical},
+          {"categorical_logit",
+           "categorical(softmax(beta, axis=-1))",
+           {category, {"beta", kReal, 1}},
+           CategoricalLogit},
+          {"ordered_logistic",
+           "How many of the increasing cutpoints c lie below logistic(eta, 1).",
+           {category, {"eta"}, {"c", kReal, 1}},
+           OrderedLogistic},
+      });
+}
+
+}  // namespace gradport

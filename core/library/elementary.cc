@@ -1,0 +1,95 @@
+// Powers, logarithms, trigonometry and rounding.
+
+#include "core/library/arrays.h"
+#include "core/library/function.h"
+
+namespace gradport {
+namespace {
+
+Value Clip(const Call& call) {
+  Value x = call[0];
+  if (call.Has("lower")) x = Apply("maximum", x, call.Array("lower"));
+  return call.Has("upper") ? Apply("minimum", x, call.Array("upper")) : x;
+}
+
+Value ToInteger(Value x) {
+  if (!IsFloat(x.dtype())) return Cast(x, DType::kInt64);
+  return Check(Cast(x, DType::kInt64), Less(Abs(x), 0x1p63), x, CheckInfo::Scope::kCall,
+               "the argument of int must fit in int64");
+}
+
+Value Ldexp(Value x, Value n) {
+  RequireIntegers(n, "n");
+  return Apply("ldexp", x, n);
+}
+
+// Integers are whole already, and a float could not hold every one.
+Definition Rounding(absl::string_view op) {
+  return [op](const Call& call) { return IsFloat(call[0].dtype()) ? Apply(op, call[0]) : call[0]; };
+}
+
+Value Fmod(Value a, Value b) {
+  if (IsFloat(CommonType({a, b}))) return Apply("fmod", a, b);
+  return Check(Apply("sign", a) * Apply("remainder", Abs(a), Abs(b)), NotEqual(b, 0), b,
+               CheckInfo::Scope::kCall, "an integer divisor must not be 0");
+}
+
+}  // namespace
+
+FunctionGroup ElementaryFunctions() {
+  return {
+      "Elementary functions",
+      {
+          {"exp", "x", "e to the power x.", Primitive("exp")},
+          {"exp2", "x", "2 to the power x.", Primitive("exp2")},
+          {"expm1", "x", "exp(x) - 1", Primitive("expm1")},
+          {"log", "x", "The natural logarithm.", Primitive("log")},
+          {"log2", "x", "The logarithm to base 2.", Primitive("log2")},
+          {"log10", "x", "The logarithm to base 10.", Primitive("log10")},
+          {"log1p", "x", "log(1 + x)", Primitive("log1p")},
+          {"log1m", "x", "log(1 - x)", [](Value x) { return Apply("log1p", -AsFloat(x)); }},
+          {"sqrt", "x", "The square root.", Primitive("sqrt")},
+          {"cbrt", "x", "The real cube root.", Primitive("cbrt")},
+          {"square", "x", "x * x", [](Value x) { return x * x; }},
+          {"reciprocal, inv", "x", "1 / x", [](Value x) { return 1.0 / x; }},
+          {"inv_sqrt", "x", "1 / sqrt(x)", [](Value x) { return 1.0 / Sqrt(x); }},
+          {"inv_square", "x", "1 / (x * x)", [](Value x) { return 1.0 / x / x; }},
+          {"hypot", "a, b", "sqrt(a * a + b * b), with slope 0 at the origin.", Primitive("hypot")},
+          {"ldexp", "x, n", "x times 2 to the integer n.", Ldexp},
+          {"sin", "x", "The sine.", Primitive("sin")},
+          {"cos", "x", "The cosine.", Primitive("cos")},
+          {"tan", "x", "The tangent.", Primitive("tan")},
+          {"arcsin, asin", "x", "The inverse sine.", Primitive("asin")},
+          {"arccos, acos", "x", "The inverse cosine.", Primitive("acos")},
+          {"arctan, atan", "x", "The inverse tangent.", Primitive("atan")},
+          {"arctan2, atan2", "y, x", "The angle of the point (x, y).", Primitive("atan2")},
+          {"sinh", "x", "The hyperbolic sine.", Primitive("sinh")},
+          {"cosh", "x", "The hyperbolic cosine.", Primitive("cosh")},
+          {"tanh", "x", "The hyperbolic tangent.", Primitive("tanh")},
+          {"arcsinh, asinh", "x", "The inverse hyperbolic sine.", Primitive("asinh")},
+          {"arccosh, acosh", "x", "The inverse hyperbolic cosine.", Primitive("acosh")},
+          {"arctanh, atanh", "x", "The inverse hyperbolic tangent.", Primitive("atanh")},
+          {"abs, absolute, fabs", "x", "The absolute value, with slope 0 at 0.", Primitive("abs")},
+          {"sign", "x", "-1, 0 or 1; NaN for NaN.", Primitive("sign")},
+          {"floor", "x", "Rounds down.", Rounding("floor")},
+          {"ceil", "x", "Rounds up.", Rounding("ceil")},
+          {"round, rint", "x", "Rounds to the nearest, and halves to even.", Rounding("round")},
+          {"trunc", "x", "Rounds toward 0.", Rounding("trunc")},
+          {"fmod", "a, b", "The remainder of a / b, with the sign of a.", Fmod},
+          {"fdim", "a, b", "a - b where that is positive, and otherwise 0.",
+           [](Value a, Value b) { return Where(LessEqual(a, b), 0, a - b); }},
+          {"maximum", "a, b", "The larger; NaN if either is.", Primitive("maximum")},
+          {"minimum", "a, b", "The smaller; NaN if either is.", Primitive("minimum")},
+          {"fmax", "a, b", "The larger, skipping NaN.", Primitive("fmax")},
+          {"fmin", "a, b", "The smaller, skipping NaN.", Primitive("fmin")},
+          {"clip", "x, lower?, upper?", "x, moved into the bounds. Either may be None.", Clip},
+          {"isnan, is_nan", "x", "True for NaN.", Primitive("isnan")},
+          {"isinf, is_inf", "x", "True for inf and -inf.",
+           [](Value x) { return Equal(Abs(AsFloat(x)), kInfinity); }},
+          {"isfinite", "x", "True unless NaN or infinite.", Primitive("isfinite")},
+          {"int", "x", "Converts to int64, rounding toward 0.", ToInteger},
+          {"float", "x", "Converts integers and bools to the model's float type.", AsFloat},
+      }};
+}
+
+}  // namespace gradport

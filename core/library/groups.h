@@ -1,0 +1,18 @@
+// What functions of groups in other files share with those of groups.cc.
+#pragma once
+
+#include <cstdint>
+
+#include "core/library/call.h"
+
+namespace gradport {
+
+struct Groups {
+  Value codes;  // Checked to be in range.
+  int64_t count = 0;
+};
+
+// From the parameters `g` and `num_groups`, which defaults to levels(g).
+Groups GroupsOf(const Call& call);
+
+}  // namespace gradport

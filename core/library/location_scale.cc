@@ -1,0 +1,185 @@
+// Distributions on the whole real line, and the uniform.
+
+#include <numbers>
+
+#include "core/library/arrays.h"
+#include "core/library/distribution.h"
+#include "core/library/special.h"
+
+namespace gradport {
+namespace {
+
+using enum Domain;
+using std::numbers::ln2;
+using std::numbers::pi;
+
+constexpr double kLogPi = 1.1447298858494001741;
+
+Value StandardNormal(Value z) { return -0.5 * Square(z) - kLogSqrtTwoPi; }
+
+Tails StandardNormalTails(Value z) { return {LogNdtr(z), LogNdtr(-z)}; }
+
+// abs(z), but with the right-hand slope at 0, for functions that are smooth there.
+Value Distance(Value z) { return Where(Less(z, 0), -z, z); }
+
+// Written about the normal limit, where the slope in nu would otherwise be lost to rounding.
+Value StandardT(Value z, Value nu) {
+  const Value half = 0.5 * nu;
+  const Value constant =
+      half * Apply("log1pmx", 1.0 / nu) + (StirlingError(half + 0.5) - StirlingError(half));
+  const Value small_constant = Lgamma(half + 0.5) - Lgamma(half) - 0.5 * Log(half);
+  const Value ratio = Square(z) / nu;
+  const Value log_term = Log1pSquare(z / Sqrt(nu));
+  const Value decay =
+      Where(Less(ratio, 0.25), 0.5 * Square(z) + half * Apply("log1pmx", ratio), half * log_term);
+  return Where(Less(half, kStirlingFrom), small_constant, constant) - kLogSqrtTwoPi -
+         (decay + 0.5 * log_term);
+}
+
+Tails StudentTails(Value y, Value nu, Value mu, Value sigma) {
+  const Value z = (y - mu) / sigma;
+  const Value log_density = StandardT(z, nu);
+  const Value ratio = Apply("student_tail_ratio", nu, Distance(z));
+  return FromOneTail(Less(z, 0), Where(Less(0, ratio), log_density + Log(ratio),
+                                       Log(0.5 + ratio * Exp(log_density))));
+}
+
+Value SkewDoubleExponential(Value y, Value mu, Value sigma, Value tau) {
+  const Value z = (y - mu) / sigma;
+  return ln2 + Log(tau) + Log1p(-tau) - Log(sigma) -
+         2.0 * Abs(z) * Where(Less(z, 0), 1.0 - tau, tau);
+}
+
+Tails SkewDoubleExponentialTails(Value y, Value mu, Value sigma, Value tau) {
+  const Value z = (y - mu) / sigma;
+  const Value below = Less(z, 0);
+  return FromOneTail(below,
+                     Where(below, Log(tau) + 2.0 * (1.0 - tau) * z, Log1p(-tau) - 2.0 * tau * z));
+}
+
+// log(exp(s * s / 2 - s * z) * Phi(z - s)). Below z = s the two factors nearly cancel.
+Value ExpModTerm(Value z, Value s) {
+  const Value w = z - s;
+  return Where(Less(w, 0), StandardNormal(z) - Log(Apply("inverse_mills", w)),
+               s * (0.5 * s - z) + LogNdtr(w));
+}
+
+Tails ExpModNormalTails(Value y, Value mu, Value sigma, Value lambda) {
+  const Value z = (y - mu) / sigma;
+  const Value s = lambda * sigma;
+  const Value term = ExpModTerm(z, s);
+  const Value log_share =
+      Where(Less(z, 0), Log(Apply("inverse_mills", z) / Apply("inverse_mills", z - s)),
+            term - LogNdtr(z));
+  const Value lower = LogNdtr(z) + Log1mExp(log_share);
+  const Value is_lower = Less(lower, -ln2);
+  return FromOneTail(is_lower, Where(is_lower, lower, Apply("logaddexp", LogNdtr(-z), term)));
+}
+
+Value RequireInterval(Value value, Value alpha, Value beta) {
+  const Value width = beta - alpha;
+  return Require(value, Less(0, width) & Less(width, kInfinity), width,
+                 "beta - alpha of uniform must be positive and finite");
+}
+
+Value Uniform(Value y, Value alpha, Value beta) {
+  const Value inside = Where(Apply("isnan", y), y, -Log(beta - alpha));
+  return RequireInterval(Where(Less(y, alpha) | Less(beta, y), -kInfinity, inside), alpha, beta);
+}
+
+Tails UniformTails(Value y, Value alpha, Value beta) {
+  const Value is_lower = Less(y - alpha, beta - y);
+  const Value share = Where(is_lower, y - alpha, beta - y) / (beta - alpha);
+  return FromOneTail(is_lower,
+                     RequireInterval(Where(Less(share, 0), -kInfinity, Log(share)), alpha, beta));
+}
+
+}  // namespace
+
+FunctionGroup LocationScaleDistributions() {
+  const Parameter y{"y"};
+  const Parameter mu{"mu"};
+  const Parameter sigma{"sigma", kPositive};
+  return GroupOf(
+      "Distributions on the real line",
+      {
+          {"std_normal", "Mean 0 and variance 1.", {y}, StandardNormal, StandardNormalTails},
+          {"normal",
+           "Mean mu and standard deviation sigma.",
+           {y, mu, sigma},
+           [](Value y, Value mu, Value sigma) {
+             return -0.5 * Square((y - mu) / sigma) - Log(sigma) - kLogSqrtTwoPi;
+           },
+           [](Value y, Value mu, Value sigma) { return StandardNormalTails((y - mu) / sigma); }},
+          {"student_t",
+           "nu degrees of freedom. In the three tail functions nu must be data.",
+           {y, {"nu", kPositive}, mu, sigma},
+           [](Value y, Value nu, Value mu, Value sigma) {
+             return StandardT((y - mu) / sigma, nu) - Log(sigma);
+           },
+           StudentTails},
+          {"cauchy",
+           "Median mu and scale sigma.",
+           {y, mu, sigma},
+           [](Value y, Value mu, Value sigma) {
+             return -Log1pSquare((y - mu) / sigma) - Log(sigma) - kLogPi;
+           },
+           [](Value y, Value mu, Value sigma) {
+             const Value z = (y - mu) / sigma;
+             return FromOneTail(Less(z, 0), Log(Apply("atan2", 1.0, Distance(z)) / pi));
+           }},
+          {"logistic",
+           "Mean mu and scale sigma.",
+           {y, mu, sigma},
+           [](Value y, Value mu, Value sigma) {
+             const Value distance = Distance((y - mu) / sigma);
+             return -distance - 2.0 * Softplus(-distance) - Log(sigma);
+           },
+           [](Value y, Value mu, Value sigma) {
+             const Value z = (y - mu) / sigma;
+             return Tails{LogSigmoid(z), LogSigmoid(-z)};
+           }},
+          {"double_exponential",
+           "Laplace's, with mean mu and scale sigma.",
+           {y, mu, sigma},
+           [](Value y, Value mu, Value sigma) { return -Abs(y - mu) / sigma - Log(sigma) - ln2; },
+           [](Value y, Value mu, Value sigma) {
+             const Value z = (y - mu) / sigma;
+             return FromOneTail(Less(z, 0), -Distance(z) - ln2);
+           }},
+          {"skew_double_exponential",
+           "mu is the quantile tau.",
+           {y, mu, sigma, {"tau", kOpenProbability}},
+           SkewDoubleExponential,
+           SkewDoubleExponentialTails},
+          {"gumbel",
+           "Of maxima, with mode mu and scale beta.",
+           {y, mu, {"beta", kPositive}},
+           [](Value y, Value mu, Value beta) {
+             const Value z = (y - mu) / beta;
+             return Where(Equal(z, -kInfinity), z, -z - Exp(-z)) - Log(beta);
+           },
+           [](Value y, Value mu, Value beta) { return Mirrored(FromLogHazard((mu - y) / beta)); }},
+          {"skew_normal",
+           "Location xi, scale omega and shape alpha.",
+           {y, {"xi"}, {"omega", kPositive}, {"alpha"}},
+           [](Value y, Value xi, Value omega, Value alpha) {
+             const Value z = (y - xi) / omega;
+             return StandardNormal(z) + LogNdtr(alpha * z) - Log(omega) + ln2;
+           }},
+          {"exp_mod_normal",
+           "A normal plus an exponential of rate lambda.",
+           {y, mu, sigma, {"lambda", kPositive}},
+           [](Value y, Value mu, Value sigma, Value lambda) {
+             return Log(lambda) + ExpModTerm((y - mu) / sigma, lambda * sigma);
+           },
+           ExpModNormalTails},
+          {"uniform",
+           "From alpha to beta; -inf outside.",
+           {y, {"alpha"}, {"beta"}},
+           Uniform,
+           UniformTails},
+      });
+}
+
+}  // namespace gradport

@@ -1,0 +1,161 @@
+// Continuous distributions that are bounded below.
+
+#include <numbers>
+
+#include "core/library/arrays.h"
+#include "core/library/distribution.h"
+#include "core/library/special.h"
+
+namespace gradport {
+namespace {
+
+using enum Domain;
+
+// Unlike maximum, it keeps the whole slope at 0.
+Value AtLeastZero(Value y) { return Where(Less(y, 0), 0.0, y); }
+
+// For a density that tends to 0 at an end of its support, where its formula is inf - inf.
+Value ZeroAtInfinity(Value y, Value log_density) {
+  return Where(Equal(y, kInfinity), -kInfinity, log_density);
+}
+Value ZeroAtEnds(Value y, Value log_density) {
+  return Where(Equal(y, 0), -kInfinity, ZeroAtInfinity(y, log_density));
+}
+
+Value Gamma(Value y, Value alpha, Value beta) {
+  const Value plain = Xlogy(alpha - 1.0, y) - beta * y + (alpha * Log(beta) - Lgamma(alpha));
+  const Value large = PoissonLogMass(alpha - 1.0, beta * y) + Log(beta);
+  return ZeroAtInfinity(y, Where(Less(alpha, kStirlingFrom), plain, large));
+}
+
+Value InverseGamma(Value y, Value alpha, Value beta) {
+  return ZeroAtEnds(y, PoissonLogMass(alpha, beta / y) + Log(alpha) - Log(y));
+}
+
+Value Beta(Value y, Value alpha, Value beta) {
+  const Value plain = Xlogy(alpha - 1.0, y) + Xlog1py(beta - 1.0, -y) - LogBeta(alpha, beta);
+  const Value large = BinomialLogMass(alpha - 1.0, beta - 1.0, y) + Log(alpha + beta - 1.0);
+  return Where(Less(Apply("minimum", alpha, beta), kStirlingFrom), plain, large);
+}
+
+Value Weibull(Value y, Value alpha, Value sigma) {
+  const Value z = y / sigma;
+  return ZeroAtInfinity(y, Xlogy(alpha - 1.0, z) - Apply("power", z, alpha) + Log(alpha / sigma));
+}
+
+Value Frechet(Value y, Value alpha, Value sigma) {
+  const Value log_z = Log(y / sigma);
+  return ZeroAtEnds(y, Log(alpha / sigma) - (alpha + 1.0) * log_z - Exp(-alpha * log_z));
+}
+
+Value Lomax(Value excess, Value lambda, Value alpha) {
+  return Where(Less(excess, 0), -kInfinity,
+               Log(alpha / lambda) - (alpha + 1.0) * Log1p(excess / lambda));
+}
+
+Tails LomaxTails(Value excess, Value lambda, Value alpha) {
+  return FromHazard(alpha * Log1p(AtLeastZero(excess) / lambda));
+}
+
+}  // namespace
+
+FunctionGroup PositiveDistributions() {
+  const Parameter y{"y", kNonNegative};
+  const Parameter alpha{"alpha", kPositive};
+  const Parameter beta{"beta", kPositive};
+  const Parameter sigma{"sigma", kPositive};
+  const Parameter nu{"nu", kPositive};
+  return GroupOf(
+      "Distributions bounded below",
+      {
+          {"exponential",
+           "Rate beta.",
+           {y, beta},
+           [](Value y, Value beta) { return Log(beta) - beta * y; },
+           [](Value y, Value beta) { return FromHazard(beta * AtLeastZero(y)); }},
+          {"lognormal",
+           "log(y) is normal(mu, sigma).",
+           {y, {"mu"}, sigma},
+           [](Value y, Value mu, Value sigma) {
+             return ZeroAtEnds(y, -0.5 * Square((Log(y) - mu) / sigma) - Log(y)) - Log(sigma) -
+                    kLogSqrtTwoPi;
+           },
+           [](Value y, Value mu, Value sigma) {
+             const Value z = Where(LessEqual(y, 0), -kInfinity, (Log(y) - mu) / sigma);
+             return Tails{LogNdtr(z), LogNdtr(-z)};
+           }},
+          {"gamma",
+           "Shape alpha and rate beta. In the three tail functions alpha must be data.",
+           {y, alpha, beta},
+           Gamma,
+           [](Value y, Value alpha, Value beta) { return GammaTails(beta * y, alpha); }},
+          {"chi_square",
+           "nu degrees of freedom.",
+           {y, nu},
+           [](Value y, Value nu) { return Gamma(y, 0.5 * nu, FullLike(nu, 0.5)); }},
+          {"inv_gamma", "Shape alpha and scale beta.", {y, alpha, beta}, InverseGamma},
+          {"inv_chi_square",
+           "1 / y is chi_square(nu).",
+           {y, nu},
+           [](Value y, Value nu) { return InverseGamma(y, 0.5 * nu, FullLike(nu, 0.5)); }},
+          {"scaled_inv_chi_square",
+           "nu * s**2 / y is chi_square(nu).",
+           {y, nu, {"s", kPositive}},
+           [](Value y, Value nu, Value s) {
+             return InverseGamma(y, 0.5 * nu, 0.5 * nu * Square(s));
+           }},
+          {"weibull",
+           "Shape alpha and scale sigma.",
+           {y, alpha, sigma},
+           Weibull,
+           [](Value y, Value alpha, Value sigma) {
+             return FromLogHazard(Where(LessEqual(y, 0), -kInfinity, alpha * Log(y / sigma)));
+           }},
+          {"frechet",
+           "Shape alpha and scale sigma.",
+           {y, alpha, sigma},
+           Frechet,
+           [](Value y, Value alpha, Value sigma) {
+             return Mirrored(
+                 FromLogHazard(Where(LessEqual(y, 0), kInfinity, -alpha * Log(y / sigma))));
+           }},
+          {"rayleigh",
+           "Scale sigma.",
+           {y, sigma},
+           [](Value y, Value sigma) {
+             return ZeroAtEnds(y, Log(y) - 0.5 * Square(y / sigma)) - 2.0 * Log(sigma);
+           },
+           [](Value y, Value sigma) {
+             return Tails{
+                 FromLogHazard(2.0 * Log(AtLeastZero(y) / sigma) - std::numbers::ln2).lower,
+                 -0.5 * Square(AtLeastZero(y) / sigma)};
+           }},
+          {"pareto",
+           "Minimum y_min and shape alpha; -inf below.",
+           {{"y"}, {"y_min", kPositive}, alpha},
+           [](Value y, Value y_min, Value alpha) {
+             return Where(Less(y, y_min), -kInfinity,
+                          Log(alpha / y) - alpha * Log1p((y - y_min) / y_min));
+           },
+           [](Value y, Value y_min, Value alpha) { return LomaxTails(y - y_min, y_min, alpha); }},
+          {"pareto_type_2",
+           "Minimum mu, scale lambda and shape alpha; -inf below.",
+           {{"y"}, {"mu"}, {"lambda", kPositive}, alpha},
+           [](Value y, Value mu, Value lambda, Value alpha) {
+             return Lomax(y - mu, lambda, alpha);
+           },
+           [](Value y, Value mu, Value lambda, Value alpha) {
+             return LomaxTails(y - mu, lambda, alpha);
+           }},
+          {"beta",
+           "On 0 to 1, with shapes alpha and beta.",
+           {{"y", kProbability}, alpha, beta},
+           Beta},
+          {"beta_proportion",
+           "The beta with mean mu and alpha + beta = kappa.",
+           {{"y", kProbability}, {"mu", kOpenProbability}, {"kappa", kPositive}},
+           [](Value y, Value mu, Value kappa) { return Beta(y, mu * kappa, (1.0 - mu) * kappa); }},
+      });
+}
+
+}  // namespace gradport

@@ -1,0 +1,15 @@
+// What reductions in other files share with those of reductions.cc.
+#pragma once
+
+#include <string>
+
+#include "core/library/function.h"
+
+namespace gradport {
+
+// The table's entry for a reduction that takes axis= and keepdims=.
+Function Reducing(std::string names, std::string doc, Value (*reduce)(Value, const Axes&));
+
+Value Mean(Value x, const Axes& axes);
+
+}  // namespace gradport

@@ -1,0 +1,170 @@
+#include "core/library/special.h"
+
+#include <numbers>
+
+#include "core/library/arrays.h"
+#include "core/library/function.h"
+
+namespace gradport {
+namespace {
+
+Value StirlingSeries(Value x) {
+  const Value inverse = 1.0 / x;
+  const Value square = Square(inverse);
+  Value sum = FullLike(x, -3617.0 / 122400);
+  for (const double term :
+       {1.0 / 156, -691.0 / 360360, 1.0 / 1188, -1.0 / 1680, 1.0 / 1260, -1.0 / 360, 1.0 / 12})
+    sum = sum * square + term;
+  return sum * inverse;
+}
+
+// Factors out the component that weighs more. No logarithm of a weight reaches the result, so the
+// slope in theta is right at 0 and 1 too.
+Value LogMix(Value theta, Value a, Value b) {
+  const Value first = Less(0, theta) & LessEqual(Log1p(-theta) + b, Log(theta) + a);
+  const Value major = Where(first, a, b);
+  const Value minor = Where(first, b, a);
+  const Value major_weight = Where(first, theta, 1.0 - theta);
+  const Value minor_weight = Where(first, 1.0 - theta, theta);
+  const double largest_exponent = theta.dtype() == DType::kFloat32 ? 88 : 709;
+  const Value gap = Where(Equal(minor, -kInfinity), -kInfinity,
+                          Apply("minimum", minor - major, largest_exponent));
+  const Value mixed =
+      major + Where(Less(minor_weight, 0.5), Log1p(minor_weight * Apply("expm1", gap)),
+                    Log(major_weight + minor_weight * Exp(gap)));
+  return Require(mixed, LessEqual(0, theta) & LessEqual(theta, 1), theta,
+                 "theta of log_mix must be between 0 and 1");
+}
+
+Value Beta(Value a, Value b) {
+  const auto sign_of_gamma = [](Value x) {
+    return Where(Less(x, 0) & Less(1, Apply("remainder", x, 2.0)), -1, 1);
+  };
+  return sign_of_gamma(a) * sign_of_gamma(b) * sign_of_gamma(a + b) * Exp(LogBeta(a, b));
+}
+
+Value Polygamma(Value n, Value x) {
+  RequireIntegers(n, "n");
+  return Require(Apply("polygamma", n, x), LessEqual(0, n) & LessEqual(n, 100), n,
+                 "n of polygamma must be between 0 and 100");
+}
+
+// A formula whose arguments first become floats of one type.
+Definition OfFloats(Formula<Value> formula) {
+  return [formula](const Call& call) {
+    std::vector<Value> arguments = call.Positional();
+    const DType dtype = FloatType(arguments);
+    for (Value& argument : arguments) argument = Cast(argument, dtype);
+    return formula(arguments);
+  };
+}
+
+}  // namespace
+
+Value Log1mExp(Value x) {
+  return Where(Less(-std::numbers::ln2, x), Log(0.0 - Apply("expm1", x)), Log1p(-Exp(x)));
+}
+
+Value LogDiffExp(Value a, Value b) { return Where(Equal(b, -kInfinity), a, a + Log1mExp(b - a)); }
+
+Value Logit(Value p) {
+  const Value centred = 2.0 * p - 1.0;
+  return Where(Less(Abs(centred), 0.5), 2.0 * Apply("atanh", centred), Log(p) - Log1p(-p));
+}
+
+Value Log1pSquare(Value x) {
+  const Value huge = Less(1e9, Abs(x));  // Its square may overflow, and the 1 is lost anyway.
+  return Where(huge, 2, 1) * Log1p(Where(huge, Abs(x) - 1.0, Square(x)));
+}
+
+Value StirlingError(Value x) {
+  return Where(Less(x, kStirlingFrom), Lgamma(x) - (x - 0.5) * Log(x) + x - kLogSqrtTwoPi,
+               StirlingSeries(x));
+}
+
+Value LogRising(Value x, Value n) {
+  const Value end = x + n;
+  const Value series =
+      (x - 0.5) * Log1p(n / x) + n * (Log(end) - 1.0) + (StirlingSeries(end) - StirlingSeries(x));
+  return Where(Less(Apply("minimum", x, end), kStirlingFrom), Lgamma(end) - Lgamma(x), series);
+}
+
+Value LogBeta(Value a, Value b) {
+  const Value ascending = Less(a, b);
+  const Value smaller = Where(ascending, a, b);
+  const Value larger = Where(ascending, b, a);
+  return Where(Equal(larger, kInfinity), -kInfinity, Lgamma(smaller) - LogRising(larger, smaller));
+}
+
+Value LogChoose(Value n, Value k) {
+  const Value few = Less(2.0 * k, n);
+  const Value smaller = Where(few, k, n - k);
+  return LogRising(Where(few, n - k, k) + 1.0, smaller) - Lgamma(smaller + 1.0);
+}
+
+Value PoissonPeak(Value k) {
+  return Where(Less(k, kStirlingFrom), Xlogy(k, k) - k - Lgamma(k + 1.0),
+               -StirlingSeries(k) - 0.5 * Log(k) - kLogSqrtTwoPi);
+}
+
+Value PoissonFall(Value k, Value gap, Value log_ratio) {
+  return Where(Less(4.0 * Abs(gap), k), k * Apply("log1pmx", gap / k),
+               Where(Equal(k, 0), 0.0, k * log_ratio) - gap);
+}
+
+Value PoissonLogMass(Value k, Value mean) {
+  return PoissonFall(k, mean - k, Log(mean / k)) + PoissonPeak(k);
+}
+
+Value BinomialLogMass(Value successes, Value failures, Value p) {
+  const Value trials = successes + failures;
+  const Value q = 1.0 - p;
+  const Value gap = failures * p - successes * q;
+  return PoissonFall(successes, gap, Log(p * (trials / successes))) +
+         PoissonFall(failures, -gap, Log(q * (trials / failures))) -
+         (PoissonPeak(trials) - PoissonPeak(successes) - PoissonPeak(failures));
+}
+
+FunctionGroup SpecialFunctions() {
+  return {
+      "Special functions",
+      {
+          {"sigmoid, expit, inv_logit", "x", "1 / (1 + exp(-x))", Primitive("sigmoid")},
+          {"logit", "p", "log(p / (1 - p))", OfFloats(Logit)},
+          {"softplus, log1p_exp", "x", "log(1 + exp(x))", Primitive("softplus")},
+          {"log_expit, log_inv_logit, log_sigmoid", "x", "log(sigmoid(x))", OfFloats(LogSigmoid)},
+          {"log1m_inv_logit", "x", "log(1 - sigmoid(x))", [](Value x) { return -Softplus(x); }},
+          {"log_inv_logit_diff", "a, b", "log(sigmoid(a) - sigmoid(b))",
+           OfFloats(
+               [](Value a, Value b) { return LogSigmoid(a) - Softplus(b) + Log1mExp(b - a); })},
+          {"inv_cloglog", "x", "1 - exp(-exp(x))",
+           [](Value x) { return -Apply("expm1", -Exp(x)); }},
+          {"log1m_exp", "x", "log(1 - exp(x))", OfFloats(Log1mExp)},
+          {"logaddexp", "a, b", "log(exp(a) + exp(b))", Primitive("logaddexp")},
+          {"log_diff_exp", "a, b", "log(exp(a) - exp(b))", OfFloats(LogDiffExp)},
+          {"log_mix", "theta, a, b", "log(theta * exp(a) + (1 - theta) * exp(b))",
+           OfFloats(LogMix)},
+          {"xlogy, lmultiply, multiply_log", "x, y", "x * log(y), and 0 where x is 0.", Xlogy},
+          {"xlog1py", "x, y", "x * log(1 + y), and 0 where x is 0.", Xlog1py},
+          {"erf", "x", "The error function.", Primitive("erf")},
+          {"erfc", "x", "1 - erf(x)", Primitive("erfc")},
+          {"ndtr, Phi", "x", "The standard normal distribution function.",
+           OfFloats([](Value x) { return 0.5 * Apply("erfc", x * (-std::numbers::sqrt2 / 2)); })},
+          {"log_ndtr", "x", "log(Phi(x))", LogNdtr},
+          {"ndtri, inv_Phi", "p", "The standard normal quantile.", Primitive("ndtri")},
+          {"Phi_approx", "x", "sigmoid(0.07056 * x**3 + 1.5976 * x)",
+           OfFloats([](Value x) { return Sigmoid(x * (0.07056 * Square(x) + 1.5976)); })},
+          {"gamma, tgamma", "x", "The gamma function.", Primitive("gamma")},
+          {"gammaln, lgamma", "x", "log(abs(gamma(x)))", Lgamma},
+          {"digamma, psi", "x", "The derivative of lgamma.", Primitive("digamma")},
+          {"trigamma", "x", "The derivative of digamma.",
+           [](Value x) { return Apply("polygamma", 1, x); }},
+          {"polygamma", "n, x", "Derivative n of digamma, for an integer n up to 100.", Polygamma},
+          {"beta", "a, b", "gamma(a) * gamma(b) / gamma(a + b)", OfFloats(Beta)},
+          {"betaln, lbeta", "a, b", "log(abs(beta(a, b)))", OfFloats(LogBeta)},
+          {"lchoose, binomial_coefficient_log", "n, k", "The log of n choose k, for reals too.",
+           OfFloats(LogChoose)},
+      }};
+}
+
+}  // namespace gradport

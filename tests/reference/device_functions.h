@@ -1,0 +1,36 @@
+// The device's special functions, compiled for the host. They are not their own oracle: the
+// accuracy tests in tests/library compare them with mpmath.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+namespace gradport::reference::device {
+
+// NOLINTBEGIN: OpenCL's names and style.
+using real = double;
+inline double sinpi(double x) { return std::sin(std::numbers::pi * x); }
+inline double cospi(double x) { return sinpi(0.5 - std::abs(x)); }
+inline double pown(double x, int n) { return std::pow(x, n); }
+
+// clang-format off
+#include "core/codegen/functions/direction_cosine.cl"
+#include "core/codegen/functions/logaddexp.cl"
+#include "core/codegen/functions/xlogy.cl"
+#include "core/codegen/functions/xlog1py.cl"
+#include "core/codegen/functions/mills_fraction.cl"
+#include "core/codegen/functions/inverse_mills.cl"
+#include "core/codegen/functions/mills_gap.cl"
+#include "core/codegen/functions/log_ndtr.cl"
+#include "core/codegen/functions/ndtri.cl"
+#include "core/codegen/functions/digamma.cl"
+#include "core/codegen/functions/hurwitz_zeta.cl"
+#include "core/codegen/functions/polygamma.cl"
+#include "core/codegen/functions/ldexp.cl"
+#include "core/codegen/functions/log1pmx.cl"
+#include "core/codegen/functions/gamma_tail_ratio.cl"
+#include "core/codegen/functions/student_tail_ratio.cl"
+// clang-format on
+// NOLINTEND
+
+}  // namespace gradport::reference::device
