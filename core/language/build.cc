@@ -8,6 +8,7 @@
 #include "core/language/messages.h"
 #include "core/language/variables.h"
 #include "core/library/arrays.h"
+#include "core/library/complex.h"
 #include "core/library/distribution.h"
 #include "core/library/function.h"
 #include "core/library/indexing.h"
@@ -18,14 +19,15 @@ namespace {
 
 using Form = Meaning::Form;
 
-Value LiteralValue(Graph& graph, const FlatNode::Literal& literal) {
-  if (const auto* real = std::get_if<double>(&literal)) return Scalar(graph, *real);
-  if (const auto* integer = std::get_if<int64_t>(&literal)) return Integer(graph, *integer);
+Meaning LiteralMeaning(Graph& graph, const FlatNode::Literal& literal) {
+  if (const auto* real = std::get_if<double>(&literal)) return {.array = Scalar(graph, *real)};
+  if (const auto* integer = std::get_if<int64_t>(&literal))
+    return {.array = Integer(graph, *integer)};
   if (const auto* flag = std::get_if<bool>(&literal))
-    return Scalar(graph, *flag ? 1 : 0, DType::kBool);
+    return {.array = Scalar(graph, *flag ? 1 : 0, DType::kBool)};
   const HostArray& array = *std::get<std::shared_ptr<const HostArray>>(literal);
-  if (IsComplex(array.type.dtype)) Refuse("a literal cannot be complex");
-  return Literal(graph, array);
+  if (!IsComplex(array.type.dtype)) return {.array = Literal(graph, array)};
+  return FromPairs(Literal(graph, {PairsType(array.type), array.bytes}));
 }
 
 // Evaluates the nodes of a valid flat graph, in order.
@@ -46,8 +48,10 @@ class ModelBuilder {
       if (needed[node]) At(node, [&] { Evaluate(node); });
     }
     if (!options_.only_outputs) AddResult();
-    for (const FlatOutput& output : outputs)
-      At(output.node, [&] { model_.outputs.push_back({output.name, ArrayAt(output.node)}); });
+    for (const FlatOutput& output : outputs) {
+      model_.outputs.push_back(
+          {output.name, ResultAt(output.node), arguments_[output.node].complex});
+    }
     model_.variables = variables_.declared();
     model_.log_jacobian = variables_.log_jacobian();
     AddOverflowChecks();
@@ -98,6 +102,14 @@ class ModelBuilder {
 
   Value ArrayAt(int node) { return context_.ToArray(arguments_[node]); }
 
+  Value ResultAt(int node) {
+    Value result;
+    At(node, [&] {
+      result = arguments_[node].complex ? ToPairs(context_, arguments_[node]) : ArrayAt(node);
+    });
+    return result;
+  }
+
   const Meaning* Use(int node) {
     list_items_ += std::ssize(arguments_[node].items);
     return &arguments_[node];
@@ -114,21 +126,24 @@ class ModelBuilder {
       result.form = node.op == "none" ? Form::kNone : Form::kEllipsis;
     } else if (node.op == "list" || node.op == "slice") {
       result = {.form = node.op == "list" ? Form::kList : Form::kSlice, .items = std::move(args)};
+      result.complex = std::ranges::any_of(result.items, &Meaning::complex);
     } else if (node.op == "literal") {
-      result.array = LiteralValue(*model_.graph, node.literal);
+      result = LiteralMeaning(*model_.graph, node.literal);
     } else if (node.op == "index") {
-      result.array = Index(context_, ArrayAt(node.args[0]), absl::MakeSpan(args).subspan(1));
+      result = OnEachPart(context_, *args[0], [&](Value part) {
+        return Index(context_, part, absl::MakeSpan(args).subspan(1));
+      });
     } else if (RoleOf(node)) {
       Constraint constraint{.kind = node.constraint};
       for (const auto& [keyword, bound] : node.keywords)
         constraint.keywords[keyword] = ArrayAt(bound);
-      result.array = variables_.Declare(node, args, constraint);
+      result = variables_.Declare(node, args, constraint);
     } else {
-      result.array = CallFunction(node, std::move(args));
+      result = CallFunction(node, std::move(args));
     }
   }
 
-  Value CallFunction(const FlatNode& node, std::vector<const Meaning*> args) {
+  Meaning CallFunction(const FlatNode& node, std::vector<const Meaning*> args) {
     const bool sample = node.op == "sample";
     const Function& function = sample ? *FindDensity(node.name) : *FindFunction(node.op);
     std::vector<std::string> names = MatchParameters(function, args.size(), KeywordsOf(node));
@@ -136,14 +151,17 @@ class ModelBuilder {
       const auto given = node.keywords.find(names[args.size()]);
       args.push_back(given == node.keywords.end() ? nullptr : Use(given->second));
     }
+    if (auto complex = CallIfComplex(context_, function, names, args)) return *complex;
     const Call call(context_, std::move(names), std::move(args));
     if (sample) RequireOneSideWhole(function, call.Positional());
-    return function.define(call);
+    return {.array = function.define(call)};
   }
 
   void AddResult() {
-    if (const std::optional<int> result = flat_.result)
-      At(*result, [&] { model_.result = ArrayAt(*result); });
+    if (const std::optional<int> result = flat_.result) {
+      model_.result = ResultAt(*result);
+      model_.complex = arguments_[*result].complex;
+    }
     model_.is_target = !flat_.target.empty();
     for (const int term : flat_.target) {
       At(term, [&] {

@@ -220,8 +220,10 @@ std::vector<int> ExpressionParser::Items(absl::string_view close) {
 }
 
 int ExpressionParser::Number(const Token& token) {
-  const std::string digits = absl::StrReplaceAll(token.text, {{"_", ""}});
-  if (digits.find_first_not_of("0123456789") == std::string::npos) {
+  std::string digits = absl::StrReplaceAll(token.text, {{"_", ""}});
+  const bool imaginary = digits.ends_with('j');
+  if (imaginary) digits.pop_back();
+  if (!imaginary && digits.find_first_not_of("0123456789") == std::string::npos) {
     int64_t integer = 0;
     if (!absl::SimpleAtoi(digits, &integer))
       Fail(token, "this integer does not fit in 64 bits; add a point to make it a float");
@@ -231,7 +233,10 @@ int ExpressionParser::Number(const Token& token) {
   if (digits.find_first_not_of("0123456789.eE+-") != std::string::npos ||
       !absl::SimpleAtod(digits, &real))
     Fail(token, token.text, " is not a number");
-  return Add({.op = "literal", .literal = real}, token);
+  const int number = Add({.op = "literal", .literal = real}, token);
+  if (!imaginary) return number;
+  const int zero = Add({.op = "literal", .literal = 0.0}, token);
+  return Add({.op = "complex", .args = {zero, number}}, token);
 }
 
 int ExpressionParser::Name(const Token& token) {

@@ -5,6 +5,7 @@
 #include "core/graph/error.h"
 #include "core/language/messages.h"
 #include "core/library/arrays.h"
+#include "core/library/complex.h"
 
 namespace gradport {
 namespace {
@@ -39,8 +40,8 @@ Variables::Variables(const FlatGraph& flat, const BuildOptions& options, Context
   }
 }
 
-Value Variables::Declare(const FlatNode& node, absl::Span<const Meaning* const> sizes,
-                         const Constraint& constraint) {
+Meaning Variables::Declare(const FlatNode& node, absl::Span<const Meaning* const> sizes,
+                           const Constraint& constraint) {
   if (const auto found = values_.find(node.name); found != values_.end()) return found->second;
   Variable variable{.name = node.name,
                     .role = RoleOf(node).value_or(Role::kUndeclared),
@@ -52,24 +53,23 @@ Value Variables::Declare(const FlatNode& node, absl::Span<const Meaning* const> 
     if (variable.differentiated)
       Refuse("cannot differentiate by ", node.name, ", which is fixed data; make it a param");
   }
-  if (variable.role == Role::kParam) {
+  const ArrayType* supplied = Supplied(node.name);
+  variable.complex = supplied != nullptr && IsComplex(supplied->dtype);
+  if (variable.complex) {
+    BindComplex(variable, sizes, constraint);
+  } else if (variable.role == Role::kParam) {
     BindParam(variable, sizes, constraint);
   } else {
     BindSupplied(variable, sizes, constraint);
   }
   declared_.push_back(variable);
-  return values_[node.name] = variable.natural;
+  return values_[node.name] =
+             variable.complex ? FromPairs(variable.natural) : Meaning{.array = variable.natural};
 }
 
 void Variables::BindParam(Variable& variable, absl::Span<const Meaning* const> sizes,
                           const Constraint& constraint) {
-  const HostArray& fitted = context_.AsFitted([&] {
-    const Shape shape = ShapeOf(sizes);
-    HostArray array = HostArray::Zeros({DType::kInt64, {std::ssize(shape)}});
-    std::ranges::copy(shape, array.mutable_elements<int64_t>().begin());
-    return array;
-  });
-  const Shape shape(fitted.elements<int64_t>().begin(), fitted.elements<int64_t>().end());
+  const Shape shape = FittedShape(sizes);
   const Shape free_shape = UnconstrainedShape(constraint, shape);
   const ArrayType* supplied = Supplied(variable.name);
   const bool floating = supplied != nullptr && IsFloat(supplied->dtype);
@@ -112,6 +112,31 @@ void Variables::BindSupplied(Variable& variable, absl::Span<const Meaning* const
   variable.unconstrained = variable.natural;
 }
 
+void Variables::BindComplex(Variable& variable, absl::Span<const Meaning* const> sizes,
+                            const Constraint& constraint) {
+  const ArrayType& supplied = *Supplied(variable.name);
+  if (!constraint.kind.empty() || !constraint.keywords.empty())
+    Refuse(variable.name, " is complex, so it cannot have a constraint");
+  if (variable.role == Role::kParam) {
+    RequireShape(variable.name, FittedShape(sizes), supplied.shape);
+  } else if (!sizes.empty()) {
+    RequireShape(variable.name, ShapeOf(sizes), supplied.shape);
+  }
+  variable.input = Input(context_.graph(), variable.name, PairsType(supplied),
+                         options_.data.contains(variable.name));
+  variable.natural = variable.unconstrained = variable.input;
+}
+
+Shape Variables::FittedShape(absl::Span<const Meaning* const> sizes) const {
+  const HostArray& fitted = context_.AsFitted([&] {
+    const Shape shape = ShapeOf(sizes);
+    HostArray array = HostArray::Zeros({DType::kInt64, {std::ssize(shape)}});
+    std::ranges::copy(shape, array.mutable_elements<int64_t>().begin());
+    return array;
+  });
+  return {fitted.elements<int64_t>().begin(), fitted.elements<int64_t>().end()};
+}
+
 Shape Variables::ShapeOf(absl::Span<const Meaning* const> sizes) const {
   Shape shape;
   for (const Meaning* size : sizes) shape.push_back(context_.ToInteger(*size, "a size"));
@@ -122,9 +147,7 @@ Shape Variables::ShapeOf(absl::Span<const Meaning* const> sizes) const {
 const ArrayType* Variables::Supplied(const std::string& name) const {
   for (const auto* arrays : {&options_.data, &options_.arguments}) {
     const auto found = arrays->find(name);
-    if (found == arrays->end()) continue;
-    if (IsComplex(found->second.dtype)) Refuse(name, " is complex, and models take real arrays");
-    return &found->second;
+    if (found != arrays->end()) return &found->second;
   }
   return nullptr;
 }

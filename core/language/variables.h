@@ -18,8 +18,8 @@ class Variables {
   Variables(const FlatGraph& flat, const BuildOptions& options, Context& context);
 
   // The value, in natural units, of a node that has a role.
-  Value Declare(const FlatNode& node, absl::Span<const Meaning* const> sizes,
-                const Constraint& constraint);
+  Meaning Declare(const FlatNode& node, absl::Span<const Meaning* const> sizes,
+                  const Constraint& constraint);
 
   const std::vector<Variable>& declared() const { return declared_; }
   Value log_jacobian() const { return log_jacobian_; }
@@ -29,6 +29,9 @@ class Variables {
                  const Constraint& constraint);
   void BindSupplied(Variable& variable, absl::Span<const Meaning* const> sizes,
                     const Constraint& constraint);
+  void BindComplex(Variable& variable, absl::Span<const Meaning* const> sizes,
+                   const Constraint& constraint);
+  Shape FittedShape(absl::Span<const Meaning* const> sizes) const;
   Shape ShapeOf(absl::Span<const Meaning* const> sizes) const;
   const ArrayType* Supplied(const std::string& name) const;
 
@@ -36,7 +39,7 @@ class Variables {
   Context& context_;
   absl::flat_hash_set<std::string> wrt_;
   std::vector<Variable> declared_;
-  absl::flat_hash_map<std::string, Value> values_;
+  absl::flat_hash_map<std::string, Meaning> values_;
   Value log_jacobian_;
 };
 

@@ -54,6 +54,7 @@ Value ListToArray(Graph& graph, absl::Span<const Value> items) {
 
 // NOLINTNEXTLINE(misc-no-recursion): a valid graph nests lists at most kMaxRank deep.
 Value Context::ToArray(const Meaning& argument) {
+  if (argument.complex) Refuse("expected a real array, but found a complex one");
   if (argument.array) return argument.array;
   if (argument.form != Meaning::Form::kList)
     Refuse("expected an array or a number, but found None, a slice or ...");

@@ -19,6 +19,9 @@ struct Meaning {
   Form form = Form::kArray;
   mutable Value array;                // Of a list: made when first asked for.
   std::vector<const Meaning*> items;  // Of a list or slice.
+  // A complex array, or a list that holds one. Then `array` is the real part: see complex.h.
+  bool complex = false;
+  mutable Value imaginary;
 };
 
 // What a definition may ask of the model being built.

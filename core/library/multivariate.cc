@@ -5,6 +5,7 @@
 #include "core/library/arrays.h"
 #include "core/library/constraints.h"
 #include "core/library/distribution.h"
+#include "core/library/matrices.h"
 #include "core/library/special.h"
 
 namespace gradport {
@@ -54,18 +55,7 @@ Value MultiNormalCholesky(Value y, Value mu, Value factor) {
 }
 
 Value MultiNormal(Value y, Value mu, Value covariance) {
-  RequireSquare("multi_normal", covariance);
-  const Value diagonal = Abs(Diagonal(covariance));
-  const Value scale = Sqrt(AddLastAxis(diagonal)) * Sqrt(ExpandDims(diagonal, diagonal.rank() - 1));
-  const double tolerance = y.dtype() == DType::kFloat32 ? 1e-4 : 1e-8;
-  const Value mirror = TransposeMatrices(covariance);
-  // The mean of both triangles, so that the gradient is symmetric.
-  const Value factor = Cholesky(Require(0.5 * (covariance + mirror),
-                                        LessEqual(Abs(covariance - mirror), tolerance * scale),
-                                        covariance, "Sigma of multi_normal must be symmetric"));
-  return MultiNormalCholesky(y, mu,
-                             RequireOfRows(factor, Less(0, Diagonal(factor)), Diagonal(covariance),
-                                           "Sigma of multi_normal must be positive definite"));
+  return MultiNormalCholesky(y, mu, FactorOfSymmetric(covariance, "Sigma of multi_normal"));
 }
 
 Value LkjCorrCholesky(Value factor, Value eta) {

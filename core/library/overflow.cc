@@ -31,6 +31,10 @@ std::optional<double> GrownBound(const Bounds& bounds, Value node) {
   if (IsMap(node, "multiply")) return first * last;
   if (IsMap(node, "negative") || IsMap(node, "abs") || IsMap(node, "floor_divide")) return first;
   if (node->kind == Kind::kScatterAdd) return first * static_cast<double>(operand.elements());
+  if (node->kind == Kind::kScan) {
+    const auto length = static_cast<double>(node.shape()[0]);
+    return std::pow(std::max(first, 1.0), length - 1) * last * length;
+  }
   if (node->kind != Kind::kReduce) return std::nullopt;
   const auto& [op, axes] = node->as<Reduction>();
   const auto count = static_cast<double>(Elements(SizesAt(operand.shape(), axes)));
@@ -70,7 +74,8 @@ double KeptBound(const Bounds& bounds, Value node) {
 // far less.
 Value Checked(Value node) {
   std::vector<Value> operands(node->operands.begin(), node->operands.end());
-  const size_t numbers = node->kind == Kind::kMap ? operands.size() : 1;  // The rest are indices.
+  const size_t numbers =
+      node->kind == Kind::kScatterAdd ? 1 : operands.size();  // The rest are indices.
   for (size_t k = 0; k < numbers; ++k) operands[k] = Cast(operands[k], DType::kFloat64);
   const Value approximate = Rebuild(node, operands);
   const Value wrapped = LessEqual(0x1p62, Abs(approximate - node));

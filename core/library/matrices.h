@@ -1,0 +1,13 @@
+// Factors of matrices on the last two axes, with the checks that users' matrices need.
+#pragma once
+
+#include "absl/strings/string_view.h"
+#include "core/graph/graph.h"
+
+namespace gradport {
+
+// The Cholesky factor, at a point that fails unless `a` is symmetric and positive definite. Both
+// triangles share the adjoint. `what` names the matrix in a failure.
+Value FactorOfSymmetric(Value a, absl::string_view what);
+
+}  // namespace gradport
