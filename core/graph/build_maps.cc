@@ -134,8 +134,9 @@ DType CommonType(absl::Span<const Value> values) {
   for (Value value : values) {
     const std::optional<Constant> constant = UniformConstant(value);
     const bool small = constant && FitsIn(constant->integer, DType::kInt32);
-    // An integer that int32 may not hold must widen it.
-    if (value->weak && (small || !IsInteger(value.dtype()))) {
+    // An integer that int32 may not hold must widen it. A float32 is no bare number: it stands for
+    // an array, such as an empty one, whose type must last.
+    if (value->weak && (IsInteger(value.dtype()) ? small : value.dtype() != DType::kFloat32)) {
       weak = std::max(weak, value.dtype());
     } else {
       strong = std::max(strong.value_or(DType::kBool), value.dtype());
