@@ -78,9 +78,10 @@ class GpuKernel {
       return plan_.stages[number].goal == Goal::kAccumulate ||
              plan_.stages[number].goal == Goal::kScatter;
     });
-    return std::clamp<int64_t>(CeilDiv(work_.rows, tiling_.tile_rows), 1,
-                               partials ? plan_.target.compute_units * Knob("K_GROUPS", 4)
-                                        : 8 * plan_.target.max_chunks());
+    return std::clamp<int64_t>(
+        CeilDiv(work_.rows, tiling_.tile_rows), 1,
+        partials ? plan_.target.compute_units * Knob("K_GROUPS", 12) * 128 / tiling_.group_size
+                 : 8 * plan_.target.max_chunks());
   }
 
   // Local memory.

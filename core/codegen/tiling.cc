@@ -169,7 +169,7 @@ class StageSearch {
     const bool retiled = stage_.per_row && mapping[0].threads != frame_.row_threads;
     UnrollUpTo(mapping, false,
                std::min<int64_t>(room, retiled ? Knob("K_RETILED", 64) : 256) / outer,
-               std::min<int64_t>({room / outer, 64 / outer, 8}));
+               std::min<int64_t>({room / outer, 64 / outer, Knob("K_INNER", 16)}));
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
       mapping[axis].loops = mapping[axis].unroll < Steps(mapping, axis) ||
                             (axis > 0 && (stage_.axes[axis - 1].varies() ||
@@ -251,10 +251,10 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
                   int64_t max_tile_rows) {
   // What one thread keeps in registers.
   const int64_t kRowElements = Knob("K_ROW", 32);
-  const int64_t kAccumulators = Knob("K_ACC", 36);
-  Frame frame{.group_size = Knob("K_GROUP", 256)};
+  Frame frame{.group_size = 256};
   if (work.rows == 0) return frame;
 
+  bool finishes = false;                // Adds up partial results, in few groups.
   std::map<int, int64_t> row_elements;  // By buffer.
   int64_t along_rows = 0, along_columns = 0, accumulators = 0, size = 0, longest_loop = 1;
   for (const auto& [number, profile] : profiles) {
@@ -263,6 +263,8 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
     int64_t points = 1;
     for (const LoopAxis& axis : stage.axes) points *= axis.extent;
     longest_loop = std::max(longest_loop, points);
+    finishes |=
+        !stage.axes.empty() && stage.axes.back().chunks_of >= 0 && stage.axes.back().extent > kWarp;
     size += profile.size * std::min<int64_t>(points, 1024);
     if (stage.goal == Goal::kAccumulate) accumulators += Elements(stage.kept_shape());
     for (const Access& access : profile.accesses) {
@@ -278,6 +280,11 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
     widest = std::max(widest, elements);
   }
   frame.rows_fastest = along_rows >= along_columns;
+  // Smaller groups fill a multiprocessor's registers more evenly, when they can hold a row.
+  if (std::max(widest, accumulators) <= 64 * kRowElements && !finishes)
+    frame.group_size = Knob("K_GROUP", 128);
+  // Accumulators that mirror the row sit beside it. More than that need their own tiling.
+  const int64_t kAccumulators = accumulators <= width + 4 ? kRowElements + 4 : Knob("K_ACC", 18);
   frame.accumulator_lanes =
       std::min(frame.group_size, PowerOfTwoAbove(CeilDiv(accumulators, kAccumulators)));
 

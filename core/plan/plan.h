@@ -26,7 +26,7 @@ struct Target {
   ScatterStrategy scatter = ScatterStrategy::kAuto;
 
   // The most chunks that rows are cut in when each chunk keeps a partial result.
-  int64_t max_chunks() const { return int64_t{compute_units} * 8; }
+  int64_t max_chunks() const { return int64_t{compute_units} * 12; }
 };
 
 struct Buffer {

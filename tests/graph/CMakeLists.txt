@@ -1,0 +1,1 @@
+gradport_test(graph gradport_graph)
