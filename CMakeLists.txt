@@ -22,6 +22,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(core)
+add_subdirectory(server)
 add_subdirectory(client/cpp)
 add_subdirectory(client/cli)
 if(GRADPORT_TESTS)

@@ -1,0 +1,58 @@
+#include "core/model/bound_data.h"
+
+#include "core/base/status.h"
+#include "core/graph/builder.h"
+#include "core/graph/error.h"
+#include "core/graph/traverse.h"
+#include "core/model/complex_arrays.h"
+
+namespace gradport {
+namespace {
+
+absl::StatusOr<std::vector<Value>> ReadingAsSupplied(absl::Span<const Value> roots,
+                                                     const DataArrays& arrays) {
+  return Catching([&] {
+    return Rewrite(roots, [&](Value old, Value rebuilt) {
+      if (old->kind != Kind::kInput || !old->fixed) return rebuilt;
+      const std::string& name = old->as<InputInfo>().name;
+      const ArrayType& type = arrays.at(name)->type;
+      return Cast(Unpacked(InputFor(old.graph(), name, type, /*fixed=*/true), type), old.dtype());
+    });
+  });
+}
+
+DataArrays AllPacked(DataArrays arrays) {
+  for (auto& [name, array] : arrays) array = Packed(array);
+  return arrays;
+}
+
+}  // namespace
+
+ArrayType BoundData::SeenAs(ArrayType type) const {
+  if (default_float == DType::kFloat64) return type;
+  if (type.dtype == DType::kFloat64) type.dtype = DType::kFloat32;
+  if (type.dtype == DType::kComplex128) type.dtype = DType::kComplex64;
+  return type;
+}
+
+std::map<std::string, ArrayType> BoundData::SeenTypes() const {
+  std::map<std::string, ArrayType> types;
+  for (const auto& [name, array] : arrays) types[name] = SeenAs(array->type);
+  return types;
+}
+
+absl::StatusOr<std::vector<HostArray>> BoundData::Evaluate(absl::Span<const Value> values) const {
+  GP_ASSIGN_OR_RETURN(const std::vector<Value> bound, ReadingAsSupplied(values, arrays));
+  return EvaluateFixed(*device, bound, AllPacked(arrays), plan);
+}
+
+absl::StatusOr<std::unique_ptr<Executable>> BoundData::Compile(Signature signature) const {
+  std::vector<Value> results;
+  results.reserve(signature.results.size());
+  for (const Signature::Port& port : signature.results) results.push_back(port.value);
+  GP_ASSIGN_OR_RETURN(results, ReadingAsSupplied(results, arrays));
+  for (size_t k = 0; k < results.size(); ++k) signature.results[k].value = results[k];
+  return Executable::Compile(*device, signature, AllPacked(arrays), plan);
+}
+
+}  // namespace gradport

@@ -1,0 +1,31 @@
+// A model's data on a device, and the running of graphs that read it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/runtime/executable.h"
+
+namespace gradport {
+
+// A graph may want an array in another type than the caller supplied. Conversions are added to it
+// last, so kernels do them as they read, and no array is stored twice.
+struct BoundData {
+  Device* device = nullptr;
+  DataArrays arrays;
+  DType default_float = DType::kFloat64;
+  PlanOptions plan;
+
+  // The type in which the model sees an array that was supplied as `type`.
+  ArrayType SeenAs(ArrayType type) const;
+  std::map<std::string, ArrayType> SeenTypes() const;
+
+  // The values depend on data alone.
+  absl::StatusOr<std::vector<HostArray>> Evaluate(absl::Span<const Value> values) const;
+  absl::StatusOr<std::unique_ptr<Executable>> Compile(Signature signature) const;
+};
+
+}  // namespace gradport

@@ -1,0 +1,141 @@
+#include "core/model/checks.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "core/graph/builder.h"
+#include "core/graph/error.h"
+#include "core/graph/traverse.h"
+#include "core/model/selection.h"
+
+namespace gradport {
+namespace {
+
+// The position of a condition that holds.
+constexpr int64_t kNowhere = kMaxElements;
+
+Value Any(Value mask) { return Reduce(ReduceOp::kMax, mask, AllAxes(mask.rank())); }
+
+// Each element's row-major position.
+Value Positions(Graph& graph, const Shape& shape) {
+  Value positions = Full(graph, 0, {DType::kInt64, shape});
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const Value coordinate = Iota(graph, shape, axis);
+    positions = axis == 0 ? coordinate : positions * Extent(graph, shape[axis]) + coordinate;
+  }
+  return positions;
+}
+
+Shape Coordinates(int64_t position, Shape shape) {
+  for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; --axis) {
+    const int64_t size = shape[axis];
+    shape[axis] = position % size;
+    position /= size;
+  }
+  return shape;
+}
+
+// With all its digits: a probability of 1.0000001 must not be quoted as 1.
+std::string Quote(const HostArray& array, int64_t position) {
+  if (!IsFloat(array.type.dtype)) return absl::StrCat(array.IntegerAt(position));
+  const double number = array.DoubleAt(position);
+  if (std::isnan(number)) return "nan";
+  std::array<char, 32> text{};
+  char* end = array.type.dtype == DType::kFloat32
+                  ? std::to_chars(text.begin(), text.end(), static_cast<float>(number)).ptr
+                  : std::to_chars(text.begin(), text.end(), number).ptr;
+  return {text.begin(), end};
+}
+
+[[noreturn]] void RefuseData(const Condition& condition, DataEvaluator evaluate) {
+  const std::vector<HostArray> found = evaluate(Findings({condition}));
+  Refuse(Complaint(condition, found[0], found[1], 0).value_or(condition.info.requirement));
+}
+
+}  // namespace
+
+std::vector<Value> WithoutChecks(absl::Span<const Value> roots) {
+  return Rewrite(roots, [](Value /*old*/, Value rebuilt) {
+    return rebuilt->kind == Kind::kCheck ? rebuilt->operands[0] : rebuilt;
+  });
+}
+
+std::vector<Condition> OpenConditions(absl::Span<const Value> roots, DataEvaluator evaluate) {
+  const std::vector<SelectedCheck> checks = SelectChecks(roots);
+  std::vector<Value> parts;
+  for (const auto& [check, selected] : checks) {
+    parts.insert(parts.end(), {check->operands[1], check->operands[2], selected});
+  }
+  parts = WithoutChecks(parts);
+
+  // Where `ok` is data, one look settles the condition, unless only the call says what is selected.
+  std::vector<Condition> conditions;
+  std::vector<bool> looked_at;
+  std::vector<Value> looks;
+  for (size_t k = 0; k < checks.size(); ++k) {
+    const Value ok = parts[3 * k];
+    const Value selected = parts[3 * k + 2];
+    if (ok.elements() == 0 || IsUniform(ok, 1)) continue;
+    const Value broken = IsUniform(selected, 1) ? ~ok : ~ok & selected;
+    conditions.push_back({checks[k].check->as<CheckInfo>(), broken, parts[3 * k + 1]});
+    looked_at.push_back(ok->fixed);
+    if (ok->fixed) looks.push_back(Any(broken->fixed ? broken : ~ok));
+  }
+  if (looks.empty()) return conditions;
+
+  const std::vector<HostArray> suspect = evaluate(looks);
+  std::vector<Condition> open;
+  for (size_t k = 0, look = 0; k < conditions.size(); ++k) {
+    const Condition& condition = conditions[k];
+    if (looked_at[k] && suspect[look++].IntegerAt(0) == 0) continue;
+    if (condition.broken->fixed && condition.shown->fixed) RefuseData(condition, evaluate);
+    open.push_back(condition);
+  }
+  return open;
+}
+
+Value AnyBroken(absl::Span<const Condition> conditions) {
+  // Conditions of one shape share a reduction.
+  std::vector<Value> groups;
+  for (const Condition& condition : conditions) {
+    const auto group = std::ranges::find(groups, condition.broken.shape(), &Value::shape);
+    if (group == groups.end()) {
+      groups.push_back(condition.broken);
+    } else {
+      *group = *group | condition.broken;
+    }
+  }
+  Value any;
+  for (Value group : groups) any = any ? any | Any(group) : Any(group);
+  return any;
+}
+
+std::vector<Value> Findings(absl::Span<const Condition> conditions) {
+  std::vector<Value> findings;
+  for (const auto& [info, broken, shown] : conditions) {
+    Graph& graph = broken.graph();
+    const Axes axes = AllAxes(broken.rank());
+    const Value positions = Positions(graph, broken.shape());
+    const Value first =
+        Reduce(ReduceOp::kMin, Where(broken, positions, Integer(graph, kNowhere)), axes);
+    // A masked sum, because a gather would have `shown` stored.
+    findings.insert(findings.end(), {first, Sum(Where(Equal(positions, first), shown, 0), axes)});
+  }
+  return findings;
+}
+
+std::optional<std::string> Complaint(const Condition& condition, const HostArray& position,
+                                     const HostArray& shown, int64_t point) {
+  const int64_t first = position.IntegerAt(point);
+  if (first >= kNowhere) return std::nullopt;
+  const Shape& shape = condition.broken.shape();
+  const std::string& place = condition.info.place;
+  return absl::StrCat(place, place.empty() ? "" : ": ", condition.info.requirement, ", but ",
+                      shape.empty() ? "it" : "element " + ToString(Coordinates(first, shape)),
+                      " is ", Quote(shown, point));
+}
+
+}  // namespace gradport

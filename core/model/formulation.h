@@ -1,0 +1,36 @@
+// A query about a model, written out as one graph: derivatives, checks and batch included.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/language/build.h"
+#include "core/model/bound_data.h"
+#include "core/model/checks.h"
+#include "core/model/query.h"
+
+namespace gradport {
+
+// In a batch, every value here has a leading axis of points, except those of `conditions`.
+struct Formulation {
+  std::unique_ptr<Graph> graph;
+  std::vector<Value> arguments;  // An Input for each slot.
+  int64_t points = 1;
+
+  std::vector<Label> labels;
+  std::vector<Value> results;  // One for each label.
+
+  // A point fails when `broken` is true or `target` is NaN. Either may be null.
+  Value broken;
+  Value target;
+  // The possible causes of a failure, and their Findings.
+  std::vector<Condition> conditions;
+  std::vector<Value> findings;
+};
+
+// `model` was built with the options that build_options.h gives for `query`.
+absl::StatusOr<Formulation> Formulate(BuiltModel model, const Query& query, const BoundData& data);
+
+}  // namespace gradport

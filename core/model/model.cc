@@ -1,0 +1,95 @@
+#include "core/model/model.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/graph/error.h"
+#include "core/model/build_options.h"
+
+namespace gradport {
+namespace {
+
+// Inputs of ever new lengths must not fill the memory with plans.
+constexpr size_t kMaxEvaluators = 64;
+
+absl::Status CheckData(Value result, const BoundData& data) {
+  const auto evaluate = [&](absl::Span<const Value> values) {
+    return ValueOrThrow(data.Evaluate(values));
+  };
+  return Catching([&] { return OpenConditions({result}, evaluate); }).status();
+}
+
+}  // namespace
+
+Model::Model(FlatGraph source, BoundData data)
+    : source_(std::move(source)), data_(std::make_shared<BoundData>(std::move(data))) {}
+
+absl::StatusOr<std::shared_ptr<Model>> Model::Create(FlatGraph source, BoundData data) {
+  std::shared_ptr<Model> model(new Model(std::move(source), std::move(data)));
+  GP_RETURN_IF_ERROR(model->Survey());
+  return model;
+}
+
+absl::Status Model::Survey() {
+  BuildOptions options = OptionsFor(*data_);
+  for (const auto& [name, role] : NamesOf(source_)) {
+    const bool is_data = data_->arrays.contains(name);
+    if (role == Role::kData && !is_data) {
+      return absl::InvalidArgumentError(absl::StrCat("no array was given for data `", name, "`"));
+    }
+    if (is_data && (role == Role::kParam || role == Role::kInput)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("`", name, "` was given as data, but it is declared to change each call"));
+    }
+    // Without this array's shape, only the parameters can be built.
+    if (!is_data && role != Role::kParam) options.only_outputs.emplace();
+  }
+
+  GP_ASSIGN_OR_RETURN(const BuiltModel built, Build(source_, options));
+  facts_ = built.facts;
+  int64_t offset = 0;
+  for (const Variable& variable : built.variables) {
+    if (variable.role != Role::kParam) continue;
+    const int64_t size = variable.unconstrained.elements();
+    parameters_.push_back({variable.name, variable.natural.type(), offset, size});
+    offset += size;
+    if (offset > kMaxElements) return absl::InvalidArgumentError("there are too many parameters");
+  }
+  return built.result ? CheckData(built.result, *data_) : absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& query) {
+  if (auto found = Find(query)) return found;
+  const absl::MutexLock lock(&building_);
+  if (auto found = Find(query)) return found;
+
+  GP_ASSIGN_OR_RETURN(BuildOptions options, OptionsFor(*data_, source_, query));
+  options.facts = facts_;
+  GP_ASSIGN_OR_RETURN(BuiltModel built, Build(source_, options));
+  facts_ = built.facts;
+  GP_ASSIGN_OR_RETURN(Formulation formulation, Formulate(std::move(built), query, *data_));
+  auto evaluator = std::make_shared<const Evaluator>(std::move(formulation), query, data_);
+  Remember(query, evaluator);
+  return evaluator;
+}
+
+std::shared_ptr<const Evaluator> Model::Find(const Query& query) {
+  const absl::MutexLock lock(&cache_mutex_);
+  const auto found = cache_.find(query);
+  if (found == cache_.end()) return nullptr;
+  found->second.last_use = ++uses_;
+  return found->second.evaluator;
+}
+
+void Model::Remember(const Query& query, std::shared_ptr<const Evaluator> evaluator) {
+  const absl::MutexLock lock(&cache_mutex_);
+  if (cache_.size() == kMaxEvaluators) {
+    cache_.erase(std::min_element(cache_.begin(), cache_.end(), [](const auto& a, const auto& b) {
+      return a.second.last_use < b.second.last_use;
+    }));
+  }
+  cache_[query] = {std::move(evaluator), ++uses_};
+}
+
+}  // namespace gradport

@@ -1,0 +1,63 @@
+// A model bound to its data: the way from a flat graph to answers.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "core/language/build.h"
+#include "core/model/bound_data.h"
+#include "core/model/evaluator.h"
+#include "core/model/query.h"
+
+namespace gradport {
+
+struct ParameterLayout {
+  std::string name;
+  ArrayType type;  // In natural units.
+  int64_t flat_offset = 0;
+  int64_t flat_size = 0;
+};
+
+// Some shapes come only with a call, so the graph is built again for each new query. Thread-safe.
+class Model {
+ public:
+  // Reports every fault that shows without a call, bad data included. `source` is valid, and uses
+  // all of `data.arrays`.
+  static absl::StatusOr<std::shared_ptr<Model>> Create(FlatGraph source, BoundData data);
+
+  const FlatGraph& source() const { return source_; }
+  const std::vector<ParameterLayout>& parameters() const { return parameters_; }
+
+  // The evaluator for `query`, usually from an earlier call. It may outlive the model.
+  absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare(const Query& query);
+
+ private:
+  struct Cached {
+    std::shared_ptr<const Evaluator> evaluator;
+    int64_t last_use = 0;
+  };
+
+  Model(FlatGraph source, BoundData data);
+  absl::Status Survey();
+  std::shared_ptr<const Evaluator> Find(const Query& query);
+  void Remember(const Query& query, std::shared_ptr<const Evaluator> evaluator);
+
+  const FlatGraph source_;
+  const std::shared_ptr<const BoundData> data_;
+  std::vector<ParameterLayout> parameters_;
+
+  // Calls that find their evaluator never wait for this one.
+  absl::Mutex building_;
+  DataFacts facts_;
+
+  absl::Mutex cache_mutex_;
+  absl::flat_hash_map<Query, Cached> cache_;
+  int64_t uses_ = 0;
+};
+
+}  // namespace gradport

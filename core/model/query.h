@@ -1,0 +1,89 @@
+// What a call asks of a model, apart from its numbers. EvaluateRequest in service.proto gives the
+// meaning of each choice.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "core/base/array.h"
+
+namespace gradport {
+
+// One array of a call.
+struct Slot {
+  enum class Use : uint8_t { kInput, kSeed, kTangent };
+
+  Use use = Use::kInput;
+  std::string name;  // Empty for the flat vector, its tangent, and the seed of the result.
+  ArrayType type;
+  bool resident = false;
+  bool batched = false;  // Its first axis is of points. In a batch, seeds and tangents must be.
+
+  // The type without the axis of points.
+  ArrayType PointType() const {
+    return {type.dtype, Shape(type.shape.begin() + (batched ? 1 : 0), type.shape.end())};
+  }
+
+  bool operator==(const Slot&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H h, const Slot& slot) {
+    return H::combine(std::move(h), slot.use, slot.name, slot.type, slot.resident, slot.batched);
+  }
+};
+
+// "input `beta`", "the seed", "the flat vector"
+std::string Describe(Slot::Use use, absl::string_view name);
+
+struct Query {
+  enum class Task : uint8_t { kEvaluate, kConstrain, kUnconstrain };
+
+  Task task = Task::kEvaluate;
+  absl::InlinedVector<Slot, 4> slots;  // Each use and name at most once.
+  bool log_jacobian = false;
+
+  std::vector<std::string> wrt;
+  std::vector<std::string> outputs;
+  bool value = false;
+  bool gradient = false;
+  bool hvp = false;
+  bool hessian = false;
+  bool jacobian = false;
+  bool resident_results = false;  // Except scalars.
+
+  bool Has(Slot::Use use) const;
+  // Null when there is none.
+  const Slot* Find(Slot::Use use, absl::string_view name) const;
+  bool flat() const { return Find(Slot::Use::kInput, "") != nullptr; }
+
+  bool operator==(const Query&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H h, const Query& q) {
+    return H::combine(std::move(h), q.task, q.slots, q.log_jacobian, q.wrt, q.outputs, q.value,
+                      q.gradient, q.hvp, q.hessian, q.jacobian, q.resident_results);
+  }
+};
+
+// One array of an answer.
+struct Label {
+  enum class Quantity : uint8_t {
+    kValue,     // of
+    kTangent,   // of
+    kGradient,  // by
+    kHvp,       // by
+    kHessian,   // of, by
+    kJacobian,  // of, by
+    kPoint,     // of: a parameter from kConstrain, or the flat vector from kUnconstrain.
+  };
+
+  Quantity quantity = Quantity::kValue;
+  // The empty name is the model's result, or the flat vector.
+  std::string of;
+  std::string by;
+  ArrayType type;
+  bool resident = false;
+};
+
+}  // namespace gradport

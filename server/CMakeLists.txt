@@ -1,0 +1,17 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_library(SODIUM sodium REQUIRED)
+find_path(GRPC_PROTOS grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED
+  PATHS ${CMAKE_SYSTEM_PREFIX_PATH})
+
+add_library(gradport_health STATIC)
+gradport_protos(gradport_health cpp ${GRPC_PROTOS} grpc/health/v1/health.proto)
+target_link_libraries(gradport_health PUBLIC protobuf::libprotobuf)
+
+gradport_library(server gradport_model gradport_grpc gradport_health gRPC::grpc++_reflection
+  spdlog::spdlog ${SODIUM} absl::time)
+set_source_files_properties(info.cc PROPERTIES
+  COMPILE_DEFINITIONS GRADPORT_VERSION="${PROJECT_VERSION}")
+
+add_executable(gradport-server main/main.cc)
+target_link_libraries(gradport-server PRIVATE gradport_server CLI11::CLI11)

@@ -1,0 +1,33 @@
+// Makes the names of arrays, models and tapes.
+#pragma once
+
+#include <deque>
+#include <future>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace gradport {
+
+// A handle for content that arrives in pieces, whatever the cuts. One core hashes more slowly than
+// the wire delivers, so this is BLAKE2b over the digests of blocks that are hashed in parallel.
+class ContentHash {
+ public:
+  // Equal bytes with different descriptions get different handles.
+  explicit ContentHash(absl::string_view description);
+
+  void Append(absl::string_view bytes);
+  std::string Finish() &&;
+
+ private:
+  void CollectOldest();
+
+  std::string block_;
+  std::deque<std::future<std::string>> pending_;
+  std::string digests_;
+};
+
+// A handle that nobody can guess.
+std::string RandomHandle();
+
+}  // namespace gradport

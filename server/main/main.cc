@@ -1,0 +1,107 @@
+// gradport-server: one process, one device.
+
+#include <poll.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <array>
+#include <csignal>
+#include <iostream>
+
+#include "core/base/status.h"
+#include "server/server.h"
+
+namespace gradport {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Flags {
+  ServerOptions server;
+  DeviceOptions device;
+  std::string log_level = "info";
+  bool exit_on_stdin_close = false;
+  bool list_devices = false;
+};
+
+void Declare(CLI::App& app, Flags& flags) {
+  app.option_defaults()->always_capture_default();
+  app.add_option("--listen", flags.server.listen, "HOST:PORT (port 0 picks one), or unix:PATH");
+  app.add_option("--device", flags.device.selector,
+                 "gpu, cpu or an index; by default a GPU if there is one");
+  app.add_option("--tape-expiry", flags.server.limits.tape_expiry_seconds,
+                 "Seconds after which an unused tape is released")
+      ->check(CLI::Range(0.1, 1e7));
+  app.add_option("--log-level", flags.log_level, "What to log on stderr")
+      ->check(CLI::IsMember({"info", "warn", "error", "off"}));
+  app.add_flag("--exit-on-stdin-close", flags.exit_on_stdin_close,
+               "End with the process that holds the other end of stdin");
+  app.add_flag("--list-devices", flags.list_devices, "Print the devices as JSON, and exit");
+}
+
+// Call this before any thread starts, so that none of them takes the signals.
+int OpenStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+// Returns how long running calls may go on.
+std::chrono::seconds WaitForStop(int signals, bool watch_stdin) {
+  std::array<pollfd, 2> watched = {{{signals, POLLIN}, {watch_stdin ? STDIN_FILENO : -1, POLLIN}}};
+  std::array<char, 256> ignored{};
+  while (true) {
+    if (poll(watched.data(), watched.size(), -1) <= 0) continue;
+    if (watched[0].revents != 0) return 3s;
+    if (read(STDIN_FILENO, ignored.data(), ignored.size()) <= 0) return 0s;
+  }
+}
+
+absl::Status PrintDevices() {
+  GP_ASSIGN_OR_RETURN(const std::string json, DevicesAsJson());
+  std::cout << json;
+  return absl::OkStatus();
+}
+
+absl::Status Serve(const Flags& flags) {
+  const int signals = OpenStopSignals();
+  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, Device::Open(flags.device));
+  const DeviceInfo& info = device->info();
+  if (flags.device.selector.empty() && !info.gpu) {
+    for (const auto& [cause, cure] : ListDevices().problems) spdlog::warn("{}: {}", cause, cure);
+  }
+  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(*device, flags.server));
+  spdlog::info("serving on {} with the {} {} (driver {}, {} MiB)", server->address(),
+               info.gpu ? "GPU" : "CPU", info.name, info.driver, info.memory_bytes >> 20);
+  std::cout << "listening on " << server->address() << '\n' << std::flush;
+
+  const std::chrono::seconds grace = WaitForStop(signals, flags.exit_on_stdin_close);
+  spdlog::info("stopping");
+  // Cancelling a call does not stop its kernel or its compile. This does.
+  alarm((grace + 2s).count());
+  server->Stop(grace);
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace gradport
+
+int main(int argc, char** argv) {
+  gradport::Flags flags;
+  CLI::App app("Serves exact derivatives over gRPC, computed on one OpenCL device.");
+  gradport::Declare(app, flags);
+  CLI11_PARSE(app, argc, argv);
+
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("gradport-server"));
+  spdlog::set_level(spdlog::level::from_str(flags.log_level));
+  const absl::Status status =
+      flags.list_devices ? gradport::PrintDevices() : gradport::Serve(flags);
+  if (!status.ok()) std::cerr << "gradport-server: " << status.message() << '\n';
+  return status.ok() ? 0 : 1;
+}

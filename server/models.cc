@@ -1,0 +1,151 @@
+// Reads models, and binds them to their data.
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/language/parser.h"
+#include "server/errors.h"
+#include "server/handlers.h"
+#include "server/handles.h"
+#include "server/wire_array.h"
+
+namespace gradport {
+namespace {
+
+// The enums of the contract and of the core list their cases in one order.
+static_assert(v1::PlanOptions::Schedule_MAX == static_cast<int>(Schedule::kCpu));
+static_assert(v1::PlanOptions::Scatter_MAX == static_cast<int>(ScatterStrategy::kGlobalAtomics));
+static_assert(v1::InspectResponse::Role_MAX - 1 == static_cast<int>(Role::kUndeclared));
+
+absl::StatusOr<FlatNode::Literal> ReadLiteral(const v1::Node& node) {
+  switch (node.literal_case()) {
+    case v1::Node::kReal:
+      return FlatNode::Literal(node.real());
+    case v1::Node::kInteger:
+      return FlatNode::Literal(node.integer());
+    case v1::Node::kBoolean:
+      return FlatNode::Literal(node.boolean());
+    case v1::Node::kArray: {
+      Scratch scratch;
+      GP_ASSIGN_OR_RETURN(const HostView view, ReadInline(node.array(), scratch));
+      return FlatNode::Literal(
+          std::make_shared<const HostArray>(HostArray{view.type, std::string(view.bytes)}));
+    }
+    default:
+      return FlatNode::Literal();
+  }
+}
+
+absl::StatusOr<FlatGraph> ReadGraph(const v1::Graph& message) {
+  FlatGraph graph;
+  for (const v1::Node& node : message.nodes()) {
+    absl::StatusOr<FlatNode::Literal> literal = ReadLiteral(node);
+    if (!literal.ok()) return At(literal.status(), "node ", graph.nodes.size());
+    graph.nodes.push_back({.op = node.op(),
+                           .args = {node.args().begin(), node.args().end()},
+                           .keywords = {node.keywords().begin(), node.keywords().end()},
+                           .name = node.name(),
+                           .constraint = node.constraint(),
+                           .literal = *std::move(literal)});
+  }
+  graph.target.assign(message.target().begin(), message.target().end());
+  if (message.has_result()) graph.result = message.result();
+  for (const auto& output : message.outputs()) {
+    graph.outputs.push_back({output.name(), output.node()});
+  }
+  GP_RETURN_IF_ERROR(Validate(graph));
+  return graph;
+}
+
+template <typename Message>
+absl::StatusOr<FlatGraph> ReadSource(const Message& message) {
+  if (message.has_text()) return Parse(message.text());
+  if (message.has_graph()) return ReadGraph(message.graph());
+  return Invalid("a model needs text or a graph");
+}
+
+absl::StatusOr<PlanOptions> ReadOptions(const v1::PlanOptions& options) {
+  if (!v1::PlanOptions::Schedule_IsValid(options.schedule()) ||
+      !v1::PlanOptions::Scatter_IsValid(options.scatter())) {
+    return Invalid("options: the schedule or the scatter strategy is unknown");
+  }
+  return PlanOptions{static_cast<Schedule>(options.schedule()),
+                     static_cast<ScatterStrategy>(options.scatter())};
+}
+
+absl::StatusOr<DeviceArrayPtr> ReadResident(const v1::Array& array, Tenant& tenant) {
+  Scratch scratch;
+  GP_ASSIGN_OR_RETURN(const Argument argument, ReadArray(array, tenant, scratch));
+  if (const auto* host = std::get_if<HostView>(&argument)) return Upload(tenant.device, *host);
+  return std::get<DeviceArrayPtr>(argument);
+}
+
+std::string HandleOf(const v1::ModelDefinition& definition) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream sink(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);  // Sorts the maps.
+    definition.SerializeToCodedStream(&stream);
+  }
+  ContentHash hash("model");
+  hash.Append(bytes);
+  return std::move(hash).Finish();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,
+                                                   const v1::ModelDefinition& definition) {
+  GP_ASSIGN_OR_RETURN(FlatGraph source, ReadSource(definition));
+  BoundData data = {.device = &tenant.device};
+  GP_ASSIGN_OR_RETURN(data.plan, ReadOptions(definition.options()));
+  GP_ASSIGN_OR_RETURN(data.default_float, ReadDType(definition.dtype()));
+  if (!IsFloat(data.default_float)) return Invalid("a model's dtype must be float64 or float32");
+
+  for (const auto& [name, role] : NamesOf(source)) {
+    const auto given = definition.data().find(name);
+    if (given == definition.data().end()) continue;
+    const absl::StatusOr<DeviceArrayPtr> array = ReadResident(given->second, tenant);
+    if (!array.ok()) return At(array.status(), "data `", name, "`");
+    data.arrays[name] = *array;
+  }
+  return Model::Create(std::move(source), std::move(data));
+}
+
+absl::Status Handle(Tenant& /*tenant*/, const v1::InspectRequest& request,
+                    v1::InspectResponse& reply) {
+  GP_ASSIGN_OR_RETURN(const FlatGraph source, ReadSource(request));
+  for (const auto& [name, role] : NamesOf(source)) {
+    v1::InspectResponse::Name& entry = *reply.add_names();
+    entry.set_name(name);
+    entry.set_role(static_cast<v1::InspectResponse::Role>(static_cast<int>(role) + 1));
+  }
+  for (const FlatOutput& output : source.outputs) reply.add_outputs(output.name);
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::ModelInfo& reply) {
+  reply.set_handle(HandleOf(request));
+  absl::StatusOr<std::shared_ptr<Model>> found = tenant.models.Find(reply.handle());
+  if (!found.ok()) found = CreateModel(tenant, request);
+  GP_RETURN_IF_ERROR(found.status());
+  const std::shared_ptr<const Model> model = tenant.models.Add(reply.handle(), *found);
+
+  for (const ParameterLayout& parameter : model->parameters()) {
+    v1::ModelInfo::Parameter& entry = *reply.add_parameters();
+    entry.set_name(parameter.name);
+    entry.mutable_shape()->Assign(parameter.type.shape.begin(), parameter.type.shape.end());
+    entry.set_flat_offset(parameter.flat_offset);
+    entry.set_flat_size(parameter.flat_size);
+    reply.set_flat_size(parameter.flat_offset + parameter.flat_size);
+  }
+  for (const FlatOutput& output : model->source().outputs) reply.add_outputs(output.name);
+  reply.set_device(tenant.device.info().name);
+  return absl::OkStatus();
+}
+
+}  // namespace gradport

@@ -1,0 +1,88 @@
+// Objects that clients name by handle.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+
+namespace gradport {
+
+// Counts the references that clients hold. Whoever has found an object keeps it alive after the
+// last of them. Thread-safe, and objects are destroyed outside the lock.
+template <typename T>
+class Store {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // `noun` is for messages: "array".
+  explicit Store(std::string noun) : noun_(std::move(noun)) {}
+
+  // Adds a reference. A known handle keeps its old object, which is the one returned.
+  std::shared_ptr<T> Add(absl::string_view handle, const std::shared_ptr<T>& object) {
+    const absl::MutexLock lock(&mutex_);
+    Entry& entry = entries_.try_emplace(handle, Entry{object}).first->second;
+    ++entry.references;
+    entry.last_use = Clock::now();
+    return entry.object;
+  }
+
+  absl::StatusOr<std::shared_ptr<T>> Find(absl::string_view handle) {
+    const absl::MutexLock lock(&mutex_);
+    const auto found = entries_.find(handle);
+    if (found == entries_.end()) {
+      return absl::NotFoundError(absl::StrCat("no ", noun_, " has the handle '", handle, "'"));
+    }
+    found->second.last_use = Clock::now();
+    return found->second.object;
+  }
+
+  // Drops a reference. False for an unknown handle.
+  bool Release(absl::string_view handle) {
+    std::shared_ptr<T> doomed;
+    const absl::MutexLock lock(&mutex_);
+    const auto found = entries_.find(handle);
+    if (found == entries_.end()) return false;
+    if (--found->second.references == 0) {
+      doomed = std::move(found->second.object);
+      entries_.erase(found);
+    }
+    return true;
+  }
+
+  // Drops whatever was last added or found before `time`.
+  void ExpireUnusedSince(Clock::time_point time) {
+    std::vector<std::shared_ptr<T>> doomed;
+    const absl::MutexLock lock(&mutex_);
+    absl::erase_if(entries_, [&](const auto& item) {
+      const bool expired = item.second.last_use < time;
+      if (expired) doomed.push_back(item.second.object);
+      return expired;
+    });
+  }
+
+  int64_t size() const {
+    const absl::MutexLock lock(&mutex_);
+    return entries_.size();
+  }
+
+ private:
+  struct Entry {
+    std::shared_ptr<T> object;
+    int64_t references = 0;
+    Clock::time_point last_use;
+  };
+
+  const std::string noun_;
+  mutable absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, Entry> entries_;
+};
+
+}  // namespace gradport

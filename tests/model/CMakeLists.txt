@@ -1,0 +1,1 @@
+gradport_test(model gradport_model gradport_support)

@@ -1,0 +1,1 @@
+gradport_test(server gradport_server)

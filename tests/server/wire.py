@@ -1,0 +1,56 @@
+"""Calls the service as a client in any language would: from the .proto files alone."""
+
+import grpc
+import numpy as np
+from google.protobuf import message_factory
+
+from gradport import arrays
+from gradport.v1 import array_pb2, service_pb2
+
+SERVICE = service_pb2.DESCRIPTOR.services_by_name["Gradport"]
+
+
+def request_type(method):
+    return message_factory.GetMessageClass(SERVICE.methods_by_name[method].input_type)
+
+
+class Wire:
+    def __init__(self, address):
+        self.channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
+
+    def method(self, name):
+        method = SERVICE.methods_by_name[name]
+        kinds = [method.client_streaming, method.server_streaming]
+        make = getattr(self.channel, "_".join("stream" if kind else "unary" for kind in kinds))
+        return make(
+            f"/{SERVICE.full_name}/{name}",
+            request_serializer=lambda message: message.SerializeToString(),
+            response_deserializer=message_factory.GetMessageClass(method.output_type).FromString,
+        )
+
+    def __call__(self, method, **fields):
+        return self.method(method)(request_type(method)(**fields))
+
+    def chunks(self, *chunks):
+        return self.method("Upload")(service_pb2.ArrayChunk(**chunk) for chunk in chunks)
+
+    def upload(self, array):
+        return self.method("Upload")(arrays.to_chunks(np.asarray(array)))
+
+    def download(self, handle, order=array_pb2.ORDER_ROW_MAJOR):
+        chunks = list(self("Download", handle=handle, order=order))
+        chunks[0].header.data = b"".join(chunk.data for chunk in chunks)
+        return read(chunks[0].header)
+
+
+def inline(array):
+    message = array_pb2.Array()
+    arrays.encode(np.asarray(array), message)
+    return message
+
+
+def named(**values):
+    return {name: inline(value) for name, value in values.items()}
+
+
+read = arrays.decode
