@@ -1,0 +1,1 @@
+gradport_test(client gradport_client)
