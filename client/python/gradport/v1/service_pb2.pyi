@@ -278,17 +278,166 @@ class Explanation(_message.Message):
     source: str
     def __init__(self, device: _Optional[str] = ..., schedule: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[Explanation.Kernel, _Mapping]]] = ..., passes: _Optional[_Mapping[str, int]] = ..., notes: _Optional[_Iterable[str]] = ..., data_bytes: _Optional[int] = ..., derived_bytes: _Optional[int] = ..., arena_bytes: _Optional[int] = ..., repeatable: bool = ..., source: _Optional[str] = ...) -> None: ...
 
+class FitProgress(_message.Message):
+    __slots__ = ["evaluations", "iteration", "method", "seconds", "value"]
+    EVALUATIONS_FIELD_NUMBER: _ClassVar[int]
+    ITERATION_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    evaluations: int
+    iteration: int
+    method: str
+    seconds: float
+    value: float
+    def __init__(self, method: _Optional[str] = ..., iteration: _Optional[int] = ..., evaluations: _Optional[int] = ..., value: _Optional[float] = ..., seconds: _Optional[float] = ...) -> None: ...
+
+class FitRequest(_message.Message):
+    __slots__ = ["format", "inputs", "max_hessian_size", "max_iterations", "minimize", "model", "outputs", "seed", "start"]
+    class InputsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class StartEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    MAX_HESSIAN_SIZE_FIELD_NUMBER: _ClassVar[int]
+    MAX_ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    MINIMIZE_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    format: ResultFormat
+    inputs: _containers.MessageMap[str, _array_pb2.Array]
+    max_hessian_size: int
+    max_iterations: int
+    minimize: bool
+    model: str
+    outputs: _containers.RepeatedScalarFieldContainer[str]
+    seed: int
+    start: _containers.MessageMap[str, _array_pb2.Array]
+    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ...) -> None: ...
+
+class FitResponse(_message.Message):
+    __slots__ = ["progress", "result"]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    progress: FitProgress
+    result: FitResult
+    def __init__(self, progress: _Optional[_Union[FitProgress, _Mapping]] = ..., result: _Optional[_Union[FitResult, _Mapping]] = ...) -> None: ...
+
+class FitResult(_message.Message):
+    __slots__ = ["converged", "covariance", "device", "estimate", "evaluations", "flat", "iterations", "message", "outcome", "output_std_error", "outputs", "parameters", "std_error", "value", "warnings"]
+    class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    class EstimateEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class OutputStdErrorEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class OutputsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class StdErrorEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    CONVERGED_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    ESTIMATE_FIELD_NUMBER: _ClassVar[int]
+    EVALUATIONS_FIELD_NUMBER: _ClassVar[int]
+    FLAT_FIELD_NUMBER: _ClassVar[int]
+    ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_CONVERGED: FitResult.Outcome
+    OUTCOME_DIVERGED: FitResult.Outcome
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_ITERATION_LIMIT: FitResult.Outcome
+    OUTCOME_SINGULAR: FitResult.Outcome
+    OUTCOME_STALLED: FitResult.Outcome
+    OUTCOME_UNSPECIFIED: FitResult.Outcome
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_STD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    STD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    converged: bool
+    covariance: _array_pb2.Array
+    device: str
+    estimate: _containers.MessageMap[str, _array_pb2.Array]
+    evaluations: int
+    flat: _array_pb2.Array
+    iterations: int
+    message: str
+    outcome: FitResult.Outcome
+    output_std_error: _containers.MessageMap[str, _array_pb2.Array]
+    outputs: _containers.MessageMap[str, _array_pb2.Array]
+    parameters: _containers.RepeatedScalarFieldContainer[str]
+    std_error: _containers.MessageMap[str, _array_pb2.Array]
+    value: float
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, converged: bool = ..., outcome: _Optional[_Union[FitResult.Outcome, str]] = ..., message: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., value: _Optional[float] = ..., parameters: _Optional[_Iterable[str]] = ..., estimate: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., covariance: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., iterations: _Optional[int] = ..., evaluations: _Optional[int] = ..., device: _Optional[str] = ...) -> None: ...
+
+class Fitted(_message.Message):
+    __slots__ = ["facts"]
+    class FactsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    facts: _containers.MessageMap[str, _array_pb2.Array]
+    def __init__(self, facts: _Optional[_Mapping[str, _array_pb2.Array]] = ...) -> None: ...
+
+class GetFittedRequest(_message.Message):
+    __slots__ = ["model"]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    def __init__(self, model: _Optional[str] = ...) -> None: ...
+
 class GetInfoRequest(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...
 
 class InspectRequest(_message.Message):
-    __slots__ = ["graph", "text"]
+    __slots__ = ["graph", "only_outputs", "text"]
     GRAPH_FIELD_NUMBER: _ClassVar[int]
+    ONLY_OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     graph: _graph_pb2.Graph
+    only_outputs: _containers.RepeatedScalarFieldContainer[str]
     text: str
-    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ...) -> None: ...
+    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., only_outputs: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InspectResponse(_message.Message):
     __slots__ = ["names", "outputs"]
@@ -325,7 +474,7 @@ class ListDevicesRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class ModelDefinition(_message.Message):
-    __slots__ = ["data", "dtype", "graph", "options", "text"]
+    __slots__ = ["data", "dtype", "fitted", "graph", "options", "text"]
     class DataEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -335,15 +484,17 @@ class ModelDefinition(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
     DATA_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
+    FITTED_FIELD_NUMBER: _ClassVar[int]
     GRAPH_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     data: _containers.MessageMap[str, _array_pb2.Array]
     dtype: _array_pb2.DType
+    fitted: Fitted
     graph: _graph_pb2.Graph
     options: PlanOptions
     text: str
-    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., data: _Optional[_Mapping[str, _array_pb2.Array]] = ..., dtype: _Optional[_Union[_array_pb2.DType, str]] = ..., options: _Optional[_Union[PlanOptions, _Mapping]] = ...) -> None: ...
+    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., data: _Optional[_Mapping[str, _array_pb2.Array]] = ..., dtype: _Optional[_Union[_array_pb2.DType, str]] = ..., options: _Optional[_Union[PlanOptions, _Mapping]] = ..., fitted: _Optional[_Union[Fitted, _Mapping]] = ...) -> None: ...
 
 class ModelInfo(_message.Message):
     __slots__ = ["device", "flat_size", "handle", "outputs", "parameters"]
