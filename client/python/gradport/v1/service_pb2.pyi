@@ -76,7 +76,7 @@ class DownloadRequest(_message.Message):
     def __init__(self, handle: _Optional[str] = ..., order: _Optional[_Union[_array_pb2.Order, str]] = ...) -> None: ...
 
 class EvaluateRequest(_message.Message):
-    __slots__ = ["batched", "definition", "flat", "flat_tangent", "format", "gradient", "hessian", "hvp", "inputs", "jacobian", "keep_tape", "log_jacobian", "model", "output_seeds", "outputs", "seed", "skip_value", "tangents", "tape", "time_kernels", "wrt"]
+    __slots__ = ["batched", "definition", "flat", "flat_tangent", "format", "gradient", "hessian", "hvp", "inputs", "jacobian", "keep_tape", "log_jacobian", "merge", "model", "output_seeds", "outputs", "seed", "skip_value", "tangents", "tape", "time_kernels", "wrt"]
     class InputsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -110,6 +110,7 @@ class EvaluateRequest(_message.Message):
     JACOBIAN_FIELD_NUMBER: _ClassVar[int]
     KEEP_TAPE_FIELD_NUMBER: _ClassVar[int]
     LOG_JACOBIAN_FIELD_NUMBER: _ClassVar[int]
+    MERGE_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_SEEDS_FIELD_NUMBER: _ClassVar[int]
@@ -131,6 +132,7 @@ class EvaluateRequest(_message.Message):
     jacobian: bool
     keep_tape: bool
     log_jacobian: bool
+    merge: bool
     model: str
     output_seeds: _containers.MessageMap[str, _array_pb2.Array]
     outputs: _containers.RepeatedScalarFieldContainer[str]
@@ -140,10 +142,10 @@ class EvaluateRequest(_message.Message):
     tape: str
     time_kernels: bool
     wrt: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, model: _Optional[str] = ..., definition: _Optional[_Union[ModelDefinition, _Mapping]] = ..., tape: _Optional[str] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., log_jacobian: bool = ..., batched: _Optional[_Iterable[str]] = ..., wrt: _Optional[_Iterable[str]] = ..., outputs: _Optional[_Iterable[str]] = ..., skip_value: bool = ..., gradient: bool = ..., seed: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_seeds: _Optional[_Mapping[str, _array_pb2.Array]] = ..., tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hvp: bool = ..., hessian: bool = ..., jacobian: bool = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., keep_tape: bool = ..., time_kernels: bool = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., definition: _Optional[_Union[ModelDefinition, _Mapping]] = ..., tape: _Optional[str] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., log_jacobian: bool = ..., batched: _Optional[_Iterable[str]] = ..., wrt: _Optional[_Iterable[str]] = ..., outputs: _Optional[_Iterable[str]] = ..., skip_value: bool = ..., gradient: bool = ..., seed: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_seeds: _Optional[_Mapping[str, _array_pb2.Array]] = ..., tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hvp: bool = ..., hessian: bool = ..., jacobian: bool = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., keep_tape: bool = ..., time_kernels: bool = ..., merge: bool = ...) -> None: ...
 
 class EvaluateResponse(_message.Message):
-    __slots__ = ["device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "jacobian", "kernel_seconds", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent"]
+    __slots__ = ["device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "jacobian", "kernel_seconds", "merged_calls", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent"]
     class Block(_message.Message):
         __slots__ = ["array", "by", "of"]
         ARRAY_FIELD_NUMBER: _ClassVar[int]
@@ -198,6 +200,7 @@ class EvaluateResponse(_message.Message):
     HVP_FIELD_NUMBER: _ClassVar[int]
     JACOBIAN_FIELD_NUMBER: _ClassVar[int]
     KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    MERGED_CALLS_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_TANGENTS_FIELD_NUMBER: _ClassVar[int]
     REPEATABLE_FIELD_NUMBER: _ClassVar[int]
@@ -214,13 +217,14 @@ class EvaluateResponse(_message.Message):
     hvp: _containers.MessageMap[str, _array_pb2.Array]
     jacobian: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Block]
     kernel_seconds: float
+    merged_calls: int
     output_tangents: _containers.MessageMap[str, _array_pb2.Array]
     outputs: _containers.MessageMap[str, _array_pb2.Array]
     repeatable: bool
     tape: str
     value: _array_pb2.Array
     value_tangent: _array_pb2.Array
-    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ...) -> None: ...
+    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ..., merged_calls: _Optional[int] = ...) -> None: ...
 
 class ExplainRequest(_message.Message):
     __slots__ = ["call", "source"]
