@@ -68,7 +68,7 @@ absl::Status Transform(Tenant& tenant, const Request& request,
   ModelCall call(tenant);
   GP_RETURN_IF_ERROR(call.Read(request));
   GP_ASSIGN_OR_RETURN(const auto evaluator, Prepare(call, request.format(), tenant.limits));
-  GP_ASSIGN_OR_RETURN(Evaluation evaluation, evaluator->Run(call.arguments()));
+  GP_ASSIGN_OR_RETURN(Evaluation evaluation, call.Run(*evaluator));
   if (!evaluation.failures.empty()) return Invalid(evaluation.failures[0].message);
   for (size_t k = 0; k < evaluation.results.size(); ++k) {
     WriteArray(std::move(evaluation.results[k]), request.format(), tenant,
@@ -96,7 +96,7 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
   GP_ASSIGN_OR_RETURN(const auto evaluator, Prepare(call, request.format(), tenant.limits));
   RunTimes times;
   GP_ASSIGN_OR_RETURN(Evaluation evaluation,
-                      evaluator->Run(call.arguments(), request.time_kernels() ? &times : nullptr));
+                      call.Run(*evaluator, request.time_kernels() ? &times : nullptr));
 
   if (request.keep_tape()) {
     GP_ASSIGN_OR_RETURN(const std::shared_ptr<const Tape> tape, call.MakeTape());
@@ -109,6 +109,7 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
   }
   reply.set_device(tenant.device.info().name);
   reply.set_repeatable(evaluation.repeatable);
+  reply.set_merged_calls(evaluation.merged_calls);
   reply.set_kernel_seconds(times.kernel_seconds);
   reply.mutable_each_kernel_seconds()->Assign(times.each_kernel.begin(), times.each_kernel.end());
   if (evaluation.failures.empty()) return absl::OkStatus();

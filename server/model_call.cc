@@ -39,6 +39,7 @@ absl::Status ModelCall::Read(const v1::EvaluateRequest& request) {
   query_.hvp = request.hvp();
   query_.hessian = request.hessian();
   query_.jacobian = request.jacobian();
+  merge_ = request.merge() && !request.has_definition();
   return ReadFormat(request.format());
 }
 
@@ -67,6 +68,11 @@ absl::Status ModelCall::Read(const v1::UnconstrainRequest& request) {
   GP_ASSIGN_OR_RETURN(model_, tenant_.models.Find(request.model()));
   GP_RETURN_IF_ERROR(AddNamed(Use::kInput, request.parameters()));
   return ReadFormat(request.format());
+}
+
+absl::StatusOr<Evaluation> ModelCall::Run(const Evaluator& evaluator, RunTimes* times) const {
+  if (!merge_ || times != nullptr || !CanMerge(query_)) return evaluator.Run(arguments_, times);
+  return tenant_.merger.Run(*model_, query_, evaluator, arguments_);
 }
 
 absl::StatusOr<std::shared_ptr<const Tape>> ModelCall::MakeTape() const {

@@ -18,14 +18,15 @@ class ModelCall {
 
   // Call one of these, once.
   absl::Status Read(const v1::EvaluateRequest& request);
-  absl::Status Read(const v1::ExplainRequest& request);  // Leaves arguments() empty.
+  absl::Status Read(const v1::ExplainRequest& request);  // Such a call cannot Run.
   absl::Status Read(const v1::ConstrainRequest& request);
   absl::Status Read(const v1::UnconstrainRequest& request);
 
   absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare() const {
     return model_->Prepare(query_);
   }
-  absl::Span<const Argument> arguments() const { return arguments_; }
+  // `evaluator` is from Prepare.
+  absl::StatusOr<Evaluation> Run(const Evaluator& evaluator, RunTimes* times = nullptr) const;
 
   // A copy of the call's point.
   absl::StatusOr<std::shared_ptr<const Tape>> MakeTape() const;
@@ -43,6 +44,7 @@ class ModelCall {
 
   Tenant& tenant_;
   bool types_only_ = false;
+  bool merge_ = false;
   std::shared_ptr<Model> model_;
   Query query_;
   absl::InlinedVector<Argument, 4> arguments_;  // One for each slot.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/model/merger.h"
 #include "core/model/model.h"
 #include "server/limits.h"
 #include "server/store.h"
@@ -26,6 +27,7 @@ struct Tenant {
   Store<const DeviceArray> arrays{"array"};
   Store<Model> models{"model"};
   Store<const Tape> tapes{"tape"};
+  Merger merger;
 };
 
 }  // namespace gradport

@@ -184,6 +184,7 @@ absl::Status Encoder::Put(const Request& request, v1::EvaluateRequest& message) 
   message.set_hessian(request.hessian);
   message.set_jacobian(request.jacobian);
   message.set_time_kernels(request.time_kernels);
+  message.set_merge(request.merge);
   message.mutable_format()->set_order(Encode(request.order));
   if (request.keep_on_device) {
     message.mutable_format()->set_encoding(v1::ResultFormat::ENCODING_HANDLES);
@@ -220,7 +221,8 @@ Reply Decode(v1::EvaluateResponse& message, Remote& remote) {
                  .device = message.device(),
                  .repeatable = message.repeatable(),
                  .kernel_seconds = message.kernel_seconds(),
-                 .each_kernel_seconds = ToVector(message.each_kernel_seconds())};
+                 .each_kernel_seconds = ToVector(message.each_kernel_seconds()),
+                 .merged_calls = message.merged_calls()};
   if (message.has_value()) reply.value = Decode(*message.mutable_value(), remote);
   if (message.has_flat_gradient()) {
     reply.flat_gradient = Decode(*message.mutable_flat_gradient(), remote);

@@ -76,9 +76,10 @@ Evaluator::Evaluator(Formulation formulation, const Query& query,
 absl::StatusOr<Evaluation> Evaluator::Run(absl::Span<const Argument> arguments,
                                           RunTimes* times) const {
   Evaluation evaluation;
-  auto& [results, failures, repeatable] = evaluation;
+  std::vector<Result>& results = evaluation.results;
+  std::vector<Failure>& failures = evaluation.failures;
   GP_ASSIGN_OR_RETURN(results, Run(main_, arguments, times));
-  repeatable = main_.executable->explanation().repeatable;
+  evaluation.repeatable = main_.executable->explanation().repeatable;
 
   for (int64_t point = 0; (broken_ >= 0 || target_ >= 0) && point < formulation_.points; ++point) {
     if ((broken_ >= 0 && std::get<HostArray>(results[broken_]).IntegerAt(point) != 0) ||

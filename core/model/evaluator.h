@@ -25,6 +25,7 @@ struct Evaluation {
   std::vector<Result> results;
   std::vector<Failure> failures;
   bool repeatable = true;
+  int merged_calls = 0;  // See Merger.
 };
 
 // Thread-safe. Nothing is planned before the first Run or Explain, so a caller can look at the

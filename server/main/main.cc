@@ -1,5 +1,6 @@
 // gradport-server: one process, one device.
 
+#include <malloc.h>
 #include <poll.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -9,8 +10,11 @@
 #include <CLI/CLI.hpp>
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <filesystem>
 #include <iostream>
 
+#include "absl/strings/str_cat.h"
 #include "core/base/status.h"
 #include "server/server.h"
 
@@ -22,6 +26,7 @@ using namespace std::chrono_literals;
 struct Flags {
   ServerOptions server;
   DeviceOptions device;
+  std::string state_dir;
   std::string log_level = "info";
   bool exit_on_stdin_close = false;
   bool list_devices = false;
@@ -32,6 +37,8 @@ void Declare(CLI::App& app, Flags& flags) {
   app.add_option("--listen", flags.server.listen, "HOST:PORT (port 0 picks one), or unix:PATH");
   app.add_option("--device", flags.device.selector,
                  "gpu, cpu or an index; by default a GPU if there is one");
+  app.add_option("--state-dir", flags.state_dir,
+                 "Where compiled programs are kept; by default the driver's own folder");
   app.add_option("--tape-expiry", flags.server.limits.tape_expiry_seconds,
                  "Seconds after which an unused tape is released")
       ->check(CLI::Range(0.1, 1e7));
@@ -40,6 +47,32 @@ void Declare(CLI::App& app, Flags& flags) {
   app.add_flag("--exit-on-stdin-close", flags.exit_on_stdin_close,
                "End with the process that holds the other end of stdin");
   app.add_flag("--list-devices", flags.list_devices, "Print the devices as JSON, and exit");
+}
+
+// By default glibc returns large blocks to the system when they are freed, and every call with
+// large arrays then pays a page fault for each 4 KiB of them.
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  // Whole heaps of other threads' arenas are unmapped unless this much may stay at their top.
+  mallopt(M_TOP_PAD, 64 << 20);
+}
+
+// The drivers keep programs on disk themselves, machine code included, which OpenCL's binaries
+// lack. They read these variables when they load.
+absl::Status KeepProgramsIn(const std::filesystem::path& folder) {
+  for (const auto& [variable, driver] :
+       {std::pair("POCL_CACHE_DIR", "pocl"), std::pair("CUDA_CACHE_PATH", "nvidia")}) {
+    const std::filesystem::path cache = folder / driver;
+    std::error_code error;
+    std::filesystem::create_directories(cache, error);
+    if (error || access(cache.c_str(), W_OK) != 0) {
+      return absl::ErrnoToStatus(error ? error.value() : errno,
+                                 absl::StrCat("cannot keep programs in ", folder.string()));
+    }
+    setenv(variable, cache.c_str(), /*overwrite=*/1);
+  }
+  return absl::OkStatus();
 }
 
 // Call this before any thread starts, so that none of them takes the signals.
@@ -70,6 +103,10 @@ absl::Status PrintDevices() {
 }
 
 absl::Status Serve(const Flags& flags) {
+  KeepFreedMemory();
+  if (!flags.state_dir.empty()) {
+    GP_RETURN_IF_ERROR(KeepProgramsIn(std::filesystem::absolute(flags.state_dir) / "programs"));
+  }
   const int signals = OpenStopSignals();
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, Device::Open(flags.device));
   const DeviceInfo& info = device->info();

@@ -108,6 +108,8 @@ struct Request {
   Order order = Order::kRowMajor;  // Of the results.
   bool keep_on_device = false;     // Results other than scalars come as resident arrays.
   bool time_kernels = false;
+  // May run in one batch with concurrent calls of the same kind. Such a reply is not repeatable.
+  bool merge = false;
 };
 
 struct Reply {
@@ -138,6 +140,7 @@ struct Reply {
   bool repeatable = true;
   double kernel_seconds = 0;
   std::vector<double> each_kernel_seconds;
+  int merged_calls = 0;  // The calls in its batch, if it was merged with others.
 };
 
 struct Explanation {

@@ -1,0 +1,144 @@
+#include "core/model/merger.h"
+
+#include <algorithm>
+#include <bit>
+#include <memory>
+#include <utility>
+
+#include "absl/synchronization/notification.h"
+#include "core/base/status.h"
+
+namespace gradport {
+namespace {
+
+// Each width of a batch is a program of its own, so widths are powers of two up to this.
+constexpr size_t kMaxWidth = 32;
+
+using Arguments = absl::Span<const Argument>;
+
+// The last point fills the places beyond `points`.
+HostArray Stack(absl::Span<const Arguments> points, size_t slot, const ArrayType& type) {
+  HostArray stacked = {type};
+  stacked.bytes.reserve(type.bytes());
+  for (size_t point = 0; point < type.shape[0]; ++point) {
+    const auto& view = std::get<HostView>(points[std::min(point, points.size() - 1)][slot]);
+    stacked.bytes.append(view.bytes.data(), view.bytes.size());
+  }
+  return stacked;
+}
+
+absl::StatusOr<Evaluation> RunBatch(Model& model, Query query, absl::Span<const Arguments> points) {
+  const auto width = static_cast<int64_t>(std::bit_ceil(points.size()));
+  for (Slot& slot : query.slots) {
+    slot.batched = true;
+    slot.type.shape.insert(slot.type.shape.begin(), width);
+    if (!IsValid(slot.type.shape)) return absl::InvalidArgumentError("no room for one more axis");
+  }
+  GP_ASSIGN_OR_RETURN(const auto evaluator, model.Prepare(query));
+
+  std::vector<HostArray> arrays;
+  std::vector<Argument> arguments;
+  arrays.reserve(query.slots.size());  // The views must stay valid.
+  arguments.reserve(query.slots.size());
+  for (size_t k = 0; k < query.slots.size(); ++k) {
+    arguments.emplace_back(arrays.emplace_back(Stack(points, k, query.slots[k].type)).view());
+  }
+  return evaluator->Run(arguments);
+}
+
+Evaluation PointOf(const Evaluation& batch, int64_t point) {
+  Evaluation one = {.repeatable = false, .merged_calls = batch.merged_calls};
+  for (const Result& result : batch.results) {
+    const auto& [type, bytes] = std::get<HostArray>(result);
+    const ArrayType own = {type.dtype, Shape(type.shape.begin() + 1, type.shape.end())};
+    one.results.emplace_back(HostArray{own, bytes.substr(point * own.bytes(), own.bytes())});
+  }
+  for (const Failure& failure : batch.failures) {
+    if (failure.point == point) one.failures.push_back({0, failure.message});
+  }
+  return one;
+}
+
+absl::StatusOr<Evaluation> RunAlone(const Evaluator& evaluator, Arguments arguments) {
+  GP_ASSIGN_OR_RETURN(Evaluation evaluation, evaluator.Run(arguments));
+  evaluation.repeatable = false;  // The same call may have company next time.
+  return evaluation;
+}
+
+}  // namespace
+
+bool CanMerge(const Query& query) {
+  return !query.slots.empty() && !query.resident_results &&
+         std::ranges::none_of(query.slots,
+                              [](const Slot& slot) { return slot.batched || slot.resident; });
+}
+
+struct Merger::Call {
+  Arguments arguments;
+  // Whoever wakes a call first gives it either its turn, or its place in a finished batch.
+  absl::Notification woken;
+  bool has_turn = false;
+  std::shared_ptr<const Evaluation> batch;  // Null if the batch had an error.
+  int64_t point = 0;
+};
+
+absl::StatusOr<Evaluation> Merger::Run(Model& model, const Query& query, const Evaluator& evaluator,
+                                       Arguments arguments) {
+  Call call = {arguments};
+  const std::vector<Call*> calls = AwaitTurn(evaluator, call);
+  if (calls.size() == 1) {
+    absl::StatusOr<Evaluation> evaluation = RunAlone(evaluator, arguments);
+    PassTurn(evaluator);
+    return evaluation;
+  }
+  if (!calls.empty()) {
+    std::vector<Arguments> points(calls.size());
+    std::ranges::transform(calls, points.begin(), &Call::arguments);
+    absl::StatusOr<Evaluation> batch = RunBatch(model, query, points);
+    PassTurn(evaluator);
+    if (batch.ok()) {
+      batch->merged_calls = static_cast<int>(calls.size());
+      call.batch = std::make_shared<const Evaluation>(*std::move(batch));
+    }
+    for (int64_t point = 1; point < calls.size(); ++point) {
+      calls[point]->batch = call.batch;
+      calls[point]->point = point;
+      calls[point]->woken.Notify();
+    }
+  }
+  // One bad index spoils a batch, and so does a lack of memory. Alone, each call gets its own due.
+  if (call.batch == nullptr) return RunAlone(evaluator, arguments);
+  return PointOf(*call.batch, call.point);
+}
+
+std::vector<Merger::Call*> Merger::AwaitTurn(const Evaluator& kind, Call& call) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    const auto [entry, idle] = waiting_.try_emplace(&kind);
+    if (idle) return {&call};
+    entry->second.push_back(&call);
+  }
+  call.woken.WaitForNotification();
+  if (!call.has_turn) return {};
+
+  const absl::MutexLock lock(&mutex_);
+  std::deque<Call*>& queue = waiting_.at(&kind);
+  const auto end = queue.begin() + static_cast<int64_t>(std::min(queue.size(), kMaxWidth));
+  std::vector<Call*> calls(queue.begin(), end);
+  queue.erase(queue.begin(), end);
+  return calls;
+}
+
+void Merger::PassTurn(const Evaluator& kind) {
+  const absl::MutexLock lock(&mutex_);
+  const auto entry = waiting_.find(&kind);
+  if (entry->second.empty()) {
+    waiting_.erase(entry);
+    return;
+  }
+  Call& next = *entry->second.front();
+  next.has_turn = true;
+  next.woken.Notify();
+}
+
+}  // namespace gradport
