@@ -14,7 +14,6 @@
 #include "core/codegen/writer.h"
 
 namespace gradport {
-int64_t Knob(const char* name, int64_t value);
 namespace {
 
 using Kind = BlockKernel::Kind;
@@ -32,28 +31,30 @@ class BlockWriter {
   Launch Write() {
     const std::string real = KernelWriter::TypeName(block_.total->dtype);
     Define("$REAL", real);
+    // The side of the square of threads that shares a diagonal block.
+    const int64_t side = gpu_ ? 16 : 1;
     Define("$BLOCK", kDiagonalBlock);
-    Define("$SIDE", gpu_ ? 16 : 1);
+    Define("$SIDE", side);
+    Define("$EACH", kDiagonalBlock / side);
     // Unrolling keeps a GPU's arrays in registers. On a CPU it mostly lengthens the compile.
-    Define("$UNROLL", plan_.target.gpu || !gpu_ ? "_Pragma(\"unroll\")" : "");
-    Define("$UNROLL_4", plan_.target.gpu ? "_Pragma(\"unroll 4\")" : "");
-    Define("$ROLLED", "_Pragma(\"unroll 1\")");
-    const int64_t group_size = gpu_ ? 256 : 1;
+    constexpr absl::string_view kUnroll = "_Pragma(\"unroll\")", kRolled = "_Pragma(\"unroll 1\")";
+    Define("$UNROLL", plan_.target.gpu || !gpu_ ? kUnroll : "");
+    Define("$IN_REGISTERS", plan_.target.gpu && gpu_ ? kUnroll : "");
+    Define("$ROLLED", kRolled);
     switch (block_.kind) {
       case Kind::kProduct:
         DefineProduct();
         return Fill(gpu_ ? "product_gpu" : "product_cpu",
                     RoundUp(CeilDiv(block_.k, block_.splits), 16),
                     block_.splits * block_.batch * CeilDiv(block_.m, block_.tile) *
-                        CeilDiv(block_.n, block_.tile),
-                    group_size);
+                        CeilDiv(block_.n, block_.tile), gpu_ ? 128 : 1);
       case Kind::kCholesky:
-        return Fill("cholesky", 0, block_.batch, group_size);
+        return Fill("cholesky", 0, block_.batch, side * side);
       case Kind::kSolve:
         Define("$UNIT_DIAGONAL", block_.solve.unit_diagonal);
         Define("$TIMES", block_.solve.chain ? "CHAIN" : "PLAIN");
         Define("$TIMES_ADD", block_.solve.chain ? "CHAIN_ADD" : "fma");
-        return Fill("solve", 0, block_.batch * CeilDiv(block_.n, 16), group_size);
+        return Fill("solve", 0, block_.batch * CeilDiv(block_.n, side), side * side);
       case Kind::kScan:
         Define("$STORE_EACH", (AxesOf(block_.indices) >> kK & 1) != 0);
         return Fill("scan", block_.tile, CeilDiv(block_.m * block_.n, gpu_ ? 64 : 1),
@@ -84,14 +85,14 @@ class BlockWriter {
   void DefineProduct() {
     // Consumer cards have the instruction, but run it no faster than plain arithmetic.
     constexpr int kFirstWithTensorCores = 80;
-    const int capability = static_cast<int>(Knob("K_CAP", plan_.target.nvidia_capability));
+    const int capability = plan_.target.nvidia_capability;
     Define("$TENSOR", block_.total->dtype == DType::kFloat64 && capability >= kFirstWithTensorCores
                           ? capability
                           : 0);
     Define("$TILE", block_.tile);
-    Define("$STEP", gpu_ ? 1024 / block_.tile : 64);
-    Define("$FM", block_.tile / 32);
-    Define("$FN", block_.tile / 32);
+    Define("$SHORT_M", block_.m < block_.tile);
+    Define("$SHORT_N", block_.n < block_.tile);
+    Define("$SHORT_K", block_.k < 16);
     Define("$A_ALONG_K", RunsAlongK(block_.a));
     Define("$B_ALONG_K", RunsAlongK(block_.b));
     Define("$OUT_ALONG_J", ContiguousLoop(plan_.buffers[block_.buffer], block_.indices) == kJ);

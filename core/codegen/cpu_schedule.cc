@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "core/codegen/schedules.h"
 #include "core/codegen/writer.h"
 
@@ -10,18 +9,8 @@ namespace {
 
 using Goal = Stage::Goal;
 
-constexpr int kLanes = 8;
 // A stage with more accumulators adds each vector's lanes at once, to spare the stack.
 constexpr int64_t kMaxVectorAccumulators = 512;
-
-// The vector whose lane k is `pattern` with k in the place of each '#'.
-std::string Lanes(DType dtype, absl::string_view pattern) {
-  std::vector<std::string> lanes(kLanes, std::string(pattern));
-  for (int lane = 0; lane < kLanes; ++lane)
-    std::ranges::replace(lanes[lane], '#', static_cast<char>('0' + lane));
-  return absl::StrCat("(", KernelWriter::TypeName(dtype, true), ")(", absl::StrJoin(lanes, ", "),
-                      ")");
-}
 
 // True for the row plus something that is the same in every lane.
 bool StepsWithRow(Expr index) {

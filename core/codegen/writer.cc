@@ -9,6 +9,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "core/codegen/sources.h"
 #include "core/graph/builder.h"
@@ -53,6 +54,14 @@ std::string IntegerLiteral(int64_t value, DType dtype) {
 }
 
 }  // namespace
+
+std::string Lanes(DType dtype, absl::string_view pattern) {
+  std::vector<std::string> lanes(kLanes, std::string(pattern));
+  for (int lane = 0; lane < kLanes; ++lane)
+    std::ranges::replace(lanes[lane], '#', static_cast<char>('0' + lane));
+  return absl::StrCat("(", KernelWriter::TypeName(dtype, true), ")(", absl::StrJoin(lanes, ", "),
+                      ")");
+}
 
 KernelWriter::KernelWriter(Plan& plan, const Kernel& kernel, bool vector_rows, Hook hook)
     : plan_(plan), kernel_(kernel), vector_rows_(vector_rows), hook_(std::move(hook)), scopes_(1) {}
@@ -116,13 +125,18 @@ std::string KernelWriter::Compute(Expr expr) {
     const std::string address = Print(Address(expr->number, expr->operands));
     return absl::StrCat(Pointer(expr->number), "[", address, "]");
   }
-  // Unsigned division is cheaper, and by a power of two it is a shift.
-  const bool vector = IsVector(expr);
+  const bool vector = IsVector(expr), divides = expr->kind == ExprKind::kDivide;
   const std::string dividend = PrintAs(expr->operands[0], vector);
-  const std::string divisor = PrintAs(expr->operands[1], vector);
-  return absl::StrFormat("as_%1$s(as_u%1$s(%2$s) %3$s as_u%1$s(%4$s))",
-                         TypeName(DType::kInt64, vector), dividend,
-                         expr->kind == ExprKind::kDivide ? "/" : "%", divisor);
+  const Expr by = expr->operands[1];
+  if (const uint64_t power = by->constant.integer; IsLiteral(by) && std::has_single_bit(power)) {
+    return divides ? absl::StrCat(dividend, " >> ", std::countr_zero(power))
+                   : absl::StrCat(dividend, " & ", power - 1, "L");
+  }
+  // Unsigned division is cheaper. NVIDIA's compiler fails on it for whole vectors.
+  const std::string quotient =
+      absl::StrFormat("(long)((ulong)%1$s%2$s %3$s (ulong)%4$s%2$s)", dividend, vector ? ".s#" : "",
+                      divides ? "/" : "%", PrintAs(by, vector));
+  return vector ? Lanes(DType::kInt64, quotient) : quotient;
 }
 
 std::string KernelWriter::Number(Expr expr) {

@@ -13,6 +13,11 @@
 
 namespace gradport {
 
+inline constexpr int kLanes = 8;
+
+// The vector whose lane k is `pattern` with k in the place of each '#'.
+std::string Lanes(DType dtype, absl::string_view pattern);
+
 struct LoopRange {
   Expr end = nullptr;
   Expr begin = nullptr;  // Null for 0.

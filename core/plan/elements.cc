@@ -63,9 +63,8 @@ Expr ElementLowering::Choose(Value node, const Indices& at, const Stage& stage) 
     return held != nullptr ? held : Load(node, at);
   }
   if (own.own_kernel) return Load(node, at);
-  if (own.cut || depth_ > kMaxDepth || lowered_.size() > kMaxLowered) {
-    return Load(node, at, "the graph is too long for one kernel");
-  }
+  if (!own.cut.empty()) return Load(node, at, own.cut);
+  if (depth_ > kMaxDepth || lowered_.size() > kMaxLowered) return Load(node, at, kTooLong);
   if (IsReduction(node)) return ChooseForReduction(node, at, stage);
   if (rows_ == kNoStages && own.small && own.cost >= kCostly) return Load(node, at);
 
@@ -186,7 +185,7 @@ Expr ElementLowering::Gathered(Value node, const Indices& at, const Stage& stage
   if (4 * node.elements() >= table.elements() && !own.small && !table->operands.empty()) {
     return Load(table, position, "it is indexed by an array");
   }
-  const bool costly = own.cost >= kCostly && !own.cut && !own.own_kernel;
+  const bool costly = own.cost >= kCostly && own.cut.empty() && !own.own_kernel;
   const Expr held = costly ? TryHold(table, position, false) : nullptr;
   return held != nullptr ? held : Lower(table, position, stage);
 }

@@ -117,7 +117,7 @@ struct BlockKernel {
   int buffer = -1;
   Indices indices;
   int64_t tile = 0;    // Of a product; for a scan, the length of a chunk.
-  int64_t splits = 1;  // See ProductTiling.
+  int64_t splits = 1;  // See SplitsOf.
   Band band;           // Over kI, kJ and kK. A product skips the tiles outside it.
   // Where zeros must annihilate, a product whose plain total is NaN sums this instead.
   Expr careful_term = nullptr;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
@@ -222,15 +223,30 @@ class Scheduler {
   bool after_full_ = false;
 };
 
+// An array that is computed again may no longer contain the maximum that an earlier kernel found
+// in it. Has such arrays stored, and returns whether there were any.
+bool CutSearchedArrays(const Plan& plan, TraitsMap& traits) {
+  bool changed = false;
+  for (const Kernel& kernel : plan.kernels) {
+    for (int read : kernel.reads) {
+      for (Value array : traits.at(plan.buffers[read].node).searched)
+        changed |= std::exchange(traits.at(array).cut, "it is searched for its extreme").empty();
+    }
+  }
+  return changed;
+}
+
 }  // namespace
 
 Plan MakePlan(const Signature& signature, const Target& target) {
   std::vector<Value> results;
   for (const Signature::Port& port : signature.results) results.push_back(port.value);
-  Plan plan{.target = target};
-  AddPortBuffers(signature, results, plan);
-  Scheduler(plan, Analyze(results, target)).Run();
-  return plan;
+  for (TraitsMap traits = Analyze(results, target);;) {
+    Plan plan{.target = target};
+    AddPortBuffers(signature, results, plan);
+    Scheduler(plan, traits).Run();
+    if (!CutSearchedArrays(plan, traits)) return plan;
+  }
 }
 
 }  // namespace gradport

@@ -48,8 +48,7 @@ std::vector<BlockKernel> ProductKernels(PlanBuilder& builder, Value root, int bu
     const Indices coordinates = exprs.Unflatten(exprs.Axis(loop), SizesAt(terms.shape(), axes));
     for (size_t k = 0; k < axes.size(); ++k) at[axes[k]] = coordinates[k];
   }
-  const ProductTiling tiling =
-      TileProduct(form.batch, form.m, form.n, form.k, builder.plan().target);
+  const Target& target = builder.plan().target;
   ElementLowering elements(builder, ElementLowering::kNoStages);
   BlockKernel block{.kind = BlockKernel::Kind::kProduct,
                     .batch = form.batch,
@@ -60,8 +59,8 @@ std::vector<BlockKernel> ProductKernels(PlanBuilder& builder, Value root, int bu
                     .b = Factor(builder, elements, form.b, at),
                     .total = exprs.NewSymbol(product.dtype()),
                     .buffer = buffer,
-                    .tile = tiling.tile,
-                    .splits = tiling.splits};
+                    .tile = ProductTile(target),
+                    .splits = SplitsOf(form, target)};
   for (int axis : OtherAxes(terms.rank(), form.k_axes)) block.indices.push_back(at[axis]);
 
   AddBounds(builder.traits(terms).band, at, block.band);

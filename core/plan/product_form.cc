@@ -39,16 +39,13 @@ std::optional<ProductForm> AsLargeProduct(Value node) {
   return form;
 }
 
-ProductTiling TileProduct(int64_t batch, int64_t m, int64_t n, int64_t k, const Target& target) {
+int64_t SplitsOf(const ProductForm& form, const Target& target) {
   constexpr int64_t kShortestSplit = 256;
-  auto tiles = [&](int64_t tile) { return batch * CeilDiv(m, tile) * CeilDiv(n, tile); };
-  // Large tiles read less, but only pay when there are enough to occupy the device.
-  const bool large =
-      std::min(m, n) > 64 &&
-      tiles(128) * std::max<int64_t>(1, k / (4 * kShortestSplit)) >= target.compute_units * 3 / 4;
-  const int64_t tile = !target.gpu_schedule ? 32 : large ? 128 : 64;
-  const int64_t groups = target.compute_units * (large ? 1 : 4);
-  return {tile, std::max<int64_t>(1, std::min(groups / tiles(tile), k / kShortestSplit))};
+  constexpr int64_t kGroupsPerUnit = 4;
+  const int64_t tile = ProductTile(target);
+  const int64_t tiles = form.batch * CeilDiv(form.m, tile) * CeilDiv(form.n, tile);
+  return std::max<int64_t>(
+      1, std::min(target.compute_units * kGroupsPerUnit / tiles, form.k / kShortestSplit));
 }
 
 }  // namespace gradport

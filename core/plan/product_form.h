@@ -19,11 +19,10 @@ struct ProductForm {
 // Nothing unless `node` is a product that the stages of a row would run badly.
 std::optional<ProductForm> AsLargeProduct(Value node);
 
-struct ProductTiling {
-  int64_t tile = 0;    // The side of the square that one work-group computes.
-  int64_t splits = 1;  // Parts of the inner axis, which then meet as partial results.
-};
+// The side of the square that one work-group computes.
+inline int64_t ProductTile(const Target& target) { return target.gpu_schedule ? 64 : 32; }
 
-ProductTiling TileProduct(int64_t batch, int64_t m, int64_t n, int64_t k, const Target& target);
+// Too few tiles to occupy the device share the inner axis, in parts that meet as partial results.
+int64_t SplitsOf(const ProductForm& form, const Target& target);
 
 }  // namespace gradport

@@ -15,13 +15,17 @@ bool IsRearrangement(Value node) {
   return node->kind == Kind::kView || node->kind == Kind::kReshape;
 }
 
+bool IsExtreme(Value node) {
+  return node->kind == Kind::kReduce && (node->as<Reduction>().op == ReduceOp::kMax || node->as<Reduction>().op == ReduceOp::kMin);
+}
+
 // Decides how a node that is more than elementwise runs.
 void ChooseForm(Value node, const TraitsMap& traits, const Target& target, Traits& own) {
   if (node->kind == Kind::kScatterAdd) {
     own.chunks = ScattersInChunks(node, target) ? target.max_chunks() : 0;
     own.own_kernel = !own.chunked();
   } else if (const std::optional<ProductForm> form = AsLargeProduct(node)) {
-    const int64_t splits = TileProduct(form->batch, form->m, form->n, form->k, target).splits;
+    const int64_t splits = SplitsOf(*form, target);
     own.product = node;
     own.chunks = splits > 1 ? splits : 0;
     own.own_kernel = !own.chunked();
@@ -76,6 +80,26 @@ int CostOf(Value node, const TraitsMap& traits) {
   return std::min(cost, 1 << 20);
 }
 
+// Kernels add in different orders, and a function's vector form may round unlike its scalar one.
+bool IsExact(Value node, const Traits& own, const TraitsMap& traits) {
+  if (own.own_kernel || !IsFloat(node.dtype())) return true;
+  if (IsReduction(node) && !IsExtreme(node)) return false;
+  if (node->kind == Kind::kMap && node->as<const ScalarOp*>()->cost >= kCostly) return false;
+  return std::ranges::all_of(node->operands,
+                             [&](Value operand) { return traits.at(operand).exact; });
+}
+
+void NoteSearch(Value node, TraitsMap& traits) {
+  if (!IsMap(node, "equal")) return;
+  for (int side = 0; side < 2; ++side) {
+    Value extreme = Underlying(node->operands[side]);
+    while (extreme->kind == Kind::kGather) extreme = Underlying(extreme->operands[0]);
+    const Value searched = Underlying(node->operands[1 - side]);
+    if (IsExtreme(extreme) && !traits.at(searched).exact)
+      traits.at(extreme).searched.push_back(searched);
+  }
+}
+
 // Splits a long graph in segments, and stores whatever one hands to another.
 void MarkCuts(const std::vector<Value>& order, absl::Span<const Value> results, TraitsMap& traits) {
   constexpr int kSegmentWeight = 1500;
@@ -108,7 +132,7 @@ void MarkCuts(const std::vector<Value>& order, absl::Span<const Value> results, 
       if (source.elements() > largest || (own.product && !own.own_kernel && !own.chunked())) {
         segment[source] = segment.at(*user);
       } else {
-        traits[source].cut = true;
+        traits[source].cut = kTooLong;
       }
     }
   }
@@ -153,7 +177,9 @@ TraitsMap Analyze(absl::Span<const Value> results, const Target& target) {
     own.small = IsSmall(node, own.chunked(), traits);
     own.cost = own.own_kernel ? 1 : CostOf(node, traits);
     own.shared = own.cost >= kCostly && users[node] > 1;
-    traits.emplace(node, own);
+    own.exact = IsExact(node, own, traits);
+ traits.emplace(node, own);
+ NoteSearch(node, traits);
   }
   for (auto& [node, band] : InferBands(results)) traits.at(node).band = std::move(band);
   MarkCuts(order, results, traits);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
@@ -19,6 +20,8 @@ inline constexpr int64_t kMaxLocalScatter = 1024;  // A scatter's target, in a w
 // Operations from this cost up are worth keeping instead of computing again.
 inline constexpr int kCostly = 8;
 
+inline constexpr absl::string_view kTooLong = "the graph is too long for one kernel";
+
 struct Traits {
   // Cheap enough for every work-group to compute whole, and not sized by the data's rows.
   bool small = false;
@@ -29,12 +32,16 @@ struct Traits {
   // The large product that is this node, or that this node is the elementwise end of.
   Value product;
   Band band;
-  // Stored whole, so that no kernel outgrows the compiler.
-  bool cut = false;
+  // When not empty, why it is stored whole instead of computed where it is needed.
+  absl::string_view cut;
   // Costly, and used more than once.
   bool shared = false;
   // Of one element, given the reductions and shared nodes below it.
   int cost = 0;
+  // Has the same bits in whichever kernel computes it.
+  bool exact = false;
+  // For a maximum or minimum, the inexact arrays that are searched for it.
+  std::vector<Value> searched;
 
   bool chunked() const { return chunks > 0; }
 };

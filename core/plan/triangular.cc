@@ -65,7 +65,7 @@ class InPlace {
     block.a = a;
     block.b = b;
     block.result = exprs_.Map("subtract", node_.dtype(), {Own(at), block.total});
-    block.tile = TileProduct(block.batch, m, n, 1, target_).tile;
+    block.tile = ProductTile(target_);
     return block;
   }
 

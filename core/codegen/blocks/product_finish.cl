@@ -8,4 +8,3 @@ if (total != total) {
 #endif
 $REAL value;
 @result
-@store
