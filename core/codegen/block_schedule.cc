@@ -47,7 +47,8 @@ class BlockWriter {
         return Fill(gpu_ ? "product_gpu" : "product_cpu",
                     RoundUp(CeilDiv(block_.k, block_.splits), 16),
                     block_.splits * block_.batch * CeilDiv(block_.m, block_.tile) *
-                        CeilDiv(block_.n, block_.tile), gpu_ ? 128 : 1);
+                        CeilDiv(block_.n, block_.tile),
+                    gpu_ ? 128 : 1);
       case Kind::kCholesky:
         return Fill("cholesky", 0, block_.batch, side * side);
       case Kind::kSolve:

@@ -216,6 +216,16 @@ class GpuKernel {
     return test == nullptr ? "" : absl::StrCat("if (", out_.Print(test), ") ");
   }
 
+  // Starts the loads of some points together. Compilers move none across a function that branches.
+  void Prefetch(const Stage& stage, const std::vector<Point>& points) {
+    const size_t kMaxPoints = Knob("K_FETCH", 8);
+    if (points.size() > kMaxPoints) return;
+    for (Expr expr : Subexpressions({stage.body})) {
+      if (expr->kind != ExprKind::kLoad) continue;
+      for (const Point& point : points) out_.Print(At(point, expr));
+    }
+  }
+
   // Stages.
 
   void WriteTileLoop() {
@@ -256,6 +266,7 @@ class GpuKernel {
       Reduce(number, points, values);
       CombineThreads(number, values, 4);
     } else {
+      Prefetch(stage, points);
       for (const Point& point : points) values.push_back(out_.Print(At(point, stage.body)));
     }
     if (publishes && last_tile_may_read_) Barrier();
@@ -277,13 +288,19 @@ class GpuKernel {
   void Reduce(int number, const std::vector<Point>& outer, const std::vector<std::string>& totals) {
     const Stage& stage = plan_.stages[number];
     int loops = 0;
-    for (const Point& inner : OpenAxes(number, false, loops)) {
+    const std::vector<Point> inner_points = OpenAxes(number, false, loops);
+    std::vector<Point> points;
+    for (const Point& inner : inner_points) {
+      for (const Point& point : outer)
+        points.emplace_back(point).axes.insert(inner.axes.begin(), inner.axes.end());
+    }
+    Prefetch(stage, points);
+    auto point = points.begin();
+    for (const Point& inner : inner_points) {
       std::vector<std::string> steps;
-      for (size_t k = 0; k < outer.size(); ++k) {
-        Point point = outer[k];
-        point.axes.insert(inner.axes.begin(), inner.axes.end());
-        steps.push_back(out_.Accumulated(stage.op, totals[k], At(point, stage.body), false));
-      }
+      steps.reserve(totals.size());
+      for (const std::string& total : totals)
+        steps.push_back(out_.Accumulated(stage.op, total, At(*point++, stage.body), false));
       const std::string test = If(exprs_.And(inner.in_array, inner.in_rows));
       for (size_t k = 0; k < outer.size(); ++k) out_.Line(test, totals[k], " = ", steps[k], ";");
     }

@@ -18,6 +18,7 @@ namespace {
 using Goal = Stage::Goal;
 
 constexpr int64_t kWarp = 32;
+constexpr int kLongFunction = 20;
 
 int64_t PowerOfTwoAbove(int64_t value) {
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(value));
@@ -50,6 +51,7 @@ struct Profile {
   std::vector<AxisSet> reads;
   std::map<AxisSet, double> arithmetic;  // By the loops that it varies with.
   int64_t size = 0;                      // Instructions for one point.
+  int64_t calls = 0;                     // The part of those that lies in long functions.
 };
 
 Profile ProfileOf(const Plan& plan, const Stage& stage) {
@@ -60,7 +62,9 @@ Profile ProfileOf(const Plan& plan, const Stage& stage) {
     if (expr->kind == ExprKind::kRead) profile.reads.push_back(expr->axes);
     if (expr->kind != ExprKind::kMap) continue;
     profile.arithmetic[expr->axes] += expr->op->cost;
-    if (expr->axes > kRowBit || stage.axes.empty()) profile.size += expr->op->cost;
+    if (expr->axes <= kRowBit && !stage.axes.empty()) continue;
+    profile.size += expr->op->cost;
+    if (expr->op->cost >= kLongFunction) profile.calls += expr->op->cost;
   }
   if (stage.goal == Goal::kStore)
     profile.accesses.push_back(Describe(plan, stage, stage.buffer, stage.indices));
@@ -257,6 +261,7 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
   bool finishes = false;                // Adds up partial results, in few groups.
   std::map<int, int64_t> row_elements;  // By buffer.
   int64_t along_rows = 0, along_columns = 0, accumulators = 0, size = 0, longest_loop = 1;
+  int64_t calls = 0, widest_call = 1;
   for (const auto& [number, profile] : profiles) {
     const Stage& stage = plan.stages[number];
     if (!stage.per_row) continue;
@@ -266,6 +271,8 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
     finishes |=
         !stage.axes.empty() && stage.axes.back().chunks_of >= 0 && stage.axes.back().extent > kWarp;
     size += profile.size * std::min<int64_t>(points, 1024);
+    calls += profile.calls * std::min<int64_t>(points, 1024);
+    if (profile.calls > 0) widest_call = std::max(widest_call, points);
     if (stage.goal == Goal::kAccumulate) accumulators += Elements(stage.kept_shape());
     for (const Access& access : profile.accesses) {
       if (!Has(access.axes, 0)) continue;
@@ -291,6 +298,10 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
   // Lanes are the threads that share a row. A run of neighbouring threads must fill cache lines.
   int64_t lanes = PowerOfTwoAbove(CeilDiv(widest, kRowElements));
   if (!frame.rows_fastest) lanes = std::max(lanes, std::min(kWarp / 2, PowerOfTwoBelow(widest)));
+  // Long functions branch, so only more threads hide their latency.
+  lanes = std::max(
+      lanes,
+      PowerOfTwoBelow(std::min({calls / Knob("K_CALLS", 400), widest_call, Knob("K_LANES", 8)})));
   const int64_t most_lanes = frame.group_size / (frame.rows_fastest ? 8 : 1);
   // Few long rows need more lanes to occupy the device.
   constexpr int64_t kLongLoop = 128;

@@ -16,7 +16,8 @@ bool IsRearrangement(Value node) {
 }
 
 bool IsExtreme(Value node) {
-  return node->kind == Kind::kReduce && (node->as<Reduction>().op == ReduceOp::kMax || node->as<Reduction>().op == ReduceOp::kMin);
+  return node->kind == Kind::kReduce &&
+         (node->as<Reduction>().op == ReduceOp::kMax || node->as<Reduction>().op == ReduceOp::kMin);
 }
 
 // Decides how a node that is more than elementwise runs.
@@ -178,8 +179,8 @@ TraitsMap Analyze(absl::Span<const Value> results, const Target& target) {
     own.cost = own.own_kernel ? 1 : CostOf(node, traits);
     own.shared = own.cost >= kCostly && users[node] > 1;
     own.exact = IsExact(node, own, traits);
- traits.emplace(node, own);
- NoteSearch(node, traits);
+    traits.emplace(node, own);
+    NoteSearch(node, traits);
   }
   for (auto& [node, band] : InferBands(results)) traits.at(node).band = std::move(band);
   MarkCuts(order, results, traits);

@@ -57,6 +57,13 @@ TEST_P(SlowBlocks, ProductInEveryOrder) {
   ExpectAgreement({Dot(Cast(a, DType::kFloat32), Cast(b, DType::kFloat32))}, p, Options(), 1e-5);
 }
 
+TEST_P(SlowBlocks, AProductAcrossRowsFeedsAnother) {
+  const Value inner =
+      Dot(TransposeMatrices(Apply("expm1", p.Param("x", {97, 65}))), p.Data("D", {97, 8}));
+  ExpectAgreement(p.WithGradient(Total(Apply("sin", 0.14 * inner + p.Data("C", {65, 8})))), p,
+                  Options());
+}
+
 TEST_P(SlowBlocks, LongInnerAxisIsSplit) {
   const Value x = p.Data("X", {3001, 47});
   const Explanation explanation =

@@ -53,6 +53,22 @@ TEST_P(Fusion, SaysWhyASecondPassIsNeeded) {
   EXPECT_THAT(explanation.kernels.at(1).reason, HasSubstr("needs all of the partial sum"));
 }
 
+TEST_P(Fusion, AMaximumIsFoundAgainInItsArray) {
+  const Value eta = Exp(LinearPredictor(p, 1031, 67));
+  const Explanation explanation =
+      ExpectAgreement(p.WithGradient(Reduce(ReduceOp::kMax, eta, {0})), p, Options());
+  EXPECT_THAT(explanation.notes, Contains(HasSubstr("searched for its extreme")));
+}
+
+TEST_P(Fusion, MaximaThatCannotBeMissedStoreNothing) {
+  const Value z = Dot(p.Data("X", {1031, 9}), p.Param("W", {9, 5}));
+  const Explanation of_rows = Plan(p, Total(Reduce(ReduceOp::kMax, z, {1})));
+  EXPECT_EQ(of_rows.passes.at("X"), 1);
+  EXPECT_THAT(of_rows.notes, testing::IsEmpty());
+  const Value gaps = Abs(p.Data("y", {1031}) - p.Param("center", {}));
+  EXPECT_THAT(Plan(p, Reduce(ReduceOp::kMax, gaps, {0})).notes, testing::IsEmpty());
+}
+
 TEST_P(Fusion, OtherRowCountsGiveTheSameProgram) {
   Problem longer;
   EXPECT_EQ(Plan(p, Softmax(p, 1000, 5, 3) / Extent(p.graph, 1000)).source,
