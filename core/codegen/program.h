@@ -15,6 +15,9 @@ struct Program {
   std::vector<Launch> launches;  // One for each kernel of the plan.
   bool has_chains = false;       // Whether the guarded form differs.
   bool repeatable = true;
+  // PoCL 3.1 miscompiles some optimised loops that lie between barriers, so the GPU schedule is not
+  // optimised on a CPU, where it serves only to be checked.
+  bool optimize = true;
 };
 
 // Also settles the sizes of the plan's buffers of partial results.

@@ -219,8 +219,8 @@ absl::StatusOr<std::shared_ptr<Workspace>> Device::Borrow(int64_t arena_bytes,
       });
 }
 
-absl::StatusOr<cl::Program> Device::Build(const std::string& source) {
-  return state_->programs.Build(source);
+absl::StatusOr<cl::Program> Device::Build(const std::string& source, bool optimize) {
+  return state_->programs.Build(source, optimize);
 }
 
 }  // namespace gradport

@@ -56,7 +56,7 @@ class Device {
   absl::StatusOr<std::shared_ptr<Workspace>> Borrow(int64_t arena_bytes, int64_t staging_bytes);
 
   // Builds OpenCL C 1.2, or finds the program by its source.
-  absl::StatusOr<cl::Program> Build(const std::string& source);
+  absl::StatusOr<cl::Program> Build(const std::string& source, bool optimize = true);
 
  private:
   struct State;

@@ -12,11 +12,11 @@ namespace gradport {
 ProgramCache::ProgramCache(cl::Context context, cl::Device device, int capacity)
     : context_(std::move(context)), device_(std::move(device)), capacity_(capacity) {}
 
-absl::StatusOr<cl::Program> ProgramCache::Build(const std::string& source) {
+absl::StatusOr<cl::Program> ProgramCache::Build(const std::string& source, bool optimize) {
   const std::shared_ptr<Entry> entry = FindOrAdd(source);
   const std::lock_guard lock(entry->building);
   if (entry->program() == nullptr) {
-    GP_ASSIGN_OR_RETURN(entry->program, Compile(source));
+    GP_ASSIGN_OR_RETURN(entry->program, Compile(source, optimize));
     ++programs_built_;
   }
   return entry->program;
@@ -38,13 +38,13 @@ std::shared_ptr<ProgramCache::Entry> ProgramCache::FindOrAdd(const std::string& 
   return entry;
 }
 
-absl::StatusOr<cl::Program> ProgramCache::Compile(const std::string& source) const {
+absl::StatusOr<cl::Program> ProgramCache::Compile(const std::string& source, bool optimize) const {
   cl_int code = CL_SUCCESS;
   cl::Program program(context_, source, /*build=*/false, &code);
   GP_RETURN_IF_ERROR(ClStatus(code, "clCreateProgramWithSource"));
 
   // Without -w, PoCL counts warnings on the process's stderr.
-  std::string options = "-cl-std=CL1.2 -w";
+  std::string options = optimize ? "-cl-std=CL1.2 -w" : "-cl-std=CL1.2 -w -cl-opt-disable";
   if ((device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
   }

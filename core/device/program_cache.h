@@ -20,7 +20,7 @@ class ProgramCache {
   ProgramCache(cl::Context context, cl::Device device, int capacity);
 
   // The error of a failed build holds the compiler's log. Failures are not remembered.
-  absl::StatusOr<cl::Program> Build(const std::string& source);
+  absl::StatusOr<cl::Program> Build(const std::string& source, bool optimize = true);
 
   int64_t programs_built() const { return programs_built_; }
 
@@ -32,7 +32,7 @@ class ProgramCache {
   };
 
   std::shared_ptr<Entry> FindOrAdd(const std::string& source);
-  absl::StatusOr<cl::Program> Compile(const std::string& source) const;
+  absl::StatusOr<cl::Program> Compile(const std::string& source, bool optimize) const;
 
   const cl::Context context_;
   const cl::Device device_;

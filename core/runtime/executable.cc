@@ -115,9 +115,7 @@ struct Executable::State {
     const std::lock_guard lock(build_mutex);
     std::unique_ptr<Kernels>& built = kernels[guarded];
     if (built == nullptr) {
-      GP_ASSIGN_OR_RETURN(built,
-                          Kernels::Build(device, guarded ? Guarded(program.source) : program.source,
-                                         program.launches));
+      GP_ASSIGN_OR_RETURN(built, Kernels::Build(device, program, guarded));
     }
     return built.get();
   }

@@ -12,14 +12,16 @@ constexpr cl_uint kArenaArguments = 2;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Build(Device& device, const std::string& source,
-                                                        const std::vector<Launch>& launches) {
+absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Build(Device& device, const Program& program,
+                                                        bool guarded) {
   auto kernels = std::make_unique<Kernels>();
-  if (launches.empty()) return kernels;
-  GP_ASSIGN_OR_RETURN(const cl::Program program, device.Build(source));
-  for (const Launch& launch : launches) {
+  if (program.launches.empty()) return kernels;
+  GP_ASSIGN_OR_RETURN(
+      const cl::Program built,
+      device.Build(guarded ? Guarded(program.source) : program.source, program.optimize));
+  for (const Launch& launch : program.launches) {
     cl_int code = CL_SUCCESS;
-    Entry entry{cl::Kernel(program, launch.name.c_str(), &code),
+    Entry entry{cl::Kernel(built, launch.name.c_str(), &code),
                 cl::NDRange(launch.groups * launch.group_size), cl::NDRange(launch.group_size),
                 launch.resident};
     GP_RETURN_IF_ERROR(ClStatus(code, "clCreateKernel"));

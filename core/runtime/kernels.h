@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/codegen/launch.h"
+#include "core/codegen/program.h"
 #include "core/device/device.h"
 
 namespace gradport {
 
 class Kernels {
  public:
-  // Every Parameter of `launches` has its bits.
-  static absl::StatusOr<std::unique_ptr<Kernels>> Build(Device& device, const std::string& source,
-                                                        const std::vector<Launch>& launches);
+  // Every Parameter of the launches has its bits.
+  static absl::StatusOr<std::unique_ptr<Kernels>> Build(Device& device, const Program& program,
+                                                        bool guarded);
 
   // Thread-safe. `buffers` has the memory of each resident buffer of the plan, by number. If
   // `events` is not null, it gains one for each kernel.

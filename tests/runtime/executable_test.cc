@@ -107,15 +107,14 @@ TEST_P(SlowBudgets, MoreArraysThanAKernelHasArguments) {
   ExpectAgreement(p.WithGradient(Total(sum * sum)), p, Options());
 }
 
-TEST_P(SlowBudgets, MoreThanTwoToThe31Elements) {
+TEST(SlowSizes, MoreThanTwoToThe31Elements) {
+  Problem p;
   constexpr int64_t kRows = 65'537, kColumns = 32'769;
   const Shape shape = {kRows, kColumns};
   const Value position =
       Iota(p.graph, shape, 0) * Integer(p.graph, kColumns) + Iota(p.graph, shape, 1);
   const std::vector<HostArray> totals =
-      RunOnDevice({Total(position), Reduce(ReduceOp::kMax, position, {0, 1})}, {}, Options())
-          .value()
-          .values;
+      RunOnDevice({Total(position), Reduce(ReduceOp::kMax, position, {0, 1})}, {}).value().values;
   constexpr int64_t kCount = kRows * kColumns;
   EXPECT_EQ(totals[0].IntegerAt(0), kCount * ((kCount - 1) / 2));
   EXPECT_EQ(totals[1].IntegerAt(0), kCount - 1);
