@@ -126,8 +126,7 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
 absl::Status Handle(Tenant& tenant, const v1::ExplainRequest& request, v1::Explanation& reply) {
   ModelCall call(tenant);
   GP_RETURN_IF_ERROR(call.Read(request));
-  GP_ASSIGN_OR_RETURN(const auto evaluator, call.Prepare());
-  GP_ASSIGN_OR_RETURN(const Explanation explanation, evaluator->Explain());
+  GP_ASSIGN_OR_RETURN(const Explanation explanation, call.Explain());
 
   reply.set_device(tenant.device.info().name);
   reply.set_schedule(explanation.schedule);

@@ -75,6 +75,19 @@ absl::StatusOr<Evaluation> ModelCall::Run(const Evaluator& evaluator, RunTimes* 
   return tenant_.merger.Run(*model_, query_, evaluator, arguments_);
 }
 
+absl::StatusOr<Explanation> ModelCall::Explain() const {
+  GP_ASSIGN_OR_RETURN(const auto evaluator, Prepare());
+  GP_ASSIGN_OR_RETURN(Explanation explanation, evaluator->Explain());
+  // Passes are over data. Nearly every kernel reads the parameters.
+  for (const ParameterLayout& parameter : model_->parameters()) {
+    explanation.passes.erase(parameter.name);
+  }
+  for (const Slot& slot : query_.slots) {
+    if (slot.use != Use::kInput || slot.name.empty()) explanation.passes.erase(InputName(slot));
+  }
+  return explanation;
+}
+
 absl::StatusOr<std::shared_ptr<const Tape>> ModelCall::MakeTape() const {
   // Larger arrays go to the device, where they count against its budget and move only once.
   constexpr size_t kMaxHostBytes = 1 << 16;

@@ -28,6 +28,8 @@ class ModelCall {
   // `evaluator` is from Prepare.
   absl::StatusOr<Evaluation> Run(const Evaluator& evaluator, RunTimes* times = nullptr) const;
 
+  absl::StatusOr<Explanation> Explain() const;
+
   // A copy of the call's point.
   absl::StatusOr<std::shared_ptr<const Tape>> MakeTape() const;
 

@@ -284,12 +284,6 @@ class Formulator {
     return expected_[&slot] = Input(graph_, InputName(slot), type, /*fixed=*/false);
   }
 
-  // Backticks quote names, so no name has one.
-  static std::string InputName(const Slot& slot) {
-    const bool named = slot.use == Slot::Use::kInput && !slot.name.empty();
-    return named ? slot.name : "`" + Describe(slot.use, slot.name) + "`";
-  }
-
   bool IsShown(const std::string& name) const {
     return name.empty() ? query_.value : std::ranges::count(query_.outputs, name) > 0;
   }

@@ -17,6 +17,12 @@ std::string Describe(Slot::Use use, absl::string_view name) {
   }
 }
 
+std::string InputName(const Slot& slot) {
+  const bool named = slot.use == Slot::Use::kInput && !slot.name.empty();
+  // Backticks quote names, so no name has one.
+  return named ? slot.name : "`" + Describe(slot.use, slot.name) + "`";
+}
+
 bool Query::Has(Slot::Use use) const {
   return std::ranges::find(slots, use, &Slot::use) != slots.end();
 }

@@ -37,6 +37,9 @@ struct Slot {
 // "input `beta`", "the seed", "the flat vector"
 std::string Describe(Slot::Use use, absl::string_view name);
 
+// What the slot is called in a graph, and so in an explanation.
+std::string InputName(const Slot& slot);
+
 struct Query {
   enum class Task : uint8_t { kEvaluate, kConstrain, kUnconstrain };
 

@@ -15,6 +15,7 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "server/server.h"
 
@@ -29,6 +30,7 @@ struct Flags {
   std::string state_dir;
   std::string log_level = "info";
   bool exit_on_stdin_close = false;
+  bool remove_socket_folder = false;
   bool list_devices = false;
 };
 
@@ -46,6 +48,8 @@ void Declare(CLI::App& app, Flags& flags) {
       ->check(CLI::IsMember({"info", "warn", "error", "off"}));
   app.add_flag("--exit-on-stdin-close", flags.exit_on_stdin_close,
                "End with the process that holds the other end of stdin");
+  app.add_flag("--remove-socket-folder", flags.remove_socket_folder,
+               "At the end, remove the folder of unix:PATH if it holds nothing else");
   app.add_flag("--list-devices", flags.list_devices, "Print the devices as JSON, and exit");
 }
 
@@ -96,6 +100,14 @@ std::chrono::seconds WaitForStop(int signals, bool watch_stdin) {
   }
 }
 
+// A client that is killed cannot do this for its private server.
+void RemoveSocketFolder(absl::string_view address) {
+  if (!absl::ConsumePrefix(&address, "unix:")) return;
+  const std::filesystem::path socket = std::string(address);
+  unlink(socket.c_str());
+  rmdir(socket.parent_path().c_str());
+}
+
 absl::Status PrintDevices() {
   GP_ASSIGN_OR_RETURN(const std::string json, DevicesAsJson());
   std::cout << json;
@@ -104,6 +116,8 @@ absl::Status PrintDevices() {
 
 absl::Status Serve(const Flags& flags) {
   KeepFreedMemory();
+  // Whoever read the log may be gone, and the server must still tidy up.
+  std::signal(SIGPIPE, SIG_IGN);
   if (!flags.state_dir.empty()) {
     GP_RETURN_IF_ERROR(KeepProgramsIn(std::filesystem::absolute(flags.state_dir) / "programs"));
   }
@@ -120,6 +134,7 @@ absl::Status Serve(const Flags& flags) {
 
   const std::chrono::seconds grace = WaitForStop(signals, flags.exit_on_stdin_close);
   spdlog::info("stopping");
+  if (flags.remove_socket_folder) RemoveSocketFolder(server->address());
   // Cancelling a call does not stop its kernel or its compile. This does.
   alarm((grace + 2s).count());
   server->Stop(grace);

@@ -7,6 +7,7 @@ usage() {
   cat <<'END'
 usage: .pack/run COMMAND
   bench [OPTION...]     the benchmark, with the options of ./dev bench
+  service [OPTION...]   ./dev bench service; python3 needs grpcio and protobuf
   test [NAME...]        the C++ tests, or those named, such as device; GTEST_FILTER narrows them
   pytest [OPTION...]    the Python tests, with this machine's python3
   exec PROGRAM [ARG...] anything else, with the packed programs on the PATH
@@ -49,6 +50,7 @@ command=${1:-}
 shift || true
 case $command in
   bench) PYTHONPATH=tests${PYTHONPATH:+:$PYTHONPATH} python3 -m bench "$@" ;;
+  service) PYTHONPATH=tests:client/python${PYTHONPATH:+:$PYTHONPATH} python3 -m bench.service "$@" ;;
   test) name_device && run_tests "$@" ;;
   pytest) name_device && python3 -m pytest "$@" ;;
   exec) "$@" ;;

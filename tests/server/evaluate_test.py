@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from server.wire import inline, named, read, request_type
 
 HANDLES = {"encoding": "ENCODING_HANDLES"}
+LOGISTIC = "data X, y; param b[cols(X)]; eta = X @ b; target += y*eta - softplus(eta)"
 
 random = np.random.default_rng(3)
 X = random.standard_normal((1009, 3))
@@ -28,9 +29,8 @@ def logistic_truth(b):
 
 @pytest.fixture(scope="module")
 def logistic(wire):
-    text = "data X, y; param b[cols(X)]; eta = X @ b; target += y*eta - softplus(eta)"
     data = {"X": wire.upload(np.asfortranarray(X)), "y": inline(Y), "unused": {"handle": "none"}}
-    return wire("Compile", text=text, data=data).handle
+    return wire("Compile", text=LOGISTIC, data=data).handle
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +71,16 @@ def test_kernels_are_timed_on_request(wire, logistic):
     assert len(reply.each_kernel_seconds) == len(wire("Explain", call=call).kernels)
 
 
-def test_gradients_and_hessian_vector_products_read_the_data_once(wire, logistic):
-    assert wire("Explain", call={"model": logistic, "gradient": True}).passes["X"] == 1
-    call = {"model": logistic, "gradient": True, "hvp": True, "tangents": {"b": {"shape": [3]}}}
-    assert wire("Explain", call=call).passes["X"] == 1
+def test_other_row_counts_compile_nothing(wire):
+    def programs_after(rows):
+        data = {"X": wire.upload(X[:rows]), "y": inline(Y[:rows])}
+        definition = {"text": LOGISTIC, "data": data}
+        reply = wire("Evaluate", definition=definition, inputs=named(b=B), gradient=True)
+        residuals = (Y - 1 / (1 + np.exp(-X @ B)))[:rows]
+        assert_allclose(read(reply.gradient["b"]), residuals @ X[:rows], rtol=1e-12)
+        return wire("GetInfo").usage.programs_built
+
+    assert programs_after(1009) == programs_after(1000) == programs_after(777)
 
 
 def test_second_derivatives_of_a_flat_vector(wire, logistic):

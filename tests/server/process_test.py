@@ -67,8 +67,26 @@ def test_an_abandoned_tape_expires():
             time.sleep(0.05)
 
 
-def test_a_taken_port_or_a_missing_device_is_an_error(server):
-    for flags, phrase in [(["--listen", server], "cannot listen"), (["--device", "99"], "99")]:
+def test_programs_stay_in_the_state_folder_for_the_next_server(tmp_path):
+    def files_after_a_call():
+        with started("--listen", "127.0.0.1:0", "--state-dir", tmp_path) as (_, wire):
+            wire("Evaluate", definition={"text": "x + x"}, inputs=named(x=1.5))
+        # PoCL's machine code, or the entries of NVIDIA's cache.
+        paths = [*tmp_path.glob("programs/pocl/**/*.so"), *tmp_path.glob("programs/nvidia/*/*/*")]
+        return {path: path.stat().st_ino for path in paths}
+
+    first = files_after_a_call()
+    assert first
+    assert files_after_a_call() == first
+
+
+def test_a_taken_port_a_missing_device_or_a_bad_folder_is_an_error(server, tmp_path):
+    (tmp_path / "file").touch()
+    for flags, phrase in [
+        (["--listen", server], "cannot listen"),
+        (["--listen", "127.0.0.1:0", "--device", "99"], "99"),
+        (["--listen", "127.0.0.1:0", "--state-dir", tmp_path / "file"], "cannot keep programs in"),
+    ]:
         result = run(*flags)
         assert (result.returncode, result.stdout) == (1, "")
         assert phrase in result.stderr

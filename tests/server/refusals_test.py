@@ -153,8 +153,10 @@ def test_sizes_are_refused_from_shapes_alone(wire, refused):
             inputs=named(x=np.ones(50_000)),
             hessian=True,
         )
-    with refused(code=StatusCode.RESOURCE_EXHAUSTED):
-        wire.chunks({"header": {"shape": [2**50]}})
+    limit = wire("GetInfo").device.max_buffer_bytes
+    for size in limit // 8 + 1, 2**50:
+        with refused("in one buffer", f"has {limit}", code=StatusCode.RESOURCE_EXHAUSTED):
+            wire.chunks({"header": {"shape": [size]}})
 
 
 def test_a_long_message_keeps_its_ends(wire, refused):
