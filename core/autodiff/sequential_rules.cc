@@ -5,6 +5,7 @@
 #include "core/autodiff/partials.h"
 #include "core/graph/builder.h"
 #include "core/graph/linear_algebra.h"
+#include "core/graph/math_ops.h"
 
 namespace gradport {
 namespace {
@@ -23,7 +24,7 @@ Value Previous(Value x) {
 // The share in y[i] = logaddexp(y[i - 1], b[i]) of the first term for sign 1, or the second for -1.
 Value LogShare(Value y, double sign) {
   const Value earlier = Where(Equal(Iota(y.graph(), y.shape(), 0), 0), -kInfinity, Previous(y));
-  return Where(Equal(y, -kInfinity), 0, Apply("sigmoid", sign * (earlier - y->operands[0])));
+  return Where(Equal(y, -kInfinity), 0, Sigmoid(sign * (earlier - y->operands[0])));
 }
 
 Value Decay(Value scan) {

@@ -1,5 +1,7 @@
 // The elementary and special functions of the table in scalar_ops.h.
 
+#include "core/graph/math_ops.h"
+
 #include <cmath>
 #include <numbers>
 
@@ -9,6 +11,15 @@
 
 namespace gradport {
 namespace {
+
+// For an operation that is even, so that x and -x share it.
+Value ApplyEven(absl::string_view op, Value x) {
+  return Apply(op, IsMap(x, "negative") ? x->operands[0] : x);
+}
+
+Value SigmoidSlope(Value x) { return Apply("sigmoid_slope", x, ApplyEven("decay", x)); }
+
+Value MillsGap(const Application& f) { return Apply("mills_gap", f.x[0], f.x[1]); }
 
 Value PowerPartial(const Application& f) {
   const Value base = f.x[0], exponent = f.x[1];
@@ -40,17 +51,14 @@ Value ErfPartial(const Application& f) {
   return 2 * std::numbers::inv_sqrtpi * Exp(-(f.x[0] * f.x[0]));
 }
 
-Value LogAddExpPartial(const Application& f) {
-  const Value own = f.x[f.by];
-  return Where(Equal(own, -HUGE_VAL), 0.0, Apply("sigmoid", own - f.x[1 - f.by]));
-}
-
 Value GammaTailPartial(const Application& f) {
   if (f.by == 0) {
     Refuse("the cdf, lcdf and lccdf of gamma have no derivative in the shape alpha, nor those of ",
            "poisson in y; make that argument data");
   }
-  return (1.0 - f.y * (f.x[0] - f.x[1])) / f.x[1];
+  const Value a = f.x[0], x = f.x[1];
+  return Where(Less(x, a + 1.0), (1.0 - f.y * (a - x)) / x,
+               f.y + (1.0 + f.y) * (1.0 - a + f.y) / x);
 }
 
 Value StudentTailPartial(const Application& f) {
@@ -74,7 +82,7 @@ const ScalarOp kMathOps[] = {
      .partial = [](const Application& f) { return 1.0 / (1.0 + f.x[0]); },
      .fold = [](double a, double) { return std::log1p(a); }},
     {.name = "sqrt", .opencl = "sqrt($0)", .cost = 12,
-     .partial = [](const Application& f) { return 0.5 / f.y; },
+     .partial = [](const Application& f) { return 0.5 / (f.y + 0.0); },  // +inf at -0 too.
      .fold = [](double a, double) { return std::sqrt(a); }},
     {.name = "power", .arity = 2, .opencl = "pow($0, $1)", .cost = 100, .partial = PowerPartial},
     {.name = "sin", .opencl = "sin($0)", .cost = 30,
@@ -83,12 +91,8 @@ const ScalarOp kMathOps[] = {
      .partial = [](const Application& f) { return -Apply("sin", f.x[0]); }},
     {.name = "tanh", .opencl = "tanh($0)", .cost = 40,
      .partial = [](const Application& f) {
-       return 4.0 * Apply("sigmoid", 2.0 * f.x[0]) * Apply("sigmoid", -2.0 * f.x[0]); }},
+       return 4.0 * SigmoidSlope(2.0 * f.x[0]); }},
     {.name = "floor", .opencl = "floor($0)"},
-    {.name = "sigmoid", .opencl = "gp_sigmoid($0)", .cost = 40,
-     .partial = [](const Application& f) { return f.y * Apply("sigmoid", -f.x[0]); }},
-    {.name = "softplus", .opencl = "gp_softplus($0)", .cost = 70,
-     .partial = [](const Application& f) { return Apply("sigmoid", f.x[0]); }},
 
     {.name = "exp2", .opencl = "exp2($0)", .cost = 25,
      .partial = [](const Application& f) { return std::numbers::ln2 * f.y; }},
@@ -129,8 +133,8 @@ const ScalarOp kMathOps[] = {
      .partial = [](const Application& f) {
        return f.by == 0 ? FullLike(f.y, 1) : Apply("round", (f.y - f.x[0]) / f.x[1]); }},
 
-    {.name = "logaddexp", .arity = 2, .opencl = "gp_logaddexp($0, $1)", .cost = 70,
-     .partial = LogAddExpPartial},
+    {.name = "log_ratio", .arity = 2, .opencl = "gp_log_ratio($0, $1)", .cost = 55,
+     .partial = [](const Application& f) { return (f.by == 0 ? 1.0 : -1.0) / f.x[f.by]; }},
     {.name = "xlogy", .arity = 2, .opencl = "gp_xlogy($0, $1)", .cost = 40,
      .partial = [](const Application& f) {
        return f.by == 0 ? Log(f.x[1]) : Chain(f.x[0], 1.0 / f.x[1]); }},
@@ -140,13 +144,6 @@ const ScalarOp kMathOps[] = {
     {.name = "erf", .opencl = "erf($0)", .cost = 60, .partial = ErfPartial},
     {.name = "erfc", .opencl = "erfc($0)", .cost = 80,
      .partial = [](const Application& f) { return -ErfPartial(f); }},
-    {.name = "log_ndtr", .opencl = "gp_log_ndtr($0)", .cost = 200,
-     .partial = [](const Application& f) { return Apply("inverse_mills", f.x[0]); }},
-    {.name = "inverse_mills", .opencl = "gp_inverse_mills($0)", .cost = 170,
-     .partial = [](const Application& f) { return -Chain(f.y, Apply("mills_gap", f.x[0])); }},
-    {.name = "mills_gap", .opencl = "gp_mills_gap($0)", .cost = 170,
-     .partial = [](const Application& f) {
-       return 1.0 - Chain(f.y, Apply("inverse_mills", f.x[0])); }},
     {.name = "ndtri", .opencl = "gp_ndtri($0)", .cost = 800,
      .partial = [](const Application& f) {
        return std::sqrt(2 * std::numbers::pi) * Exp(0.5 * (f.y * f.y)); }},
@@ -160,6 +157,25 @@ const ScalarOp kMathOps[] = {
 };
 
 const ScalarOp kRestrictedOps[] = {
+    // The second operand is decay(x), or for softplus its log1p.
+    {.name = "decay", .opencl = "exp(-fabs($0))", .cost = 25},
+    {.name = "softplus", .arity = 2, .opencl = "fmax($0, ($T)0) + $1", .cost = 2,
+     .partial = [](const Application& f) { return Sigmoid(f.x[0]); }},
+    {.name = "sigmoid", .arity = 2, .opencl = "($0 < 0 ? $1 : ($T)1) / (1 + $1)", .cost = 12,
+     .partial = [](const Application& f) { return SigmoidSlope(f.x[0]); }},
+    {.name = "sigmoid_slope", .arity = 2, .opencl = "$1 / ((1 + $1) * (1 + $1))", .cost = 12,
+     .partial = [](const Application& f) { return -f.y * Apply("tanh", 0.5 * f.x[0]); }},
+    // The second operand is normal_tail(x).
+    {.name = "normal_tail", .opencl = "($T)0.5 * erfc(($T)M_SQRT1_2 * fabs($0))", .cost = 80},
+    {.name = "log_ndtr", .arity = 2, .opencl = "gp_log_ndtr($0, $1)", .cost = 100,
+     .partial = [](const Application& f) { return Apply("inverse_mills", f.x[0], f.x[1]); }},
+    {.name = "inverse_mills", .arity = 2, .opencl = "gp_inverse_mills($0, $1)", .cost = 90,
+     .partial = [](const Application& f) { return -Chain(f.y, MillsGap(f)); }},
+    {.name = "mills_gap", .arity = 2, .opencl = "gp_mills_gap($0, $1)", .cost = 90,
+     .partial = [](const Application& f) {
+       return 1.0 - Chain(f.y, Apply("inverse_mills", f.x[0], f.x[1])); }},
+    // The step of a scan, which has its own derivatives.
+    {.name = "logaddexp", .arity = 2, .opencl = "gp_logaddexp($0, $1)", .cost = 70},
     // In these two the operand n is a whole number.
     {.name = "ldexp", .arity = 2, .opencl = "gp_ldexp($0, $1)", .cost = 10,
      .partial = [](const Application& f) { return Apply("ldexp", 1.0, f.x[1]); }},
@@ -169,7 +185,7 @@ const ScalarOp kRestrictedOps[] = {
     {.name = "log1pmx", .opencl = "gp_log1pmx($0)", .cost = 30,
      .partial = [](const Application& f) { return -f.x[0] / (1.0 + f.x[0]); }},
     // These two have a derivative in their second operand alone.
-    {.name = "gamma_tail_ratio", .arity = 2, .opencl = "gp_gamma_tail_ratio($0, $1)", .cost = 1000,
+    {.name = "gamma_tail_sum", .arity = 2, .opencl = "gp_gamma_tail_sum($0, $1)", .cost = 1000,
      .partial = GammaTailPartial},
     {.name = "student_tail_ratio", .arity = 2, .opencl = "gp_student_tail_ratio($0, $1)", .cost = 1000,
      .partial = StudentTailPartial},
@@ -177,6 +193,11 @@ const ScalarOp kRestrictedOps[] = {
 // clang-format on
 
 }  // namespace
+
+Value Softplus(Value x) { return Apply("softplus", x, Apply("log1p", ApplyEven("decay", x))); }
+Value Sigmoid(Value x) { return Apply("sigmoid", x, ApplyEven("decay", x)); }
+Value LogNdtr(Value x) { return Apply("log_ndtr", x, ApplyEven("normal_tail", x)); }
+Value InverseMills(Value x) { return Apply("inverse_mills", x, ApplyEven("normal_tail", x)); }
 
 absl::Span<const ScalarOp> MathOps() { return kMathOps; }
 absl::Span<const ScalarOp> RestrictedOps() { return kRestrictedOps; }

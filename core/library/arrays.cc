@@ -8,10 +8,14 @@
 namespace gradport {
 namespace {
 
-// The largest element where that is finite, and otherwise zero. It cancels from every result.
-Value Shift(Value x, const Axes& axes) {
-  const Value largest = Reduce(ReduceOp::kMax, StopGradient(x), axes);
-  return Where(Apply("isfinite", largest), largest, 0.0);
+// x less its largest element. Where there is just one, its place holds a constant 0, so that
+// derivatives by it add up the other shares and never subtract its own from 1.
+Value FromLargest(Value x, const Axes& axes) {
+  const Value shift = KeepDims(Shift(x, axes), axes);
+  const Value largest = Equal(x, shift);
+  const Value alone = KeepDims(Equal(Sum(Cast(largest, x.dtype()), axes), 1), axes);
+  const Value own = KeepDims(Sum(Where(largest, x, 0.0), axes), axes);
+  return Where(largest & alone, 0.0, x - Where(alone, own, shift));
 }
 
 // log(sum(exp(x))) where the largest x is 0. Its 1 stays out of the sum, or it would swamp a rest
@@ -89,6 +93,11 @@ Value Diagonal(Value x) {
   return View(x, shape, window);
 }
 
+Value Shift(Value x, const Axes& axes) {
+  const Value largest = Reduce(ReduceOp::kMax, StopGradient(x), axes);
+  return Where(Apply("isfinite", largest), largest, 0.0);
+}
+
 Value LogSumExp(Value x, const Axes& axes) {
   x = AsFloat(x);
   const Value shift = Shift(x, axes);
@@ -96,14 +105,12 @@ Value LogSumExp(Value x, const Axes& axes) {
 }
 
 Value LogSoftmax(Value x, const Axes& axes) {
-  x = AsFloat(x);
-  const Value shifted = x - KeepDims(Shift(x, axes), axes);
+  const Value shifted = FromLargest(AsFloat(x), axes);
   return shifted - KeepDims(LogSumExpShifted(shifted, axes), axes);
 }
 
 Value Softmax(Value x, const Axes& axes) {
-  x = AsFloat(x);
-  const Value weights = Exp(x - KeepDims(Shift(x, axes), axes));
+  const Value weights = Exp(FromLargest(AsFloat(x), axes));
   return weights / KeepDims(Sum(weights, axes), axes);
 }
 

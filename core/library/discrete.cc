@@ -17,17 +17,14 @@ using enum Domain;
 Value Times(Value count, Value log_p) { return Where(Equal(count, 0), 0.0, count * log_p); }
 
 Tails BernoulliTails(Value y, Value theta) {
-  const Value below = Less(y, 0);
-  const Value above = LessEqual(1, y);
-  return {Where(below, -kInfinity, Where(above, 0.0, Log1p(-theta))),
-          Where(below, 0.0, Where(above, -kInfinity, Log(theta)))};
+  return FromShare(Less(y, 0), Where(Less(y, 0) | LessEqual(1, y), 0.0, theta));
 }
 
+// At most y events have come when event y + 1 is still awaited.
 Tails PoissonTails(Value y, Value lambda) {
-  const Tails gamma = GammaTails(lambda, Apply("floor", y) + 1.0);
-  // Written out for 0, the one count at which a mean of 0 has a slope.
-  return {Where(Less(y, 0), -kInfinity, Where(Less(y, 1), -lambda, gamma.upper)),
-          Where(Less(y, 0), 0.0, gamma.lower)};
+  const Tails wait = GammaTails(lambda, Apply("floor", y) + 1.0, FullLike(lambda, 1));
+  const Value lower = Where(Less(y, 0), -kInfinity, wait.upper);
+  return {lower, Where(Less(y, 0), 0.0, wait.lower), Exp(lower)};
 }
 
 Value RequireAtMostTrials(Value log_mass, Value y, Value n) {
@@ -48,13 +45,16 @@ Value BetaBinomial(Value y, Value n, Value alpha, Value beta) {
 }
 
 // A binomial of y successes and phi failures, in terms that all vanish in the Poisson limit.
-Value NegativeBinomial(Value y, Value mu, Value log_mu, Value phi) {
+Value NegativeBinomial(Value count, Value mu, Value log_mu, Value phi) {
+  // A count of 1 is one step from 0, and has a slope in phi that vanishes with mu.
+  const Value one = Equal(count, 1);
+  const Value y = Where(one, 0.0, count);
   const Value gap = (mu - y) / (1.0 + mu / phi);
   const Value log_count = Log1p(y / phi);
   const Value log_ratio = log_count - Log1p(mu / phi);
   const Value peak = StirlingError(y + phi) - StirlingError(phi) - 0.5 * log_count;
   return PoissonFall(phi, -gap, log_ratio) + PoissonFall(y, gap, log_mu - Log(y) + log_ratio) +
-         Where(Equal(y, 0), 0.0, peak) - (-PoissonPeak(y));
+         Where(one, log_mu + log_ratio, Where(Equal(y, 0), 0.0, peak)) - (-PoissonPeak(y));
 }
 
 Value NegativeBinomialLog(Value y, Value eta, Value phi) {
@@ -77,8 +77,25 @@ Value Categorical(Value y, Value theta) {
   return RequireCategory(Log(PickLast(theta, y)), y, theta.shape().back());
 }
 
+// Where y is the likeliest category, the mass comes from the odds against it, so that the slope is
+// their sum and not 1 less a share that rounds to 1.
+Value LogShareOfRow(Value y, Value beta) {
+  const Axes last = {beta.rank() - 1};
+  const Value shifted = beta - AddLastAxis(Shift(beta, last));
+  const Value weights = Exp(shifted);
+  const Value chosen = Equal(AddLastAxis(y), Iota(y.graph(), {beta.shape().back()}, 0));
+  const Value own = SumLast(Where(chosen, shifted, 0.0));
+  const Value own_weight = SumLast(Where(chosen, weights, 0.0));
+  const Value others = SumLast(Where(chosen, 0.0, weights));
+  const Value likeliest = Equal(own, 0);
+  return Where(likeliest, 0.0, own) -
+         Log1p(Where(likeliest, others / own_weight, (others - 1.0) + own_weight));
+}
+
 Value CategoricalLogit(Value y, Value beta) {
-  return RequireCategory(PickLast(LogSoftmax(beta, {beta.rank() - 1}), y), y, beta.shape().back());
+  const Value log_mass =
+      beta.rank() == 1 ? PickLast(LogSoftmax(beta, {0}), y) : LogShareOfRow(y, beta);
+  return RequireCategory(log_mass, y, beta.shape().back());
 }
 
 Value OrderedLogistic(Value y, Value eta, Value cuts) {
@@ -131,7 +148,7 @@ FunctionGroup DiscreteDistributions() {
            "Mean lambda. In the three tail functions y must be data.",
            {count, {"lambda", kNonNegative}},
            [](Value y, Value lambda) {
-             const Value fall = PoissonFall(y, lambda - y, Log(lambda / y));
+             const Value fall = PoissonFall(y, lambda - y, LogRatio(lambda, y));
              return Where(Equal(lambda, kInfinity), -kInfinity, fall) - (-PoissonPeak(y));
            },
            PoissonTails},

@@ -90,14 +90,16 @@ Value Checked(const Distribution& distribution, const std::vector<Value>& argume
   return result;
 }
 
-Value LogTail(const Distribution& distribution, const Call& call, bool lower) {
-  return Checked(distribution, call.Positional(), Domain::kReal, [&](absl::Span<const Value> x) {
-    const Tails tails = distribution.tails(x);
-    // Infinite limits are common in truncation.
-    const Value at_infinity = Where(lower ? Less(0, x[0]) : Less(x[0], 0), 0.0, -kInfinity);
-    return Where(Equal(Abs(x[0]), kInfinity), Cast(at_infinity, x[0].dtype()),
-                 lower ? tails.lower : tails.upper);
-  });
+Definition TailFunction(const Distribution& distribution, Value Tails::*which) {
+  return [distribution, which](const Call& call) {
+    return Checked(distribution, call.Positional(), Domain::kReal, [&](absl::Span<const Value> x) {
+      // Infinite limits are common in truncation.
+      const Value high = Less(0, x[0]);
+      const Tails limits = {Where(high, 0.0, -kInfinity), Where(high, -kInfinity, 0.0), high};
+      return Where(Equal(Abs(x[0]), kInfinity), Cast(limits.*which, x[0].dtype()),
+                   distribution.tails(x).*which);
+    });
+  };
 }
 
 }  // namespace
@@ -119,37 +121,62 @@ FunctionGroup GroupOf(std::string title, const std::vector<Distribution>& distri
     group.functions.push_back({d.name + (support >= Domain::kCount ? "_lpmf" : "_lpdf"), parameters,
                                d.doc, log_density, std::move(event_ranks)});
     if (!d.tails) continue;
-    group.functions.push_back({d.name + "_cdf", parameters, "P(Y <= y)",
-                               [d](const Call& call) { return Exp(LogTail(d, call, true)); }});
-    group.functions.push_back({d.name + "_lcdf", parameters, "log P(Y <= y)",
-                               [d](const Call& call) { return LogTail(d, call, true); }});
-    group.functions.push_back({d.name + "_lccdf", parameters, "log P(Y > y)",
-                               [d](const Call& call) { return LogTail(d, call, false); }});
+    group.functions.push_back(
+        {d.name + "_cdf", parameters, "P(Y <= y)", TailFunction(d, &Tails::cdf)});
+    group.functions.push_back(
+        {d.name + "_lcdf", parameters, "log P(Y <= y)", TailFunction(d, &Tails::lower)});
+    group.functions.push_back(
+        {d.name + "_lccdf", parameters, "log P(Y > y)", TailFunction(d, &Tails::upper)});
   }
   return group;
 }
 
-Tails FromOneTail(Value is_lower, Value log_tail) {
-  const Value other = Log1mExp(log_tail);
-  return {Where(is_lower, log_tail, other), Where(is_lower, other, log_tail)};
+Tails FromShare(Value is_lower, Value share) {
+  return Choose(is_lower, {Log(share), Log1p(-share), share},
+                {Log1p(-share), Log(share), 1.0 - share});
 }
 
-Tails FromHazard(Value hazard) { return {Log1mExp(-hazard), -hazard}; }
+Tails FromOneTail(Value is_lower, Value log_tail) {
+  const Value other = Log1mExp(log_tail);
+  return Choose(is_lower, {log_tail, other, Exp(log_tail)},
+                {other, log_tail, 0.0 - Apply("expm1", log_tail)});
+}
 
-Tails FromLogHazard(Value log_hazard) {
-  const Value hazard = Exp(log_hazard);
+Tails FromHazard(Value hazard, Value log_hazard) {
   const Value square = Square(hazard);
   // The series of log((1 - exp(-h)) / h), which holds even where h underflows.
   const Value correction =
       square * (1.0 / 24 + square * (-1.0 / 2880 + square / 181440.0)) - 0.5 * hazard;
-  return {Where(Less(hazard, 0.03), log_hazard + correction, Log1mExp(-hazard)), -hazard};
+  return {Where(Less(hazard, 0.03), log_hazard + correction, Log1mExp(-hazard)), -hazard,
+          -Apply("expm1", -hazard)};
 }
 
-Tails GammaTails(Value x, Value shape) {
-  const Value ratio = Apply("gamma_tail_ratio", shape, x);
-  const Value log_tail = PoissonLogMass(shape, x) + Log(shape * Abs(ratio));
-  const Value outside = LessEqual(x, 0);
-  return FromOneTail(outside | Less(0, ratio), Where(outside, -kInfinity, log_tail));
+Tails FromReversedHazard(Value log_hazard) {
+  const Tails mirrored = FromHazard(Exp(log_hazard), log_hazard);
+  return {mirrored.upper, mirrored.lower, Exp(mirrored.upper)};
+}
+
+Tails NormalTails(Value z) { return {LogNdtr(z), LogNdtr(-z), Ndtr(z)}; }
+
+Tails ExponentialTails(Value y, Value rate) {
+  const Value time = Where(Less(y, 0), 0.0, y);
+  return FromHazard(rate * time, Log(rate) + Log(time));
+}
+
+Tails GammaTails(Value y, Value shape, Value rate) {
+  const Value x = rate * y;
+  const Value sum = Apply("gamma_tail_sum", shape, x);
+  const Value is_lower = Less(x, shape + 1.0);
+  const Value log_tail = PoissonLogMass(shape, rate, y) +
+                         Log(shape * Where(is_lower, sum, 1.0 / (x - shape + 1.0 + sum)));
+  const Value empty = LessEqual(x, 0) | Equal(x, kInfinity);
+  return Choose(Equal(shape, 1), ExponentialTails(y, rate),
+                FromOneTail(is_lower, Where(empty, -kInfinity, log_tail)));
+}
+
+Tails Choose(Value condition, const Tails& a, const Tails& b) {
+  return {Where(condition, a.lower, b.lower), Where(condition, a.upper, b.upper),
+          Where(condition, a.cdf, b.cdf)};
 }
 
 void RequireOneSideWhole(const Function& density, absl::Span<const Value> arguments) {

@@ -26,10 +26,10 @@ struct Parameter {
   int event_rank = 0;  // How many last axes belong to one observation.
 };
 
-// The logarithms of P(Y <= y) and P(Y > y).
 struct Tails {
-  Value lower;
-  Value upper;
+  Value lower;  // log P(Y <= y)
+  Value upper;  // log P(Y > y)
+  Value cdf;  // Apart from `lower`, whose exp loses the curvature where the cdf is nearly straight.
 };
 
 // Formulas take floats of one type, in the order of `parameters`.
@@ -44,14 +44,17 @@ struct Distribution {
 // name_lpdf or name_lpmf for each, and name_cdf, name_lcdf and name_lccdf where it has tails.
 FunctionGroup GroupOf(std::string title, const std::vector<Distribution>& distributions);
 
-// Both tails from the log of one: the lower where `is_lower` holds, and otherwise the upper.
+// From one tail, or its logarithm: the lower where `is_lower` holds, and otherwise the upper.
+Tails FromShare(Value is_lower, Value share);
 Tails FromOneTail(Value is_lower, Value log_tail);
-// From -log P(Y > y), and from the log of that.
-Tails FromHazard(Value hazard);
-Tails FromLogHazard(Value log_hazard);
-inline Tails Mirrored(Tails tails) { return {tails.upper, tails.lower}; }
-// Of the gamma distribution with rate 1.
-Tails GammaTails(Value x, Value shape);
+// From -log P(Y > y), and the log of that.
+Tails FromHazard(Value hazard, Value log_hazard);
+// From the log of -log P(Y <= y).
+Tails FromReversedHazard(Value log_hazard);
+Tails NormalTails(Value z);
+Tails ExponentialTails(Value y, Value rate);
+Tails GammaTails(Value y, Value shape, Value rate);
+Tails Choose(Value condition, const Tails& a, const Tails& b);
 
 // Refuses `y ~ density(...)` when broadcasting would expand both sides.
 void RequireOneSideWhole(const Function& density, absl::Span<const Value> arguments);

@@ -1,5 +1,6 @@
 // Powers, logarithms, trigonometry and rounding.
 
+#include "core/graph/error.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
 
@@ -21,6 +22,11 @@ Value ToInteger(Value x) {
 Value Ldexp(Value x, Value n) {
   RequireIntegers(n, "n");
   return Apply("ldexp", x, n);
+}
+
+Value Inverse(Value x) {
+  if (x.rank() < 2) return 1.0 / x;
+  Refuse("inv of a matrix differs between NumPy and Stan; write solve(A, b) or reciprocal(A)");
 }
 
 // Integers are whole already, and a float could not hold every one.
@@ -51,7 +57,8 @@ FunctionGroup ElementaryFunctions() {
           {"sqrt", "x", "The square root.", Primitive("sqrt")},
           {"cbrt", "x", "The real cube root.", Primitive("cbrt")},
           {"square", "x", "x * x", [](Value x) { return x * x; }},
-          {"reciprocal, inv", "x", "1 / x", [](Value x) { return 1.0 / x; }},
+          {"reciprocal", "x", "1 / x", [](Value x) { return 1.0 / x; }},
+          {"inv", "x", "1 / x, for a number or a vector.", Inverse},
           {"inv_sqrt", "x", "1 / sqrt(x)", [](Value x) { return 1.0 / Sqrt(x); }},
           {"inv_square", "x", "1 / (x * x)", [](Value x) { return 1.0 / x / x; }},
           {"hypot", "a, b", "sqrt(a * a + b * b), with slope 0 at the origin.", Primitive("hypot")},

@@ -17,8 +17,6 @@ constexpr double kLogPi = 1.1447298858494001741;
 
 Value StandardNormal(Value z) { return -0.5 * Square(z) - kLogSqrtTwoPi; }
 
-Tails StandardNormalTails(Value z) { return {LogNdtr(z), LogNdtr(-z)}; }
-
 // abs(z), but with the right-hand slope at 0, for functions that are smooth there.
 Value Distance(Value z) { return Where(Less(z, 0), -z, z); }
 
@@ -53,14 +51,19 @@ Value SkewDoubleExponential(Value y, Value mu, Value sigma, Value tau) {
 Tails SkewDoubleExponentialTails(Value y, Value mu, Value sigma, Value tau) {
   const Value z = (y - mu) / sigma;
   const Value below = Less(z, 0);
-  return FromOneTail(below,
-                     Where(below, Log(tau) + 2.0 * (1.0 - tau) * z, Log1p(-tau) - 2.0 * tau * z));
+  const Value left = 2.0 * (1.0 - tau) * z;
+  const Value right = -2.0 * tau * z;
+  const Value share = Where(below, tau * Exp(left), tau - (1.0 - tau) * Apply("expm1", right));
+  const Value upper = Log1p(-tau) + right;
+  return Choose(
+      below, {Log(tau) + left, Log1p(-share), share},
+      {Where(Less(share, 0.5), Log(share), Log1p(-(1.0 - tau) * Exp(right))), upper, share});
 }
 
 // log(exp(s * s / 2 - s * z) * Phi(z - s)). Below z = s the two factors nearly cancel.
 Value ExpModTerm(Value z, Value s) {
   const Value w = z - s;
-  return Where(Less(w, 0), StandardNormal(z) - Log(Apply("inverse_mills", w)),
+  return Where(Less(w, 0), StandardNormal(z) - Log(InverseMills(w)),
                s * (0.5 * s - z) + LogNdtr(w));
 }
 
@@ -69,11 +72,10 @@ Tails ExpModNormalTails(Value y, Value mu, Value sigma, Value lambda) {
   const Value s = lambda * sigma;
   const Value term = ExpModTerm(z, s);
   const Value log_share =
-      Where(Less(z, 0), Log(Apply("inverse_mills", z) / Apply("inverse_mills", z - s)),
-            term - LogNdtr(z));
+      Where(Less(z, 0), Log(InverseMills(z) / InverseMills(z - s)), term - LogNdtr(z));
   const Value lower = LogNdtr(z) + Log1mExp(log_share);
-  const Value is_lower = Less(lower, -ln2);
-  return FromOneTail(is_lower, Where(is_lower, lower, Apply("logaddexp", LogNdtr(-z), term)));
+  const Value is_lower = Less(lower, -ln2) & Less(z, 3);
+  return FromOneTail(is_lower, Where(is_lower, lower, LogAddExp(LogNdtr(-z), term)));
 }
 
 Value RequireInterval(Value value, Value alpha, Value beta) {
@@ -90,8 +92,7 @@ Value Uniform(Value y, Value alpha, Value beta) {
 Tails UniformTails(Value y, Value alpha, Value beta) {
   const Value is_lower = Less(y - alpha, beta - y);
   const Value share = Where(is_lower, y - alpha, beta - y) / (beta - alpha);
-  return FromOneTail(is_lower,
-                     RequireInterval(Where(Less(share, 0), -kInfinity, Log(share)), alpha, beta));
+  return FromShare(is_lower, RequireInterval(Where(Less(share, 0), 0.0, share), alpha, beta));
 }
 
 }  // namespace
@@ -103,14 +104,14 @@ FunctionGroup LocationScaleDistributions() {
   return GroupOf(
       "Distributions on the real line",
       {
-          {"std_normal", "Mean 0 and variance 1.", {y}, StandardNormal, StandardNormalTails},
+          {"std_normal", "Mean 0 and variance 1.", {y}, StandardNormal, NormalTails},
           {"normal",
            "Mean mu and standard deviation sigma.",
            {y, mu, sigma},
            [](Value y, Value mu, Value sigma) {
              return -0.5 * Square((y - mu) / sigma) - Log(sigma) - kLogSqrtTwoPi;
            },
-           [](Value y, Value mu, Value sigma) { return StandardNormalTails((y - mu) / sigma); }},
+           [](Value y, Value mu, Value sigma) { return NormalTails((y - mu) / sigma); }},
           {"student_t",
            "nu degrees of freedom. In the three tail functions nu must be data.",
            {y, {"nu", kPositive}, mu, sigma},
@@ -125,8 +126,7 @@ FunctionGroup LocationScaleDistributions() {
              return -Log1pSquare((y - mu) / sigma) - Log(sigma) - kLogPi;
            },
            [](Value y, Value mu, Value sigma) {
-             const Value z = (y - mu) / sigma;
-             return FromOneTail(Less(z, 0), Log(Apply("atan2", 1.0, Distance(z)) / pi));
+             return FromShare(Less(y - mu, 0), Apply("atan2", sigma, Distance(y - mu)) / pi);
            }},
           {"logistic",
            "Mean mu and scale sigma.",
@@ -137,7 +137,7 @@ FunctionGroup LocationScaleDistributions() {
            },
            [](Value y, Value mu, Value sigma) {
              const Value z = (y - mu) / sigma;
-             return Tails{LogSigmoid(z), LogSigmoid(-z)};
+             return Tails{LogSigmoid(z), LogSigmoid(-z), Sigmoid(z)};
            }},
           {"double_exponential",
            "Laplace's, with mean mu and scale sigma.",
@@ -159,7 +159,7 @@ FunctionGroup LocationScaleDistributions() {
              const Value z = (y - mu) / beta;
              return Where(Equal(z, -kInfinity), z, -z - Exp(-z)) - Log(beta);
            },
-           [](Value y, Value mu, Value beta) { return Mirrored(FromLogHazard((mu - y) / beta)); }},
+           [](Value y, Value mu, Value beta) { return FromReversedHazard((mu - y) / beta); }},
           {"skew_normal",
            "Location xi, scale omega and shape alpha.",
            {y, {"xi"}, {"omega", kPositive}, {"alpha"}},

@@ -1,6 +1,8 @@
 // The functions behind the language's operators.
 
 #include "core/graph/error.h"
+#include "core/graph/math_ops.h"
+#include "core/graph/scalar_ops.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
 
@@ -21,6 +23,28 @@ Value Divided(absl::string_view op, Value a, Value b) {
                "an integer divisor must not be 0");
 }
 
+// The slope of a / (1 + exp(t)) passes through exp(-2 * t), which underflows long before it does.
+Value Quotient(Value a, Value b) {
+  for (int k = 0; k < 2 && IsMap(b, "add"); ++k) {
+    const Value term = b->operands[k];
+    if (IsMap(term, "exp") && IsUniform(b->operands[1 - k], 1) &&
+        BroadcastShapes(a.shape(), b.shape()))
+      return a * Sigmoid(-term->operands[0]);
+  }
+  return a / b;
+}
+
+// A general power costs as much as a hundred products, and its slope as much again.
+Value Power(Value a, Value b) {
+  if (b.rank() > 0) return Apply("power", a, b);
+  const Value x = Cast(a, FloatType({a, b}));
+  if (IsUniform(b, 3)) return x * x * x;
+  if (IsUniform(b, 4)) return (x * x) * (x * x);
+  if (IsUniform(b, 0.5)) return Sqrt(x);
+  if (IsUniform(b, -1)) return Quotient(FullLike(x, 1), x);
+  return Apply("power", a, b);
+}
+
 }  // namespace
 
 FunctionGroup Operators() {
@@ -30,12 +54,12 @@ FunctionGroup Operators() {
           {"add", "a, b", "`a + b`", Primitive("add")},
           {"subtract", "a, b", "`a - b`", Primitive("subtract")},
           {"multiply", "a, b", "`a * b`", Primitive("multiply")},
-          {"divide, true_divide", "a, b", "`a / b`, always a float.", Primitive("divide")},
+          {"divide, true_divide", "a, b", "`a / b`, always a float.", Quotient},
           {"floor_divide", "a, b", "`a // b`",
            [](Value a, Value b) { return Divided("floor_divide", a, b); }},
           {"mod, remainder", "a, b", "`a % b`, with the sign of b.",
            [](Value a, Value b) { return Divided("remainder", a, b); }},
-          {"power, pow", "a, b", "`a ** b`, always a float.", Primitive("power")},
+          {"power, pow", "a, b", "`a ** b`, always a float.", Power},
           {"negative", "x", "`-x`", Primitive("negative")},
           {"matmul", "a, b", "`a @ b`, batched over leading axes.", MatMul},
           {"less", "a, b", "`a < b`", Primitive("less")},

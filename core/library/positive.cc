@@ -24,12 +24,12 @@ Value ZeroAtEnds(Value y, Value log_density) {
 
 Value Gamma(Value y, Value alpha, Value beta) {
   const Value plain = Xlogy(alpha - 1.0, y) - beta * y + (alpha * Log(beta) - Lgamma(alpha));
-  const Value large = PoissonLogMass(alpha - 1.0, beta * y) + Log(beta);
+  const Value large = PoissonLogMass(alpha - 1.0, beta, y) + Log(beta);
   return ZeroAtInfinity(y, Where(Less(alpha, kStirlingFrom), plain, large));
 }
 
 Value InverseGamma(Value y, Value alpha, Value beta) {
-  return ZeroAtEnds(y, PoissonLogMass(alpha, beta / y) + Log(alpha) - Log(y));
+  return ZeroAtEnds(y, PoissonLogMass(alpha, beta, 1.0 / y) + LogRatio(alpha, y));
 }
 
 Value Beta(Value y, Value alpha, Value beta) {
@@ -38,23 +38,30 @@ Value Beta(Value y, Value alpha, Value beta) {
   return Where(Less(Apply("minimum", alpha, beta), kStirlingFrom), plain, large);
 }
 
+// The hazard comes from the logarithm, which the density needs anyway. That serves at y = 0 too,
+// except for the exponential.
+Tails WeibullTails(Value y, Value alpha, Value sigma) {
+  const Value log_hazard = alpha * Where(Less(y, 0), -kInfinity, LogRatio(y, sigma));
+  return FromHazard(Where(Equal(y, 0) & Equal(alpha, 1), y / sigma, Exp(log_hazard)), log_hazard);
+}
+
 Value Weibull(Value y, Value alpha, Value sigma) {
-  const Value z = y / sigma;
-  return ZeroAtInfinity(y, Xlogy(alpha - 1.0, z) - Apply("power", z, alpha) + Log(alpha / sigma));
+  const Value power = Where(Equal(y, 0) & Equal(alpha, 1), 0.0, (alpha - 1.0) * LogRatio(y, sigma));
+  return ZeroAtInfinity(y, LogRatio(alpha, sigma) + power + WeibullTails(y, alpha, sigma).upper);
 }
 
 Value Frechet(Value y, Value alpha, Value sigma) {
-  const Value log_z = Log(y / sigma);
-  return ZeroAtEnds(y, Log(alpha / sigma) - (alpha + 1.0) * log_z - Exp(-alpha * log_z));
+  const Value log_hazard = -alpha * LogRatio(y, sigma);
+  return ZeroAtEnds(y, LogRatio(alpha, y) + log_hazard - Exp(log_hazard));
 }
 
 Value Lomax(Value excess, Value lambda, Value alpha) {
   return Where(Less(excess, 0), -kInfinity,
-               Log(alpha / lambda) - (alpha + 1.0) * Log1p(excess / lambda));
+               LogRatio(alpha, lambda) - (alpha + 1.0) * Log1p(excess / lambda));
 }
 
 Tails LomaxTails(Value excess, Value lambda, Value alpha) {
-  return FromHazard(alpha * Log1p(AtLeastZero(excess) / lambda));
+  return ExponentialTails(Log1p(AtLeastZero(excess) / lambda), alpha);
 }
 
 }  // namespace
@@ -72,7 +79,7 @@ FunctionGroup PositiveDistributions() {
            "Rate beta.",
            {y, beta},
            [](Value y, Value beta) { return Log(beta) - beta * y; },
-           [](Value y, Value beta) { return FromHazard(beta * AtLeastZero(y)); }},
+           ExponentialTails},
           {"lognormal",
            "log(y) is normal(mu, sigma).",
            {y, {"mu"}, sigma},
@@ -81,14 +88,13 @@ FunctionGroup PositiveDistributions() {
                     kLogSqrtTwoPi;
            },
            [](Value y, Value mu, Value sigma) {
-             const Value z = Where(LessEqual(y, 0), -kInfinity, (Log(y) - mu) / sigma);
-             return Tails{LogNdtr(z), LogNdtr(-z)};
+             return NormalTails(Where(LessEqual(y, 0), -kInfinity, (Log(y) - mu) / sigma));
            }},
           {"gamma",
            "Shape alpha and rate beta. In the three tail functions alpha must be data.",
            {y, alpha, beta},
            Gamma,
-           [](Value y, Value alpha, Value beta) { return GammaTails(beta * y, alpha); }},
+           GammaTails},
           {"chi_square",
            "nu degrees of freedom.",
            {y, nu},
@@ -104,20 +110,14 @@ FunctionGroup PositiveDistributions() {
            [](Value y, Value nu, Value s) {
              return InverseGamma(y, 0.5 * nu, 0.5 * nu * Square(s));
            }},
-          {"weibull",
-           "Shape alpha and scale sigma.",
-           {y, alpha, sigma},
-           Weibull,
-           [](Value y, Value alpha, Value sigma) {
-             return FromLogHazard(Where(LessEqual(y, 0), -kInfinity, alpha * Log(y / sigma)));
-           }},
+          {"weibull", "Shape alpha and scale sigma.", {y, alpha, sigma}, Weibull, WeibullTails},
           {"frechet",
            "Shape alpha and scale sigma.",
            {y, alpha, sigma},
            Frechet,
            [](Value y, Value alpha, Value sigma) {
-             return Mirrored(
-                 FromLogHazard(Where(LessEqual(y, 0), kInfinity, -alpha * Log(y / sigma))));
+             return FromReversedHazard(
+                 Where(LessEqual(y, 0), kInfinity, -alpha * LogRatio(y, sigma)));
            }},
           {"rayleigh",
            "Scale sigma.",
@@ -126,18 +126,20 @@ FunctionGroup PositiveDistributions() {
              return ZeroAtEnds(y, Log(y) - 0.5 * Square(y / sigma)) - 2.0 * Log(sigma);
            },
            [](Value y, Value sigma) {
-             return Tails{
-                 FromLogHazard(2.0 * Log(AtLeastZero(y) / sigma) - std::numbers::ln2).lower,
-                 -0.5 * Square(AtLeastZero(y) / sigma)};
+             const Value time = AtLeastZero(y);
+             return FromHazard(0.5 * Square(time / sigma),
+                               2.0 * LogRatio(time, sigma) - std::numbers::ln2);
            }},
           {"pareto",
            "Minimum y_min and shape alpha; -inf below.",
            {{"y"}, {"y_min", kPositive}, alpha},
            [](Value y, Value y_min, Value alpha) {
              return Where(Less(y, y_min), -kInfinity,
-                          Log(alpha / y) - alpha * Log1p((y - y_min) / y_min));
+                          LogRatio(alpha, y) - alpha * LogRatio(y, y_min));
            },
-           [](Value y, Value y_min, Value alpha) { return LomaxTails(y - y_min, y_min, alpha); }},
+           [](Value y, Value y_min, Value alpha) {
+             return ExponentialTails(Where(Less(y, y_min), 0.0, LogRatio(y, y_min)), alpha);
+           }},
           {"pareto_type_2",
            "Minimum mu, scale lambda and shape alpha; -inf below.",
            {{"y"}, {"mu"}, {"lambda", kPositive}, alpha},

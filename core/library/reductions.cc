@@ -5,6 +5,7 @@
 #include "core/graph/error.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
+#include "core/library/special.h"
 
 namespace gradport {
 namespace {
@@ -21,6 +22,13 @@ Value Truth(Value x, const Axes& axes) {
 
 Definition Normalizing(Value (*normalize)(Value, const Axes&)) {
   return [normalize](const Call& call) { return normalize(call[0], call.AxisSet(call[0].rank())); };
+}
+
+Value StanLogSumExp(const Call& call) {
+  if (!call.Has("y")) return FindFunction("logsumexp")->define(call);
+  if (call.Has("axis") || call.Has("keepdims")) Refuse("two arrays take no axis or keepdims");
+  const DType dtype = FloatType({call[0], call[1]});
+  return LogAddExp(Cast(call[0], dtype), Cast(call[1], dtype));
 }
 
 Value Dot(Value a, Value b) {
@@ -53,7 +61,9 @@ FunctionGroup Reductions() {
               Reducing("min, amin", "The smallest; NaN if any is.", Reduced<ReduceOp::kMin>),
               Reducing("any", "True when some element is not 0.", Truth<ReduceOp::kMax>),
               Reducing("all", "True when no element is 0.", Truth<ReduceOp::kMin>),
-              Reducing("logsumexp, log_sum_exp", "log(sum(exp(x)))", LogSumExp),
+              Reducing("logsumexp", "log(sum(exp(x)))", LogSumExp),
+              {"log_sum_exp", "x, y?, *, axis?, keepdims?", "logsumexp(x), or logaddexp(x, y).",
+               StanLogSumExp},
               {"softmax", "x, *, axis?",
                "exp(x) / sum(exp(x)), by default over all axes as in SciPy.", Normalizing(Softmax)},
               {"log_softmax", "x, *, axis?", "x - logsumexp(x)", Normalizing(LogSoftmax)},

@@ -1,6 +1,7 @@
 #include "core/library/special.h"
 
 #include <numbers>
+#include <ranges>
 
 #include "core/library/arrays.h"
 #include "core/library/function.h"
@@ -8,14 +9,53 @@
 namespace gradport {
 namespace {
 
+// Of 1 / x**15, 1 / x**13, ..., 1 / x.
+constexpr double kStirlingTerms[] = {-3617.0 / 122400, 1.0 / 156,  -691.0 / 360360, 1.0 / 1188,
+                                     -1.0 / 1680,      1.0 / 1260, -1.0 / 360,      1.0 / 12};
+
 Value StirlingSeries(Value x) {
   const Value inverse = 1.0 / x;
-  const Value square = Square(inverse);
-  Value sum = FullLike(x, -3617.0 / 122400);
-  for (const double term :
-       {1.0 / 156, -691.0 / 360360, 1.0 / 1188, -1.0 / 1680, 1.0 / 1260, -1.0 / 360, 1.0 / 12})
-    sum = sum * square + term;
+  Value sum = FullLike(x, kStirlingTerms[0]);
+  for (const double term : kStirlingTerms | std::views::drop(1)) sum = sum * Square(inverse) + term;
   return sum * inverse;
+}
+
+// StirlingSeries(x + n) - StirlingSeries(x), as a divided difference, so that n may be tiny.
+Value StirlingStep(Value x, Value n) {
+  const Value u = 1.0 / (x + n);
+  const Value v = 1.0 / x;
+  Value sum = FullLike(u, kStirlingTerms[0]);
+  Value slope = FullLike(u, 0);
+  for (const double term : kStirlingTerms | std::views::drop(1)) {
+    slope = slope * Square(v) + sum;
+    sum = sum * Square(u) + term;
+  }
+  return -(n * u * v) * (sum + v * (u + v) * slope);
+}
+
+// LogRising with its relative accuracy where x is small and n much smaller. A density adds it to
+// larger terms, and is spared the cost.
+Value FineLogRising(Value x, Value n) {
+  const Value close = Less(x, 2 * kStirlingFrom) & Less(2.0 * Abs(n), x);
+  Value excess = n / x;  // Over 1, of the product of 1 + n / (x + k).
+  for (int k = 1; k < kStirlingFrom; ++k) excess = excess + (1.0 + excess) * (n / (x + k));
+  return LogRising(Where(close, x + kStirlingFrom, x), n) - Where(close, Log1p(excess), 0.0);
+}
+
+template <Value (*rising)(Value, Value)>
+Value LogBetaBy(Value a, Value b) {
+  const Value ascending = Less(a, b);
+  const Value smaller = Where(ascending, a, b);
+  const Value larger = Where(ascending, b, a);
+  return Where(Equal(larger, kInfinity), -kInfinity, Lgamma(smaller) - rising(larger, smaller));
+}
+
+template <Value (*rising)(Value, Value)>
+Value LogChooseBy(Value n, Value k) {
+  const Value few = Less(2.0 * k, n);
+  const Value smaller = Where(few, k, n - k);
+  return rising(Where(few, n - k, k) + 1.0, smaller) -
+         rising(Scalar(n.graph(), 1, n.dtype()), smaller);
 }
 
 // Factors out the component that weighs more. No logarithm of a weight reaches the result, so the
@@ -40,7 +80,8 @@ Value Beta(Value a, Value b) {
   const auto sign_of_gamma = [](Value x) {
     return Where(Less(x, 0) & Less(1, Apply("remainder", x, 2.0)), -1, 1);
   };
-  return sign_of_gamma(a) * sign_of_gamma(b) * sign_of_gamma(a + b) * Exp(LogBeta(a, b));
+  return sign_of_gamma(a) * sign_of_gamma(b) * sign_of_gamma(a + b) *
+         Exp(LogBetaBy<FineLogRising>(a, b));
 }
 
 Value Polygamma(Value n, Value x) {
@@ -61,8 +102,19 @@ Definition OfFloats(Formula<Value> formula) {
 
 }  // namespace
 
+Value Ndtr(Value x) { return 0.5 * Apply("erfc", x * (-std::numbers::sqrt2 / 2)); }
+
 Value Log1mExp(Value x) {
   return Where(Less(-std::numbers::ln2, x), Log(0.0 - Apply("expm1", x)), Log1p(-Exp(x)));
+}
+
+Value LogAddExp(Value a, Value b) {
+  const Value larger = Where(Less(a, b), b, a);
+  const Value smaller = Where(Less(a, b), a, b);
+  // Equal infinities have no difference.
+  return Where(Equal(smaller, kInfinity), 0.5 * (a + b),
+               Where(Equal(a, -kInfinity) & Equal(b, -kInfinity), -kInfinity,
+                     larger + Softplus(smaller - larger)));
 }
 
 Value LogDiffExp(Value a, Value b) { return Where(Equal(b, -kInfinity), a, a + Log1mExp(b - a)); }
@@ -84,23 +136,13 @@ Value StirlingError(Value x) {
 
 Value LogRising(Value x, Value n) {
   const Value end = x + n;
-  const Value series =
-      (x - 0.5) * Log1p(n / x) + n * (Log(end) - 1.0) + (StirlingSeries(end) - StirlingSeries(x));
+  const Value series = (x - 0.5) * Log1p(n / x) + n * (Log(end) - 1.0) + StirlingStep(x, n);
   return Where(Less(Apply("minimum", x, end), kStirlingFrom), Lgamma(end) - Lgamma(x), series);
 }
 
-Value LogBeta(Value a, Value b) {
-  const Value ascending = Less(a, b);
-  const Value smaller = Where(ascending, a, b);
-  const Value larger = Where(ascending, b, a);
-  return Where(Equal(larger, kInfinity), -kInfinity, Lgamma(smaller) - LogRising(larger, smaller));
-}
+Value LogBeta(Value a, Value b) { return LogBetaBy<LogRising>(a, b); }
 
-Value LogChoose(Value n, Value k) {
-  const Value few = Less(2.0 * k, n);
-  const Value smaller = Where(few, k, n - k);
-  return LogRising(Where(few, n - k, k) + 1.0, smaller) - Lgamma(smaller + 1.0);
-}
+Value LogChoose(Value n, Value k) { return LogChooseBy<LogRising>(n, k); }
 
 Value PoissonPeak(Value k) {
   return Where(Less(k, kStirlingFrom), Xlogy(k, k) - k - Lgamma(k + 1.0),
@@ -112,16 +154,16 @@ Value PoissonFall(Value k, Value gap, Value log_ratio) {
                Where(Equal(k, 0), 0.0, k * log_ratio) - gap);
 }
 
-Value PoissonLogMass(Value k, Value mean) {
-  return PoissonFall(k, mean - k, Log(mean / k)) + PoissonPeak(k);
+Value PoissonLogMass(Value k, Value rate, Value time) {
+  return PoissonFall(k, rate * time - k, LogRatio(time, k / rate)) + PoissonPeak(k);
 }
 
 Value BinomialLogMass(Value successes, Value failures, Value p) {
   const Value trials = successes + failures;
   const Value q = 1.0 - p;
   const Value gap = failures * p - successes * q;
-  return PoissonFall(successes, gap, Log(p * (trials / successes))) +
-         PoissonFall(failures, -gap, Log(q * (trials / failures))) -
+  return PoissonFall(successes, gap, LogRatio(p, successes / trials)) +
+         PoissonFall(failures, -gap, LogRatio(q, failures / trials)) -
          (PoissonPeak(trials) - PoissonPeak(successes) - PoissonPeak(failures));
 }
 
@@ -129,9 +171,9 @@ FunctionGroup SpecialFunctions() {
   return {
       "Special functions",
       {
-          {"sigmoid, expit, inv_logit", "x", "1 / (1 + exp(-x))", Primitive("sigmoid")},
+          {"sigmoid, expit, inv_logit", "x", "1 / (1 + exp(-x))", Sigmoid},
           {"logit", "p", "log(p / (1 - p))", OfFloats(Logit)},
-          {"softplus, log1p_exp", "x", "log(1 + exp(x))", Primitive("softplus")},
+          {"softplus, log1p_exp", "x", "log(1 + exp(x))", Softplus},
           {"log_expit, log_inv_logit, log_sigmoid", "x", "log(sigmoid(x))", OfFloats(LogSigmoid)},
           {"log1m_inv_logit", "x", "log(1 - sigmoid(x))", [](Value x) { return -Softplus(x); }},
           {"log_inv_logit_diff", "a, b", "log(sigmoid(a) - sigmoid(b))",
@@ -140,7 +182,7 @@ FunctionGroup SpecialFunctions() {
           {"inv_cloglog", "x", "1 - exp(-exp(x))",
            [](Value x) { return -Apply("expm1", -Exp(x)); }},
           {"log1m_exp", "x", "log(1 - exp(x))", OfFloats(Log1mExp)},
-          {"logaddexp", "a, b", "log(exp(a) + exp(b))", Primitive("logaddexp")},
+          {"logaddexp", "a, b", "log(exp(a) + exp(b))", OfFloats(LogAddExp)},
           {"log_diff_exp", "a, b", "log(exp(a) - exp(b))", OfFloats(LogDiffExp)},
           {"log_mix", "theta, a, b", "log(theta * exp(a) + (1 - theta) * exp(b))",
            OfFloats(LogMix)},
@@ -148,8 +190,7 @@ FunctionGroup SpecialFunctions() {
           {"xlog1py", "x, y", "x * log(1 + y), and 0 where x is 0.", Xlog1py},
           {"erf", "x", "The error function.", Primitive("erf")},
           {"erfc", "x", "1 - erf(x)", Primitive("erfc")},
-          {"ndtr, Phi", "x", "The standard normal distribution function.",
-           OfFloats([](Value x) { return 0.5 * Apply("erfc", x * (-std::numbers::sqrt2 / 2)); })},
+          {"ndtr, Phi", "x", "The standard normal distribution function.", OfFloats(Ndtr)},
           {"log_ndtr", "x", "log(Phi(x))", LogNdtr},
           {"ndtri, inv_Phi", "p", "The standard normal quantile.", Primitive("ndtri")},
           {"Phi_approx", "x", "sigmoid(0.07056 * x**3 + 1.5976 * x)",
@@ -161,9 +202,9 @@ FunctionGroup SpecialFunctions() {
            [](Value x) { return Apply("polygamma", 1, x); }},
           {"polygamma", "n, x", "Derivative n of digamma, for an integer n up to 100.", Polygamma},
           {"beta", "a, b", "gamma(a) * gamma(b) / gamma(a + b)", OfFloats(Beta)},
-          {"betaln, lbeta", "a, b", "log(abs(beta(a, b)))", OfFloats(LogBeta)},
+          {"betaln, lbeta", "a, b", "log(abs(beta(a, b)))", OfFloats(LogBetaBy<FineLogRising>)},
           {"lchoose, binomial_coefficient_log", "n, k", "The log of n choose k, for reals too.",
-           OfFloats(LogChoose)},
+           OfFloats(LogChooseBy<FineLogRising>)},
       }};
 }
 

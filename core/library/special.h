@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/graph/builder.h"
+#include "core/graph/math_ops.h"
 
 namespace gradport {
 
@@ -12,15 +13,16 @@ inline constexpr double kStirlingFrom = 10;
 
 inline Value Square(Value x) { return x * x; }
 inline Value Log1p(Value x) { return Apply("log1p", x); }
-inline Value Softplus(Value x) { return Apply("softplus", x); }
-inline Value Sigmoid(Value x) { return Apply("sigmoid", x); }
 inline Value LogSigmoid(Value x) { return -Softplus(-x); }
-inline Value LogNdtr(Value x) { return Apply("log_ndtr", x); }
+// log(a / b), whose slope in each does not involve the other.
+inline Value LogRatio(Value a, Value b) { return Apply("log_ratio", a, b); }
 inline Value Lgamma(Value x) { return Apply("lgamma", x); }
 inline Value Xlogy(Value x, Value y) { return Apply("xlogy", x, y); }
 inline Value Xlog1py(Value x, Value y) { return Apply("xlog1py", x, y); }
 
+Value Ndtr(Value x);
 Value Log1mExp(Value x);
+Value LogAddExp(Value a, Value b);
 Value LogDiffExp(Value a, Value b);
 Value Logit(Value p);
 // log(1 + x * x)
@@ -41,7 +43,7 @@ Value PoissonPeak(Value k);
 // The Poisson log mass of k at mean k + gap, less that peak. `log_ratio` is log(1 + gap / k).
 Value PoissonFall(Value k, Value gap, Value log_ratio);
 // Both take counts that need not be whole.
-Value PoissonLogMass(Value k, Value mean);
+Value PoissonLogMass(Value k, Value rate, Value time);
 Value BinomialLogMass(Value successes, Value failures, Value p);
 
 }  // namespace gradport

@@ -31,11 +31,12 @@ Value FirstPosition(Value x, const Axes& axes) {
 }
 
 // From the deviations: the one-pass formula cancels when the mean is large.
+template <int default_ddof>
 Value Variance(const Call& call) {
   const Value x = AsFloat(call[0]);
   const Axes axes = call.AxisSet(x.rank());
   const int64_t count = Elements(SizesAt(x.shape(), axes));
-  const int64_t ddof = call.Integer("ddof", 0);
+  const int64_t ddof = call.Integer("ddof", default_ddof);
   if (ddof < 0) Refuse("ddof cannot be negative, but is ", ddof);
   const Value deviation = x - KeepDims(Mean(x, axes), axes);
   const Value variance =
@@ -61,21 +62,25 @@ Value Norm(Value x, const Axes& axes) {
 }
 
 FunctionGroup Summaries() {
-  return {"More reductions",
-          {
-              Reducing("nanmax", "The largest, skipping NaN.", SkippingNan<ReduceOp::kMax>),
-              Reducing("nanmin", "The smallest, skipping NaN.", SkippingNan<ReduceOp::kMin>),
-              Reducing("argmax", "The position of the first largest, or of the first NaN.",
-                       FirstPosition<ReduceOp::kMax>),
-              Reducing("argmin", "The position of the first smallest, or of the first NaN.",
-                       FirstPosition<ReduceOp::kMin>),
-              Reducing("norm, norm2", "sqrt(sum(x * x)) without overflow, and with slope 0 at 0.",
-                       Norm),
-              {"var", "x, *, axis?, ddof?, keepdims?",
-               "The variance of n elements, divided by n - ddof. By default ddof is 0.", Variance},
-              {"std", "x, *, axis?, ddof?, keepdims?", "The square root of var.",
-               [](const Call& call) { return Sqrt(Variance(call)); }},
-          }};
+  return {
+      "More reductions",
+      {
+          Reducing("nanmax", "The largest, skipping NaN.", SkippingNan<ReduceOp::kMax>),
+          Reducing("nanmin", "The smallest, skipping NaN.", SkippingNan<ReduceOp::kMin>),
+          Reducing("argmax", "The position of the first largest, or of the first NaN.",
+                   FirstPosition<ReduceOp::kMax>),
+          Reducing("argmin", "The position of the first smallest, or of the first NaN.",
+                   FirstPosition<ReduceOp::kMin>),
+          Reducing("norm, norm2", "sqrt(sum(x * x)) without overflow, and with slope 0 at 0.",
+                   Norm),
+          {"var", "x, *, axis?, ddof?, keepdims?",
+           "The variance of n elements, divided by n - ddof. By default ddof is 0.", Variance<0>},
+          {"std", "x, *, axis?, ddof?, keepdims?", "The square root of var.",
+           [](const Call& call) { return Sqrt(Variance<0>(call)); }},
+          {"variance", "x, *, axis?, keepdims?", "var with ddof=1, as in Stan.", Variance<1>},
+          {"sd", "x, *, axis?, keepdims?", "std with ddof=1, as in Stan.",
+           [](const Call& call) { return Sqrt(Variance<1>(call)); }},
+      }};
 }
 
 }  // namespace gradport

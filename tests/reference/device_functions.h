@@ -16,6 +16,7 @@ inline double pown(double x, int n) { return std::pow(x, n); }
 // clang-format off
 #include "core/codegen/functions/direction_cosine.cl"
 #include "core/codegen/functions/logaddexp.cl"
+#include "core/codegen/functions/log_ratio.cl"
 #include "core/codegen/functions/xlogy.cl"
 #include "core/codegen/functions/xlog1py.cl"
 #include "core/codegen/functions/mills_fraction.cl"
@@ -28,7 +29,7 @@ inline double pown(double x, int n) { return std::pow(x, n); }
 #include "core/codegen/functions/polygamma.cl"
 #include "core/codegen/functions/ldexp.cl"
 #include "core/codegen/functions/log1pmx.cl"
-#include "core/codegen/functions/gamma_tail_ratio.cl"
+#include "core/codegen/functions/gamma_tail_sum.cl"
 #include "core/codegen/functions/student_tail_ratio.cl"
 // clang-format on
 // NOLINTEND

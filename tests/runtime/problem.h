@@ -7,6 +7,7 @@
 
 #include "core/autodiff/autodiff.h"
 #include "core/graph/builder.h"
+#include "core/graph/math_ops.h"
 #include "tests/reference/interpreter.h"
 #include "tests/support/arrays.h"
 
@@ -67,7 +68,7 @@ inline Value LinearPredictor(Problem& p, int64_t rows, int64_t columns) {
 
 inline Value Logistic(Problem& p, int64_t rows, int64_t columns) {
   const Value eta = LinearPredictor(p, rows, columns);
-  return Total(p.Codes("y", rows, 2) * eta - Apply("softplus", eta));
+  return Total(p.Codes("y", rows, 2) * eta - Softplus(eta));
 }
 
 inline Value CrossedPoisson(Problem& p, int64_t rows, int64_t columns, int64_t few, int64_t many) {

@@ -1,1 +1,0 @@
-real gp_softplus(real x) { return fmax(x, (real)0) + log1p(exp(-fabs(x))); }
