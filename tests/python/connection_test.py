@@ -1,11 +1,14 @@
 """Finding a server, and leaving nothing behind on it."""
 
 import os
+import pickle
 import select
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import numpy as np
 import pytest
 
@@ -29,7 +32,9 @@ def test_closing_stops_a_private_server():
 
 
 def test_a_private_server_ends_with_a_killed_client(root, tmp_path_factory):
-    script = "import gradport; c = gradport.connect(); print(c._server._process.pid); input()"
+    script = (
+        "import gradport; c = gradport.connect(); print(c._channel._server._process.pid); input()"
+    )
     folder = tmp_path_factory.mktemp("t")  # A socket's path must be short.
     environment = os.environ | {"PYTHONPATH": str(root / "client/python"), "TMPDIR": str(folder)}
     with subprocess.Popen(
@@ -89,3 +94,44 @@ def test_wrong_options_name_the_choices(gp):
         gp.compile("x", schedule="fast")
     with pytest.raises(gradport.InvalidArgument, match="float64 or float32"):
         gp.compile("x", dtype=int)
+
+
+def test_a_process_that_ends_without_closing_leaves_nothing(root):
+    script = "import gradport, sys; a = gradport.connect(sys.argv[1]).upload([1.0]); print(a.shape)"
+    environment = os.environ | {"PYTHONPATH": str(root / "client/python")}
+    with gradport.connect() as watcher:
+        command = [sys.executable, "-c", script, watcher.address]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert (result.stdout, result.stderr) == ("(1,)\n", "")
+        assert held(watcher) == (0, 0)
+
+
+def test_a_private_server_lasts_as_long_as_anything_uses_it():
+    connection = gradport.connect()
+    process, array = connection._channel._server._process, connection.upload([1.0])
+    del connection
+    assert array.numpy() == [1.0]
+    del array
+    process.wait(60)
+
+
+def test_the_token_travels_as_a_bearer_header(monkeypatch):
+    def get_info(_, context):
+        if dict(context.invocation_metadata()).get("authorization") != "Bearer right":
+            context.abort(grpc.StatusCode.UNAUTHENTICATED, "who are you?")
+        return b""
+
+    methods = {"GetInfo": grpc.unary_unary_rpc_method_handler(get_info)}
+    handler = grpc.method_handlers_generic_handler("gradport.v1.Gradport", methods)
+    guard = grpc.server(ThreadPoolExecutor(1), [handler])
+    address = f"127.0.0.1:{guard.add_insecure_port('127.0.0.1:0')}"
+    guard.start()
+    try:
+        gradport.connect(address, token="right").close()
+        monkeypatch.setenv("GRADPORT_TOKEN", "right")
+        with gradport.connect(address) as connection:
+            assert b"right" not in pickle.dumps(connection)
+        with pytest.raises(gradport.PermissionDenied, match="who are you"):
+            gradport.connect(address, token="wrong")
+    finally:
+        guard.stop(None).wait()

@@ -1,16 +1,46 @@
-"""The examples of docs/python.md run as written."""
+"""The examples of docs/python.md and docs/tutorial.md run as written."""
 
 import re
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.slow
-def test_the_examples_run(root):
+def run_page(path):
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.S):
+    for example in re.findall(r"```python\n(.*?)```", path.read_text(), re.S):
         exec(example, names)
-    assert np.abs(names["grad"]).max() < 1e-9
-    assert names["theta"] == pytest.approx([1.0, -2.0, 0.5], abs=0.3)
+    return names
+
+
+def test_the_manual(root):
+    names = run_page(root / "docs/python.md")
+    assert_allclose(names["grad"], names["X"].T @ (names["y"] - 0.5))
+    assert_allclose(names["slope"]["b"], names["grad"])
+    assert names["fit"].estimate["beta"] == pytest.approx([1.0, -2.0, 0.5], abs=0.3)
     assert names["forward"].value.shape == (1000,)
+
+
+def test_the_tutorial(root, tmp_path, monkeypatch):
+    import arviz
+    import statsmodels.api as sm
+
+    (tmp_path / "examples").symlink_to(root / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    page = root / "docs/tutorial.md"
+    names = run_page(page)
+
+    table, fit = names["table"], names["fit"]
+    expected = sm.Logit(table["vote"], sm.add_constant(table[names["columns"]])).fit(disp=False)
+    assert_allclose(np.hstack(list(fit.estimate.values())), expected.params, rtol=1e-6)
+    assert_allclose(np.sqrt(np.diag(fit.covariance)), expected.bse, rtol=1e-6)
+    assert str(fit).split("\n", 1)[1] in page.read_text()
+    predicted = expected.predict(sm.add_constant(names["people"], has_constant="add"))
+    assert_allclose(names["predicted"]["probability"], predicted, rtol=1e-6)
+
+    assert arviz.rhat(names["trace"]).to_array().max() < 1.05
+    assert (tmp_path / "tutorial.png").read_bytes().startswith(b"\x89PNG")

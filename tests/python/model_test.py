@@ -3,31 +3,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import gradport
+from gradport import lean
+from gradport.evaluation import fill_request
+from gradport.v1.service_pb2 import EvaluateRequest
+from python.sites import FLAT, FRAME, POINT, TEXT, VALUE, assert_close
 
-TEXT = """
-data x, site
-param b[levels(site)]
-param s <lower=0>
-target += -0.5 * (x - b[site]) ** 2 + log(s) - s
-output residual = x - b[site]
-"""
-FRAME = pd.DataFrame(
-    {"x": [1.0, 2.0, 4.0], "site": ["b", "a", "b"], "unused": pd.date_range("2024", periods=3)}
-)
-POINT = {"b": np.array([0.5, 1.5]), "s": 2.0}
-FLAT = np.array([0.5, 1.5, np.log(2.0)])
-VALUE = -0.5 * (0.25 + 2.25 + 6.25) + np.log(2.0) - 2.0
 MATRIX = np.arange(6.0).reshape(3, 2)
-
-
-def assert_close(actual, expected):
-    assert np.shape(actual) == np.shape(expected)
-    assert_allclose(actual, expected, rtol=1e-13, atol=1e-13)
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +47,15 @@ def test_flat_in_flat_out(model):
     assert_close(value, VALUE)
     assert_close(gradient, [1.5, 2.0, -1.0])
     gradient *= -1  # Optimisers write to it.
+
+
+@pytest.mark.parametrize("options", [{}, {"jacobian": True, "merge": True, "inputs": {}}])
+@pytest.mark.parametrize(
+    "point", [FLAT[::-1], np.zeros(0), POINT, {"W": MATRIX[::2], "é": np.array(0.0)}]
+)
+def test_the_lean_request_is_the_ordinary_one(point, options):
+    ordinary = fill_request(EvaluateRequest(model="m", gradient=True), point, options)
+    assert EvaluateRequest.FromString(lean.gradient_request("m", point, options)) == ordinary
 
 
 def test_a_batch_with_the_jacobian(model):
@@ -101,6 +95,8 @@ def test_constraints(model):
 
 def test_outputs(model):
     assert_close(model.outputs(POINT)["residual"], [-0.5, 1.5, 2.5])
+    with pytest.raises(gradport.InvalidArgument, match=r"\bs\b.*-1"):
+        model.outputs(POINT | {"s": -1.0})
 
 
 def test_explain(model):

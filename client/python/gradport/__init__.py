@@ -5,22 +5,37 @@ with gradport.connect() as gp:
     value, grad = model.value_and_grad({"beta": b})
 """
 
+from gradport import graph
 from gradport.connection import Connection, connect
-from gradport.errors import Error, InvalidArgument, NotFound, ResourceExhausted, Unavailable
+from gradport.errors import (
+    DataChanged,
+    Error,
+    InvalidArgument,
+    NotFound,
+    PermissionDenied,
+    ResourceExhausted,
+    Unavailable,
+)
 from gradport.evaluation import Evaluation, Tape
+from gradport.fit import Fit, FitWarning
 from gradport.handles import DeviceArray
 from gradport.model import Model
 
 __all__ = [
     "Connection",
+    "DataChanged",
     "DeviceArray",
     "Error",
     "Evaluation",
+    "Fit",
+    "FitWarning",
     "InvalidArgument",
     "Model",
     "NotFound",
+    "PermissionDenied",
     "ResourceExhausted",
     "Tape",
     "Unavailable",
     "connect",
+    "graph",
 ]

@@ -1,5 +1,6 @@
 """NumPy arrays as the service's messages, and back."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -66,19 +67,26 @@ def encode(array: Array, message: array_pb2.Array) -> None:
 
 
 def decode(message: array_pb2.Array) -> Array:
-    elements = np.frombuffer(bytearray(message.data), DTYPES[message.dtype])
-    return elements.reshape(message.shape[:], order="F" if message.order else "C")
+    """Replies are row-major, since this client asks for nothing else."""
+    return np.ndarray(message.shape[:], DTYPES[message.dtype], bytearray(message.data))
 
 
-def to_chunks(array: Array) -> Iterator[service_pb2.ArrayChunk]:
-    """Never copies more than a chunk."""
+def to_chunks(array: Array) -> Iterator[tuple[bytes, int]]:
+    """Each serialized ArrayChunk, and the bytes of its data. Never copies more than a chunk."""
     first = service_pb2.ArrayChunk()
     ordered = _describe(array, first.header)
-    yield first
+    yield first.SerializeToString(), 0
     elements = ordered.reshape(-1) if ordered.flags.c_contiguous else ordered.flat
     step = _CHUNK_BYTES // array.itemsize
     for start in range(0, array.size, step):
-        yield service_pb2.ArrayChunk(data=elements[start : start + step].tobytes())
+        piece = elements[start : start + step]
+        yield _before_data(piece.nbytes) + piece.data, piece.nbytes
+
+
+@functools.lru_cache
+def _before_data(size: int) -> bytes:
+    """A chunk's data comes last, so it can be appended with one copy in place of three."""
+    return service_pb2.ArrayChunk(data=bytes(size)).SerializeToString()[:-size]
 
 
 def from_chunks(
@@ -92,3 +100,8 @@ def from_chunks(
         unfilled[: len(data)] = data
         unfilled = unfilled[len(data) :]
     return elements.reshape(shape)
+
+
+def element_names(name: str, shape: tuple[int, ...]) -> Iterator[str]:
+    """In row-major order: "alpha", "beta[0]", "W[1, 2]"."""
+    return (f"{name}{list(index) if index else ''}" for index in np.ndindex(shape))

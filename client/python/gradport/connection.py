@@ -2,68 +2,76 @@
 
 import contextlib
 import os
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 import numpy.typing as npt
 
 from gradport import handles
-from gradport.arrays import DTYPES, as_array
-from gradport.channel import Channel, to_python
+from gradport.arrays import as_array
+from gradport.channel import Channel
+from gradport.definition import Scatter, Schedule, Source, define
 from gradport.errors import InvalidArgument
 from gradport.evaluation import Evaluation, Named, Options, fill_request, put_named, read_reply
 from gradport.handles import DeviceArray
+from gradport.messages import to_dict
 from gradport.model import Model
 from gradport.private_server import PrivateServer
-from gradport.tables import Table, read_column
-from gradport.v1 import graph_pb2, service_pb2
-
-Source = str | graph_pb2.Graph
-Schedule = Literal["auto", "gpu", "cpu"]
-Scatter = Literal["auto", "private_copies", "sorted_segments", "local_atomics", "global_atomics"]
-
-_FIXED_ROLES = (service_pb2.InspectResponse.ROLE_DATA, service_pb2.InspectResponse.ROLE_FREE)
+from gradport.progress import Progress, show_progress
+from gradport.tables import Table
+from gradport.transport import Endpoint
+from gradport.v1 import service_pb2
 
 
-def connect(address: str | None = None, *, device: str | int | None = None) -> "Connection":
+def connect(
+    address: str | None = None,
+    *,
+    token: str | None = None,
+    device: str | int | None = None,
+    progress: Progress | None = show_progress,
+    reconnect_seconds: float = 10,
+) -> "Connection":
     """Connects to `address`, or else to GRADPORT_SERVER. With neither it starts a private server,
-    on `device`: "gpu", "cpu" or an index."""
+    on `device`: "gpu", "cpu" or an index.
+
+    `progress` follows uploads. A call that loses the server waits `reconnect_seconds` for it.
+    """
     address = address or os.environ.get("GRADPORT_SERVER")
+    server = None
     if not address:
         server = PrivateServer(device)
-        return Connection(server.address, server)
-    if device is not None:
+        address = server.address
+    elif device is not None:
         raise InvalidArgument(f"device is for a private server; the one at {address} has its own")
-    return Connection(address)
+    channel = Channel(Endpoint(address, token, reconnect_seconds), server, progress)
+    try:
+        channel.transport.call("GetInfo", b"")  # A wrong address fails here, and at once.
+    except BaseException:
+        channel.close()
+        raise
+    return Connection(channel)
 
 
 class Connection:
-    """Thread-safe. Closing it releases all that the server holds for it."""
+    """Made by `connect`. Thread-safe. Closing it releases all that the server holds for it."""
 
-    def __init__(self, address: str, server: PrivateServer | None = None) -> None:
-        self.address = address
-        self._server = server
-        self._channel = Channel(address)
-        try:
-            self.info()  # A wrong address fails here, and not at some later call.
-        except BaseException:
-            self.close()
-            raise
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self.address = channel.endpoint.address
 
     def info(self) -> dict[str, Any]:
         """The server's version, device, usage and limits."""
-        reply = service_pb2.ServerInfo()
-        self._channel.call("GetInfo", service_pb2.GetInfoRequest(), reply)
-        return dict(to_python(reply))
+        request = service_pb2.GetInfoRequest()
+        return to_dict(self._channel.call("GetInfo", request, service_pb2.ServerInfo))
 
     def devices(self) -> dict[str, Any]:
         """The devices of the server's machine, and advice on any that seems to be missing."""
-        reply = service_pb2.DeviceList()
-        self._channel.call("ListDevices", service_pb2.ListDevicesRequest(), reply)
-        return dict(to_python(reply))
+        request = service_pb2.ListDevicesRequest()
+        return to_dict(self._channel.call("ListDevices", request, service_pb2.DeviceList))
 
-    def upload(self, array: npt.ArrayLike) -> DeviceArray:
-        return handles.upload(self._channel, as_array("the array", array))
+    def upload(self, array: npt.ArrayLike, name: str = "an array") -> DeviceArray:
+        """`name` is for messages."""
+        return handles.upload(self._channel, name, as_array(name, array))
 
     def compile(
         self,
@@ -76,21 +84,10 @@ class Connection:
     ) -> Model:
         """Binds a model's text, or its graph, to `data`. Only the arrays or columns that the model
         uses are read and uploaded."""
-        definition = _definition(source, dtype)
-        definition.options.schedule = _choice(service_pb2.PlanOptions.Schedule, schedule)
-        definition.options.scatter = _choice(service_pb2.PlanOptions.Scatter, scatter)
-        labels = {}
-        info = service_pb2.ModelInfo()
+        definition = define(source, dtype, schedule, scatter)
         with contextlib.ExitStack() as uploads:  # The model keeps them from then on.
-            for name, column in self._used_data(source, data).items():
-                if not isinstance(column, DeviceArray):
-                    array, column_labels = read_column(name, column)
-                    if column_labels is not None:
-                        labels[name] = column_labels
-                    column = uploads.enter_context(handles.upload(self._channel, array))
-                definition.data[name].handle = column.handle
-            self._channel.call("Compile", definition, info)
-        return Model(self._channel, info, labels)
+            definition.bind(self._channel, data, uploads)
+            return Model(self._channel, definition)
 
     def evaluate(
         self,
@@ -102,18 +99,15 @@ class Connection:
         **options: Unpack[Options],
     ) -> Evaluation:
         """One call that carries the model and its arrays."""
-        request = service_pb2.EvaluateRequest(definition=_definition(source, dtype))
-        put_named(data or {}, request.definition.data)
+        definition = define(source, dtype)
+        request = service_pb2.EvaluateRequest(definition=definition.message())
+        put_named(definition.constants, request.definition.data)
+        put_named({} if data is None else data, request.definition.data)
         reply = self._channel.evaluate(fill_request(request, point, options))
         return read_reply(self._channel, reply)
 
     def close(self) -> None:
-        try:
-            handles.abandon_all(self._channel)
-            self._channel.close()
-        finally:
-            if self._server is not None:
-                self._server.stop()
+        self._channel.close()
 
     def __enter__(self) -> Self:
         return self
@@ -121,28 +115,13 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _used_data(self, source: Source, data: Table | None) -> dict[str, Any]:
-        if data is None:
-            return {}
-        reply = service_pb2.InspectResponse()
-        self._channel.call("Inspect", service_pb2.InspectRequest(**_source(source)), reply)
-        fixed = (entry.name for entry in reply.names if entry.role in _FIXED_ROLES)
-        return {name: data[name] for name in fixed if name in data}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._channel.endpoint,)
+
+    def __repr__(self) -> str:
+        return f"Connection({self.address!r})"
 
 
-def _source(source: Source) -> dict[str, Any]:
-    return {"text" if isinstance(source, str) else "graph": source}
-
-
-def _definition(source: Source, dtype: npt.DTypeLike) -> service_pb2.ModelDefinition:
-    for code, known in DTYPES.items():
-        if known.kind == "f" and known == np.dtype(dtype):
-            return service_pb2.ModelDefinition(**_source(source), dtype=code)
-    raise InvalidArgument(f"a model's dtype is float64 or float32, not {np.dtype(dtype)}")
-
-
-def _choice(enum: Any, name: str) -> Any:
-    choices = {key.partition("_")[2].lower(): value for key, value in enum.items()}
-    if name not in choices:
-        raise InvalidArgument(f"{name!r} is not one of {', '.join(choices)}")
-    return choices[name]
+def _reopen(endpoint: Endpoint) -> Connection:
+    """A copy has a channel to itself, so that it can be closed."""
+    return Connection(Channel(endpoint))

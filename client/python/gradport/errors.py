@@ -10,7 +10,15 @@ class InvalidArgument(Error, ValueError):
 
 
 class NotFound(Error, LookupError):
-    """The server does not know a handle: it was released, expired, or is from before a restart."""
+    """The server has lost something that cannot be sent again, or it was released."""
+
+
+class DataChanged(NotFound):
+    """The server has lost an array, and the caller has written to it since it was sent."""
+
+
+class PermissionDenied(Error):
+    """The token is missing or wrong."""
 
 
 class ResourceExhausted(Error):

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
-from gradport.channel import Channel
-from gradport.errors import InvalidArgument
-from gradport.handles import ArrayLike, Held, put, take
+from gradport.channel import Channel, Held
+from gradport.errors import InvalidArgument, NotFound
+from gradport.handles import ArrayLike, put, take
 from gradport.v1 import array_pb2, service_pb2
 
 Named = Mapping[str, ArrayLike]
@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     resident: bool
     keep_tape: bool
     time_kernels: bool
+    merge: bool
 
 
 _FLAGS = {
@@ -43,7 +44,12 @@ _FLAGS = {
     "dense_jacobian": "jacobian",
     "keep_tape": "keep_tape",
     "time_kernels": "time_kernels",
+    "merge": "merge",
 }
+
+
+def as_names(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def put_named(named: Named, messages: Any) -> None:
@@ -68,7 +74,7 @@ def fill_request(
         if key in _FLAGS:
             setattr(request, _FLAGS[key], bool(value))
         elif key in ("batched", "wrt", "outputs"):
-            getattr(request, key).extend([value] if isinstance(value, str) else value)
+            getattr(request, key).extend(as_names(value))
         elif key in ("inputs", "output_seeds"):
             put_named(value, getattr(request, key))
         elif key == "seed":
@@ -103,6 +109,7 @@ class Evaluation:
     output_jacobians: dict[str, Any]
     tape: "Tape | None"
     kernel_seconds: float
+    merged_calls: int
 
 
 class Tape(Held):
@@ -114,6 +121,9 @@ class Tape(Held):
 
     def gradient(self, seed: ArrayLike | None = None) -> Any:
         return require_gradient(self.evaluate(seed=seed, gradient=True, value=False).gradient)
+
+    def _send_again(self) -> str:
+        raise NotFound("this tape has expired, or the server restarted; evaluate its point again")
 
 
 def require_gradient(gradient: Any) -> Any:
@@ -171,4 +181,5 @@ def read_reply(channel: Channel, reply: service_pb2.EvaluateResponse) -> Evaluat
         output_jacobians=jacobians,
         tape=Tape(channel, reply.tape) if reply.tape else None,
         kernel_seconds=reply.kernel_seconds,
+        merged_calls=reply.merged_calls,
     )

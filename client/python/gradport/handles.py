@@ -1,73 +1,78 @@
-"""Things that the server holds for this client."""
+"""Arrays that the server holds for this client."""
 
-import weakref
-from typing import Any, Self
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from gradport import arrays
-from gradport.channel import Channel
+from gradport.channel import Channel, Held
 from gradport.errors import NotFound
-from gradport.v1 import array_pb2
+from gradport.transport import Transport
+from gradport.v1 import array_pb2, service_pb2
+
+# A pool pickles a model for every task, so a pickle carries only small arrays.
+_MAX_PICKLED_BYTES = 16 << 20
 
 
-class Held:
-    """One reference to an object on the server. It is given up by `release`, at the end of a
-    `with` block, when this object is collected, or when the connection closes."""
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """What it takes to send an array again."""
 
-    def __init__(self, channel: Channel, handle: str) -> None:
-        self._channel = channel
-        self._handle = handle
-        self._finalizer = weakref.finalize(self, channel.garbage.append, handle)
-        _live.add(weakref.ref(self, _live.discard))
+    name: str
+    handle: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    host: arrays.Array | str  # The caller's own array, not a copy; or why there is none.
 
-    @property
-    def handle(self) -> str:
-        # Equal content shares a handle, so the server might still answer for someone else's sake.
-        if not self._finalizer.alive and not self._channel.closed:
-            raise NotFound(f"this {type(self).__name__} has been released")
-        return self._handle
-
-    def release(self) -> None:
-        if self._finalizer.detach():
-            self._channel.release([self._handle])
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
-
-
-_live: set[weakref.ref[Held]] = set()
-
-
-def abandon_all(channel: Channel) -> None:
-    """Moves every handle of `channel` to its garbage."""
-    for reference in _live.copy():
-        held = reference()
-        if held is not None and held._channel is channel:
-            held._finalizer()
+    def __getstate__(self) -> dict[str, Any]:
+        if isinstance(self.host, str) or self.host.nbytes <= _MAX_PICKLED_BYTES:
+            return vars(self)
+        reason = "it is too large to travel in a pickle; a call on the original sends it again"
+        return vars(self) | {"host": reason}
 
 
 class DeviceArray(Held):
     """An array on the server's device. It can stand wherever a call takes an array."""
 
-    def __init__(self, channel: Channel, message: array_pb2.Array) -> None:
-        super().__init__(channel, message.handle)
-        self.dtype = arrays.DTYPES[message.dtype]
-        self.shape = tuple(message.shape)
+    def __init__(self, channel: Channel, origin: Origin, *, owned: bool = True) -> None:
+        super().__init__(channel, origin.handle, owned=owned)
+        self._origin = origin
+        self.dtype = origin.dtype
+        self.shape = origin.shape
+
+    @property
+    def origin(self) -> Origin:
+        return dataclasses.replace(self._origin, handle=self.handle)
 
     def numpy(self) -> arrays.Array:
         """Downloads the array."""
-        return arrays.from_chunks(self._channel.download(self.handle), self.dtype, self.shape)
+        request = service_pb2.DownloadRequest(handle=self.handle).SerializeToString()
+
+        def download(transport: Transport) -> arrays.Array:
+            with contextlib.closing(transport.replies("Download", request)) as replies:
+                chunks = map(service_pb2.ArrayChunk.FromString, replies)
+                return arrays.from_chunks(chunks, self.dtype, self.shape)
+
+        return self._channel.recovering(download)
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Any:
         return np.asarray(self.numpy(), dtype)
 
     def __repr__(self) -> str:
         return f"DeviceArray({self.dtype}{list(self.shape)})"
+
+    def _send_again(self) -> str:
+        name, host = self._origin.name, self._origin.host
+        if isinstance(host, str):
+            raise NotFound(f"the server has lost {name}, and {host}")
+        return _send(self._channel, name, host).handle
+
+    def _description(self) -> str:
+        return self._origin.name
 
 
 ArrayLike = npt.ArrayLike | DeviceArray
@@ -81,8 +86,30 @@ def put(name: str, value: ArrayLike, message: array_pb2.Array) -> None:
 
 
 def take(channel: Channel, message: array_pb2.Array) -> arrays.Array | DeviceArray:
-    return DeviceArray(channel, message) if message.handle else arrays.decode(message)
+    if not message.handle:
+        return arrays.decode(message)
+    return _hold(channel, "a resident result", message, "it was nowhere else; compute it again")
 
 
-def upload(channel: Channel, array: arrays.Array) -> DeviceArray:
-    return DeviceArray(channel, channel.upload(arrays.to_chunks(array)))
+def upload(channel: Channel, name: str, array: arrays.Array) -> DeviceArray:
+    return _hold(channel, name, _send(channel, name, array), array)
+
+
+def _hold(
+    channel: Channel, name: str, message: array_pb2.Array, host: arrays.Array | str
+) -> DeviceArray:
+    dtype = arrays.DTYPES[message.dtype]
+    return DeviceArray(channel, Origin(name, message.handle, dtype, tuple(message.shape), host))
+
+
+def _send(channel: Channel, name: str, array: arrays.Array) -> array_pb2.Array:
+    def chunks() -> Iterator[bytes]:
+        sent = 0
+        for chunk, size in arrays.to_chunks(array):
+            yield chunk
+            sent += size
+            if size and channel.progress is not None:
+                channel.progress(name, sent, array.nbytes)
+
+    reply = channel.recovering(lambda transport: transport.upload(chunks()))
+    return array_pb2.Array.FromString(reply)

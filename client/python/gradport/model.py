@@ -1,20 +1,23 @@
 """A model, bound to its data on the server."""
 
+import contextlib
 import functools
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-import numpy as np
-
-from gradport.arrays import Array, decode
-from gradport.channel import Channel, to_python
+from gradport import lean
+from gradport.arrays import Array, decode, element_names
+from gradport.channel import Channel, Held
+from gradport.definition import Definition
 from gradport.errors import InvalidArgument
 from gradport.evaluation import (
     Evaluation,
     Named,
     Options,
     Point,
+    as_names,
     fill_request,
     put_named,
     read_derivative,
@@ -22,39 +25,38 @@ from gradport.evaluation import (
     read_value,
     require_gradient,
 )
-from gradport.handles import ArrayLike, Held, put
+from gradport.fit import Fit, FitProgress, FitWarning, read_fit, run_fit
+from gradport.handles import ArrayLike, put
+from gradport.messages import to_dict
+from gradport.tables import Table
 from gradport.v1 import service_pb2
 
 
 class Model(Held):
-    """Made by `Connection.compile`. Thread-safe.
+    """Made by `Connection.compile`. Thread-safe, and picklable for worker processes.
 
     A point is a dict of parameters in natural units, or one unconstrained vector of `ndim`
     numbers. Derivatives come back in the same form.
     """
 
-    def __init__(
-        self, channel: Channel, info: service_pb2.ModelInfo, labels: dict[str, list[Any]]
-    ) -> None:
-        super().__init__(channel, info.handle)
-        self._info = info
+    def __init__(self, channel: Channel, definition: Definition) -> None:
+        info = definition.compile(channel)
+        self._definition = definition
+        self._flat_sizes = {parameter.name: parameter.flat_size for parameter in info.parameters}
         self.ndim = info.flat_size
         self.shapes = {parameter.name: tuple(parameter.shape) for parameter in info.parameters}
         self.output_names = list(info.outputs)
-        self.labels = labels  # For each text column of the data, the label of each code.
+        self.labels = definition.labels  # For each text column of the data, each code's label.
         self.device = info.device
+        super().__init__(channel, info.handle)
 
     @functools.cached_property
     def names(self) -> list[str]:
-        """A name for each entry of the flat vector: "alpha", "beta[0]", "W[1,2]"."""
-        names = []
-        for parameter in self._info.parameters:
-            shape = tuple(parameter.shape)
-            if math.prod(shape) != parameter.flat_size:  # A simplex, say.
-                shape = (parameter.flat_size,)
-            for index in np.ndindex(shape):
-                subscript = f"[{','.join(map(str, index))}]" if index else ""
-                names.append(parameter.name + subscript)
+        """A name for each entry of the flat vector: "alpha", "beta[0]", "W[1, 2]"."""
+        names: list[str] = []
+        for name, shape in self.shapes.items():
+            size = self._flat_sizes[name]  # A simplex, say, has fewer entries than elements.
+            names += element_names(name, shape if math.prod(shape) == size else (size,))
         return names
 
     def evaluate(self, point: Point | None = None, **options: Unpack[Options]) -> Evaluation:
@@ -66,6 +68,10 @@ class Model(Held):
 
     def value_and_grad(self, point: Point, **options: Unpack[Options]) -> tuple[Any, Any]:
         """Outside the model's domain, -inf and zeros. `evaluate(point).failures` says why."""
+        serialized = lean.gradient_request(self.handle, point, options)
+        if serialized is not None:
+            reply = self._channel.evaluate_serialized(serialized)
+            return lean.read_gradient(reply) or self._read_gradient(reply)
         request = self._request(point, options)
         if len(request.flat.shape) > 1:
             raise InvalidArgument(
@@ -97,11 +103,60 @@ class Model(Held):
         return self.evaluate(point, **options).hessian
 
     def outputs(
-        self, point: Point, names: Sequence[str] | None = None, **options: Unpack[Options]
+        self,
+        point: Point,
+        names: Sequence[str] | None = None,
+        *,
+        data: Table | None = None,
+        **options: Unpack[Options],
     ) -> dict[str, Any]:
-        """The named outputs, or all of them."""
-        options.update({"outputs": self.output_names if names is None else names, "value": False})
-        return self.evaluate(point, **options).outputs
+        """The named outputs, or all of them. With `data` they are predictions for those rows:
+        parameter sizes and labels stay as they were compiled."""
+        names = self.output_names if names is None else as_names(names)
+        if not names:
+            return {}
+        options.update({"outputs": names, "value": False})
+        if data is None:
+            return self._outputs(self._request(point, options))
+        channel = self._channel
+        with contextlib.ExitStack() as uploads:
+            definition = self._definition.for_new_rows(channel, data, names, uploads)
+            asked = service_pb2.GetFittedRequest(model=self.handle)
+            definition.fitted.CopyFrom(channel.call("GetFitted", asked, service_pb2.Fitted))
+            request = service_pb2.EvaluateRequest(definition=definition)
+            return self._outputs(fill_request(request, point, options))
+
+    def fit(
+        self,
+        start: Point | None = None,
+        *,
+        inputs: Named | None = None,
+        outputs: Sequence[str] = (),
+        minimize: bool = False,
+        seed: int = 0,
+        max_iterations: int | None = None,
+        max_hessian_size: int | None = None,
+        progress: FitProgress | None = None,
+    ) -> Fit:
+        """Maximises the target on the server. `start` may leave out any of the parameters.
+
+        A fit that does not converge raises nothing: it warns, and its `converged` is False.
+        """
+        request = service_pb2.FitRequest(
+            model=self.handle,
+            outputs=as_names(outputs),
+            minimize=minimize,
+            seed=seed,
+            max_iterations=max_iterations,
+            max_hessian_size=max_hessian_size,
+        )
+        if start is not None:
+            put_named(start if isinstance(start, Mapping) else self.constrain(start), request.start)
+        put_named(inputs or {}, request.inputs)
+        fit = read_fit(self._channel.recovering(run_fit, request, progress), self.labels)
+        for warning in fit.warnings if fit.converged else [fit.message, *fit.warnings]:
+            warnings.warn(warning, FitWarning, stacklevel=2)
+        return fit
 
     def explain(
         self, point: Point | None = None, *, source: bool = False, **options: Unpack[Options]
@@ -109,36 +164,42 @@ class Model(Held):
         """How a value and gradient would be computed, with the fields of `gradport explain`."""
         options.setdefault("gradient", True)
         request = service_pb2.ExplainRequest(call=self._request(point, options), source=source)
-        reply = service_pb2.Explanation()
-        self._channel.call("Explain", request, reply)
-        return dict(to_python(reply))
+        return to_dict(self._channel.call("Explain", request, service_pb2.Explanation))
 
-    def constrain(self, flat: ArrayLike) -> dict[str, Array]:
+    def constrain(self, flat: ArrayLike) -> dict[str, Any]:
         """Parameters in natural units, from a flat vector or a matrix with one a row."""
         request = service_pb2.ConstrainRequest(model=self.handle)
         put("the flat vector", flat, request.flat)
-        reply = service_pb2.ConstrainResponse()
-        self._channel.call("Constrain", request, reply)
-        return {name: decode(reply.parameters[name]) for name in self.shapes}
+        reply = self._channel.call("Constrain", request, service_pb2.ConstrainResponse)
+        return {name: decode(reply.parameters[name])[()] for name in self.shapes}
 
     def unconstrain(self, parameters: Named) -> Array:
         request = service_pb2.UnconstrainRequest(model=self.handle)
         put_named(parameters, request.parameters)
-        reply = service_pb2.UnconstrainResponse()
-        self._channel.call("Unconstrain", request, reply)
+        reply = self._channel.call("Unconstrain", request, service_pb2.UnconstrainResponse)
         return decode(reply.flat)
 
     def __repr__(self) -> str:
         return f"Model(shapes={self.shapes}, device={self.device!r})"
 
+    def _send_again(self) -> str:
+        return self._definition.compile(self._channel).handle
+
+    def _outputs(self, request: service_pb2.EvaluateRequest) -> dict[str, Any]:
+        evaluation = read_reply(self._channel, self._channel.evaluate(request))
+        for point, reason in evaluation.failures.items():  # Its outputs would mean nothing.
+            batch = request.batched or len(request.flat.shape) > 1
+            raise InvalidArgument(f"point {point}: {reason}" if batch else reason)
+        return evaluation.outputs
+
     def _request(self, point: Point | None, options: Options) -> service_pb2.EvaluateRequest:
         return fill_request(service_pb2.EvaluateRequest(model=self.handle), point, options)
 
     def _value_and_grad(self, request: service_pb2.EvaluateRequest) -> tuple[Any, Any]:
-        """Reads only two fields of the reply, since samplers call this in a loop."""
         request.gradient = True
-        channel = self._channel
-        reply = channel.evaluate(request)
-        value = read_value(channel, reply.value)
-        gradient = read_derivative(channel, reply.flat_gradient, reply.gradient)
+        return self._read_gradient(self._channel.evaluate(request))
+
+    def _read_gradient(self, reply: service_pb2.EvaluateResponse) -> tuple[Any, Any]:
+        value = read_value(self._channel, reply.value)
+        gradient = read_derivative(self._channel, reply.flat_gradient, reply.gradient)
         return value, require_gradient(gradient)

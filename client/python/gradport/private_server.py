@@ -25,13 +25,34 @@ class PrivateServer:
                 f"{_PROGRAM} is not on the PATH: add its folder (build/bin after ./dev build), or "
                 "give connect the address of a running server"
             )
-        self._folder = tempfile.TemporaryDirectory(prefix="gradport-")  # Its owner's alone.
-        command = [program, "--listen", f"unix:{self._folder.name}/socket"]
-        command += ["--exit-on-stdin-close", "--log-level", "warn"]
+        self._folder = tempfile.mkdtemp(prefix="gradport-")  # Its owner's alone.
+        self.address = f"unix:{self._folder}/socket"
+        self._command = [os.path.abspath(program), "--listen", self.address]
+        self._command += ["--exit-on-stdin-close", "--log-level", "warn"]
         if device is not None:
-            command += ["--device", str(device)]
+            self._command += ["--device", str(device)]
+        try:
+            self._start()
+        except BaseException:
+            shutil.rmtree(self._folder)
+            raise
+
+    def revive(self) -> None:
+        """Starts the server again, at the same address, if it has ended or is about to."""
+        try:
+            self._process.wait(timeout=1)
+        except subprocess.TimeoutExpired:
+            return
+        self._end()
+        self._start()
+
+    def stop(self) -> None:
+        self._end()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _start(self) -> None:
         self._process = subprocess.Popen(
-            command,
+            self._command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -40,21 +61,17 @@ class PrivateServer:
             start_new_session=True,  # Ctrl-C at a prompt interrupts a call, not the server.
         )
         assert self._process.stdout and self._process.stderr
-        line = self._process.stdout.readline()
-        if not line.startswith(_READY):
+        if not self._process.stdout.readline().startswith(_READY):
             _, log = self._process.communicate()
-            self._folder.cleanup()
             raise Unavailable(f"{_PROGRAM} did not start: {log.strip()}")
-        self.address = line.removeprefix(_READY).strip()
         threading.Thread(target=_relay, args=(self._process.stderr,), daemon=True).start()
 
-    def stop(self) -> None:
+    def _end(self) -> None:
         assert self._process.stdin and self._process.stdout
         self._process.kill()  # It has nothing to save. A forked child may hold its input open.
         self._process.wait()
         self._process.stdin.close()
         self._process.stdout.close()
-        self._folder.cleanup()
 
 
 def _relay(log: IO[str]) -> None:

@@ -1,0 +1,16 @@
+"""How far an upload has come."""
+
+import sys
+from collections.abc import Callable
+
+# Called after each chunk with the array's name, the bytes sent, and its bytes in all.
+Progress = Callable[[str, int, int], object]
+
+_SHOWN_BYTES = 64 << 20
+
+
+def show_progress(name: str, sent: int, total: int) -> None:
+    """Keeps one line up to date for a large array, in a terminal or a notebook."""
+    if total >= _SHOWN_BYTES and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        line = f"\rUploading {name}: {sent / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+        print(line, end="\n" if sent == total else "", file=sys.stderr)
