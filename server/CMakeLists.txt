@@ -8,7 +8,7 @@ add_library(gradport_health STATIC)
 gradport_protos(gradport_health cpp ${GRPC_PROTOS} grpc/health/v1/health.proto)
 target_link_libraries(gradport_health PUBLIC protobuf::libprotobuf)
 
-gradport_library(server gradport_model gradport_grpc gradport_health gRPC::grpc++_reflection
+gradport_library(server gradport_fit gradport_model gradport_grpc gradport_health gRPC::grpc++_reflection
   spdlog::spdlog ${SODIUM} absl::time)
 set_source_files_properties(info.cc PROPERTIES
   COMPILE_DEFINITIONS GRADPORT_VERSION="${PROJECT_VERSION}")

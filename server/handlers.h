@@ -37,4 +37,11 @@ absl::Status Handle(Tenant& tenant, const v1::ConstrainRequest& request,
 absl::Status Handle(Tenant& tenant, const v1::UnconstrainRequest& request,
                     v1::UnconstrainResponse& reply);
 
+// fit.cc. An error from `interrupt`, which is asked before each evaluation, ends the fit.
+absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
+                       absl::FunctionRef<absl::Status()> interrupt,
+                       absl::FunctionRef<void(const v1::FitResponse&)> write);
+// fitted.cc
+absl::Status Handle(Tenant& tenant, const v1::GetFittedRequest& request, v1::Fitted& reply);
+
 }  // namespace gradport

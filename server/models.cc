@@ -8,6 +8,8 @@
 #include "core/base/status.h"
 #include "core/language/parser.h"
 #include "server/errors.h"
+#include "server/expressions.h"
+#include "server/fitted.h"
 #include "server/handlers.h"
 #include "server/handles.h"
 #include "server/wire_array.h"
@@ -113,13 +115,21 @@ absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,
     if (!array.ok()) return At(array.status(), "data `", name, "`");
     data.arrays[name] = *array;
   }
-  return Model::Create(std::move(source), std::move(data));
+  std::optional<DataFacts::Table> fitted;
+  if (definition.has_fitted()) {
+    GP_ASSIGN_OR_RETURN(fitted, ReadFitted(definition.fitted(), source));
+  }
+  return Model::Create(std::move(source), std::move(data), fitted);
 }
 
 absl::Status Handle(Tenant& /*tenant*/, const v1::InspectRequest& request,
                     v1::InspectResponse& reply) {
   GP_ASSIGN_OR_RETURN(const FlatGraph source, ReadSource(request));
+  const std::vector<std::string> outputs(request.only_outputs().begin(),
+                                         request.only_outputs().end());
+  GP_ASSIGN_OR_RETURN(const std::set<std::string> needed, NamesForOutputs(source, outputs));
   for (const auto& [name, role] : NamesOf(source)) {
+    if (!outputs.empty() && !needed.contains(name)) continue;
     v1::InspectResponse::Name& entry = *reply.add_names();
     entry.set_name(name);
     entry.set_role(static_cast<v1::InspectResponse::Role>(static_cast<int>(role) + 1));
@@ -133,7 +143,7 @@ absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::Mode
   absl::StatusOr<std::shared_ptr<Model>> found = tenant.models.Find(reply.handle());
   if (!found.ok()) found = CreateModel(tenant, request);
   GP_RETURN_IF_ERROR(found.status());
-  const std::shared_ptr<const Model> model = tenant.models.Add(reply.handle(), *found);
+  const std::shared_ptr<Model> model = tenant.models.Add(reply.handle(), *found);
 
   for (const ParameterLayout& parameter : model->parameters()) {
     v1::ModelInfo::Parameter& entry = *reply.add_parameters();
@@ -143,6 +153,7 @@ absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::Mode
     entry.set_flat_size(parameter.flat_size);
     reply.set_flat_size(parameter.flat_offset + parameter.flat_size);
   }
+  DescribeAxes(*model, reply);
   for (const FlatOutput& output : model->source().outputs) reply.add_outputs(output.name);
   reply.set_device(tenant.device.info().name);
   return absl::OkStatus();

@@ -56,6 +56,7 @@ class Service final : public v1::Gradport::Service {
   GP_UNARY(Explain, ExplainRequest, Explanation)
   GP_UNARY(Constrain, ConstrainRequest, ConstrainResponse)
   GP_UNARY(Unconstrain, UnconstrainRequest, UnconstrainResponse)
+  GP_UNARY(GetFitted, GetFittedRequest, Fitted)
 #undef GP_UNARY
 
   grpc::Status Upload(grpc::ServerContext* /*context*/, grpc::ServerReader<v1::ArrayChunk>* reader,
@@ -68,6 +69,15 @@ class Service final : public v1::Gradport::Service {
                         grpc::ServerWriter<v1::ArrayChunk>* writer) final {
     const auto write = [&](const v1::ArrayChunk& chunk) { return writer->Write(chunk); };
     return ToGrpc(HandleDownload(tenant_, *request, write));
+  }
+
+  grpc::Status Fit(grpc::ServerContext* context, const v1::FitRequest* request,
+                   grpc::ServerWriter<v1::FitResponse>* writer) final {
+    const auto interrupt = [&] {
+      return context->IsCancelled() ? absl::CancelledError() : absl::OkStatus();
+    };
+    const auto write = [&](const v1::FitResponse& reply) { writer->Write(reply); };
+    return ToGrpc(HandleFit(tenant_, *request, interrupt, write));
   }
 
   grpc::Status EvaluateStream(

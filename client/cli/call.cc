@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/files/inputs.h"
 #include "core/base/status.h"
 
@@ -33,21 +34,47 @@ bool IsFixed(const std::string& name, Role role, const Array& array, const Optio
                              : !absl::c_linear_search(options.wrt, name);
 }
 
+Names NamesIn(const Inspection& model, bool with_parameters) {
+  Names names;
+  for (const auto& [name, role] : model.names) {
+    if (with_parameters || role != Role::kParam) names.insert(name);
+  }
+  return names;
+}
+
 }  // namespace
 
 void Warn(absl::string_view message) { std::cerr << "gradport: warning: " << message << '\n'; }
 
-absl::StatusOr<Call> PrepareCall(const Options& options, Parameters parameters) {
+absl::Status Call::Blame(const absl::Status& status) const {
+  if (!absl::IsInvalidArgument(status) || missing.empty()) return status;
+  return Invalid(status.message(), "\nThe cause may be a missing value, which is read as NaN:\n  ",
+                 absl::StrJoin(missing, "\n  "));
+}
+
+void Call::WarnOfMissing() const {
+  for (const std::string& place : missing) Warn(absl::StrCat(place, ", and is read as NaN"));
+}
+
+absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
   GP_ASSIGN_OR_RETURN(const std::string text, ReadModel(options));
   GP_ASSIGN_OR_RETURN(const Client client, Connect(options));
   GP_ASSIGN_OR_RETURN(const Inspection model, client.Inspect(text));
 
-  Names wanted;
-  Names required;
-  for (const auto& [name, role] : model.names) {
-    wanted.insert(name);
-    if (role != Role::kParam || parameters == Parameters::kRequired) required.insert(name);
+  std::vector<std::string> outputs = options.outputs;
+  if (purpose == Purpose::kPredict && outputs.empty()) outputs = model.outputs;
+  if (purpose == Purpose::kPredict && outputs.empty()) {
+    return Invalid("the model has nothing to predict: add a line such as `output mean = exp(eta)`");
   }
+  const bool may_skip_target =
+      purpose == Purpose::kPredict ||
+      (purpose == Purpose::kEvaluate && !outputs.empty() && !options.hessian);
+  Names required = NamesIn(model, purpose == Purpose::kEvaluate);
+  if (may_skip_target) {
+    GP_ASSIGN_OR_RETURN(const Inspection needed, client.Inspect(text, outputs));
+    required = NamesIn(needed, true);
+  }
+  Names wanted = purpose == Purpose::kPredict ? required : NamesIn(model, true);
   for (const std::string& name : options.wrt) {
     if (wanted.contains(name)) continue;
     return Invalid("--wrt names ", Quoted(name), ", but the model has ",
@@ -59,18 +86,30 @@ absl::StatusOr<Call> PrepareCall(const Options& options, Parameters parameters) 
   }
   GP_ASSIGN_OR_RETURN(Contents files, ReadInputs(options.inputs, wanted, required));
   for (const std::string& warning : files.warnings) Warn(warning);
-  // NaN need not show in the result to spoil it: a comparison with it is just false.
-  for (const std::string& place : files.missing) Warn(absl::StrCat(place, ", and is read as NaN"));
+  std::vector<std::string> absent;
+  for (const std::string& name : wanted) {
+    if (may_skip_target && !files.arrays.contains(name)) absent.push_back(name);
+  }
+  if (!absent.empty()) {
+    Warn(absl::StrCat("no --inputs gives ", ListNames(absent),
+                      ", so only the outputs are computed"));
+  }
+  const bool skip_target = purpose == Purpose::kPredict || !absent.empty();
 
   Call call = {
       .client = client,
+      .model = model,
       .definition = {.source = text,
                      .dtype = options.dtype == "float32" ? DType::kFloat32 : DType::kFloat64},
       .request = {.wrt = options.wrt,
-                  .outputs = options.outputs,
-                  .gradient = true,
+                  .outputs = std::move(outputs),
+                  .skip_value = skip_target,
+                  .gradient = !skip_target,
                   .hessian = options.hessian},
-      .labels = std::move(files.labels)};
+      .labels = std::move(files.labels),
+      .columns = std::move(files.columns),
+      .missing = std::move(files.missing)};
+  if (files.fit || skip_target) call.definition.fitted = files.fit.value_or(FitRecord()).fitted;
   if (!options.seed.empty()) call.request.seed = files.arrays.at(options.seed);
   for (const auto& [name, role] : model.names) {
     const auto found = files.arrays.find(name);

@@ -1,26 +1,40 @@
 // From flags and files to a call on a server.
 #pragma once
 
-#include <map>
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "client/cli/commands.h"
+#include "client/cli/files/contents.h"
 #include "gradport/client.h"
 
 namespace gradport::client {
 
 struct Call {
   Client client;
+  Inspection model;
   Definition definition;
   Request request;
-  std::map<std::string, std::vector<std::string>> labels;  // Of the text columns that it uses.
+  TextLists labels;   // Of the text columns that it uses.
+  TextLists columns;  // Of its matrices.
+  std::vector<std::string> missing;
+
+  // Adds to an error where the inputs had missing values, which are its likely cause.
+  absl::Status Blame(const absl::Status& status) const;
+  // NaN need not show in a result to spoil it: a comparison with it is just false.
+  void WarnOfMissing() const;
 };
 
-enum class Parameters : bool { kRequired, kOptional };
+enum class Purpose : uint8_t {
+  kEvaluate,  // Computes the outputs alone, if the inputs suffice for nothing more.
+  kPredict,   // Reads only what the outputs need.
+  kExplain,
+  kFit,
+};
 
 // Connects, and reads just the arrays that the model uses. Warnings go to standard error.
-absl::StatusOr<Call> PrepareCall(const Options& options, Parameters parameters);
+absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose);
 
 void Warn(absl::string_view message);
 

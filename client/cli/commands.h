@@ -1,6 +1,7 @@
-// The commands. Each returns the text for standard output.
+// The commands.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,10 +24,22 @@ struct Options {
   std::string dtype = "float64";
   bool hessian = false;
   bool source = false;
+
+  bool minimize = false;
+  uint64_t random_seed = 0;
+  int64_t max_iterations = 0;
+  int64_t max_hessian_size = 0;
 };
 
-absl::StatusOr<std::string> Eval(const Options& options);
-absl::StatusOr<std::string> Explain(const Options& options);
-absl::StatusOr<std::string> Devices(const Options& options);
+struct Output {
+  std::string text;     // For standard output.
+  std::string failure;  // If there is one, the command fails after printing the text.
+};
+
+absl::StatusOr<Output> Eval(const Options& options);
+absl::StatusOr<Output> Explain(const Options& options);
+absl::StatusOr<Output> Fit(const Options& options);
+absl::StatusOr<Output> Predict(const Options& options);
+absl::StatusOr<Output> Devices(const Options& options);
 
 }  // namespace gradport::client

@@ -44,9 +44,9 @@ std::string Tabulate(const DeviceList& list) {
 
 }  // namespace
 
-absl::StatusOr<std::string> Devices(const Options& options) {
+absl::StatusOr<Output> Devices(const Options& options) {
   GP_ASSIGN_OR_RETURN(const DeviceList list, List(options.server));
-  return options.json ? FormatJson(Report(list)) : Tabulate(list);
+  return Output{options.json ? FormatJson(Report(list)) : Tabulate(list)};
 }
 
 }  // namespace gradport::client

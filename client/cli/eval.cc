@@ -1,4 +1,4 @@
-// gradport eval
+// gradport eval and gradport predict
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
@@ -14,21 +14,15 @@ namespace {
 constexpr size_t kMaxRows = 30;
 constexpr size_t kMaxColumns = 10;
 
-Json ToObject(const NamedArrays& arrays) {
-  Json object = Json::object();
-  for (const auto& [name, array] : arrays) object[name] = ToJson(array);
-  return object;
-}
-
 Json Report(const Reply& reply, const Call& call) {
   Json report;
   if (reply.value.given()) report["value"] = ToJson(reply.value);
-  report["gradient"] = ToObject(reply.gradient);
+  if (call.request.gradient) report["gradient"] = ToJson(reply.gradient);
   if (call.request.hessian) {
     Json& hessian = report["hessian"] = Json::object();
-    for (const auto& [name, blocks] : reply.hessian) hessian[name] = ToObject(blocks);
+    for (const auto& [name, blocks] : reply.hessian) hessian[name] = ToJson(blocks);
   }
-  if (!reply.outputs.empty()) report["outputs"] = ToObject(reply.outputs);
+  if (!reply.outputs.empty()) report["outputs"] = ToJson(reply.outputs);
   if (!call.labels.empty()) report["labels"] = call.labels;
   report["device"] = reply.device;
   report["repeatable"] = reply.repeatable;
@@ -96,24 +90,32 @@ std::string Tabulate(const Json& report) {
         AddArray(absl::StrCat("(", name, ", ", other, ")"), block, rows);
       }
     }
-    if (!rows.empty()) absl::StrAppend(&text, "\n", section, "\n", FormatTable(rows, "  "));
+    if (rows.empty()) continue;
+    absl::StrAppend(&text, text.empty() ? "" : "\n", section, "\n", FormatTable(rows, "  "));
   }
   return absl::StrCat(text, "\n", FormatTable({{"device", report["device"]}}),
                       report["repeatable"] ? "" : "The last digits may differ between runs.\n");
 }
 
-}  // namespace
-
-absl::StatusOr<std::string> Eval(const Options& options) {
-  GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, Parameters::kRequired));
-  GP_ASSIGN_OR_RETURN(const Reply reply, call.client.Evaluate(call.definition, call.request));
-  if (!reply.failures.empty()) return Invalid(reply.failures[0].message);
+absl::StatusOr<Output> Run(const Options& options, Purpose purpose) {
+  GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, purpose));
+  const absl::StatusOr<Reply> answer = call.client.Evaluate(call.definition, call.request);
+  GP_RETURN_IF_ERROR(call.Blame(answer.status()));
+  const Reply& reply = *answer;
+  if (!reply.failures.empty()) return call.Blame(Invalid(reply.failures[0].message));
+  call.WarnOfMissing();
   if (reply.gradient.empty() && !options.wrt.empty() && reply.value.given()) {
     Warn(absl::StrCat("the result is ", reply.value.Describe(),
                       ", not a real scalar, so it has a gradient only with --seed"));
   }
   const Json report = Report(reply, call);
-  return options.json ? FormatJson(report) : Tabulate(report);
+  return Output{options.json ? FormatJson(report) : Tabulate(report)};
 }
+
+}  // namespace
+
+absl::StatusOr<Output> Eval(const Options& options) { return Run(options, Purpose::kEvaluate); }
+
+absl::StatusOr<Output> Predict(const Options& options) { return Run(options, Purpose::kPredict); }
 
 }  // namespace gradport::client

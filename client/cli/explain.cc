@@ -70,8 +70,9 @@ std::string Tabulate(const Explanation& plan) {
 
 }  // namespace
 
-absl::StatusOr<std::string> Explain(const Options& options) {
-  GP_ASSIGN_OR_RETURN(Call call, PrepareCall(options, Parameters::kOptional));
+absl::StatusOr<Output> Explain(const Options& options) {
+  GP_ASSIGN_OR_RETURN(Call call, PrepareCall(options, Purpose::kExplain));
+  call.WarnOfMissing();
   GP_ASSIGN_OR_RETURN(const Model model, call.client.Compile(call.definition));
   // Passes are counted over arrays on the device. In a bare expression any name may be the data.
   if (model.info().parameters.empty()) {
@@ -81,7 +82,7 @@ absl::StatusOr<std::string> Explain(const Options& options) {
     }
   }
   GP_ASSIGN_OR_RETURN(const Explanation plan, model.Explain(call.request, options.source));
-  return options.json ? FormatJson(Report(plan)) : Tabulate(plan);
+  return Output{options.json ? FormatJson(Report(plan)) : Tabulate(plan)};
 }
 
 }  // namespace gradport::client

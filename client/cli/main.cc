@@ -13,6 +13,11 @@ void AddCommonFlags(CLI::App& command, Options& options) {
       ->envname("GRADPORT_SERVER");
 }
 
+CLI::Option* AddList(CLI::App& command, const char* name, std::vector<std::string>& list,
+                     const char* type, const char* help) {
+  return command.add_option(name, list, help)->type_name(type)->allow_extra_args(false);
+}
+
 void AddModelFlags(CLI::App& command, Options& options) {
   auto* file = command.add_option("MODEL", options.model_file, "A file of the model language");
   command
@@ -20,17 +25,10 @@ void AddModelFlags(CLI::App& command, Options& options) {
           "-e,--expression", [&](const std::string& text) { options.model_text = text; },
           "The model's text, in place of a file")
       ->excludes(file);
-  const auto add_list = [&](const char* name, auto& list, const char* type, const char* help) {
-    return command.add_option(name, list, help)->type_name(type)->allow_extra_args(false);
-  };
-  add_list("--inputs", options.inputs, "SOURCE",
-           "FILE.json, FILE.csv, NAME=FILE.npy or NAME=FILE.csv[:a,b,c]. May repeat");
-  add_list("--wrt", options.wrt, "a,b", "What to differentiate by")->delimiter(',');
-  add_list("--output", options.outputs, "a,b", "Further results to compute")->delimiter(',');
-  command.add_flag("--hessian", options.hessian, "Add the second derivatives");
-  command
-      .add_option("--seed", options.seed, "The input that weights a result that is not a scalar")
-      ->type_name("NAME");
+  AddList(command, "--inputs", options.inputs, "SOURCE",
+          "FILE.json, FILE.csv, NAME=FILE.npy or NAME=FILE.csv[:a,b,c]. May repeat");
+  AddList(command, "--output", options.outputs, "a,b", "The model's outputs to compute")
+      ->delimiter(',');
   command.add_option("--dtype", options.dtype, "The precision of the arithmetic")
       ->check(CLI::IsMember({"float64", "float32"}));
   command.add_option("--device", options.device, "The device of a private server")
@@ -38,30 +36,58 @@ void AddModelFlags(CLI::App& command, Options& options) {
   AddCommonFlags(command, options);
 }
 
+void AddDerivativeFlags(CLI::App& command, Options& options) {
+  AddModelFlags(command, options);
+  AddList(command, "--wrt", options.wrt, "a,b", "What to differentiate by")->delimiter(',');
+  command.add_flag("--hessian", options.hessian, "Add the second derivatives");
+  command
+      .add_option("--seed", options.seed, "The input that weights a result that is not a scalar")
+      ->type_name("NAME");
+}
+
+void AddFitFlags(CLI::App& command, Options& options) {
+  AddModelFlags(command, options);
+  command.add_flag("--minimize", options.minimize, "Minimise the target");
+  AddList(command, "--wrt", options.wrt, "a,b", "The names of a bare expression to optimise")
+      ->delimiter(',');
+  command.add_option("--seed", options.random_seed, "Of the start, where --inputs gives none");
+  command.add_option("--max-iterations", options.max_iterations, "By default 10000")
+      ->check(CLI::PositiveNumber);
+  command
+      .add_option("--max-hessian-size", options.max_hessian_size,
+                  "The most parameters that get standard errors. By default 1000")
+      ->check(CLI::PositiveNumber);
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Exact gradients of statistical models, on a GPU.", "gradport");
   app.set_version_flag("--version", "gradport " GRADPORT_VERSION);
   app.require_subcommand(0, 1);
   Options options;
-  CLI::App& eval = *app.add_subcommand("eval", "Compute a model's value and gradient");
-  AddModelFlags(eval, options);
-  CLI::App& explain = *app.add_subcommand("explain", "Show the kernels, passes and memory of eval");
-  AddModelFlags(explain, options);
+  decltype(&Eval) chosen = nullptr;
+  const auto add = [&](const char* name, decltype(chosen) run, const char* help) -> CLI::App& {
+    return *app.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+  };
+  AddFitFlags(add("fit", Fit, "Estimate a model's parameters, with standard errors"), options);
+  AddModelFlags(add("predict", Predict, "Compute outputs from a fit's JSON and new rows"), options);
+  AddDerivativeFlags(add("eval", Eval, "Compute a model's value and gradient"), options);
+  CLI::App& explain = add("explain", Explain, "Show the kernels, passes and memory of eval");
+  AddDerivativeFlags(explain, options);
   explain.add_flag("--source", options.source, "Add the OpenCL source");
-  CLI::App& devices = *app.add_subcommand("devices", "List devices, and say why one is missing");
-  AddCommonFlags(devices, options);
+  AddCommonFlags(add("devices", Devices, "List devices, and say why one is missing"), options);
   CLI11_PARSE(app, argc, argv);
-  if (app.get_subcommands().empty()) {
+  if (chosen == nullptr) {
     std::cerr << app.help();
     return 1;
   }
 
-  const auto command = eval.parsed() ? Eval : explain.parsed() ? Explain : Devices;
-  const absl::StatusOr<std::string> output = command(options);
-  if (output.ok() && std::cout << *output << std::flush) return 0;
-  std::cerr << "gradport: "
-            << (output.ok() ? "cannot write to standard output" : output.status().message())
-            << '\n';
+  const absl::StatusOr<Output> output = chosen(options);
+  std::string failure = output.ok() ? output->failure : std::string(output.status().message());
+  if (output.ok() && !(std::cout << output->text << std::flush)) {
+    failure = "cannot write to standard output";
+  }
+  if (output.ok() && failure.empty()) return 0;
+  std::cerr << "gradport: " << failure << '\n';
   return 1;
 }
 

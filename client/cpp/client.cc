@@ -215,6 +215,33 @@ absl::StatusOr<Array> Model::Unconstrain(const NamedArrays& parameters) const {
   return Decode(*response.mutable_flat(), *connection_);
 }
 
+absl::StatusOr<FitResult> Model::Fit(
+    const FitRequest& request, const std::function<bool(const FitProgress&)>& progress) const {
+  v1::FitRequest message;
+  message.set_model(*handle_);
+  Encoder encoder(*connection_);
+  GP_RETURN_IF_ERROR(encoder.Put(request, message));
+
+  grpc::ClientContext context;
+  const auto reader = connection_->stub().Fit(&context, message);
+  v1::FitResponse event;
+  while (reader->Read(&event)) {
+    if (!event.has_progress() || !progress || progress(Decode(event.progress()))) continue;
+    context.TryCancel();
+    return absl::CancelledError("the fit was cancelled");
+  }
+  GP_RETURN_IF_ERROR(connection_->Check(reader->Finish()));
+  if (!event.has_result()) return absl::InternalError("the fit ended without a result");
+  return Decode(*event.mutable_result(), *connection_);
+}
+
+absl::StatusOr<NamedArrays> Model::Fitted() const {
+  v1::GetFittedRequest message;
+  message.set_model(*handle_);
+  GP_ASSIGN_OR_RETURN(auto response, connection_->Call(&Stub::GetFitted, message));
+  return Decode(*response.mutable_facts(), *connection_);
+}
+
 absl::StatusOr<Client> Client::Connect(std::string address) {
   const char* variable = std::getenv("GRADPORT_SERVER");
   if (address.empty() && variable != nullptr) address = variable;
@@ -262,8 +289,10 @@ absl::StatusOr<Array> Client::Download(const Array& array, Order order) const {
   return host;
 }
 
-absl::StatusOr<Inspection> Client::Inspect(const Source& source) const {
+absl::StatusOr<Inspection> Client::Inspect(const Source& source,
+                                           const std::vector<std::string>& only_outputs) const {
   v1::InspectRequest message;
+  message.mutable_only_outputs()->Assign(only_outputs.begin(), only_outputs.end());
   Encoder encoder(*connection_);
   GP_RETURN_IF_ERROR(encoder.Put(source, message));
   GP_ASSIGN_OR_RETURN(const auto response, connection_->Call(&Stub::Inspect, message));

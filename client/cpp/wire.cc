@@ -15,6 +15,8 @@ static_assert(static_cast<int>(DType::kComplex128) + 1 == v1::DType_MAX);
 static_assert(static_cast<int>(Role::kFree) + 1 == v1::InspectResponse::Role_MAX);
 static_assert(static_cast<int>(Schedule::kCpu) == v1::PlanOptions::Schedule_MAX);
 static_assert(static_cast<int>(Scatter::kGlobalAtomics) == v1::PlanOptions::Scatter_MAX);
+static_assert(static_cast<int>(FitResult::Outcome::kIterationLimit) + 1 ==
+              v1::FitResult::Outcome_MAX);
 
 v1::DType Encode(DType dtype) { return static_cast<v1::DType>(static_cast<int>(dtype) + 1); }
 
@@ -157,7 +159,20 @@ absl::Status Encoder::Put(const Definition& definition, v1::ModelDefinition& mes
   options.set_schedule(static_cast<v1::PlanOptions::Schedule>(definition.schedule));
   options.set_scatter(static_cast<v1::PlanOptions::Scatter>(definition.scatter));
   GP_RETURN_IF_ERROR(PutSource(definition.source, message));
+  if (definition.fitted) {
+    GP_RETURN_IF_ERROR(Put(*definition.fitted, *message.mutable_fitted()->mutable_facts()));
+  }
   return Put(definition.data, *message.mutable_data());
+}
+
+absl::Status Encoder::Put(const FitRequest& request, v1::FitRequest& message) {
+  message.set_minimize(request.minimize);
+  message.set_seed(request.seed);
+  Assign(request.outputs, message.mutable_outputs());
+  message.set_max_iterations(request.max_iterations);
+  message.set_max_hessian_size(request.max_hessian_size);
+  GP_RETURN_IF_ERROR(Put(request.start, *message.mutable_start()));
+  return Put(request.inputs, *message.mutable_inputs());
 }
 
 absl::Status Encoder::Put(const Request& request, v1::EvaluateRequest& message) {
@@ -237,6 +252,30 @@ Reply Decode(v1::EvaluateResponse& message, Remote& remote) {
   return reply;
 }
 
+FitResult Decode(v1::FitResult& message, Remote& remote) {
+  return {.converged = message.converged(),
+          .outcome = static_cast<FitResult::Outcome>(message.outcome() - 1),
+          .message = message.message(),
+          .warnings = ToVector(message.warnings()),
+          .value = message.value(),
+          .parameters = ToVector(message.parameters()),
+          .estimate = Decode(*message.mutable_estimate(), remote),
+          .flat = Decode(*message.mutable_flat(), remote),
+          .outputs = Decode(*message.mutable_outputs(), remote),
+          .std_error = Decode(*message.mutable_std_error(), remote),
+          .output_std_error = Decode(*message.mutable_output_std_error(), remote),
+          .covariance =
+              message.has_covariance() ? Decode(*message.mutable_covariance(), remote) : Array(),
+          .iterations = message.iterations(),
+          .evaluations = message.evaluations(),
+          .device = message.device()};
+}
+
+FitProgress Decode(const v1::FitProgress& message) {
+  return {message.method(), message.iteration(), message.evaluations(), message.value(),
+          message.seconds()};
+}
+
 Inspection Decode(const v1::InspectResponse& message) {
   Inspection inspection = {.outputs = ToVector(message.outputs())};
   for (const auto& name : message.names()) {
@@ -254,6 +293,10 @@ ModelInfo Decode(const v1::ModelInfo& message) {
                                .shape = ToVector(parameter.shape()),
                                .flat_offset = parameter.flat_offset(),
                                .flat_size = parameter.flat_size()});
+    for (const auto& axis : parameter.axes()) {
+      info.parameters.back().axes.push_back(
+          {axis.codes_of(), axis.columns_of(), ToVector(axis.names())});
+    }
   }
   return info;
 }

@@ -34,6 +34,7 @@ class Encoder {
   absl::Status Put(const Source& source, v1::InspectRequest& message);
   absl::Status Put(const Definition& definition, v1::ModelDefinition& message);
   absl::Status Put(const Request& request, v1::EvaluateRequest& message);
+  absl::Status Put(const FitRequest& request, v1::FitRequest& message);
 
  private:
   absl::Status Put(const Graph& graph, v1::Graph& message);
@@ -53,7 +54,9 @@ void EncodeHeader(const Array& array, v1::Array& message);
 Array Decode(v1::Array& message, Remote& remote);
 NamedArrays Decode(ArrayMap& message, Remote& remote);
 Reply Decode(v1::EvaluateResponse& message, Remote& remote);
+FitResult Decode(v1::FitResult& message, Remote& remote);
 
+FitProgress Decode(const v1::FitProgress& message);
 Inspection Decode(const v1::InspectResponse& message);
 ModelInfo Decode(const v1::ModelInfo& message);
 Explanation Decode(const v1::Explanation& message);

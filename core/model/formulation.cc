@@ -172,6 +172,9 @@ class Formulator {
 
     std::vector<NamedValue> shown = primals_;
     std::erase_if(shown, [&](const NamedValue& primal) { return !IsShown(primal.name); });
+    if (query_.task == Query::Task::kConstrain) {
+      shown.insert(shown.end(), parameters_.begin(), parameters_.end());
+    }
     if (has_direction && !query_.hvp) {
       const std::vector<Value> tangents = Jvp(FloatsOf(shown), inputs, direction);
       for (size_t k = 0; k < shown.size(); ++k) {

@@ -25,17 +25,27 @@ absl::Status CheckData(Value result, const BoundData& data) {
 Model::Model(FlatGraph source, BoundData data)
     : source_(std::move(source)), data_(std::make_shared<BoundData>(std::move(data))) {}
 
-absl::StatusOr<std::shared_ptr<Model>> Model::Create(FlatGraph source, BoundData data) {
+absl::StatusOr<std::shared_ptr<Model>> Model::Create(
+    FlatGraph source, BoundData data, const std::optional<DataFacts::Table>& fitted) {
   std::shared_ptr<Model> model(new Model(std::move(source), std::move(data)));
-  GP_RETURN_IF_ERROR(model->Survey());
+  GP_RETURN_IF_ERROR(model->Survey(fitted));
   return model;
 }
 
-absl::Status Model::Survey() {
+DataFacts::Table Model::Fitted() {
+  const absl::MutexLock lock(&building_);
+  return facts_.of_model;
+}
+
+absl::Status Model::Survey(const std::optional<DataFacts::Table>& fitted) {
   BuildOptions options = OptionsFor(*data_);
+  if (fitted) {
+    options.facts.of_model = *fitted;
+    options.only_outputs.emplace();
+  }
   for (const auto& [name, role] : NamesOf(source_)) {
     const bool is_data = data_->arrays.contains(name);
-    if (role == Role::kData && !is_data) {
+    if (role == Role::kData && !is_data && !fitted) {
       return absl::InvalidArgumentError(absl::StrCat("no array was given for data `", name, "`"));
     }
     if (is_data && (role == Role::kParam || role == Role::kInput)) {

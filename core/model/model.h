@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,10 +28,14 @@ struct ParameterLayout {
 class Model {
  public:
   // Reports every fault that shows without a call, bad data included. `source` is valid, and uses
-  // all of `data.arrays`.
-  static absl::StatusOr<std::shared_ptr<Model>> Create(FlatGraph source, BoundData data);
+  // all of `data.arrays`. With another model's Fitted(), the data is new rows to predict, so it may
+  // lack what only the target needs.
+  static absl::StatusOr<std::shared_ptr<Model>> Create(
+      FlatGraph source, BoundData data, const std::optional<DataFacts::Table>& fitted = {});
 
   const FlatGraph& source() const { return source_; }
+  const BoundData& data() const { return *data_; }
+  DataFacts::Table Fitted();
   const std::vector<ParameterLayout>& parameters() const { return parameters_; }
 
   // The evaluator for `query`, usually from an earlier call. It may outlive the model.
@@ -43,7 +48,7 @@ class Model {
   };
 
   Model(FlatGraph source, BoundData data);
-  absl::Status Survey();
+  absl::Status Survey(const std::optional<DataFacts::Table>& fitted);
   std::shared_ptr<const Evaluator> Find(const Query& query);
   void Remember(const Query& query, std::shared_ptr<const Evaluator> evaluator);
 

@@ -3,6 +3,7 @@
 
 #include <fstream>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,11 +16,21 @@ namespace gradport::client {
 
 using Names = std::set<std::string>;
 
+using TextLists = std::map<std::string, std::vector<std::string>>;
+
+// What a fit's JSON says of the data that it was fitted to.
+struct FitRecord {
+  TextLists labels;  // As in Contents.
+  TextLists columns;
+  NamedArrays fitted;  // For Definition::fitted.
+};
+
 struct Contents {
   NamedArrays arrays;
   std::vector<std::string> names;  // All that the file offers, read or not.
-  // For each text column, the text of each code.
-  std::map<std::string, std::vector<std::string>> labels;
+  TextLists labels;                // For each text column, the text of each code.
+  TextLists columns;               // For each matrix that has a header, the names in it.
+  std::optional<FitRecord> fit;
   std::vector<std::string> missing;  // Where NaN stands for a missing value.
   std::vector<std::string> warnings;
 };

@@ -70,7 +70,10 @@ class Table {
   }
 
   // Settles the number of rows and each column's type, and tells `contents` all but the arrays.
-  absl::Status Survey(Contents& contents) {
+  absl::Status Survey(const TextLists& known, Contents& contents) {
+    for (Column& column : columns_) {
+      if (known.contains(column.name())) column.FixLabels(known.at(column.name()));
+    }
     GP_RETURN_IF_ERROR(ForEachDataRow(&contents.warnings, [&](const Row& row) {
       for (Column& column : columns_) column.Survey(row.cells[column.position()], row.line);
       ++rows_;
@@ -155,7 +158,8 @@ class Table {
 
 }  // namespace
 
-absl::StatusOr<Contents> ReadCsvColumns(const std::string& path, const Names& wanted) {
+absl::StatusOr<Contents> ReadCsvColumns(const std::string& path, const Names& wanted,
+                                        const TextLists& known) {
   if (wanted.empty()) return Contents{};
   GP_ASSIGN_OR_RETURN(const CsvLayout layout, FindLayout(path, wanted));
   Contents contents = {.names = layout.names};
@@ -165,7 +169,7 @@ absl::StatusOr<Contents> ReadCsvColumns(const std::string& path, const Names& wa
   }
   const std::vector<Column>& columns = table.columns();
   if (columns.empty()) return contents;
-  GP_RETURN_IF_ERROR(table.Survey(contents));
+  GP_RETURN_IF_ERROR(table.Survey(known, contents));
 
   std::vector<std::string> buffers(columns.size());
   std::vector<Destination> destinations;
@@ -182,13 +186,17 @@ absl::StatusOr<Contents> ReadCsvColumns(const std::string& path, const Names& wa
 }
 
 absl::StatusOr<Contents> ReadCsvMatrix(const std::string& path, const std::string& name,
-                                       const std::vector<std::string>& columns) {
+                                       const std::vector<std::string>& columns,
+                                       const TextLists& known) {
   GP_ASSIGN_OR_RETURN(const CsvLayout layout, FindLayout(path, {columns.begin(), columns.end()}));
   Table table(path, layout);
   Contents contents = {.names = {name}};
   if (columns.empty()) table.ChooseAll(contents.warnings);
   for (const std::string& column : columns) GP_RETURN_IF_ERROR(table.Choose(column));
-  GP_RETURN_IF_ERROR(table.Survey(contents));
+  GP_RETURN_IF_ERROR(table.Survey(known, contents));
+  for (const Column& column : table.columns()) {
+    if (layout.header_line > 0) contents.columns[name].push_back(column.name());
+  }
 
   DType dtype = DType::kBool;
   for (const Column& column : table.columns()) dtype = std::max(dtype, column.dtype());

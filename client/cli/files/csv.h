@@ -11,11 +11,14 @@
 
 namespace gradport::client {
 
-// Each column whose name is in `wanted`, as a vector.
-absl::StatusOr<Contents> ReadCsvColumns(const std::string& path, const Names& wanted);
+// Each column whose name is in `wanted`, as a vector. A column that `known` has labels for keeps
+// their codes, and may hold no others.
+absl::StatusOr<Contents> ReadCsvColumns(const std::string& path, const Names& wanted,
+                                        const TextLists& known);
 
 // `columns`, or all of them if there are none, as one matrix called `name`.
 absl::StatusOr<Contents> ReadCsvMatrix(const std::string& path, const std::string& name,
-                                       const std::vector<std::string>& columns);
+                                       const std::vector<std::string>& columns,
+                                       const TextLists& known);
 
 }  // namespace gradport::client

@@ -10,7 +10,18 @@ void Column::Tally::Add(absl::string_view cell, int64_t cell_line) {
   text = std::string(cell);
 }
 
+void Column::FixLabels(const std::vector<std::string>& labels) {
+  fixed_labels_ = labels;
+  is_text_ = true;
+  for (int64_t code = 0; code < std::ssize(labels); ++code) codes_[labels[code]] = code;
+}
+
 void Column::Survey(absl::string_view text, int64_t line) {
+  if (fixed_labels_) {
+    if (codes_.contains(text)) return;
+    const bool missing = ParseCell(text).kind == Cell::kMissing;
+    return (missing ? kinds_[Cell::kMissing] : unseen_).Add(text, line);
+  }
   const Cell cell = ParseCell(text);
   kinds_[cell.kind].Add(text, line);
   if (cell.is_number()) numbers_.Add(text, line);
@@ -53,6 +64,11 @@ absl::Status Column::CheckMarks(char delimiter, MarksSeen seen) const {
 }
 
 absl::Status Column::Settle(char delimiter, MarksSeen seen) {
+  if (fixed_labels_) {
+    if (unseen_.count == 0) return absl::OkStatus();
+    return Refuse(unseen_,
+                  "is a label that the fit has not seen. It has " + ListNames(*fixed_labels_));
+  }
   if (count(Cell::kFormulaError) > 0) {
     return Refuse(kinds_[Cell::kFormulaError], "is a spreadsheet error. Correct it, or write NA");
   }
@@ -97,6 +113,7 @@ void Column::AddLabel(absl::string_view text) {
 }
 
 std::vector<std::string> Column::AssignCodes() {
+  if (fixed_labels_) return *fixed_labels_;
   std::vector<std::string> labels;
   labels.reserve(codes_.size());
   for (const auto& [label, code] : codes_) labels.push_back(label);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ class Column {
   size_t position() const { return position_; }
   const std::string& name() const { return name_; }
 
+  // Before Survey: makes it a text column with just these labels, in this order.
+  void FixLabels(const std::vector<std::string>& labels);
   void Survey(absl::string_view text, int64_t line);
   void AddMarks(MarksSeen& seen) const;
   // An error if the column could be read in more than one way.
@@ -68,6 +71,8 @@ class Column {
   MarkTally points_;
   MarkTally commas_;
   bool is_text_ = false;
+  std::optional<std::vector<std::string>> fixed_labels_;
+  Tally unseen_;
   absl::flat_hash_map<std::string, int64_t> codes_;
 };
 

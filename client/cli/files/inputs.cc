@@ -1,5 +1,6 @@
 #include "client/cli/files/inputs.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 
@@ -46,10 +47,42 @@ Flag ParseFlag(const std::string& text) {
   return flag;
 }
 
-absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted) {
+// Labels are filed under "column", or under "NAME:column" for a column of a matrix.
+std::string LabelPrefix(const Flag& flag) { return flag.name.empty() ? "" : flag.name + ":"; }
+
+TextLists KnownLabels(const Flag& flag, const std::optional<FitRecord>& fit) {
+  TextLists known;
+  if (!fit) return known;
+  const std::string prefix = LabelPrefix(flag);
+  for (const auto& [key, labels] : fit->labels) {
+    if (key.starts_with(prefix)) known[key.substr(prefix.size())] = labels;
+  }
+  return known;
+}
+
+// The differences from the fitted data that would change the results in silence.
+absl::Status CompareWithFit(const FitRecord& fit, Contents& now) {
+  for (const auto& [matrix, columns] : now.columns) {
+    const auto fitted = fit.columns.find(matrix);
+    if (fitted == fit.columns.end() || fitted->second == columns) continue;
+    const std::string difference =
+        absl::StrCat(Quoted(matrix), " has the columns ", ListNames(columns),
+                     ", but was fitted with ", ListNames(fitted->second));
+    if (std::ranges::is_permutation(columns, fitted->second)) return Invalid(difference);
+    now.warnings.push_back(difference);
+  }
+  for (const auto& [column, labels] : now.labels) {
+    if (fit.labels.contains(column)) continue;
+    now.warnings.push_back(absl::StrCat("the fit has no labels for the text in ", Quoted(column),
+                                        ", so its codes come from these rows alone"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, const TextLists& known) {
   const bool is_npy = absl::EndsWithIgnoreCase(flag.path, ".npy");
   if (flag.name.empty()) {
-    if (IsTable(flag.path)) return ReadCsvColumns(flag.path, wanted);
+    if (IsTable(flag.path)) return ReadCsvColumns(flag.path, wanted, known);
     // A pipe has no extension, and JSON is the format that needs only one reading.
     if (absl::EndsWithIgnoreCase(flag.path, ".json") || absl::StartsWith(flag.path, "/dev/")) {
       return ReadJson(flag.path, wanted);
@@ -60,7 +93,7 @@ absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted) {
       return Contents{.names = {flag.name},
                       .warnings = {absl::StrCat("the model does not use ", Quoted(flag.name))}};
     }
-    if (!is_npy) return ReadCsvMatrix(flag.path, flag.name, flag.columns);
+    if (!is_npy) return ReadCsvMatrix(flag.path, flag.name, flag.columns, known);
     GP_ASSIGN_OR_RETURN(const Array array, ReadNpy(flag.path));
     return Contents{.arrays = {{flag.name, array}}, .names = {flag.name}};
   }
@@ -74,10 +107,13 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
   Contents all;
   std::map<std::string, std::string> origins;
   std::string offers;
-  for (const std::string& text : flags) {
-    const Flag flag = ParseFlag(text);
+  std::vector<Flag> sources(flags.size());
+  std::ranges::transform(flags, sources.begin(), ParseFlag);
+  // Tables come last, when the labels of any fit are known.
+  std::ranges::stable_partition(sources, [](const Flag& flag) { return !IsTable(flag.path); });
+  for (const Flag& flag : sources) {
     const std::string file = Printable(flag.path);
-    absl::StatusOr<Contents> contents = Read(flag, wanted);
+    absl::StatusOr<Contents> contents = Read(flag, wanted, KnownLabels(flag, all.fit));
     GP_RETURN_IF_ERROR(At(file, contents.status()));
 
     const bool columns = flag.name.empty() && IsTable(flag.path);
@@ -88,8 +124,10 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
       }
     }
     all.arrays.merge(contents->arrays);
+    all.columns.merge(contents->columns);
+    if (contents->fit) all.fit = std::move(contents->fit);
     for (auto& [column, labels] : contents->labels) {
-      all.labels[columns ? column : absl::StrCat(flag.name, ":", column)] = std::move(labels);
+      all.labels[LabelPrefix(flag) + column] = std::move(labels);
     }
     for (const auto& note : contents->missing)
       all.missing.push_back(absl::StrCat(file, ": ", note));
@@ -98,6 +136,7 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
     absl::StrAppend(&offers, "\n  ", file, " has ", ListNames(contents->names));
   }
 
+  if (all.fit) GP_RETURN_IF_ERROR(CompareWithFit(*all.fit, all));
   std::vector<std::string> absent;
   for (const std::string& name : required) {
     if (!all.arrays.contains(name)) absent.push_back(name);

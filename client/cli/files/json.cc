@@ -181,6 +181,22 @@ absl::StatusOr<Document> Parse(const std::string& text) {
   }
 }
 
+absl::StatusOr<FitRecord> ReadFitRecord(const Document& fit) {
+  FitRecord record;
+  try {
+    record.labels = fit.value("labels", TextLists());
+    record.columns = fit.value("columns", TextLists());
+  } catch (const Document::exception&) {
+    return Invalid(R"(a fit's "labels" and "columns" must be objects of lists of text)");
+  }
+  if (!fit.contains("fitted")) return record;
+  std::vector<std::string> missing;
+  for (const auto& [name, value] : fit["fitted"].items()) {
+    GP_ASSIGN_OR_RETURN(record.fitted[name], ArrayReader(name, missing).Read(value));
+  }
+  return record;
+}
+
 Json ElementToJson(double value) {
   if (std::isfinite(value)) return value;
   if (std::isnan(value)) return "nan";
@@ -221,6 +237,9 @@ absl::StatusOr<Contents> ReadJson(const std::string& path, const Names& wanted) 
   const bool is_fit = document.contains("converged") && document.contains("estimate") &&
                       document["estimate"].is_object();
   Contents contents;
+  if (is_fit) {
+    GP_ASSIGN_OR_RETURN(contents.fit, ReadFitRecord(document));
+  }
   if (is_fit && document["converged"] == false) {
     contents.warnings.emplace_back("these estimates are from a fit that did not converge");
   }
@@ -241,6 +260,12 @@ Json ToJson(const Array& array) {
     strides[axis] = std::exchange(stride, stride * array.shape()[axis]);
   }
   return Nest(array, strides, 0, 0);
+}
+
+Json ToJson(const NamedArrays& arrays) {
+  Json object = Json::object();
+  for (const auto& [name, array] : arrays) object[name] = ToJson(array);
+  return object;
 }
 
 }  // namespace gradport::client

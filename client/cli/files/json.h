@@ -15,5 +15,6 @@ absl::StatusOr<Contents> ReadJson(const std::string& path, const Names& wanted);
 
 // The elements of a host array, as nested lists.
 Json ToJson(const Array& array);
+Json ToJson(const NamedArrays& arrays);
 
 }  // namespace gradport::client

@@ -9,6 +9,7 @@
 // hold on the server is released with their last copy, and the connection lasts as long as any.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -77,6 +78,13 @@ class Model {
   absl::StatusOr<NamedArrays> Constrain(const Array& flat) const;
   absl::StatusOr<Array> Unconstrain(const NamedArrays& parameters) const;
 
+  // Maximises the target, on the server. Not converging is no error: see FitResult::converged.
+  // If `progress` returns false, the fit stops with CANCELLED.
+  absl::StatusOr<FitResult> Fit(const FitRequest& request = {},
+                                const std::function<bool(const FitProgress&)>& progress = {}) const;
+  // For Definition::fitted.
+  absl::StatusOr<NamedArrays> Fitted() const;
+
  private:
   friend class Client;
   Model() = default;
@@ -108,8 +116,9 @@ class Client {
   absl::StatusOr<Array> Upload(const Array& array) const;
   absl::StatusOr<Array> Download(const Array& array, Order order = Order::kRowMajor) const;
 
-  // The names that a model uses, and their roles.
-  absl::StatusOr<Inspection> Inspect(const Source& source) const;
+  // The names that a model uses, and their roles. With `only_outputs`, those that predicting needs.
+  absl::StatusOr<Inspection> Inspect(const Source& source,
+                                     const std::vector<std::string>& only_outputs = {}) const;
   absl::StatusOr<Model> Compile(const Definition& definition) const;
   // Compiles and evaluates in one call.
   absl::StatusOr<Reply> Evaluate(const Definition& definition, const Request& request) const;

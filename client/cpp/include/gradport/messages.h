@@ -66,14 +66,22 @@ struct Definition {
   DType dtype = DType::kFloat64;  // Or kFloat32.
   Schedule schedule = Schedule::kAuto;
   Scatter scatter = Scatter::kAuto;
+  // For prediction, from Model::Fitted: `data` is new rows, and sizes and codes stay as fitted.
+  std::optional<NamedArrays> fitted;
 };
 
 struct ModelInfo {
+  struct Axis {
+    std::string codes_of;
+    std::string columns_of;
+    std::vector<std::string> names;
+  };
   struct Parameter {
     std::string name;
     Shape shape;
     int64_t flat_offset = 0;
     int64_t flat_size = 0;
+    std::vector<Axis> axes;  // What their positions stand for, where the model shows it.
   };
   std::vector<Parameter> parameters;
   int64_t flat_size = 0;
@@ -141,6 +149,48 @@ struct Reply {
   double kernel_seconds = 0;
   std::vector<double> each_kernel_seconds;
   int merged_calls = 0;  // The calls in its batch, if it was merged with others.
+};
+
+struct FitRequest {
+  NamedArrays start;   // For any of the parameters. For a bare expression, the names to optimise.
+  NamedArrays inputs;  // Held fixed.
+  bool minimize = false;
+  uint64_t seed = 0;
+  std::vector<std::string> outputs;
+  int64_t max_iterations = 0;  // 0 leaves these two to the server.
+  int64_t max_hessian_size = 0;
+};
+
+struct FitProgress {
+  std::string method;
+  int64_t iteration = 0;
+  int64_t evaluations = 0;
+  double value = 0;
+  double seconds = 0;
+};
+
+struct FitResult {
+  enum class Outcome : uint8_t { kConverged, kDiverged, kSingular, kStalled, kIterationLimit };
+
+  bool converged = false;
+  Outcome outcome = Outcome::kStalled;
+  std::string message;
+  std::vector<std::string> warnings;
+
+  double value = 0;
+  std::vector<std::string> parameters;  // In order of declaration, which is that of `covariance`.
+  NamedArrays estimate;
+  Array flat;
+  NamedArrays outputs;
+
+  // Left out unless the fit converged and had a dense Hessian.
+  NamedArrays std_error;
+  NamedArrays output_std_error;
+  Array covariance;
+
+  int64_t iterations = 0;
+  int64_t evaluations = 0;
+  std::string device;
 };
 
 struct Explanation {

@@ -502,17 +502,28 @@ class ModelDefinition(_message.Message):
 
 class ModelInfo(_message.Message):
     __slots__ = ["device", "flat_size", "handle", "outputs", "parameters"]
+    class Axis(_message.Message):
+        __slots__ = ["codes_of", "columns_of", "names"]
+        CODES_OF_FIELD_NUMBER: _ClassVar[int]
+        COLUMNS_OF_FIELD_NUMBER: _ClassVar[int]
+        NAMES_FIELD_NUMBER: _ClassVar[int]
+        codes_of: str
+        columns_of: str
+        names: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, codes_of: _Optional[str] = ..., columns_of: _Optional[str] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
     class Parameter(_message.Message):
-        __slots__ = ["flat_offset", "flat_size", "name", "shape"]
+        __slots__ = ["axes", "flat_offset", "flat_size", "name", "shape"]
+        AXES_FIELD_NUMBER: _ClassVar[int]
         FLAT_OFFSET_FIELD_NUMBER: _ClassVar[int]
         FLAT_SIZE_FIELD_NUMBER: _ClassVar[int]
         NAME_FIELD_NUMBER: _ClassVar[int]
         SHAPE_FIELD_NUMBER: _ClassVar[int]
+        axes: _containers.RepeatedCompositeFieldContainer[ModelInfo.Axis]
         flat_offset: int
         flat_size: int
         name: str
         shape: _containers.RepeatedScalarFieldContainer[int]
-        def __init__(self, name: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., flat_offset: _Optional[int] = ..., flat_size: _Optional[int] = ...) -> None: ...
+        def __init__(self, name: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., flat_offset: _Optional[int] = ..., flat_size: _Optional[int] = ..., axes: _Optional[_Iterable[_Union[ModelInfo.Axis, _Mapping]]] = ...) -> None: ...
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     FLAT_SIZE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]

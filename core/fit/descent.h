@@ -1,0 +1,21 @@
+// The methods that move downhill. Each returns the best point that it reached.
+#pragma once
+
+#include "core/fit/search.h"
+
+namespace gradport::fit {
+
+// L-BFGS in scaled variables: cheap steps, to get near.
+Point QuasiNewton(Search& search, Point point);
+
+enum class Pace : uint8_t {
+  kBold,  // Steps are as long as the curvature allows.
+  // Each variable changes by a fraction of its size. That is slow, but does not leap onto the
+  // plateaus that surround the minimum of an exponential or a rational model.
+  kCautious,
+};
+
+// Newton's method in a trust region, until rounding hides any further gain.
+Point Newton(Search& search, Point point, Pace pace);
+
+}  // namespace gradport::fit

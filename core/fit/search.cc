@@ -1,0 +1,96 @@
+#include "core/fit/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace gradport::fit {
+namespace {
+
+Point Failed(const Vector& x, std::string why) {
+  return {x, INFINITY, Vector::Zero(x.size()), std::move(why)};
+}
+
+// Nothing is known of the scales yet, and a coefficient near 1 on a column in the millions is
+// hopeless. So the draw shrinks towards zero for as long as that helps much.
+Point Shrink(Search& search, const Vector& given, const Vector& draw) {
+  const auto at = [&](double factor) {
+    return search.At(given.array().isNaN().select(factor * draw, given));
+  };
+  Point best = at(1);
+  for (int digits = 1; digits <= 30; ++digits) {
+    Point next = at(std::pow(0.1, digits));
+    if (!best.failed() && next.value > best.value - 0.1 * std::abs(best.value)) break;
+    if (!next.failed()) best = std::move(next);
+  }
+  return best;
+}
+
+}  // namespace
+
+Point Search::At(const Vector& x) {
+  if (!status_.ok() || !x.allFinite()) return Failed(x, "a parameter is not finite");
+  ++evaluations_;
+  absl::StatusOr<Point> point = objective_.evaluate(x);
+  status_ = point.status();
+  if (!point.ok()) return Failed(x, "the evaluation failed");
+  if (point->failed()) return Failed(x, std::move(point->failure));
+  if (std::isnan(point->value)) return Failed(x, "the value is nan");
+  if (std::isinf(point->value)) return Failed(x, "the value is infinite");
+  if (!point->gradient.allFinite()) return Failed(x, "the gradient is not finite");
+  point->x = x;
+  return *std::move(point);
+}
+
+Vector Search::HessianTimes(const Vector& x, const Vector& direction) {
+  if (status_.ok()) {
+    ++evaluations_;
+    absl::StatusOr<Vector> product = objective_.hessian_times(x, direction);
+    if (product.ok()) return *std::move(product);
+    status_ = product.status();
+  }
+  return Vector::Constant(size(), NAN);
+}
+
+double Search::Noise(const Point& point) {
+  double noise = std::max(epsilon() * std::abs(point.value), 1e-290);
+  for (int sample = 0; sample < 3; ++sample) {
+    const Point near = At(point.x + 64 * epsilon() * point.x.cwiseProduct(Draw()));
+    if (near.failed()) continue;
+    const double expected = point.value + point.gradient.dot(near.x - point.x);
+    noise = std::max(noise, std::abs(near.value - expected));
+  }
+  return noise;
+}
+
+// The standard's distributions differ between libraries; its engines do not.
+Vector Search::Draw() {
+  Vector draw(size());
+  for (double& element : draw) {
+    const uint64_t bits = random_();
+    element = (bits % 2 == 0 ? 1 : -1) * (0.5 + std::ldexp(static_cast<double>(bits >> 12), -53));
+  }
+  return draw;
+}
+
+void Search::Report(absl::string_view method, const Point& point) const {
+  if (options_.report) options_.report({method, iterations_, evaluations_, point.value});
+}
+
+void Search::CountIteration(absl::string_view method, const Point& point) {
+  ++iterations_;
+  Report(method, point);
+}
+
+Point ChooseStart(Search& search, const Vector& given) {
+  if (!given.hasNaN()) return search.At(given);
+  // Positive first, which also suits scales and rates that were declared without a bound.
+  Point first = Shrink(search, given, search.Draw().cwiseAbs());
+  for (int attempt = 0; attempt < 8 && first.failed(); ++attempt) {
+    Point other = Shrink(search, given, std::pow(10, attempt / 2) * search.Draw());
+    if (!other.failed()) return other;
+  }
+  return first;
+}
+
+}  // namespace gradport::fit

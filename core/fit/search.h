@@ -1,0 +1,49 @@
+// The state that the stages of one fit share.
+#pragma once
+
+#include <random>
+
+#include "core/fit/fit.h"
+
+namespace gradport::fit {
+
+// Calls the objective. After its first error every point fails and stopped() is true, so the
+// numerical code needs no error paths.
+class Search {
+ public:
+  Search(const Objective& objective, const Options& options)
+      : objective_(objective), options_(options), random_(options.seed) {}
+
+  int64_t size() const { return options_.start.size(); }
+  bool dense() const { return size() <= options_.max_hessian_size; }
+  double epsilon() const { return objective_.epsilon; }
+
+  // A point whose value or gradient is not finite fails too. A failed point's value is inf.
+  Point At(const Vector& x);
+  Vector HessianTimes(const Vector& x, const Vector& direction);
+  // How much rounding moves the value near `point`. No smaller gain can be seen.
+  double Noise(const Point& point);
+  // Each element is between 0.5 and 1 in size, of either sign.
+  Vector Draw();
+
+  void Report(absl::string_view method, const Point& point) const;
+  void CountIteration(absl::string_view method, const Point& point);
+
+  bool stopped() const { return !status_.ok() || iterations_ >= options_.max_iterations; }
+  const absl::Status& status() const { return status_; }
+  int64_t iterations() const { return iterations_; }
+  int64_t evaluations() const { return evaluations_; }
+
+ private:
+  const Objective& objective_;
+  const Options& options_;
+  std::mt19937_64 random_;
+  absl::Status status_;
+  int64_t iterations_ = 0;
+  int64_t evaluations_ = 0;
+};
+
+// The given start, with draws for the elements that are NaN. It has failed if none would do.
+Point ChooseStart(Search& search, const Vector& given);
+
+}  // namespace gradport::fit

@@ -1,0 +1,15 @@
+// What a model has learned from its data, for clients: to predict with, and to label estimates.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "core/model/model.h"
+#include "gradport/v1/service.pb.h"
+
+namespace gradport {
+
+absl::StatusOr<DataFacts::Table> ReadFitted(const v1::Fitted& message, const FlatGraph& source);
+
+// Fills in the axes of `info`'s parameters.
+void DescribeAxes(Model& model, v1::ModelInfo& info);
+
+}  // namespace gradport

@@ -1,0 +1,243 @@
+// What the optimiser says of easy, badly scaled and hopeless problems.
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "tests/fit/host_objective.h"
+
+namespace gradport::fit {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+Vector Drawn(int64_t size) { return Vector::Constant(size, NAN); }
+
+struct Table {
+  Matrix x;  // The first column is ones.
+  Vector y;  // 0 or 1.
+};
+
+Table MakeTable(int rows, int columns, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::normal_distribution<double> normal;
+  Table table = {Matrix(rows, columns), Vector(rows)};
+  for (double& cell : table.x.reshaped()) cell = normal(random);
+  table.x.col(0).setOnes();
+  for (int i = 0; i < rows; ++i) table.y[i] = table.x(i, 1) + 2 * normal(random) > 0;
+  return table;
+}
+
+// With the textbook's loss, whose terms cancel for a 1 that is predicted well.
+Objective Logistic(const Table& table) {
+  const auto links = [=](const Vector& b) {
+    Duals terms;
+    for (const double eta : Vector(table.x * b)) terms.push_back(Softplus({eta, 1, 1}));
+    return terms;
+  };
+  const auto evaluate = [=](const Vector& b) {
+    const Duals terms = links(b);
+    const Vector eta = table.x * b;
+    Vector slopes(eta.size());
+    double value = 0;
+    for (int i = 0; i < eta.size(); ++i) {
+      value += terms[i].value - table.y[i] * eta[i];
+      slopes[i] = terms[i].a - table.y[i];
+    }
+    return Point{.value = value, .gradient = table.x.transpose() * slopes};
+  };
+  const auto hessian_times = [=](const Vector& b, const Vector& direction) {
+    const Duals terms = links(b);
+    Vector along = table.x * direction;
+    for (int i = 0; i < along.size(); ++i) along[i] *= terms[i].ab;
+    return Vector(table.x.transpose() * along);
+  };
+  return {evaluate, hessian_times};
+}
+
+// Each test runs with a dense Hessian, and with products alone.
+class Outcomes : public testing::TestWithParam<int64_t> {
+ protected:
+  static Solution Fit(const Objective& objective, const Vector& start, uint64_t seed = 0) {
+    return Minimize(objective, {.start = start, .seed = seed, .max_hessian_size = GetParam()})
+        .value();
+  }
+  static Solution Fit(const Table& table, uint64_t seed = 0) {
+    return Fit(Logistic(table), Drawn(table.x.cols()), seed);
+  }
+  static Solution Fit(const Function& function, std::initializer_list<double> start) {
+    return Fit(ObjectiveOf(function), Vector::Map(start.begin(), std::ssize(start)));
+  }
+};
+INSTANTIATE_TEST_SUITE_P(DenseOrNot, Outcomes, testing::Values(1000, 0));
+
+constexpr int kSeeds = 10;
+
+TEST_P(Outcomes, TheUnitsOfColumnsDoNotMatter) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    SCOPED_TRACE(seed);
+    const int columns = seed == 0 ? 40 : 7;
+    Table table = MakeTable(400, columns, seed);
+    const Solution plain = Fit(table, seed);
+    Vector units(columns);
+    for (int j = 0; j < columns; ++j) units[j] = std::pow(10, (j * 3 + seed) % 7 * 3 - 9);
+    table.x *= units.asDiagonal();
+    const Solution scaled = Fit(table, seed);
+
+    ASSERT_EQ(plain.outcome, Outcome::kConverged);
+    ASSERT_EQ(scaled.outcome, Outcome::kConverged);
+    EXPECT_LT((scaled.point.x.cwiseProduct(units) - plain.point.x).norm(), 1e-9);
+    ASSERT_EQ(scaled.covariance_root.size(), GetParam() > 0 ? columns * columns : 0);
+    if (GetParam() == 0) continue;
+    const Vector errors = scaled.covariance_root.rowwise().norm().cwiseProduct(units);
+    EXPECT_LT((errors - plain.covariance_root.rowwise().norm()).norm(), 1e-9);
+  }
+}
+
+TEST_P(Outcomes, TheUnitsAndOffsetOfTheValueDoNotMatter) {
+  for (const double unit : {1e-30, 1.0, 1e30}) {
+    for (const double offset : {0.0, -1e3, 1e6}) {
+      SCOPED_TRACE(testing::Message() << unit << " " << offset);
+      const auto valley = [&](const Duals& x) {
+        return unit * (offset + 100 * Square(x[1] - Square(x[0])) + Square(1 - x[0]));
+      };
+      const Solution found = Fit(valley, {-1.2, 1});
+      EXPECT_EQ(found.outcome, Outcome::kConverged);
+      EXPECT_LT((found.point.x - Vector::Ones(2)).norm(), 1e-7);
+    }
+  }
+}
+
+TEST_P(Outcomes, CompleteSeparationRunsAway) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    Table table = MakeTable(60, 4, seed);
+    table.y = (table.x.col(1).array() + table.x.col(2).array() > 0.3).cast<double>();
+    EXPECT_EQ(Fit(table, seed).outcome, Outcome::kRunsAway) << seed;
+  }
+}
+
+TEST_P(Outcomes, AGroupWithOneResponseRunsAway) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    SCOPED_TRACE(seed);
+    Table table = MakeTable(200, 4, seed);
+    table.x.col(3).setZero();
+    table.x.col(3).head(9).setConstant(std::pow(10, seed - 5));
+    table.y.head(9).setConstant(seed % 2);
+    Solution found = Fit(table, seed);
+    EXPECT_EQ(found.outcome, Outcome::kRunsAway);
+    EXPECT_THAT(found.suspects, ElementsAre(3));
+
+    // When that group is the reference, the intercept leaves too.
+    table.x.col(3) = (table.x.col(3).array() == 0).cast<double>();
+    found = Fit(table, seed);
+    EXPECT_EQ(found.outcome, Outcome::kRunsAway);
+    EXPECT_THAT(found.suspects, ElementsAre(0, 3));
+  }
+}
+
+TEST_P(Outcomes, CollinearAndEmptyColumnsAreSingular) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    SCOPED_TRACE(seed);
+    Table table = MakeTable(200, 5, seed);
+    table.x.col(4) = 1e3 * table.x.col(1) - 300 * table.x.col(2);
+    Solution found = Fit(table, seed);
+    EXPECT_EQ(found.outcome, Outcome::kSingular);
+    EXPECT_THAT(found.suspects, ElementsAre(1, 2, 4));
+    EXPECT_EQ(found.covariance_root.size(), 0);
+
+    table.x.col(4).setZero();
+    found = Fit(table, seed);
+    EXPECT_EQ(found.outcome, Outcome::kSingular);
+    EXPECT_THAT(found.suspects, ElementsAre(4));
+  }
+}
+
+TEST_P(Outcomes, NearlyCollinearColumnsConverge) {
+  Table table = MakeTable(200, 3, 1);
+  const Solution plain = Fit(table);
+  table.x.col(1).array() += 1e5;
+  const Solution shifted = Fit(table);
+  EXPECT_EQ(shifted.outcome, Outcome::kConverged);
+  EXPECT_NEAR(shifted.point.x[1], plain.point.x[1], 1e-7);
+}
+
+TEST_P(Outcomes, CurvedRidgesAndFlatBottomsAreSingular) {
+  EXPECT_EQ(Fit([](const Duals& x) { return 1 + Square(x[0] * x[1] - 3); }, {1, 2}).outcome,
+            Outcome::kSingular);
+  EXPECT_EQ(Fit([](const Duals& x) { return 1 + Square(Square(x[0] - 2)); }, {7}).outcome,
+            Outcome::kSingular);
+}
+
+TEST_P(Outcomes, ASaddleIsNeverAMinimum) {
+  const auto wells = [](const Duals& x) { return Square(x[0]) + Square(Square(x[1]) - 1); };
+  const Solution found = Fit(wells, {0, 0});
+  // Only eigenvectors show the way down from a point with no gradient.
+  EXPECT_EQ(found.outcome, GetParam() > 0 ? Outcome::kConverged : Outcome::kSingular);
+  EXPECT_NEAR(found.point.value, GetParam() > 0 ? 0 : 1, 1e-20);
+}
+
+TEST_P(Outcomes, AValueWithoutLimitIsUnbounded) {
+  EXPECT_EQ(Fit([](const Duals& x) { return -Square(x[0] - 1); }, {2}).outcome,
+            Outcome::kUnbounded);
+  EXPECT_EQ(Fit([](const Duals& x) { return x[0] + Square(x[1]); }, {2, 1}).outcome,
+            Outcome::kUnbounded);
+  EXPECT_EQ(Fit([](const Duals& x) { return -Exp(x[0]); }, {2}).outcome, Outcome::kUnbounded);
+}
+
+TEST_P(Outcomes, AFailedPointIsNotAMinimum) {
+  const Solution inside = Fit([](const Duals& x) { return x[0] - 1e-3 * Log(x[0]); }, {50});
+  EXPECT_EQ(inside.outcome, Outcome::kConverged);
+  EXPECT_NEAR(inside.point.x[0], 1e-3, 1e-15);
+
+  const Solution edge = Fit([](const Duals& x) { return Square(x[0]) + 0 * Log(x[0] - 1); }, {5});
+  EXPECT_EQ(edge.outcome, Outcome::kStalled);
+  EXPECT_EQ(edge.obstacle, "outside the domain");
+}
+
+TEST_P(Outcomes, AKinkStalls) {
+  const Solution found =
+      Fit([](const Duals& x) { return 1 + Abs(x[0] - 0.3) + Square(x[1]); }, {5, 1});
+  EXPECT_EQ(found.outcome, Outcome::kStalled);
+  EXPECT_NEAR(found.point.x[0], 0.3, 1e-6);
+}
+
+TEST(Minimize, StartsAreSeededAndKeepWhatIsGiven) {
+  const auto first_point = [](uint64_t seed) {
+    Objective objective =
+        ObjectiveOf([](const Duals& x) { return Square(x[0] * x[1] * x[2] - 1); });
+    Vector first;
+    objective.evaluate = [&](const Vector& x) {
+      first = x;
+      return absl::CancelledError("enough");
+    };
+    EXPECT_EQ(Minimize(objective, {.start = Eigen::Vector3d(NAN, 7, NAN), .seed = seed}).status(),
+              absl::CancelledError("enough"));
+    return first;
+  };
+  const Vector start = first_point(1);
+  EXPECT_EQ(start[1], 7);
+  EXPECT_NE(start[0], 0);
+  EXPECT_NE(start[0], start[2]);
+  EXPECT_EQ(first_point(1), start);
+  EXPECT_NE(first_point(2), start);
+}
+
+TEST(Minimize, AStartOutsideTheDomainIsAnError) {
+  const Objective objective = ObjectiveOf([](const Duals& x) { return Log(-1 - Square(x[0])); });
+  EXPECT_THAT(Minimize(objective, {.start = Drawn(1)}).status().ToString(),
+              HasSubstr("at every start that was tried: outside the domain"));
+}
+
+TEST(Minimize, StopsAtTheLimitAndReportsEachIteration) {
+  std::vector<int64_t> iterations;
+  const auto report = [&](const Progress& progress) { iterations.push_back(progress.iteration); };
+  const Solution found = Minimize(Logistic(MakeTable(100, 4, 0)),
+                                  {.start = Drawn(4), .max_iterations = 2, .report = report})
+                             .value();
+  EXPECT_EQ(found.outcome, Outcome::kIterationLimit);
+  EXPECT_THAT(iterations, ElementsAre(0, 1, 2));
+}
+
+}  // namespace
+}  // namespace gradport::fit
