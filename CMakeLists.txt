@@ -29,3 +29,5 @@ if(GRADPORT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/install.cmake)

@@ -11,7 +11,7 @@ target_compile_options(gradport_options INTERFACE
 function(gradport_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_library(gradport_${name} STATIC ${sources})
-  target_link_libraries(gradport_${name} PUBLIC gradport_options ${ARGN})
+  target_link_libraries(gradport_${name} PUBLIC $<BUILD_INTERFACE:gradport_options> ${ARGN})
 endfunction()
 
 # gradport_test(NAME DEPENDENCY...) builds every *_test.cc of the current folder as NAME_test.

@@ -9,14 +9,9 @@ show() {
   "$@"
 }
 
-inputs=(
-  --inputs examples/anes96.csv
-  --inputs 'X=examples/anes96.csv:selfLR,PID,age,educ,income'
-  --inputs examples/vote_start.json
-)
-
 echo "The data: 944 respondents to the 1996 American National Election Study (examples/anes96.md)."
 show cat examples/vote.gp
-show cat examples/vote_start.json
-show gradport eval examples/vote.gp "${inputs[@]}"
-show gradport explain examples/vote.gp "${inputs[@]}"
+model=(examples/vote.gp --inputs examples/anes96.csv)
+show gradport fit "${model[@]}"
+show gradport eval "${model[@]}" --inputs examples/vote_start.json
+show gradport explain "${model[@]}"

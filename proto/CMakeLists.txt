@@ -17,7 +17,7 @@ function(gradport_protos target language import_dir)
     COMMAND protobuf::protoc -I ${import_dir} --${language}_out=${out} ${plugin} ${protos}
     DEPENDS ${protos})
   target_sources(${target} PRIVATE ${sources})
-  target_include_directories(${target} SYSTEM PUBLIC ${out})
+  target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
 endfunction()
 
 add_library(gradport_proto STATIC)

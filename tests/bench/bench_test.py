@@ -61,6 +61,7 @@ def test_a_refusal_is_reported_and_an_error_fails():
 
 def test_the_command_writes_a_table_and_json(root, programs, tmp_path, monkeypatch):
     monkeypatch.setenv("GRADPORT_BIN", str(programs))
+    monkeypatch.setenv("PYTHONPATH", str(root / "client/python"))
     command = [sys.executable, "-m", "bench", "small", "--peers", "none", "--seconds", "0"]
     command += ["--python", sys.executable, "--json", tmp_path / "out.json"]
     table = subprocess.check_output(command, cwd=root / "tests", text=True)

@@ -7,7 +7,6 @@ usage() {
   cat <<'END'
 usage: .pack/run COMMAND
   bench [OPTION...]     the benchmark, with the options of ./dev bench
-  service [OPTION...]   ./dev bench service; python3 needs grpcio and protobuf
   test [NAME...]        the C++ tests, or those named, such as device; GTEST_FILTER narrows them
   pytest [OPTION...]    the Python tests, with this machine's python3
   exec PROGRAM [ARG...] anything else, with the packed programs on the PATH
@@ -49,8 +48,7 @@ name_device() { bench_read 1 | grep -o '"name":"[^"]*"'; }
 command=${1:-}
 shift || true
 case $command in
-  bench) PYTHONPATH=tests${PYTHONPATH:+:$PYTHONPATH} python3 -m bench "$@" ;;
-  service) PYTHONPATH=tests:client/python${PYTHONPATH:+:$PYTHONPATH} python3 -m bench.service "$@" ;;
+  bench) PYTHONPATH=tests:client/python${PYTHONPATH:+:$PYTHONPATH} python3 -m bench "$@" ;;
   test) name_device && run_tests "$@" ;;
   pytest) name_device && python3 -m pytest "$@" ;;
   exec) "$@" ;;

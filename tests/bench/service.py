@@ -178,7 +178,7 @@ def describe(figures: Figures) -> Iterator[str]:
     )
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench service", description=__doc__)
     add = parser.add_argument
     add("--device", default="", help="gpu, cpu or an index (default: a GPU if there is one)")
@@ -195,7 +195,4 @@ def main() -> None:
     print("\n".join(describe(figures)))
     arguments.json.parent.mkdir(parents=True, exist_ok=True)
     arguments.json.write_text(json.dumps(figures, indent=1))
-
-
-if __name__ == "__main__":
-    main()
+    return 0

@@ -171,7 +171,3 @@ def main() -> int:
             )
     arguments.json.write_text(json.dumps({"device": read["name"], "cases": rows}, indent=1))
     return int(not all(row["difference"] <= TOLERANCE for row in rows.values()))
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -21,35 +21,12 @@ def run(*arguments, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
 
-@pytest.fixture
-def cli(server, tmp_path, monkeypatch):
-    """Runs on the shared server, in an empty folder. Keywords become a JSON file of inputs."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments, **inputs):
-        Path("in.json").write_text(json.dumps(inputs))
-        return run(*arguments, "--inputs", "in.json", "--server", server)
-
-    return call
-
-
-@pytest.fixture
-def report(cli):
-    def call(*arguments, **inputs):
-        result = cli(*arguments, "--json", **inputs)
-        assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
-
-    return call
-
-
 def test_the_election_model_agrees_with_statsmodels(report, root):
     table = root / "examples/anes96.csv"
     data = sm.datasets.anes96.load_pandas().data
     pd.testing.assert_frame_equal(pd.read_csv(table, dtype=float), data.drop(columns="logpopul"))
     theirs = sm.Logit(data["vote"], sm.add_constant(data[PREDICTORS]))
     arguments = ["eval", root / "examples/vote.gp", "--inputs", table]
-    arguments += ["--inputs", f"X={table}:{','.join(PREDICTORS)}"]
 
     for point in [[-7, 0.5, 1, 0, 0, 0], [0.3, -0.2, 0.1, 0.01, -0.05, 0.02]]:
         ours = report(*arguments, alpha=point[0], beta=point[1:])
@@ -59,10 +36,10 @@ def test_the_election_model_agrees_with_statsmodels(report, root):
         assert report(*arguments, alpha=point[0], beta=point[1:]) == ours
 
 
-def test_the_demo_shows_a_gradient_in_one_pass(root):
+def test_the_demo_shows_estimates_and_a_gradient_in_one_pass(root):
     demo = subprocess.run(root / "examples/demo.sh", capture_output=True, text=True, check=True)
     words = " ".join(demo.stdout.split())
-    assert "beta[4]" in words
+    assert "beta[4] income" in words and "gradient alpha" in words
     assert "passes over the data X 1 vote 1" in words
 
 

@@ -1,0 +1,7 @@
+# find_package(gradport) gives the target gradport::client.
+include(CMakeFindDependencyMacro)
+find_dependency(absl CONFIG)
+find_dependency(Eigen3 CONFIG)
+find_dependency(Protobuf)
+find_dependency(gRPC CONFIG)
+include(${CMAKE_CURRENT_LIST_DIR}/gradport-targets.cmake)

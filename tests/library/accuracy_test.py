@@ -1,0 +1,86 @@
+"""Every function's value and first two derivatives, against mpmath. docs/accuracy.md has the method."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+from library import oracle
+from library.distribution_cases import BOUNDED_BELOW, DISCRETE, REAL_LINE
+from library.function_cases import ELEMENTARY, SPECIAL
+from library.vector_cases import VECTORS
+
+TOLERANCES = (1e-12, 1e-10, 1e-10)  # By the order of the derivative.
+
+
+def groups(cases, size):
+    return [cases[k : k + size] for k in range(0, len(cases), size)]
+
+
+GROUPS = [
+    *groups(ELEMENTARY, 17),
+    *groups(SPECIAL, 14),
+    *groups(REAL_LINE + BOUNDED_BELOW + DISCRETE, 12),
+    *groups(VECTORS, 5),
+]
+
+
+def computed(gp, cases):
+    """For each case, an array over its points for each order. They share one program."""
+    rows = max(len(case.points) for case in cases)
+    inputs, lines = {}, []
+    for c, case in enumerate(cases):
+        names = [f"x{c}_{k}" for k in range(case.arity)]
+        columns = np.resize(np.array(case.points, dtype=float), (rows, case.arity)).T
+        inputs |= zip(names, columns, strict=True)
+        lines.append(f"output f{c} = {case.text(names)}")
+    wrt = [f"x{c}_{k}" for c, case in enumerate(cases) for k in case.varied]
+    seeds = {f"f{c}": np.ones(rows) for c in range(len(cases))}
+
+    found = [{} for _ in cases]
+    with gp.compile("\n".join(lines)) as model:
+        for j in range(max(case.arity for case in cases)):
+            tangent = {name: np.full(rows, float(name.endswith(f"_{j}"))) for name in wrt}
+            asked = {"outputs": list(seeds), "gradient": True, "hvp": True}
+            got = model.evaluate(inputs, wrt=wrt, output_seeds=seeds, tangent=tangent, **asked)
+            assert not got.failures
+            for c, case in enumerate(cases):
+                found[c][()] = got.outputs[f"f{c}"]
+                for i in case.varied:
+                    found[c][i,] = got.gradient[f"x{c}_{i}"]
+                    found[c][i, j] = got.hvp[f"x{c}_{i}"]
+    return found
+
+
+def worst_misses(case, found):
+    """For the value, the first derivatives and the second."""
+    misses = [[], [], []]
+    for row, point in enumerate(case.points):
+        truths = oracle.truth(case, point)
+        for order, true in truths.items():
+            got = float(found[order][row])
+            error = oracle.relative_error(got, true, oracle.curvature_scale(point, order, truths))
+            misses[len(order)].append(oracle.Miss(error, point, order, got, true))
+    return [oracle.worst(case, each) for each in misses]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cases", GROUPS, ids=lambda cases: f"{cases[0].name}-{cases[-1].name}")
+def test_relative_errors(gp, cases, record_property):
+    too_large = []
+    for case, found in zip(cases, computed(gp, cases), strict=True):
+        misses = worst_misses(case, found)
+        record_property(case.name, " ".join(f"{miss.error:.1e}" for miss in misses))
+        pairs = zip(misses, TOLERANCES, strict=True)
+        too_large += [f"{case.name}: {miss}" for miss, limit in pairs if miss.error > limit]
+    assert not too_large, "\n".join(too_large)
+
+
+def test_every_distribution_has_a_case(root):
+    reference = (root / "docs/functions.md").read_text()
+    listed = set()
+    for stem, kind, others in re.findall(r"^\| `(\w+)_(lp[dm]f)\(.*?` \|(.*?)\|", reference, re.M):
+        listed |= {f"{stem}_{suffix}" for suffix in [kind, *re.findall(r"`(\w*cdf)`", others)]}
+    assert len(listed) > 100
+    assert listed <= {case.name for case in itertools.chain(*GROUPS)}
