@@ -6,7 +6,8 @@ find_path(GRPC_PROTOS grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto
 
 add_library(gradport_health STATIC)
 gradport_protos(gradport_health cpp ${GRPC_PROTOS} grpc/health/v1/health.proto)
-target_link_libraries(gradport_health PUBLIC protobuf::libprotobuf)
+gradport_protos(gradport_health grpc ${GRPC_PROTOS} grpc/health/v1/health.proto)
+target_link_libraries(gradport_health PUBLIC protobuf::libprotobuf gRPC::grpc++)
 
 gradport_library(server gradport_fit gradport_model gradport_grpc gradport_health gRPC::grpc++_reflection
   spdlog::spdlog ${SODIUM} absl::time)

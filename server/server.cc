@@ -1,5 +1,5 @@
-// The one file of the server that knows gRPC. It uses the synchronous API, so one thread reads a
-// request, waits for the device and writes the reply.
+// Joins the handlers to gRPC. It uses the synchronous API, so one thread reads a request,
+// waits for the device and writes the reply.
 #include "server/server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
@@ -14,8 +14,9 @@
 #include "absl/strings/match.h"
 #include "absl/synchronization/notification.h"
 #include "gradport/v1/service.grpc.pb.h"
-#include "grpc/health/v1/health.pb.h"
 #include "server/handlers.h"
+#include "server/health.h"
+#include "server/network_poller.h"
 
 namespace gradport {
 namespace {
@@ -41,7 +42,7 @@ grpc::Status ToGrpc(const absl::Status& status) {
 
 class Service final : public v1::Gradport::Service {
  public:
-  explicit Service(Tenant& tenant) : tenant_(tenant) {}
+  Service(Tenant& tenant, NetworkPoller& poller) : tenant_(tenant), poller_(poller) {}
 
 #define GP_UNARY(Method, Request, Reply)                                                          \
   grpc::Status Method(grpc::ServerContext*, const v1::Request* request, v1::Reply* reply) final { \
@@ -86,6 +87,7 @@ class Service final : public v1::Gradport::Service {
     v1::EvaluateRequest request;
     v1::EvaluateResponse reply;
     while (stream->Read(&request)) {
+      poller_.NoteBusyStream();
       if (const absl::Status status = Handle(tenant_, request, reply); !status.ok()) {
         return ToGrpc(status);
       }
@@ -99,14 +101,8 @@ class Service final : public v1::Gradport::Service {
 
  private:
   Tenant& tenant_;
+  NetworkPoller& poller_;
 };
-
-void EnableHealthAndReflection() {
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  // Reflection can describe the built-in health service only if its descriptor is linked in.
-  grpc::health::v1::HealthCheckRequest::descriptor();
-}
 
 void ExpireTapes(Tenant& tenant, const absl::Notification& stopping) {
   const absl::Duration expiry = absl::Seconds(tenant.limits.tape_expiry_seconds);
@@ -124,24 +120,27 @@ std::string WithPort(const std::string& listen, int port) {
 }  // namespace
 
 struct Server::State {
-  State(Device& device, const Limits& limits) : tenant{device, limits} {}
+    State(Device& device, const Limits& limits, grpc::ServerBuilder& builder)
+      : tenant{device, limits}, poller(builder) {}
 
   Tenant tenant;  // Shared by all callers.
-  Service service{tenant};
+  absl::Notification stopping;
+  NetworkPoller poller;
+  Service service{tenant, poller};
+  HealthService health{stopping};
   std::unique_ptr<grpc::Server> server;
   std::string address;
-  absl::Notification stopping;
-  std::thread tape_sweeper;
+std::thread tape_sweeper;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Device& device,
                                                       const ServerOptions& options) {
   static std::once_flag once;
-  std::call_once(once, EnableHealthAndReflection);
-  auto state = std::make_unique<State>(device, options.limits);
-
+    std::call_once(once, grpc::reflection::InitProtoReflectionServerBuilderPlugin);
   grpc::ServerBuilder builder;
-  int port = 0;
+  auto state = std::make_unique<State>(device, options.limits, builder);
+
+int port = 0;
   builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
   // Otherwise a second server binds silently and takes half the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
@@ -149,14 +148,14 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Device& device,
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.SetMaxReceiveMessageSize(options.limits.max_message_bytes);
-  builder.RegisterService(&state->service);
+  builder.RegisterService(&state->service).RegisterService(&state->health);
   state->server = builder.BuildAndStart();
   if (state->server == nullptr) {
     return absl::UnavailableError(
         absl::StrCat("cannot listen on ", options.listen,
                      ": it is taken, or it is not HOST:PORT or unix:PATH on this machine"));
   }
-  state->server->GetHealthCheckService()->SetServingStatus(v1::Gradport::service_full_name(), true);
+  state->poller.Start();
   state->address = WithPort(options.listen, port);
   state->tape_sweeper =
       std::thread(ExpireTapes, std::ref(state->tenant), std::cref(state->stopping));
@@ -172,7 +171,6 @@ const std::string& Server::address() const { return state_->address; }
 void Server::Stop(std::chrono::milliseconds grace) {
   if (state_->stopping.HasBeenNotified()) return;
   state_->stopping.Notify();
-  state_->server->GetHealthCheckService()->Shutdown();
   state_->server->Shutdown(std::chrono::system_clock::now() + grace);
   state_->tape_sweeper.join();
 }

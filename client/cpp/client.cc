@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "client/cpp/private_server.h"
+#include "client/cpp/stream_call.h"
 #include "client/cpp/wire.h"
 #include "core/base/status.h"
 #include "gradport/v1/service.grpc.pb.h"
@@ -126,16 +127,9 @@ absl::StatusOr<Reply> Tape::Evaluate(const Request& request) const {
 }
 
 struct Stream::State {
-  // One gRPC stream. The server ends it with the first error.
-  struct Call {
-    explicit Call(Stub& stub) : stream(stub.EvaluateStream(&context)) {}
-    grpc::ClientContext context;
-    std::unique_ptr<grpc::ClientReaderWriter<v1::EvaluateRequest, v1::EvaluateResponse>> stream;
-  };
-
-  std::shared_ptr<Connection> connection;
+std::shared_ptr<Connection> connection;
   std::shared_ptr<const std::string> model;
-  std::optional<Call> call;  // Destroying an open one cancels it.
+  std::optional<StreamCall> call;
 };
 
 Stream::Stream(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -151,12 +145,11 @@ absl::StatusOr<Reply> Stream::Evaluate(const Request& request) {
   GP_RETURN_IF_ERROR(encoder.Put(request, message));
 
   if (!state_->call) state_->call.emplace(connection.stub());
-  auto& stream = *state_->call->stream;
-  v1::EvaluateResponse response;
-  if (stream.Write(message) && stream.Read(&response)) return Decode(response, connection);
+    v1::EvaluateResponse response;
+  if (state_->call->Exchange(message, response)) return Decode(response, connection);
 
-  const absl::Status status = connection.Check(stream.Finish());
-  state_->call.reset();
+  const absl::Status status = connection.Check(state_->call->Finish());
+state_->call.reset();
   return status.ok() ? absl::UnavailableError("the server ended the stream") : status;
 }
 

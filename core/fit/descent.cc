@@ -128,6 +128,7 @@ Point Newton(Search& search, Point point, Pace pace) {
   TrustRegion region(search, std::move(point));
   const Vector sizes = region.point().x.cwiseAbs();
   double earlier_value = region.point().value;
+  Vector earlier_x = region.point().x;
   for (int steps = 1; !search.stopped(); ++steps) {
     const Point before = region.point();
     Vector largest;
@@ -140,8 +141,10 @@ Point Newton(Search& search, Point point, Pace pace) {
     // Steps can go on for ever: creeping along a kink, or towards infinity.
     const Point& now = region.point();
     const double gain = std::exchange(earlier_value, now.value) - now.value;
-    if (gain < std::pow(search.epsilon(), 0.6) * std::abs(now.value)) break;
-    if (Escapes(search, now, now.x - before.x)) break;
+        const double moved = (now.x - std::exchange(earlier_x, now.x)).lpNorm<Eigen::Infinity>();
+    const bool creeps = moved < 1e-5 * now.x.lpNorm<Eigen::Infinity>();
+    if (gain < (creeps ? 1e-5 : std::pow(search.epsilon(), 0.6)) * std::abs(now.value)) break;
+if (Escapes(search, now, now.x - before.x)) break;
   }
   return region.point();
 }

@@ -163,6 +163,9 @@ Solution Judge(Search& search, Point point) {
                           ? curvature.Solve(point.gradient, 1e4 * std::sqrt(std::abs(point.value)))
                           : Step{};
   for (const Vector& direction : findings.doubtful) follow(direction);
+  // Those that could double unnoticed.
+  const Vector idle = (curvature.scales().array() > 1e2 * point.x.array().abs()).select(point.x, 0);
+  if (suspects.empty() && !idle.isZero(0)) follow(idle);
   if (suspects.empty()) follow(point.x);
   if (suspects.empty() && newton.length > 0) follow(newton.change);
 

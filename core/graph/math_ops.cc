@@ -159,6 +159,7 @@ const ScalarOp kMathOps[] = {
 const ScalarOp kRestrictedOps[] = {
     // The second operand is decay(x), or for softplus its log1p.
     {.name = "decay", .opencl = "exp(-fabs($0))", .cost = 25},
+    {.name = "log1p_of_share", .opencl = "gp_log1p_of_share($0)", .cost = 25},
     {.name = "softplus", .arity = 2, .opencl = "fmax($0, ($T)0) + $1", .cost = 2,
      .partial = [](const Application& f) { return Sigmoid(f.x[0]); }},
     {.name = "sigmoid", .arity = 2, .opencl = "($0 < 0 ? $1 : ($T)1) / (1 + $1)", .cost = 12,
@@ -194,7 +195,7 @@ const ScalarOp kRestrictedOps[] = {
 
 }  // namespace
 
-Value Softplus(Value x) { return Apply("softplus", x, Apply("log1p", ApplyEven("decay", x))); }
+Value Softplus(Value x) { return Apply("softplus", x, Apply("log1p_of_share", ApplyEven("decay", x))); }
 Value Sigmoid(Value x) { return Apply("sigmoid", x, ApplyEven("decay", x)); }
 Value LogNdtr(Value x) { return Apply("log_ndtr", x, ApplyEven("normal_tail", x)); }
 Value InverseMills(Value x) { return Apply("inverse_mills", x, ApplyEven("normal_tail", x)); }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/synchronization/notification.h"
+#include "core/base/spin.h"
 #include "core/base/status.h"
 
 namespace gradport {
@@ -112,18 +113,25 @@ absl::StatusOr<Evaluation> Merger::Run(Model& model, const Query& query, const E
 }
 
 std::vector<Merger::Call*> Merger::AwaitTurn(const Evaluator& kind, Call& call) {
+  bool next = false;
   {
     const absl::MutexLock lock(&mutex_);
     const auto [entry, idle] = waiting_.try_emplace(&kind);
     if (idle) return {&call};
+    next = entry->second.empty();
     entry->second.push_back(&call);
   }
+  // The device would stand idle for as long as the next thread takes to wake.
+  if (next) SpinUntil([&] { return call.woken.HasBeenNotified(); });
   call.woken.WaitForNotification();
   if (!call.has_turn) return {};
 
   const absl::MutexLock lock(&mutex_);
   std::deque<Call*>& queue = waiting_.at(&kind);
-  const auto end = queue.begin() + static_cast<int64_t>(std::min(queue.size(), kMaxWidth));
+  // A few calls left over wait for the next batch, rather than double the width of this one.
+  size_t count = std::min(queue.size(), kMaxWidth);
+  if (4 * count < 3 * std::bit_ceil(count)) count = std::bit_floor(count);
+  const auto end = queue.begin() + static_cast<int64_t>(count);
   std::vector<Call*> calls(queue.begin(), end);
   queue.erase(queue.begin(), end);
   return calls;

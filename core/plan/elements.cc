@@ -107,7 +107,7 @@ Expr ElementLowering::TryHold(Value node, const Indices& at, bool per_row) {
       read.push_back(at[axis]);
     }
   }
-  auto known = held_.find({node, own});
+  auto known = held_.find({node, own, per_row});
   if (known == held_.end()) {
     const int64_t elements = Elements(stage.kept_shape());
     const bool repeated = IsReduction(node) && 2 * row_elements < rows_;
@@ -122,7 +122,7 @@ Expr ElementLowering::TryHold(Value node, const Indices& at, bool per_row) {
     } else {
       stage.body = Compute(node, own, stage);
     }
-    known = held_.emplace(std::pair{node, own}, builder_.Intern(stage)).first;
+    known = held_.emplace(std::tuple{node, own, per_row}, builder_.Intern(stage)).first;
   }
   const DType dtype = builder_.plan().stages[known->second].body->dtype;
   return exprs_.Cast(exprs_.Read(known->second, dtype, read), node.dtype());

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <tuple>
-#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/graph/graph.h"
@@ -59,7 +58,7 @@ class ElementLowering {
   // own, so that optional stages never push one out.
   int64_t room_[2][2] = {{kMaxSmall, kMaxSmall}, {4 * kMaxRowArray, 4 * kMaxRowArray}};
   absl::flat_hash_map<std::tuple<Value, Indices, bool, size_t>, Expr> lowered_;
-  absl::flat_hash_map<std::pair<Value, Indices>, int> held_;
+  absl::flat_hash_map<std::tuple<Value, Indices, bool>, int> held_;
 };
 
 }  // namespace gradport

@@ -40,7 +40,7 @@ def test_the_demo_shows_estimates_and_a_gradient_in_one_pass(root):
     demo = subprocess.run(root / "examples/demo.sh", capture_output=True, text=True, check=True)
     words = " ".join(demo.stdout.split())
     assert "beta[4] income" in words and "gradient alpha" in words
-    assert "passes over the data X 1 vote 1" in words
+    assert "passes over the data PID 1 age 1 educ 1 income 1 selfLR 1 vote 1" in words
 
 
 def test_hessians_and_outputs(report):

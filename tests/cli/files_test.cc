@@ -227,7 +227,7 @@ TEST_F(FilesTest, ANameMayBeGivenOnce) {
   const std::string first = Write("a=1.csv", "id,x\n1,2\n");
   EXPECT_EQ(Read({first, Write("b.csv", "id,y\n1,3\n")}, {"x", "y"}), "[2] [3]");
   EXPECT_EQ(Read({first, Write("b.json", R"({"x": 1})")}, {"x"}),
-            R"("x" is given twice: by a=1.csv and by b.json)");
+            R"("x" is given twice: by b.json and by a=1.csv)");
 }
 
 std::string Npy(const std::string& type, const std::string& order, const std::string& shape,

@@ -51,13 +51,16 @@ std::string InLayout(const HostArray& array, Layout layout) {
 
 class DeviceArrayTest : public testing::Test {
  protected:
+  // Without the room for a vector load's overrun, which must be zeros.
   std::string Stored(const DeviceArray& array) {
     std::string bytes(array.memory->bytes, '?');
     if (bytes.empty()) return bytes;
     EXPECT_EQ(device_->Borrow(0, 0).value()->queue.enqueueReadBuffer(array.memory->buffer, CL_TRUE,
                                                                      0, bytes.size(), bytes.data()),
               CL_SUCCESS);
-    return bytes;
+    const int64_t stored = StoredBytes(array.type, array.layout);
+    EXPECT_EQ(bytes.substr(stored), std::string(kVectorOverrunBytes, '\0'));
+    return bytes.substr(0, stored);
   }
 
   DeviceArrayPtr WriteInRaggedPieces(const HostArray& host, Order order) {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 ROWS = 1 << 16
-COSTLY = re.compile(r"\b(exp|expm1|log|log1p|lgamma|erfc|pow|tanh)\(")
+COSTLY = re.compile(r"= (exp|expm1|log|log1p|lgamma|erfc|pow|tanh|gp_\w+)\(")
 
 
 def work(gp, statement):
@@ -22,9 +22,9 @@ def work(gp, statement):
 @pytest.mark.parametrize(
     ("statement", "calls"),
     [
-        ("target += y * eta - softplus(eta)", {"exp": 1, "log1p": 1}),
-        ("y ~ bernoulli_logit(eta)", {"exp": 1, "log1p": 1}),
-        ("y ~ binomial_logit(3, eta)", {"exp": 1, "log1p": 1}),
+        ("target += y * eta - softplus(eta)", {"exp": 1, "gp_log1p_of_share": 1}),
+        ("y ~ bernoulli_logit(eta)", {"exp": 1, "gp_log1p_of_share": 1}),
+        ("y ~ binomial_logit(3, eta)", {"exp": 1, "gp_log1p_of_share": 1}),
         ("y ~ poisson_log(eta)", {"exp": 1}),
     ],
 )

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import grpc
 import pytest
 
 from server.wire import Wire, named
@@ -40,10 +41,19 @@ def test_reflection_describes_each_service(wire, service, message):
     assert message in next(wire.channel.stream_stream(path)(iter([request])))
 
 
+def test_health_knows_no_other_service(wire):
+    with pytest.raises(grpc.RpcError) as error:
+        wire.channel.unary_unary("/grpc.health.v1.Health/Check")(b"\x0a\x01x")
+    assert error.value.code() == grpc.StatusCode.NOT_FOUND
+
+
 def test_sigterm_ends_it_cleanly_and_the_log_names_the_device():
     with started("--listen", "127.0.0.1:0") as (process, wire):
         device = wire("GetInfo").device.name
+        health = wire.channel.unary_stream("/grpc.health.v1.Health/Watch")(b"")
+        assert next(health) == b"\x08\x01"
         process.send_signal(signal.SIGTERM)
+        assert next(health) == b"\x08\x02"  # NOT_SERVING
         assert process.wait() == 0
         assert device in process.stderr.read()
 

@@ -35,7 +35,8 @@ class Wire:
         return self.method("Upload")(service_pb2.ArrayChunk(**chunk) for chunk in chunks)
 
     def upload(self, array):
-        return self.method("Upload")(arrays.to_chunks(np.asarray(array)))
+        chunks = arrays.to_chunks(np.asarray(array))
+        return self.method("Upload")(service_pb2.ArrayChunk.FromString(c) for c, _ in chunks)
 
     def download(self, handle, order=array_pb2.ORDER_ROW_MAJOR):
         chunks = list(self("Download", handle=handle, order=order))
@@ -53,4 +54,6 @@ def named(**values):
     return {name: inline(value) for name, value in values.items()}
 
 
-read = arrays.decode
+def read(message):
+    array = arrays.decode(message)
+    return array.ravel().reshape(array.shape, order="CF"[message.order])

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <grpcpp/grpcpp.h>
+
+#include <memory>
+
+#include "gradport/v1/service.grpc.pb.h"
+
+namespace gradport::client {
+
+// One EvaluateStream, tuned for the time from a request to its reply. The server ends it with the
+// first error, and destroying it cancels it.
+class StreamCall {
+ public:
+  explicit StreamCall(v1::Gradport::Stub& stub);
+  ~StreamCall();
+
+  // False once the stream has ended.
+  bool Exchange(const v1::EvaluateRequest& request, v1::EvaluateResponse& response);
+  // Why it has.
+  grpc::Status Finish();
+
+ private:
+  // Whether the next operation to complete has succeeded.
+  bool Await();
+
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::EvaluateRequest, v1::EvaluateResponse>> stream_;
+  bool started_ = false;
+  bool brief_ = false;  // The last exchange was, so the next one may be.
+};
+
+}  // namespace gradport::client

@@ -1,0 +1,31 @@
+#include "server/health.h"
+
+namespace gradport {
+
+grpc::Status HealthService::Check(grpc::ServerContext* /*context*/, const Request* request,
+                                  Response* response) {
+  *response = Answer(*request);
+  if (response->status() != Response::SERVICE_UNKNOWN) return grpc::Status::OK;
+  return {grpc::NOT_FOUND, "this server has no such service"};
+}
+
+grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* request,
+                                  grpc::ServerWriter<Response>* writer) {
+  writer->Write(Answer(*request));
+  while (!stopping_.WaitForNotificationWithTimeout(absl::Seconds(1))) {
+    if (context->IsCancelled()) return grpc::Status::CANCELLED;
+  }
+  writer->Write(Answer(*request));
+  return {grpc::UNAVAILABLE, "the server is stopping"};
+}
+
+HealthService::Response HealthService::Answer(const Request& request) const {
+  const bool known = request.service().empty() || request.service() == "gradport.v1.Gradport";
+  Response response;
+  response.set_status(!known                        ? Response::SERVICE_UNKNOWN
+                      : stopping_.HasBeenNotified() ? Response::NOT_SERVING
+                                                    : Response::SERVING);
+  return response;
+}
+
+}  // namespace gradport

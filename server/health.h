@@ -1,0 +1,27 @@
+#pragma once
+
+#include "absl/synchronization/notification.h"
+#include "grpc/health/v1/health.grpc.pb.h"
+
+namespace gradport {
+
+// The standard health service. gRPC's own has threads that would defeat NetworkPoller.
+class HealthService final : public grpc::health::v1::Health::Service {
+ public:
+  using Request = grpc::health::v1::HealthCheckRequest;
+  using Response = grpc::health::v1::HealthCheckResponse;
+
+  explicit HealthService(const absl::Notification& stopping) : stopping_(stopping) {}
+
+  grpc::Status Check(grpc::ServerContext* context, const Request* request,
+                     Response* response) final;
+  grpc::Status Watch(grpc::ServerContext* context, const Request* request,
+                     grpc::ServerWriter<Response>* writer) final;
+
+ private:
+  Response Answer(const Request& request) const;
+
+  const absl::Notification& stopping_;
+};
+
+}  // namespace gradport
