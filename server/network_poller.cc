@@ -1,7 +1,6 @@
 #include "server/network_poller.h"
 
 #include <chrono>
-#include <cstdlib>
 
 namespace gradport {
 
@@ -20,7 +19,7 @@ void NetworkPoller::Poll() {
   void* tag = nullptr;
   bool ok = false;
   for (int glances = 0;;) {
-    if (busy_.exchange(false, std::memory_order_relaxed) && !std::getenv("K_NO_ASIDE")) glances = kGlancesWhenBusy;
+    if (busy_.exchange(false, std::memory_order_relaxed)) glances = kGlancesWhenBusy;
     const bool aside = glances > 0 && glances-- > 0;
     if (aside) std::this_thread::sleep_for(kGlance);
     const gpr_timespec deadline =

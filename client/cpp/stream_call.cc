@@ -11,7 +11,6 @@ namespace {
 // glibc gives freed memory back to the system, beyond twice the largest block that it has seen
 // freed. Each call would then pay a page fault for every 4 KiB of its messages.
 void LetMallocKeepMessages() {
-  if (std::getenv("K_NO_MALLOC")) return;
   void* volatile block = std::malloc(size_t{16} << 20);
   std::free(block);
 }
@@ -39,8 +38,7 @@ bool StreamCall::Exchange(const v1::EvaluateRequest& request, v1::EvaluateRespon
   if (!Await()) return false;
   stream_->Read(&response, this);
   const bool answered = Await();
-  static const bool no_spin = std::getenv("K_NO_SPIN");
-  brief_ = !no_spin && std::chrono::steady_clock::now() - start < kLongestSpin;
+  brief_ = std::chrono::steady_clock::now() - start < kLongestSpin;
   return answered;
 }
 

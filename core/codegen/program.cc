@@ -21,7 +21,7 @@ Launch LaunchFor(Plan& plan, const Kernel& kernel) {
 }  // namespace
 
 Program Generate(Plan& plan) {
-  Program program{.optimize = std::getenv("K_NO_OPT") ? false : plan.target.gpu || !plan.target.gpu_schedule};
+  Program program{.optimize = plan.target.gpu || !plan.target.gpu_schedule};
   std::map<std::string, std::string> names;  // By code: drivers compile each kernel separately.
   std::string kernels;
   for (const Kernel& kernel : plan.kernels) {

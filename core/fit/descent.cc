@@ -71,6 +71,8 @@ class TrustRegion {
     if (!curvature.finite()) return false;
     const double noise = search_.Noise(point_);
     if (radius_ == 0) radius_ = 0.1 * curvature.scales().cwiseProduct(point_.gradient).norm();
+    cramped_steps_ = radius_ < 4 * std::sqrt(noise) ? cramped_steps_ + 1 : 0;
+    if (cramped_steps_ > 20) return false;
     radius_ = std::max(radius_, std::sqrt(noise));
 
     Step step = curvature.Solve(point_.gradient, radius_);
@@ -101,7 +103,8 @@ class TrustRegion {
       radius_ = step.length / 4;
       return false;
     }
-    if (gain > 0.75 * step.gain) radius_ = std::max(radius_, 2 * step.length);
+    // Where a shorter step agrees no better, as across a kink, the region must close in.
+    radius_ = gain > 0.75 * step.gain ? std::max(radius_, 2 * step.length) : 0.9 * radius_;
     point_ = std::move(next);
     search_.CountIteration("Newton", point_);
     return true;
@@ -110,6 +113,7 @@ class TrustRegion {
   Search& search_;
   Point point_;
   double radius_ = 0;
+  int cramped_steps_ = 0;  // In a row, with about the least radius that noise allows.
   bool polished_ = false;
 };
 
@@ -128,7 +132,6 @@ Point Newton(Search& search, Point point, Pace pace) {
   TrustRegion region(search, std::move(point));
   const Vector sizes = region.point().x.cwiseAbs();
   double earlier_value = region.point().value;
-  Vector earlier_x = region.point().x;
   for (int steps = 1; !search.stopped(); ++steps) {
     const Point before = region.point();
     Vector largest;
@@ -141,9 +144,7 @@ Point Newton(Search& search, Point point, Pace pace) {
     // Steps can go on for ever: creeping along a kink, or towards infinity.
     const Point& now = region.point();
     const double gain = std::exchange(earlier_value, now.value) - now.value;
-        const double moved = (now.x - std::exchange(earlier_x, now.x)).lpNorm<Eigen::Infinity>();
-    const bool creeps = moved < 1e-5 * now.x.lpNorm<Eigen::Infinity>();
-    if (gain < (creeps ? 1e-5 : std::pow(search.epsilon(), 0.6)) * std::abs(now.value)) break;
+            if (gain < std::pow(search.epsilon(), 0.6) * std::abs(now.value)) break;
 if (Escapes(search, now, now.x - before.x)) break;
   }
   return region.point();

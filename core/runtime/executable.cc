@@ -137,7 +137,8 @@ struct Executable::State {
       }
       if (slot.buffer < 0) continue;
       if (host != nullptr) {
-        std::ranges::copy(host->bytes, staging + slot.offset);
+        // Not ranges::copy, which GCC 12 does a byte at a time.
+        host->bytes.copy(staging + slot.offset, host->bytes.size());
       } else {
         buffers[slot.buffer] = (*resident)->memory.get();
       }

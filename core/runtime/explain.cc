@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/plan/traits.h"
+
 namespace gradport {
 namespace {
 
@@ -31,7 +33,9 @@ std::set<std::string> NamesOf(const Prepared& prepared, const Buffer& buffer) {
   if (buffer.role != Role::kData && buffer.role != Role::kArgument) return {};
   const std::string& name = buffer.node->as<InputInfo>().name;
   const auto sources = prepared.sources.find(name);
-  return sources == prepared.sources.end() ? std::set{name} : sources->second;
+  if (sources == prepared.sources.end()) return {name};
+  // To read a summary of an array is no pass over it.
+  return buffer.node.elements() > kMaxSmall ? sources->second : std::set<std::string>{};
 }
 
 }  // namespace

@@ -16,7 +16,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "absl/synchronization/mutex.h"
 #include "core/base/status.h"
+#include "core/device/device_array.h"
 #include "server/server.h"
 
 namespace gradport {
@@ -116,6 +118,8 @@ absl::Status PrintDevices() {
 
 absl::Status Serve(const Flags& flags) {
   KeepFreedMemory();
+  // Debian builds abseil with this check, which costs every lock in gRPC a stack trace.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   // Whoever read the log may be gone, and the server must still tidy up.
   std::signal(SIGPIPE, SIG_IGN);
   if (!flags.state_dir.empty()) {
@@ -127,6 +131,9 @@ absl::Status Serve(const Flags& flags) {
   if (flags.device.selector.empty() && !info.gpu) {
     for (const auto& [cause, cure] : ListDevices().problems) spdlog::warn("{}: {}", cause, cure);
   }
+  // Loads the driver's compiler and builds the kernel of uploads, ahead of the first caller.
+  const HostArray matrix = HostArray::Zeros({DType::kFloat64, {256, 2}});
+  if (info.gpu) GP_RETURN_IF_ERROR(Upload(*device, matrix.view()).status());
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(*device, flags.server));
   spdlog::info("serving on {} with the {} {} (driver {}, {} MiB)", server->address(),
                info.gpu ? "GPU" : "CPU", info.name, info.driver, info.memory_bytes >> 20);

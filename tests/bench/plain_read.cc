@@ -18,6 +18,8 @@ namespace {
 
 // A GPU's neighbouring threads take neighbouring vectors. A CPU's take a stretch each.
 constexpr const char* kSource = R"cl(
+kernel void fill(global uint16* words) { words[get_global_id(0)] = 1; }
+
 kernel void interleaved(global const uint4* words, long bytes, global uint* sums) {
   uint4 sum = 0;
   for (long i = get_global_id(0); i < bytes / 16; i += get_global_size(0)) sum += words[i];
@@ -67,14 +69,13 @@ absl::StatusOr<double> TimeLaunches(Device& device, cl::Kernel& kernel, const De
 // By the device's clock, with the best of several numbers of groups.
 absl::StatusOr<double> TimePlainRead(Device& device, int64_t bytes) {
   GP_ASSIGN_OR_RETURN(const auto ones, device.Allocate(RoundUp(bytes, 64)));
-  const cl::CommandQueue queue(device.context());
-  GP_RETURN_IF_ERROR(ClStatus(queue.enqueueFillBuffer(ones->buffer, cl_uint{1}, 0, ones->bytes),
-                              "clEnqueueFillBuffer"));
+    GP_ASSIGN_OR_RETURN(const cl::Program program, device.Build(kSource));
+  cl::CommandQueue queue(device.context());
+  cl::KernelFunctor<cl::Buffer>(program, "fill")({queue, cl::NDRange(ones->bytes / 64)}, ones->buffer);
   GP_RETURN_IF_ERROR(ClStatus(queue.finish(), "clFinish"));
 
   const DeviceInfo& info = device.info();
-  GP_ASSIGN_OR_RETURN(const cl::Program program, device.Build(kSource));
-  cl::Kernel kernel(program, info.gpu ? "interleaved" : "stretches");
+cl::Kernel kernel(program, info.gpu ? "interleaved" : "stretches");
   double best = std::numeric_limits<double>::infinity();
   for (const int groups_per_unit : {8, 16, 64}) {
     GP_ASSIGN_OR_RETURN(const double seconds,

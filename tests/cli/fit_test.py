@@ -104,7 +104,7 @@ def test_multinomial(report, election):
     y = election["PID"].astype(int)
     X = sm.add_constant(election[["logpopul", "selfLR", "age", "educ", "income"]])
     model = """param W[cols(X), levels(y) - 1]
-               y ~ categorical_logit(concatenate([zeros(len(y), 1), X @ W], axis=1))"""
+               y ~ categorical_logit(concatenate([zeros([len(y), 1]), X @ W], axis=1))"""
     assert_agrees(regress(report, model, y, X), sm.MNLogit(y, X).fit(**NEWTON))
 
 

@@ -1,10 +1,15 @@
 """A large table takes the memory of the columns in use."""
 
 import json
-import os
 import subprocess
+import sys
 
 import pytest
+
+# A child starts with its parent's peak, so the parent must be small.
+MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"""
 
 
 @pytest.mark.slow
@@ -17,9 +22,9 @@ def test_one_column_of_a_gigabyte(server, tmp_path):
     assert table.stat().st_size > 1e9
 
     command = ["gradport", "eval", "-e", "data c99; target += c99", "--json", "--server", server]
-    client = subprocess.Popen([*command, "--inputs", table], stdout=subprocess.PIPE)
-    with client.stdout as output:
-        assert json.load(output)["value"] == rows / 2
-    _, client.returncode, usage = os.wait4(client.pid, 0)
+    result = subprocess.run(
+        [sys.executable, "-c", MEASURE, *command, "--inputs", table], capture_output=True
+    )
     table.unlink()
-    assert usage.ru_maxrss * 1024 < 100e6
+    assert json.loads(result.stdout)["value"] == rows / 2
+    assert int(result.stderr) * 1024 < 100e6

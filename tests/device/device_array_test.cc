@@ -60,7 +60,8 @@ class DeviceArrayTest : public testing::Test {
               CL_SUCCESS);
     const int64_t stored = StoredBytes(array.type, array.layout);
     EXPECT_EQ(bytes.substr(stored), std::string(kVectorOverrunBytes, '\0'));
-    return bytes.substr(0, stored);
+    bytes.resize(stored);
+    return bytes;
   }
 
   DeviceArrayPtr WriteInRaggedPieces(const HostArray& host, Order order) {
@@ -104,6 +105,13 @@ TEST_F(DeviceArrayTest, StoresTheLayoutAndReadsItBackInEitherOrder) {
       }
     }
   }
+}
+
+using SlowDeviceArrayTest = DeviceArrayTest;
+
+TEST_F(SlowDeviceArrayTest, AnArrayOfOverTwoGibibytesIsZeroed) {
+  const DeviceArrayPtr array = AllocateArray(*device_, {DType::kInt32, {(1 << 29) + 3}}).value();
+  EXPECT_EQ(Stored(*array).find_first_not_of('\0'), std::string::npos);
 }
 
 TEST_F(DeviceArrayTest, UploadingTakesLittleMoreThanTheData) {
