@@ -15,10 +15,15 @@
 #include "core/autodiff/sequential_rules.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
+#include "core/graph/scalar_ops.h"
 #include "core/graph/traverse.h"
 
 namespace gradport {
 namespace {
+
+bool CarriesAdjoint(Value node, int by) {
+  return CarriesDerivative(node, by) && !IsMap(node, "forward_only");
+}
 
 // Each scale repeats the work upstream of it, so beyond these a further pass is cheaper.
 constexpr size_t kMaxScales = 4;
@@ -142,7 +147,7 @@ class ReverseSweep {
 
  private:
   bool IsActiveOperand(Value node, int by) const {
-    return active_.contains(node->operands[by]) && CarriesDerivative(node, by);
+    return active_.contains(node->operands[by]) && CarriesAdjoint(node, by);
   }
 
   // Decides which terms go through `node` one by one.

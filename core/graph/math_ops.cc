@@ -157,6 +157,9 @@ const ScalarOp kMathOps[] = {
 };
 
 const ScalarOp kRestrictedOps[] = {
+    // A constant to reverse mode alone, for a value that the result does not depend on.
+    {.name = "forward_only", .opencl = "$0", .cost = 0,
+     .partial = [](const Application& f) { return FullLike(f.y, 1); }},
     // The second operand is decay(x), or for softplus its log1p.
     {.name = "decay", .opencl = "exp(-fabs($0))", .cost = 25},
     {.name = "log1p_of_share", .opencl = "gp_log1p_of_share($0)", .cost = 25},

@@ -94,7 +94,9 @@ Value Diagonal(Value x) {
 }
 
 Value Shift(Value x, const Axes& axes) {
-  const Value largest = Reduce(ReduceOp::kMax, StopGradient(x), axes);
+  // Tangents are then measured from the largest element's, so that its curvature, p * (1 - p), is
+  // not lost where p rounds to 1. The gradient pays nothing for that.
+  const Value largest = Apply("forward_only", Reduce(ReduceOp::kMax, x, axes));
   return Where(Apply("isfinite", largest), largest, 0.0);
 }
 

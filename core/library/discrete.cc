@@ -51,10 +51,18 @@ Value NegativeBinomial(Value count, Value mu, Value log_mu, Value phi) {
   const Value y = Where(one, 0.0, count);
   const Value gap = (mu - y) / (1.0 + mu / phi);
   const Value log_count = Log1p(y / phi);
-  const Value log_ratio = log_count - Log1p(mu / phi);
+    // Far above the count and phi, the slope in mu is nearly -phi / mu, which must not be left to a
+  // difference. There the logarithm of the odds is taken out of log(1 + mu / phi).
+  const Value far = Less(16.0 * (count + phi), mu);
+  const Value log_odds = Log1p(Where(far, phi, mu) / Where(far, mu, phi));
+  const Value log_ratio = log_count - log_odds;
+  const Value near_fall = PoissonFall(phi, -gap, log_ratio) +
+                          PoissonFall(y, gap, log_mu - Log(y) + log_ratio) +
+                          Where(one, log_mu + log_ratio, 0.0);
+  const Value far_fall =
+      phi * (log_ratio + Log(phi) - log_mu) + count * (log_ratio + Log(phi)) - Times(y, Log(y));
   const Value peak = StirlingError(y + phi) - StirlingError(phi) - 0.5 * log_count;
-  return PoissonFall(phi, -gap, log_ratio) + PoissonFall(y, gap, log_mu - Log(y) + log_ratio) +
-         Where(one, log_mu + log_ratio, Where(Equal(y, 0), 0.0, peak)) - (-PoissonPeak(y));
+  return Where(far, far_fall, near_fall) + Where(Equal(y, 0), 0.0, peak) - (-PoissonPeak(y));
 }
 
 Value NegativeBinomialLog(Value y, Value eta, Value phi) {

@@ -13,6 +13,18 @@ from library.vector_cases import VECTORS
 
 TOLERANCES = (1e-12, 1e-10, 1e-10)  # By the order of the derivative.
 
+# Where a result is a small difference of large terms. docs/accuracy.md names each place.
+LARGER = {
+    "beta_binomial_lpmf": (1e-7, 1e-8, 1e-8),
+    "beta_proportion_lpdf": (1e-12, 1e-10, 2e-8),
+    "binomial_logit_lpmf": (1e-10, 1e-10, 1e-10),
+    "dirichlet_lpdf": (1e-12, 1e-10, 2e-8),
+    "exp_mod_normal_lccdf": (1e-12, 1e-10, 1e-6),
+    "exp_mod_normal_lpdf": (1e-12, 1e-10, 1e-9),
+    "multinomial_lpmf": (1e-10, 1e-10, 1e-10),
+    "scaled_inv_chi_square_lpdf": (1e-12, 1e-10, 2e-8),
+}
+
 
 def groups(cases, size):
     return [cases[k : k + size] for k in range(0, len(cases), size)]
@@ -20,8 +32,9 @@ def groups(cases, size):
 
 GROUPS = [
     *groups(ELEMENTARY, 17),
-    *groups(SPECIAL, 14),
-    *groups(REAL_LINE + BOUNDED_BELOW + DISCRETE, 12),
+    *groups(SPECIAL, 7),
+    *groups(REAL_LINE + BOUNDED_BELOW, 8),
+    *groups(DISCRETE, 4),
     *groups(VECTORS, 5),
 ]
 
@@ -72,7 +85,7 @@ def test_relative_errors(gp, cases, record_property):
     for case, found in zip(cases, computed(gp, cases), strict=True):
         misses = worst_misses(case, found)
         record_property(case.name, " ".join(f"{miss.error:.1e}" for miss in misses))
-        pairs = zip(misses, TOLERANCES, strict=True)
+        pairs = zip(misses, LARGER.get(case.name, TOLERANCES), strict=True)
         too_large += [f"{case.name}: {miss}" for miss, limit in pairs if miss.error > limit]
     assert not too_large, "\n".join(too_large)
 

@@ -110,6 +110,7 @@ const HostOp kHostOps[] = {
     {.name = "polygamma", GP_REAL(device::gp_polygamma(x[0], x[1]))},
     {.name = "ldexp", GP_REAL(device::gp_ldexp(x[0], x[1]))},
     {.name = "log1p_of_share", GP_REAL(std::log1p(x[0]))},
+    {.name = "forward_only", GP_REAL(x[0])},
     {.name = "log1pmx", GP_REAL(device::gp_log1pmx(x[0]))},
     {.name = "gamma_tail_sum", GP_REAL(device::gp_gamma_tail_sum(x[0], x[1]))},
     {.name = "student_tail_ratio", GP_REAL(device::gp_student_tail_ratio(x[0], x[1]))},
