@@ -120,7 +120,7 @@ std::string WithPort(const std::string& listen, int port) {
 }  // namespace
 
 struct Server::State {
-    State(Device& device, const Limits& limits, grpc::ServerBuilder& builder)
+  State(Device& device, const Limits& limits, grpc::ServerBuilder& builder)
       : tenant{device, limits}, poller(builder) {}
 
   Tenant tenant;  // Shared by all callers.
@@ -130,17 +130,17 @@ struct Server::State {
   HealthService health{stopping};
   std::unique_ptr<grpc::Server> server;
   std::string address;
-std::thread tape_sweeper;
+  std::thread tape_sweeper;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Device& device,
                                                       const ServerOptions& options) {
   static std::once_flag once;
-    std::call_once(once, grpc::reflection::InitProtoReflectionServerBuilderPlugin);
+  std::call_once(once, grpc::reflection::InitProtoReflectionServerBuilderPlugin);
   grpc::ServerBuilder builder;
   auto state = std::make_unique<State>(device, options.limits, builder);
 
-int port = 0;
+  int port = 0;
   builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
   // Otherwise a second server binds silently and takes half the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);

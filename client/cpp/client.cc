@@ -127,7 +127,7 @@ absl::StatusOr<Reply> Tape::Evaluate(const Request& request) const {
 }
 
 struct Stream::State {
-std::shared_ptr<Connection> connection;
+  std::shared_ptr<Connection> connection;
   std::shared_ptr<const std::string> model;
   std::optional<StreamCall> call;
 };
@@ -145,11 +145,11 @@ absl::StatusOr<Reply> Stream::Evaluate(const Request& request) {
   GP_RETURN_IF_ERROR(encoder.Put(request, message));
 
   if (!state_->call) state_->call.emplace(connection.stub());
-    v1::EvaluateResponse response;
+  v1::EvaluateResponse response;
   if (state_->call->Exchange(message, response)) return Decode(response, connection);
 
   const absl::Status status = connection.Check(state_->call->Finish());
-state_->call.reset();
+  state_->call.reset();
   return status.ok() ? absl::UnavailableError("the server ended the stream") : status;
 }
 

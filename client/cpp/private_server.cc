@@ -132,8 +132,12 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(const std::s
   }
   std::unique_ptr<PrivateServer> server(new PrivateServer(folder));
 
-  std::vector<std::string> arguments = {"--listen", server->address(), "--exit-on-stdin-close", "--remove-socket-folder",
-                                        "--log-level", "warn"};
+  std::vector<std::string> arguments = {"--listen",
+                                        server->address(),
+                                        "--exit-on-stdin-close",
+                                        "--remove-socket-folder",
+                                        "--log-level",
+                                        "warn"};
   if (!device.empty()) arguments.insert(arguments.end(), {"--device", device});
   GP_ASSIGN_OR_RETURN(server->process_, ServerProcess::Start(program, std::move(arguments)));
   GP_RETURN_IF_ERROR(server->process_->ReadUntil('\n').status());  // "listening on ..."

@@ -8,7 +8,6 @@
 #include "core/codegen/writer.h"
 
 namespace gradport {
-int64_t Knob(const char* name, int64_t value);
 namespace {
 
 using Goal = Stage::Goal;
@@ -78,10 +77,9 @@ class GpuKernel {
       return plan_.stages[number].goal == Goal::kAccumulate ||
              plan_.stages[number].goal == Goal::kScatter;
     });
-    return std::clamp<int64_t>(
-        CeilDiv(work_.rows, tiling_.tile_rows), 1,
-        partials ? plan_.target.compute_units * Knob("K_GROUPS", 12) * 128 / tiling_.group_size
-                 : 8 * plan_.target.max_chunks());
+    return std::clamp<int64_t>(CeilDiv(work_.rows, tiling_.tile_rows), 1,
+                               partials ? plan_.target.max_chunks() * 128 / tiling_.group_size
+                                        : 8 * plan_.target.max_chunks());
   }
 
   // Local memory.
@@ -218,7 +216,7 @@ class GpuKernel {
 
   // Starts the loads of some points together. Compilers move none across a function that branches.
   void Prefetch(const Stage& stage, const std::vector<Point>& points) {
-    const size_t kMaxPoints = Knob("K_FETCH", 8);
+    constexpr size_t kMaxPoints = 8;
     if (points.size() > kMaxPoints) return;
     for (Expr expr : Subexpressions({stage.body})) {
       if (expr->kind != ExprKind::kLoad) continue;

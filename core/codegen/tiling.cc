@@ -2,17 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <limits>
 #include <numeric>
 
 #include "core/graph/scalar_ops.h"
 
 namespace gradport {
-int64_t Knob(const char* name, int64_t value) {
-  const char* text = std::getenv(name);
-  return text ? std::atol(text) : value;
-}
 namespace {
 
 using Goal = Stage::Goal;
@@ -171,9 +166,8 @@ class StageSearch {
                               : UnrollUpTo(mapping, true, std::min<int64_t>(room, 32),
                                            std::min<int64_t>(room, stage_.reduces() ? 16 : 4));
     const bool retiled = stage_.per_row && mapping[0].threads != frame_.row_threads;
-    UnrollUpTo(mapping, false,
-               std::min<int64_t>(room, retiled ? Knob("K_RETILED", 64) : 256) / outer,
-               std::min<int64_t>({room / outer, 64 / outer, Knob("K_INNER", 16)}));
+    UnrollUpTo(mapping, false, std::min<int64_t>(room, retiled ? 64 : 256) / outer,
+               std::min<int64_t>({room / outer, 64 / outer, 16}));
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
       mapping[axis].loops = mapping[axis].unroll < Steps(mapping, axis) ||
                             (axis > 0 && (stage_.axes[axis - 1].varies() ||
@@ -254,14 +248,15 @@ class StageSearch {
 Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, Profile>& profiles,
                   int64_t max_tile_rows) {
   // What one thread keeps in registers.
-  const int64_t kRowElements = Knob("K_ROW", 32);
+  constexpr int64_t kRowElements = 32;
   Frame frame{.group_size = 256};
   if (work.rows == 0) return frame;
 
   bool finishes = false;                // Adds up partial results, in few groups.
   std::map<int, int64_t> row_elements;  // By buffer.
   int64_t along_rows = 0, along_columns = 0, accumulators = 0, size = 0, longest_loop = 1;
-  int64_t calls = 0, widest_call = 1;
+  int64_t calls = 0, widest_call = 1, wide_accesses = 0;
+  bool far_columns = false;  // A row's elements lie a whole column apart.
   for (const auto& [number, profile] : profiles) {
     const Stage& stage = plan.stages[number];
     if (!stage.per_row) continue;
@@ -277,6 +272,9 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
     for (const Access& access : profile.accesses) {
       if (!Has(access.axes, 0)) continue;
       row_elements[access.buffer] = std::max(row_elements[access.buffer], access.elements);
+      wide_accesses += access.elements > kRowElements;
+      far_columns |= access.elements > kRowElements && access.contiguous == 0 &&
+                     plan.buffers[access.buffer].layout.panel == 1;
       if (access.contiguous >= 0)
         (access.contiguous == 0 ? along_rows : along_columns) += access.elements;
     }
@@ -288,21 +286,22 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
   }
   frame.rows_fastest = along_rows >= along_columns;
   // Smaller groups fill a multiprocessor's registers more evenly, when they can hold a row.
-  if (std::max(widest, accumulators) <= 64 * kRowElements && !finishes)
-    frame.group_size = Knob("K_GROUP", 128);
+  if (std::max(widest, accumulators) <= 64 * kRowElements && !finishes && !far_columns)
+    frame.group_size = 128;
   // Accumulators that mirror the row sit beside it. More than that need their own tiling.
-  const int64_t kAccumulators = accumulators <= width + 4 ? kRowElements + 4 : Knob("K_ACC", 18);
+  const int64_t accumulators_each = accumulators <= width + 4 ? kRowElements + 4 : 18;
   frame.accumulator_lanes =
-      std::min(frame.group_size, PowerOfTwoAbove(CeilDiv(accumulators, kAccumulators)));
+      std::min(frame.group_size, PowerOfTwoAbove(CeilDiv(accumulators, accumulators_each)));
 
   // Lanes are the threads that share a row. A run of neighbouring threads must fill cache lines.
   int64_t lanes = PowerOfTwoAbove(CeilDiv(widest, kRowElements));
+  // A row that is used once, and leaves nothing behind, streams through one thread.
+  if (frame.rows_fastest && wide_accesses == 1 && accumulators <= kRowElements) lanes = 1;
   if (!frame.rows_fastest) lanes = std::max(lanes, std::min(kWarp / 2, PowerOfTwoBelow(widest)));
   // Long functions branch, so only more threads hide their latency.
-  lanes = std::max(
-      lanes,
-      PowerOfTwoBelow(std::min({calls / Knob("K_CALLS", 400), widest_call, Knob("K_LANES", 8)})));
-  const int64_t most_lanes = frame.group_size / (frame.rows_fastest ? 8 : 1);
+  constexpr int64_t kCallsEach = 400;
+  lanes = std::max(lanes, PowerOfTwoBelow(std::min<int64_t>({calls / kCallsEach, widest_call, 8})));
+  const int64_t most_lanes = frame.group_size / (!frame.rows_fastest ? 1 : far_columns ? kWarp : 8);
   // Few long rows need more lanes to occupy the device.
   constexpr int64_t kLongLoop = 128;
   while (longest_loop / lanes > kLongLoop &&

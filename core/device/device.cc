@@ -28,12 +28,14 @@ int64_t WithHeadroom(int64_t bytes) {
 absl::Status Zero(const cl::CommandQueue& queue, const cl::Buffer& buffer, int64_t bytes) {
   const int64_t piece = std::min(bytes, int64_t{1} << 30);
   cl::Event done;
-  GP_RETURN_IF_ERROR(ClStatus(queue.enqueueFillBuffer(buffer, cl_uchar{0}, 0, piece, nullptr, &done),
-                              "clEnqueueFillBuffer"));
+  GP_RETURN_IF_ERROR(
+      ClStatus(queue.enqueueFillBuffer(buffer, cl_uchar{0}, 0, piece, nullptr, &done),
+               "clEnqueueFillBuffer"));
   for (int64_t start = piece; start < bytes; start += piece) {
     const int64_t size = std::min(piece, bytes - start);
-    GP_RETURN_IF_ERROR(ClStatus(queue.enqueueCopyBuffer(buffer, buffer, 0, start, size, nullptr, &done),
-                                "clEnqueueCopyBuffer"));
+    GP_RETURN_IF_ERROR(
+        ClStatus(queue.enqueueCopyBuffer(buffer, buffer, 0, start, size, nullptr, &done),
+                 "clEnqueueCopyBuffer"));
   }
   return ClStatus(done.wait(), "clWaitForEvents");
 }
@@ -199,8 +201,8 @@ absl::StatusOr<std::shared_ptr<const DeviceBuffer>> Device::Allocate(int64_t byt
   GP_RETURN_IF_ERROR(ClStatus(code, "clCreateBuffer"));
 
   // Drivers allocate at first use, so this is also where a lack of memory shows.
-    GP_RETURN_IF_ERROR(Zero(state_->zeroing_queue, memory->buffer, size));
-return memory;
+  GP_RETURN_IF_ERROR(Zero(state_->zeroing_queue, memory->buffer, size));
+  return memory;
 }
 
 absl::StatusOr<std::shared_ptr<Workspace>> Device::Borrow(int64_t arena_bytes,

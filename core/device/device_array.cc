@@ -17,7 +17,8 @@ absl::StatusOr<DeviceArrayPtr> AllocateArray(Device& device, const ArrayType& ty
         ToString(type), kMaxRank, kMaxElements));
   }
   DeviceArray array{.type = type, .layout = LayoutFor(type, device.info().gpu)};
-  GP_ASSIGN_OR_RETURN(array.memory, device.Allocate(StoredBytes(type, array.layout) + kVectorOverrunBytes));
+  GP_ASSIGN_OR_RETURN(array.memory,
+                      device.Allocate(StoredBytes(type, array.layout) + kVectorOverrunBytes));
   return std::make_shared<const DeviceArray>(std::move(array));
 }
 

@@ -144,8 +144,8 @@ Point Newton(Search& search, Point point, Pace pace) {
     // Steps can go on for ever: creeping along a kink, or towards infinity.
     const Point& now = region.point();
     const double gain = std::exchange(earlier_value, now.value) - now.value;
-            if (gain < std::pow(search.epsilon(), 0.6) * std::abs(now.value)) break;
-if (Escapes(search, now, now.x - before.x)) break;
+    if (gain < std::pow(search.epsilon(), 0.6) * std::abs(now.value)) break;
+    if (Escapes(search, now, now.x - before.x)) break;
   }
   return region.point();
 }

@@ -198,7 +198,9 @@ const ScalarOp kRestrictedOps[] = {
 
 }  // namespace
 
-Value Softplus(Value x) { return Apply("softplus", x, Apply("log1p_of_share", ApplyEven("decay", x))); }
+Value Softplus(Value x) {
+  return Apply("softplus", x, Apply("log1p_of_share", ApplyEven("decay", x)));
+}
 Value Sigmoid(Value x) { return Apply("sigmoid", x, ApplyEven("decay", x)); }
 Value LogNdtr(Value x) { return Apply("log_ndtr", x, ApplyEven("normal_tail", x)); }
 Value InverseMills(Value x) { return Apply("inverse_mills", x, ApplyEven("normal_tail", x)); }

@@ -35,7 +35,8 @@ Value Diagonal(Value x);
 
 inline Value SumAll(Value x) { return Sum(x, AllAxes(x.rank())); }
 inline Value SumLast(Value x) { return Sum(x, {x.rank() - 1}); }
-// The largest element where that is finite, and otherwise zero. It carries no derivative.
+// The largest element where that is finite, and otherwise zero. Reverse mode takes it for a
+// constant, so only a result that is the same for any shift may use it.
 Value Shift(Value x, const Axes& axes);
 Value LogSumExp(Value x, const Axes& axes);
 Value LogSoftmax(Value x, const Axes& axes);

@@ -51,7 +51,7 @@ Value NegativeBinomial(Value count, Value mu, Value log_mu, Value phi) {
   const Value y = Where(one, 0.0, count);
   const Value gap = (mu - y) / (1.0 + mu / phi);
   const Value log_count = Log1p(y / phi);
-    // Far above the count and phi, the slope in mu is nearly -phi / mu, which must not be left to a
+  // Far above the count and phi, the slope in mu is nearly -phi / mu, which must not be left to a
   // difference. There the logarithm of the odds is taken out of log(1 + mu / phi).
   const Value far = Less(16.0 * (count + phi), mu);
   const Value log_odds = Log1p(Where(far, phi, mu) / Where(far, mu, phi));

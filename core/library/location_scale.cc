@@ -53,12 +53,12 @@ Tails SkewDoubleExponentialTails(Value y, Value mu, Value sigma, Value tau) {
   const Value below = Less(z, 0);
   const Value left = 2.0 * (1.0 - tau) * z;
   const Value right = -2.0 * tau * z;
-    const Value share = Where(below, tau * Exp(left), tau - (1.0 - tau) * Apply("expm1", right));
+  const Value share = Where(below, tau * Exp(left), tau - (1.0 - tau) * Apply("expm1", right));
   const Value rest = (1.0 - tau) * Exp(right);
   const Value upper = Log1p(-tau) + right;
-  return Choose(below, {Log(tau) + left, Log1p(-share), share},
-                Choose(Less(share, 0.5), {Log(share), upper, share},
-                       {Log1p(-rest), upper, 1.0 - rest}));
+  return Choose(
+      below, {Log(tau) + left, Log1p(-share), share},
+      Choose(Less(share, 0.5), {Log(share), upper, share}, {Log1p(-rest), upper, 1.0 - rest}));
 }
 
 // log(exp(s * s / 2 - s * z) * Phi(z - s)). Below z = s the two factors nearly cancel.

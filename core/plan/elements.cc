@@ -63,7 +63,8 @@ Expr ElementLowering::Choose(Value node, const Indices& at, const Stage& stage) 
     return held != nullptr ? held : Load(node, at);
   }
   if (own.own_kernel) return Load(node, at);
-  if (!own.cut.empty()) return Load(node, at, own.cut);
+  if (!own.cut.empty() && (own.cut != kTooLong || own.segment != segment_))
+    return Load(node, at, own.cut);
   if (depth_ > kMaxDepth || lowered_.size() > kMaxLowered) return Load(node, at, kTooLong);
   if (IsReduction(node)) return ChooseForReduction(node, at, stage);
   if (rows_ == kNoStages && own.small && own.cost >= kCostly) return Load(node, at);

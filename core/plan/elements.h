@@ -18,8 +18,10 @@ class ElementLowering {
   // For a kernel that has no stages.
   static constexpr int64_t kNoStages = -1;
 
-  ElementLowering(PlanBuilder& builder, int64_t rows)
-      : builder_(builder), exprs_(builder.exprs()), rows_(rows) {}
+  // What is cut off for later segments is still computed in place within its own `segment`, or
+  // each such array would wait for the one before it, in a kernel of its own.
+  ElementLowering(PlanBuilder& builder, int64_t rows, int segment = -1)
+      : builder_(builder), exprs_(builder.exprs()), rows_(rows), segment_(segment) {}
 
   // Element `at` of `node`, inside the loops of `stage`.
   Expr Lower(Value node, const Indices& at, const Stage& stage = {});
@@ -53,6 +55,7 @@ class ElementLowering {
   PlanBuilder& builder_;
   ExprPool& exprs_;
   const int64_t rows_;
+  const int segment_;
   int depth_ = 0;
   // Elements that stages may still hold, by [per_row][reduction]. Reductions have budgets of their
   // own, so that optional stages never push one out.

@@ -64,8 +64,15 @@ class Bundle {
     constexpr int64_t kMaxCode = 6000;
     constexpr int64_t kMaxResident = 64;
     Usage usage = usage_;
+    absl::flat_hash_set<Expr> shared;
     for (int number : sink.stages) {
-      if (!stages_.contains(number)) usage.Add(plan_.stages[number], plan_);
+      if (stages_.contains(number)) continue;
+      const Stage& stage = plan_.stages[number];
+      usage.Add(stage, plan_);
+      // Stages with no loops of their own are written in one scope, and share their variables.
+      for (Expr expr : Subexpressions(RootsOf(stage)))
+        usage.code +=
+            !stage.axes.empty() || (!shared_.contains(expr) && shared.insert(expr).second);
     }
     usage.resident += plan_.buffers[sink.buffer].resident;
     for (int read : sink.awaits)
@@ -76,6 +83,7 @@ class Bundle {
       return false;
     }
     usage_ = usage;
+    shared_.merge(shared);
     sinks_.push_back(&sink);
     stages_.insert(sink.stages.begin(), sink.stages.end());
     reads_.insert(sink.stage_reads.begin(), sink.stage_reads.end());
@@ -117,7 +125,7 @@ class Bundle {
     void Add(const Stage& stage, const Plan& plan) {
       constexpr int64_t kLoopCode = 20;
       const int64_t elements = Elements(stage.kept_shape());
-      code += kLoopCode + static_cast<int64_t>(Subexpressions(RootsOf(stage)).size());
+      code += kLoopCode;
       if (stage.goal == Goal::kHold) (stage.per_row ? per_row : once) += elements;
       if (stage.goal == Goal::kAccumulate) accumulators += elements;
       if (stage.goal == Goal::kScatter && plan.target.gpu_schedule) {
@@ -130,6 +138,7 @@ class Bundle {
   Usage usage_;
   std::vector<const Sink*> sinks_;
   std::set<int> stages_, reads_;
+  absl::flat_hash_set<Expr> shared_;
 };
 
 // Orders the sinks, and joins those that can run together.

@@ -14,7 +14,7 @@ std::optional<ProductForm> AsLargeProduct(Value node) {
   // A tile would be mostly padding below this.
   constexpr int64_t kShortestSide = 16;
   // Up to this many weights, one fused pass over the rows beats tensor cores in two.
-  constexpr int64_t kMostFusedWeights = 2048;
+  constexpr int64_t kMostFusedWeights = 1024;
   if (node->kind != Kind::kReduce || node->as<Reduction>().op != ReduceOp::kSum ||
       !IsFloat(node.dtype()))
     return {};

@@ -74,13 +74,17 @@ class SinkLowering {
     return loops;
   }
 
+  ElementLowering ElementsFor(int64_t rows) {
+    return {builder_, rows, builder_.traits(root_).segment};
+  }
+
   Loops LoopOverRoot() {
     return LoopOver(root_.shape(), Goal::kStore, !builder_.traits(root_).small);
   }
 
   Sink Store() {
     auto [stage, at, rows] = LoopOverRoot();
-    ElementLowering elements(builder_, rows);
+    ElementLowering elements = ElementsFor(rows);
     if (!builder_.IsHome(buffer_)) {
       stage.body = elements.Load(root_, at);
     } else if (!IsReduction(root_)) {
@@ -97,15 +101,14 @@ class SinkLowering {
     const Shape& shape = root_->operands[0].shape();
     auto [stage, at, unused] = LoopOver(root_.shape(), Goal::kAccumulate, false);
     stage.per_row = true;
-    ElementLowering(builder_, shape[RowAxis(shape)])
-        .AddReducedLoops(root_, at, RowAxis(shape), stage);
+    ElementsFor(shape[RowAxis(shape)]).AddReducedLoops(root_, at, RowAxis(shape), stage);
     return Staged(stage, shape[RowAxis(shape)]);
   }
 
   Sink Scatter(Goal goal) {
     const Value updates = root_->operands[0];
     auto [stage, at, rows] = LoopOver(updates.shape(), goal, true);
-    ElementLowering elements(builder_, rows);
+    ElementLowering elements = ElementsFor(rows);
     stage.body = elements.Lower(updates, at, stage);
     stage.indices = elements.IndexedPosition(root_, root_.shape(), at, stage);
     return Staged(stage, rows);
@@ -123,7 +126,7 @@ class SinkLowering {
   // Copies the operand that a factorisation or solve then overwrites.
   Sink InPlace() {
     auto [stage, at, rows] = LoopOverRoot();
-    stage.body = ElementLowering(builder_, rows).Lower(root_->operands.back(), at, stage);
+    stage.body = ElementsFor(rows).Lower(root_->operands.back(), at, stage);
     if (root_->kind == Kind::kTriangularSolve)
       return Then(Staged(stage, rows), SolveKernels(builder_, root_, buffer_));
     const Expr lower = exprs_.Map("less_equal", DType::kBool, {at.back(), at[at.size() - 2]});

@@ -137,6 +137,7 @@ void MarkCuts(const std::vector<Value>& order, absl::Span<const Value> results, 
       }
     }
   }
+  for (const auto& [node, number] : segment) traits.at(node).segment = number;
 }
 
 }  // namespace

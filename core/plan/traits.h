@@ -34,6 +34,8 @@ struct Traits {
   Band band;
   // When not empty, why it is stored whole instead of computed where it is needed.
   absl::string_view cut;
+  // Which piece of a long graph it belongs to.
+  int segment = 0;
   // Costly, and used more than once.
   bool shared = false;
   // Of one element, given the reductions and shared nodes below it.

@@ -69,13 +69,14 @@ absl::StatusOr<double> TimeLaunches(Device& device, cl::Kernel& kernel, const De
 // By the device's clock, with the best of several numbers of groups.
 absl::StatusOr<double> TimePlainRead(Device& device, int64_t bytes) {
   GP_ASSIGN_OR_RETURN(const auto ones, device.Allocate(RoundUp(bytes, 64)));
-    GP_ASSIGN_OR_RETURN(const cl::Program program, device.Build(kSource));
+  GP_ASSIGN_OR_RETURN(const cl::Program program, device.Build(kSource));
   cl::CommandQueue queue(device.context());
-  cl::KernelFunctor<cl::Buffer>(program, "fill")({queue, cl::NDRange(ones->bytes / 64)}, ones->buffer);
+  cl::KernelFunctor<cl::Buffer>(program, "fill")({queue, cl::NDRange(ones->bytes / 64)},
+                                                 ones->buffer);
   GP_RETURN_IF_ERROR(ClStatus(queue.finish(), "clFinish"));
 
   const DeviceInfo& info = device.info();
-cl::Kernel kernel(program, info.gpu ? "interleaved" : "stretches");
+  cl::Kernel kernel(program, info.gpu ? "interleaved" : "stretches");
   double best = std::numeric_limits<double>::infinity();
   for (const int groups_per_unit : {8, 16, 64}) {
     GP_ASSIGN_OR_RETURN(const double seconds,

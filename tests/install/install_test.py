@@ -38,7 +38,9 @@ def packaged(root, tmp_path_factory):
 @pytest.mark.parametrize("way", ["installed", "packaged"])
 def test_the_first_example_of_the_readme(root, way, request):
     prefix = request.getfixturevalue(way)
-    example = re.search(r"^\$ (gradport .*?)\n(.*?)```", (root / "README.md").read_text(), re.M | re.S)
+    example = re.search(
+        r"^\$ (gradport .*?)\n(.*?)```", (root / "README.md").read_text(), re.M | re.S
+    )
     command, shown = example.groups()
     printed = run(command, shell=True, cwd=prefix / "share/gradport", env=with_programs_of(prefix))
     assert printed.startswith(shown)

@@ -46,7 +46,8 @@ std::string Row(const Function& function) {
 std::string Reference() {
   std::string text = kIntroduction;
   for (const FunctionGroup& group : Library()) {
-    absl::StrAppend(&text, "\n## ", group.title, "\n\n| Function | Also | Meaning |\n|---|---|---|\n");
+    absl::StrAppend(&text, "\n## ", group.title,
+                    "\n\n| Function | Also | Meaning |\n|---|---|---|\n");
     for (const Function& function : group.functions) {
       if (!absl::EndsWith(function.names, "cdf")) text += Row(function);
     }

@@ -32,7 +32,8 @@ TEST_F(Syntax, TakesTextAsEditorsSaveIt) {
 }
 
 TEST_F(Syntax, AnyNameCanBeAVariable) {
-  for (const char* name : {"Sepal.Length", "target", "data", "beta", "pi", "σ"}) Data(name, {}, {2});
+  for (const char* name : {"Sepal.Length", "target", "data", "beta", "pi", "σ"})
+    Data(name, {}, {2});
   EXPECT_EQ(Number("`Sepal.Length` * target * data * σ * `pi` * beta(beta, 1)"), 16);
   EXPECT_EQ(Number("data pi, target\ntarget += pi + target"), 4);
 }
@@ -129,8 +130,9 @@ TEST(FlatGraphs, MalformedOnesNameTheNode) {
 
 // Arguments of every wrong kind must be refused, or give a graph that runs.
 TEST_F(Syntax, EveryFunctionSurvivesAnyArguments) {
-  const std::vector<std::string> pool = {"x", "x", "A", "A", "S", "g", "g", "E", "T", "1", "2", "-1",
-                                         "0", "0.5", "True", "None", "[]", "[x, x]", "[2, 3]"};
+  const std::vector<std::string> pool = {"x",    "x",    "A",  "A",      "S",     "g", "g",
+                                         "E",    "T",    "1",  "2",      "-1",    "0", "0.5",
+                                         "True", "None", "[]", "[x, x]", "[2, 3]"};
   Argument("x", {3}, {0.2, 0.3, 0.5});
   Argument("A", {2, 3}, {1, 2, 3, 4, 5, 6}, DType::kFloat32);
   Data("S", {3, 3}, {2, 1, 0, 1, 2, 0, 0, 0, 1});

@@ -152,7 +152,11 @@ REAL_LINE = [
     *location_scale("normal", located([0, *FAR_Z]), normal, normal_tails),
     *distribution("student_t", STUDENT, student),
     *distribution(
-        "student_t", [p for p in STUDENT if p[1] < 1e3] + grid([-30, -2.1, 1.9], [1e5], [0], [1]), student, student_tails, tail_constant=[1]
+        "student_t",
+        [p for p in STUDENT if p[1] < 1e3] + grid([-30, -2.1, 1.9], [1e5], [0], [1]),
+        student,
+        student_tails,
+        tail_constant=[1],
     )[1:],
     *location_scale(
         "cauchy",

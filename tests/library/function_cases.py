@@ -14,7 +14,19 @@ POSITIVE = MODERATE + TAIL + HUGE
 BELOW_ONE = [1 - 2**-53, 1 - 1e-12, 1 - 1e-7, 0.999]
 UNIT = SMALL + [x for x in MIDDLE if x < 1] + BELOW_ONE
 ABOVE_ONE = [1 + 2**-52, 1 + 1e-12, 1 + 1e-7, 1.001]
-BETWEEN_POLES = [-1e-30, -1e-7, -0.3, -0.9, -1 - 1e-9, -1.7, -2 + 1e-12, -5.5, -12.25, -77.1, -160.6]
+BETWEEN_POLES = [
+    -1e-30,
+    -1e-7,
+    -0.3,
+    -0.9,
+    -1 - 1e-9,
+    -1.7,
+    -2 + 1e-12,
+    -5.5,
+    -12.25,
+    -77.1,
+    -160.6,
+]
 FAR_BETWEEN_POLES = [-1234.56, -1e7 - 0.125, -1e14 - 0.25]
 
 EXPONENTS = line(0, *signed(*MODERATE, *TAIL))
@@ -106,7 +118,9 @@ ELEMENTARY = [
     Case("power", mp.power, grid([*FEW, 1 + 1e-9], signed(1e-9, 0.5, 1, 2, 3.7, 9), most=99)),
     Case("hypot", mp.hypot, PLANE),
     Case("arctan2", mp.atan2, PLANE),
-    Case("ldexp", lambda x, n: x * 2**n, grid(FEW, [-900, -3, 0, 800]), [1], "ldexp({0}, int({1}))"),
+    Case(
+        "ldexp", lambda x, n: x * 2**n, grid(FEW, [-900, -3, 0, 800]), [1], "ldexp({0}, int({1}))"
+    ),
     Case(
         "fmod",
         lambda a, b: mp.sign(a) * (abs(a) % abs(b)),
@@ -127,7 +141,9 @@ SPECIAL = [
         descending(grid(LOGS, LOGS, most=169)),
     ),
     # Its second derivative has a zero at 0.
-    Case("inv_cloglog", lambda x: -mp.expm1(-mp.exp(x)), line(0, *signed(*MODERATE[5:]), 6.4, -650)),
+    Case(
+        "inv_cloglog", lambda x: -mp.expm1(-mp.exp(x)), line(0, *signed(*MODERATE[5:]), 6.4, -650)
+    ),
     Case("log1m_exp", log1m_exp, line(*(-x for x in MODERATE + TAIL))),
     Case("logaddexp", lambda a, b: max(a, b) + softplus(-abs(a - b)), grid(LOGS, LOGS, most=99)),
     Case("log_diff_exp", lambda a, b: a + log1m_exp(b - a), descending(grid(LOGS, LOGS, most=169))),

@@ -89,7 +89,9 @@ def test_forward_mode_agrees(gp):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", [c for c in LISTED if c.id not in {s.id for s in SMALL}], ids=lambda c: c.id)
+@pytest.mark.parametrize(
+    "case", [c for c in LISTED if c.id not in {s.id for s in SMALL}], ids=lambda c: c.id
+)
 def test_large_and_refused_cases_through_the_command(server, tmp_path, case):
     command = ["gradport", "eval", "-e", case.expr, "--server", server, "--json"]
     command += ["--dtype", case.dtype]

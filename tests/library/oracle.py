@@ -132,7 +132,9 @@ def worst(case: Case, misses: Sequence[Miss]) -> Miss:
     for miss in sorted(misses, key=lambda miss: -miss.error):
         if miss.error <= found.error:
             break
-        scale = scale_near_zero(case, miss.point, miss.order, miss.true) if miss.error > 1e-14 else 0
+        scale = (
+            scale_near_zero(case, miss.point, miss.order, miss.true) if miss.error > 1e-14 else 0
+        )
         error = min(miss.error, relative_error(miss.got, miss.true, scale))
         if error > found.error:
             found = Miss(error, miss.point, miss.order, miss.got, miss.true)

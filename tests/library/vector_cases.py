@@ -53,7 +53,9 @@ VECTORS = [
         LOGITS,
         call=f"logsumexp({THREE}, axis=1)",
     ),
-    Case("softmax", lambda *x: exp(log_softmax(*x)), LOGITS, call=f"softmax({THREE}, axis=1)[:, 0]"),
+    Case(
+        "softmax", lambda *x: exp(log_softmax(*x)), LOGITS, call=f"softmax({THREE}, axis=1)[:, 0]"
+    ),
     Case("log_softmax", log_softmax, LOGITS, call=f"log_softmax({THREE}, axis=1)[:, 0]"),
     Case("categorical_logit_lpmf", log_softmax, LOGITS, call=f"categorical_logit_lpmf(0, {THREE})"),
     Case("categorical_lpmf", log, grid(SHARES), call=f"categorical_lpmf(0, {SPLIT})"),

@@ -93,6 +93,14 @@ TEST_P(Budgets, TenThousandNodesPlanInPieces) {
   EXPECT_LT(explanation.kernels.size(), 20);
 }
 
+TEST_P(Budgets, WhatALongReversePassNeedsIsStoredByFewKernels) {
+  Value x = p.Data("X", {100});
+  const Value a = p.Param("a", {});
+  for (int k = 0; k < 500; ++k) x = x * a + 0.5;
+  EXPECT_LT(ExplainOnDevice(p.WithGradient(Total(x)), p.arrays, Options()).value().kernels.size(),
+            30);
+}
+
 TEST_P(SlowBudgets, ALongChainAndItsGradient) {
   Value x = p.Data("X", {100});
   const Value a = p.Param("a", {}, 0.98, 0.99);
