@@ -113,8 +113,7 @@ std::set<std::string> RandomEffects(const FlatGraph& source) {
       if (governor.parameters.size() > governor.parameters.count(name)) governed.insert(name);
     }
   };
-  for (size_t k = 0; k < source.nodes.size(); ++k) {
-    const FlatNode& node = source.nodes[k];
+  for (const FlatNode& node : source.nodes) {
     if (node.op == "param") {
       if (!node.args.empty()) arrays.insert(node.name);
     } else if (node.op == "sample" || absl::EndsWith(node.op, "_lpdf")) {

@@ -1,5 +1,6 @@
 #include "server/network_poller.h"
 
+#include <algorithm>
 #include <chrono>
 
 namespace gradport {
@@ -18,9 +19,9 @@ void NetworkPoller::Poll() {
   constexpr int kGlancesWhenBusy = 80;
   void* tag = nullptr;
   bool ok = false;
-  for (int glances = 0;;) {
+  for (int glances = 0;; glances = std::max(glances - 1, 0)) {
     if (busy_.exchange(false, std::memory_order_relaxed)) glances = kGlancesWhenBusy;
-    const bool aside = glances > 0 && glances-- > 0;
+    const bool aside = glances > 0;
     if (aside) std::this_thread::sleep_for(kGlance);
     const gpr_timespec deadline =
         aside ? gpr_inf_past(GPR_CLOCK_MONOTONIC) : gpr_time_from_millis(100, GPR_TIMESPAN);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 namespace gradport {
 namespace {
@@ -38,9 +39,9 @@ auto TransposeFor(int64_t element_bytes) {
 // Where the element at row-major `position` lies in column-major order.
 int64_t ColumnMajorPosition(int64_t position, const Shape& shape) {
   int64_t result = 0;
-  for (auto size = shape.rbegin(); size != shape.rend(); ++size) {
-    result = result * *size + position % *size;
-    position /= *size;
+  for (const auto& size : std::views::reverse(shape)) {
+    result = result * size + position % size;
+    position /= size;
   }
   return result;
 }

@@ -4,6 +4,7 @@
 // the last row. Adjoints are linear, so that scale is carried beside the adjoint of `f` alone, and
 // multiplied in once the rows have been summed away.
 #include <algorithm>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -178,7 +179,7 @@ std::vector<Value> Vjp(absl::Span<const Value> outputs, absl::Span<const Value> 
   const std::vector<Value> order = TopologicalOrder(outputs);
   ReverseSweep sweep(order, inputs);
   for (size_t k = 0; k < outputs.size(); ++k) sweep.Add(outputs[k], {.part = seeds[k]});
-  for (auto node = order.rbegin(); node != order.rend(); ++node) sweep.Visit(*node);
+  for (const auto& node : std::views::reverse(order)) sweep.Visit(node);
 
   std::vector<Value> adjoints;
   for (const Value input : inputs) adjoints.push_back(sweep.AdjointOf(input));

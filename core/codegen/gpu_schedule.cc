@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "absl/strings/str_format.h"
 #include "core/codegen/schedules.h"
@@ -60,9 +61,7 @@ class GpuKernel {
       if (plan_.stages[number].goal == Goal::kScatter) FinishScatter(number);
     }
     scratch_start_ = 0;  // The tiles' arrays are done with.
-    for (int number : work_.stages) {
-      if (plan_.stages[number].goal == Goal::kAccumulate) FinishAccumulators(number);
-    }
+    FinishAccumulators();
     return out_.Finish(groups, tiling_.group_size,
                        slots_ == 0 ? ""
                                    : absl::StrCat("  local double memory[", slots_,
@@ -418,12 +417,25 @@ class GpuKernel {
               plan_.buffers[stage.buffer].node.elements(), " + i] = ", arrays_.at(number), "[i];");
   }
 
-  void FinishAccumulators(int number) {
-    const std::vector<std::string>& totals = accumulators_.at(number);
-    CombineThreads(number, totals, 8);
-    int loops = 0;
-    const std::vector<Point> points = OpenAxes(number, true, loops);
-    for (size_t k = 0; k < points.size(); ++k) Deliver(number, points[k], totals[k]);
+  // Stages that combine alike share their barriers.
+  void FinishAccumulators() {
+    const auto manner = [&](int number) {
+      const Stage& stage = plan_.stages[number];
+      return std::tuple(stage.op, stage.body->dtype, tiling_.stages.at(number));
+    };
+    std::map<int, std::vector<std::string>> alike;  // By the first of those stages.
+    for (const auto& [number, totals] : accumulators_) {
+      const auto known = std::ranges::find(alike, manner(number),
+                                           [&](const auto& entry) { return manner(entry.first); });
+      std::vector<std::string>& all = known == alike.end() ? alike[number] : known->second;
+      all.insert(all.end(), totals.begin(), totals.end());
+    }
+    for (const auto& [number, totals] : alike) CombineThreads(number, totals, 8);
+    for (const auto& [number, totals] : accumulators_) {
+      int loops = 0;
+      const std::vector<Point> points = OpenAxes(number, true, loops);
+      for (size_t k = 0; k < points.size(); ++k) Deliver(number, points[k], totals[k]);
+    }
   }
 
   Plan& plan_;

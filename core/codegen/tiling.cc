@@ -213,10 +213,8 @@ class StageSearch {
       cost += (2 + 2 * lines) * Evaluations(mapping, access.axes);
     }
 
-    AxisSet outer = 0;
     int64_t sharing = 1, kept_threads = 1, results = 1;
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
-      outer |= mapping[axis].outer ? AxisSet{1} << axis : 0;
       (mapping[axis].outer ? kept_threads : sharing) *=
           axis == 0 && mapping[0].outer ? 1 : mapping[axis].threads;
       results *= mapping[axis].outer ? Steps(mapping, axis) : 1;

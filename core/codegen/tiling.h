@@ -17,6 +17,8 @@ struct AxisMapping {
   bool loops = false;  // More than one trip may be needed.
   // The threads and steps of an outer axis each have their own result; an inner axis is combined.
   bool outer = true;
+
+  bool operator==(const AxisMapping&) const = default;
 };
 
 // Axis 0 is the rows of the tile, and the stage's own axes follow. Threads that the axes leave over

@@ -88,7 +88,7 @@ std::string KernelWriter::OpenLoop(LoopRange range, int64_t step, bool keep_roll
 }
 
 void KernelWriter::Bind(Expr expr, std::string name) {
-  if (names_.emplace(expr, std::move(name)).second) scopes_.back().push_back(expr);
+  if (names_.try_emplace(expr, std::move(name)).second) scopes_.back().push_back(expr);
 }
 
 Expr KernelWriter::Symbol(std::string name) {
@@ -145,7 +145,7 @@ std::string KernelWriter::Number(Expr expr) {
     return IsFloat(expr->dtype) ? FloatLiteral(constant.real, expr->dtype)
                                 : IntegerLiteral(constant.integer, expr->dtype);
   }
-  const std::string bits = ParameterName(
+  std::string bits = ParameterName(
       {IsFloat(expr->dtype) ? std::bit_cast<int64_t>(constant.real) : constant.integer, -1,
        expr->number});
   if (expr->dtype == DType::kInt64) return bits;

@@ -72,7 +72,7 @@ Constant IdentityOf(ReduceOp op, DType dtype) {
   return {.integer = lowest ? -highest - 1 : highest};
 }
 
-Value Reduce(ReduceOp op, Value operand, Axes axes) {
+Value Reduce(ReduceOp op, Value operand, const Axes& axes) {
   Graph& graph = operand.graph();
   const Axes kept = OtherAxes(operand.rank(), axes);
   if (kept.size() + axes.size() != operand.rank()) {

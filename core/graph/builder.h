@@ -108,10 +108,8 @@ Value Concatenate(absl::Span<const Value> operands, int axis);
 // Reductions and indexing.
 
 // Sums and products of integers and bools are int64.
-Value Reduce(ReduceOp op, Value operand, Axes axes);
-inline Value Sum(Value operand, Axes axes) {
-  return Reduce(ReduceOp::kSum, operand, std::move(axes));
-}
+Value Reduce(ReduceOp op, Value operand, const Axes& axes);
+inline Value Sum(Value operand, const Axes& axes) { return Reduce(ReduceOp::kSum, operand, axes); }
 Axes AllAxes(int rank);
 // The axes below `rank` that are not in `axes`.
 Axes OtherAxes(int rank, const Axes& axes);

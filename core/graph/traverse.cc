@@ -86,6 +86,7 @@ std::vector<Value> TopologicalOrder(absl::Span<const Value> roots) {
     if (seen.insert(value).second) order.push_back(value);
   };
   for (Value root : roots) visit(root);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (size_t next = 0; next < order.size(); ++next) {
     for (Value operand : order[next]->operands) visit(operand);
   }

@@ -197,6 +197,7 @@ class Formulator {
   // A tangent for each variable.
   std::vector<Value> Direction() {
     std::vector<Value> tangents;
+    tangents.reserve(variables_.size());
     for (const NamedValue& variable : variables_) tangents.push_back(FullLike(variable.value, 0));
     for (const Slot& slot : query_.slots) {
       if (slot.use != Slot::Use::kTangent) continue;
@@ -293,6 +294,7 @@ class Formulator {
 
   std::vector<Value*> PrimalPlaces(bool with_checks = false) {
     std::vector<Value*> places;
+    places.reserve(primals_.size() + parameters_.size());
     for (NamedValue& primal : primals_) places.push_back(&primal.value);
     for (NamedValue& parameter : parameters_) places.push_back(&parameter.value);
     if (!with_checks) return places;

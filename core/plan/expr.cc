@@ -219,6 +219,7 @@ std::vector<Expr> Subexpressions(absl::Span<const Expr> roots) {
     if (seen.insert(expr).second) all.push_back(expr);
   };
   for (Expr root : roots) visit(root);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (size_t next = 0; next < all.size(); ++next) {
     for (Expr operand : all[next]->operands) visit(operand);
   }

@@ -123,9 +123,9 @@ class Bundle {
     int64_t code = 0, resident = 0, once = 0, per_row = 0, accumulators = 0;
 
     void Add(const Stage& stage, const Plan& plan) {
-      constexpr int64_t kLoopCode = 20;
+      // A reduction by the whole group has barriers, and compilers choke on hundreds of those.
+      code += stage.reduces() && !stage.per_row ? 200 : 20;
       const int64_t elements = Elements(stage.kept_shape());
-      code += kLoopCode;
       if (stage.goal == Goal::kHold) (stage.per_row ? per_row : once) += elements;
       if (stage.goal == Goal::kAccumulate) accumulators += elements;
       if (stage.goal == Goal::kScatter && plan.target.gpu_schedule) {
@@ -249,6 +249,7 @@ bool CutSearchedArrays(const Plan& plan, TraitsMap& traits) {
 
 Plan MakePlan(const Signature& signature, const Target& target) {
   std::vector<Value> results;
+  results.reserve(signature.results.size());
   for (const Signature::Port& port : signature.results) results.push_back(port.value);
   for (TraitsMap traits = Analyze(results, target);;) {
     Plan plan{.target = target};

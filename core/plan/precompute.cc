@@ -1,6 +1,7 @@
 #include "core/plan/precompute.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -45,17 +46,17 @@ std::vector<Value> WorthPrecomputing(absl::Span<const Value> results) {
   // A result that is all data is wanted once, so only what feeds the others counts.
   absl::flat_hash_set<Value> needed;
   std::vector<Value> chosen;
-  for (auto node = order.rbegin(); node != order.rend(); ++node) {
-    if ((*node)->fixed) {
-      if (!needed.contains(*node)) continue;
-      const Origin& origin = origins.at(*node);
-      if (origin.elements >= kMinElements && node->elements() <= origin.elements &&
-          Underlying(*node) == *node && (origin.costly || !IsElementwise(*node))) {
-        chosen.push_back(*node);
+  for (const auto& node : std::views::reverse(order)) {
+    if (node->fixed) {
+      if (!needed.contains(node)) continue;
+      const Origin& origin = origins.at(node);
+      if (origin.elements >= kMinElements && node.elements() <= origin.elements &&
+          Underlying(node) == node && (origin.costly || !IsElementwise(node))) {
+        chosen.push_back(node);
         continue;
       }
     }
-    needed.insert((*node)->operands.begin(), (*node)->operands.end());
+    needed.insert(node->operands.begin(), node->operands.end());
   }
   return chosen;
 }

@@ -1,6 +1,7 @@
 #include "core/plan/traits.h"
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -124,14 +125,14 @@ void MarkCuts(const std::vector<Value>& order, absl::Span<const Value> results, 
   for (Value result : results) largest = std::max(largest, result.elements());
 
   // An array larger than every input and result, such as a product's terms, moves to its user.
-  for (auto user = order.rbegin(); user != order.rend(); ++user) {
-    if (IsRearrangement(*user)) continue;
-    for (Value operand : (*user)->operands) {
+  for (const auto& user : std::views::reverse(order)) {
+    if (IsRearrangement(user)) continue;
+    for (Value operand : user->operands) {
       const Value source = Underlying(operand);
-      if (source->operands.empty() || segment.at(source) >= segment.at(*user)) continue;
+      if (source->operands.empty() || segment.at(source) >= segment.at(user)) continue;
       const Traits& own = traits.at(source);
       if (source.elements() > largest || (own.product && !own.own_kernel && !own.chunked())) {
-        segment[source] = segment.at(*user);
+        segment[source] = segment.at(user);
       } else {
         traits[source].cut = kTooLong;
       }

@@ -215,7 +215,8 @@ absl::StatusOr<std::vector<Result>> Executable::Run(absl::Span<const Argument> a
   GP_RETURN_IF_ERROR(state.Stage(arguments, workspace->staging, buffers));
 
   std::vector<Result> results(state.results.size());
-  bool guarded = state.guarded_runs_left > 0 && state.guarded_runs_left-- > 0;
+  bool guarded = state.guarded_runs_left > 0;
+  if (guarded) --state.guarded_runs_left;
   for (size_t k = 0; k < results.size(); ++k) {
     if (!state.results[k].resident) continue;
     GP_ASSIGN_OR_RETURN(const DeviceArrayPtr array,
@@ -248,6 +249,7 @@ absl::StatusOr<std::vector<HostArray>> EvaluateFixed(Device& device, absl::Span<
   GP_ASSIGN_OR_RETURN(const auto executable, Executable::Compile(device, signature, data, options));
   GP_ASSIGN_OR_RETURN(std::vector<Result> results, executable->Run({}));
   std::vector<HostArray> arrays;
+  arrays.reserve(results.size());
   for (Result& result : results) arrays.push_back(std::get<HostArray>(std::move(result)));
   return arrays;
 }

@@ -52,6 +52,7 @@ Prepared Prepare(Device& device, const Signature& signature, const DataArrays& d
                  const PlanOptions& options, const Target& target) {
   Prepared prepared{.signature = signature, .data = data};
   std::vector<Value> roots;
+  roots.reserve(signature.results.size());
   for (const Signature::Port& port : signature.results) roots.push_back(port.value);
   roots = Precompute(device, roots, options, prepared);
   auto evaluate = [&](Value value) {

@@ -55,6 +55,8 @@ void Declare(CLI::App& app, Flags& flags) {
   app.add_flag("--list-devices", flags.list_devices, "Print the devices as JSON, and exit");
 }
 
+// NOLINTBEGIN(concurrency-mt-unsafe): both run before any thread starts.
+
 // By default glibc returns large blocks to the system when they are freed, and every call with
 // large arrays then pays a page fault for each 4 KiB of them.
 void KeepFreedMemory() {
@@ -80,6 +82,8 @@ absl::Status KeepProgramsIn(const std::filesystem::path& folder) {
   }
   return absl::OkStatus();
 }
+
+// NOLINTEND(concurrency-mt-unsafe)
 
 // Call this before any thread starts, so that none of them takes the signals.
 int OpenStopSignals() {

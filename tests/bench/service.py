@@ -149,7 +149,8 @@ def describe(figures: Figures) -> Iterator[str]:
     yield f"{device['name']}, driver {device['driver']}"
     yield (
         f"first gradient: {figures['cold']['s']:.2f} s with cold caches "
-        f"({figures['cold']['programs']} programs), {figures['restarted']['s']:.2f} s after a restart"
+        f"({figures['cold']['programs']} programs), "
+        f"{figures['restarted']['s']:.2f} s after a restart"
     )
     for run in figures["new_rows"]:
         yield f"the same model on {run['rows']:,} rows: {run['programs']} new programs"
@@ -158,7 +159,8 @@ def describe(figures: Figures) -> Iterator[str]:
         f"upload of {gigabytes:.2f} GB: {gigabytes / upload['s']:.2f} GB/s, "
         f"{upload['bare_s'] / upload['s']:.0%} of a bare stream's "
         f"{gigabytes / upload['bare_s']:.2f}; the server's host memory grew by "
-        f"{upload['host_growth_bytes'] / 1e6:.0f} MB{'' if device['gpu'] else ', the array included'}"
+        f"{upload['host_growth_bytes'] / 1e6:.0f} MB"
+        f"{'' if device['gpu'] else ', the array included'}"
     )
     for trip in figures["round_trips"]:
         yield (
@@ -167,7 +169,8 @@ def describe(figures: Figures) -> Iterator[str]:
         )
     yield (
         f"Python call: {python['client_us']:.0f} us, {python['client_us'] - python['raw_us']:.0f} "
-        f"more than its bytes on a bare stream to the same server; an echo {python['echo_us']:.0f} us"
+        f"more than its bytes on a bare stream to the same server; "
+        f"an echo {python['echo_us']:.0f} us"
     )
     one = merging["one"]["per_second"]
     yield (

@@ -1,4 +1,4 @@
-"""Every function's value and first two derivatives, against mpmath. docs/accuracy.md has the method."""
+"""Each function's value and first two derivatives against mpmath, as docs/accuracy.md tells."""
 
 import itertools
 import re

@@ -114,8 +114,8 @@ def test_distributions_of_vectors(gp):
 EDGES = np.array(
     [-np.inf, -1e308, -800, -2.5, -2, -1, -0.5, 0, 0.5, 1, 2, 2.5, 800, np.inf, np.nan]
 )
-AS_NUMPY = """exp exp2 expm1 log log2 log10 log1p sqrt cbrt sin cos tan arcsin arccos arctan sinh cosh
-    tanh arcsinh arccosh arctanh abs sign floor ceil round trunc isnan isinf isfinite"""
+AS_NUMPY = """exp exp2 expm1 log log2 log10 log1p sqrt cbrt sin cos tan arcsin arccos arctan sinh
+    cosh tanh arcsinh arccosh arctanh abs sign floor ceil round trunc isnan isinf isfinite"""
 AS_SCIPY = "expit logit log_expit erf erfc ndtr log_ndtr ndtri"
 
 
