@@ -154,7 +154,8 @@ class ReverseSweep {
   // Decides which terms go through `node` one by one.
   Terms Arrange(Value node, const Terms& contributions) {
     // Summed through the broadcast separately, each contribution stays a matrix product.
-    if (IsBroadcast(node)) return contributions;
+    if (IsBroadcast(node))
+      return node->operands[0].elements() > 1 ? contributions : AddLikeTerms(contributions);
     Terms terms = AddLikeTerms(contributions);
     const size_t limit = IsHeavyProduct(node) || IsSequential(node) ? 1 : kMaxScales;
     if (rows_.HasRows(node) && terms.size() <= limit) return terms;

@@ -213,13 +213,12 @@ class CpuKernel {
     const Expr address = out_.Address(stage.buffer, stage.indices);
     if (!stage.per_row)
       return out_.Line("if (chunk == 0) ", pointer, "[", out_.Print(address), "] = ", value, ";");
-    const Expr start = ContiguousStart(stage.buffer, stage.indices);
-    if (start != nullptr) {
-      out_.Line("if (count == 8) vstore8(convert_",
-                KernelWriter::StoredTypeName(plan_.buffers[stage.buffer].type.dtype), "8(", value,
-                "), 0, ", pointer, " + ", out_.Print(start), ");");
+    if (const Expr start = ContiguousStart(stage.buffer, stage.indices)) {
+      const std::string type = KernelWriter::StoredTypeName(plan_.buffers[stage.buffer].type.dtype);
+      return out_.Line("store_", type, "(convert_", type, "8(", value, "), count, ", pointer, " + ",
+                       out_.Print(start), ");");
     }
-    out_.Open(start != nullptr ? "else" : "");
+    out_.Open("");
     OpenLanes(stage.body->dtype, value, address);
     out_.Line(pointer, "[address[lane]] = value[lane];");
     CloseLoops(2);

@@ -42,6 +42,8 @@ Program Generate(Plan& plan) {
     absl::StrAppend(&program.source, native ? "#define NATIVE_ATOMICS\n" : "",
                     OpenClFile("atomics.cl"));
   }
+  if (absl::StrContains(kernels, " store_"))
+    absl::StrAppend(&program.source, OpenClFile("stores.cl"));
   absl::StrAppend(&program.source, DeviceFunctionsFor(kernels), kernels);
   return program;
 }

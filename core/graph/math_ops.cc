@@ -149,7 +149,7 @@ const ScalarOp kMathOps[] = {
        return std::sqrt(2 * std::numbers::pi) * Exp(0.5 * (f.y * f.y)); }},
     {.name = "gamma", .opencl = "tgamma($0)", .cost = 200,
      .partial = [](const Application& f) { return f.y * Apply("digamma", f.x[0]); }},
-    {.name = "lgamma", .opencl = "lgamma($0)", .cost = 150,
+    {.name = "lgamma", .opencl = "gp_lgamma($0)", .cost = 150,
      .partial = [](const Application& f) { return Apply("digamma", f.x[0]); },
      .fold = [](double a, double) { int sign = 0; return lgamma_r(a, &sign); }},
     {.name = "digamma", .opencl = "gp_digamma($0)", .cost = 150,

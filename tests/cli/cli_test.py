@@ -155,8 +155,10 @@ def test_devices_here_and_on_a_server(server, tmp_path):
 def test_a_missing_server_is_named(programs, tmp_path):
     address = f"unix:{tmp_path}/absent"
     assert address in run("eval", "-e", "1", GRADPORT_SERVER=address).stderr
-    shutil.copy(programs / "gradport", tmp_path)
-    assert "nor on the PATH" in run("eval", "-e", "1", PATH=str(tmp_path)).stderr
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "lib").symlink_to(programs.parent / "lib")  # Packed programs have theirs there.
+    shutil.copy(programs / "gradport", tmp_path / "bin")
+    assert "nor on the PATH" in run("eval", "-e", "1", PATH=str(tmp_path / "bin")).stderr
 
 
 def test_a_private_server_ends_with_a_killed_client(tmp_path):

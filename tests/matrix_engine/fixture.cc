@@ -97,6 +97,7 @@ testing::AssertionResult Expressions::RunsOnDevice(absl::Span<const std::string>
   }
   const std::vector<Value> inputs = Differentiated(model);
   std::vector<Value> direction;
+  direction.reserve(inputs.size());
   for (const Value input : inputs) {
     direction.push_back(Literal(*model.graph, RandomArray(input.type(), random_)));
   }

@@ -77,14 +77,14 @@ const std::map<std::string, std::vector<Case>>& Families() {
            {"sum(a * b)", [](X x) { return Number(x.a.cwiseProduct(x.b).sum()); }},
            {"sum(a, axis=1)", [](X x) -> Matrix { return x.a.rowwise().sum(); }},
            {"prod(1 + a / 8, axis=0)",
-            [](X x) { return ByColumn(x.a, [](auto c) { return (1 + c / 8).prod(); }); }},
+            [](X x) { return ByColumn(x.a, [](const auto& c) { return (1 + c / 8).prod(); }); }},
            {"max(a, axis=0)", [](X x) { return ByColumn(x.a, Largest); }},
            {"nanmin(a, axis=1)", [](X x) { return ByColumn(x.a.transpose(), Smallest); }},
            {"norm(a)", [](X x) { return Number(x.a.norm()); }},
            {"norm(a, axis=1)", [](X x) -> Matrix { return x.a.rowwise().norm(); }},
            {"var(a, axis=0)",
             [](X x) {
-              return ByColumn(x.a, [](auto c) { return (c - c.mean()).square().mean(); });
+              return ByColumn(x.a, [](const auto& c) { return (c - c.mean()).square().mean(); });
             },
             true},
            {"argmax(a, axis=1)",

@@ -62,7 +62,7 @@ MATCHER_P(Near, expected, ToString(expected.type)) {
   return near;
 }
 
-auto Holds(const Key& key, const Shape& shape, std::vector<double> values,
+auto Holds(const Key& key, const Shape& shape, const std::vector<double>& values,
            DType dtype = DType::kFloat64) {
   return testing::Contains(testing::Pair(key, Near(MakeArray(shape, values, dtype))));
 }

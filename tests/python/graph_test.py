@@ -14,7 +14,7 @@ A = np.random.default_rng(0).uniform(0.5, 2.0, (3, 4))
 TALL = np.random.default_rng(1).standard_normal((20, 3))
 
 FORMULAS = {
-    "arithmetic": lambda a: (1 - a) * (2 + a) / 3 - 2 / a + 2**a - (+a) ** 2 + abs(-a),
+    "arithmetic": lambda a: (1 - a) * (2 + a) / 3 - 2 / a + 2**a - (+a) ** 2 + abs(-a) + 9,
     "rounding": lambda a: a // 0.3 + 5 // a + a % 0.3 + 5 % a,
     "logic": lambda a: ((a > 1) & ~(a >= 1.5) | (a <= 0.7) | (a == 3)) & (a != 1) & (a < 1.9),
     "reflected": lambda a: (A > 1) & (A[0] * a < 2) | (np.float64(1.8) < a),

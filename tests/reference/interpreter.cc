@@ -242,6 +242,7 @@ class Interpreter {
     if (function == nullptr) throw std::invalid_argument(absl::StrCat("no host version of ", name));
 
     std::vector<Flat<T>> operands;
+    operands.reserve(node->operands.size());
     for (int k = 0; k < node->operands.size(); ++k) operands.push_back(Operand<T>(node, k));
     return Flat<T>::NullaryExpr(node.elements(), [&](int64_t i) {
       std::array<T, kMaxArity> x = {};

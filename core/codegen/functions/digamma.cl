@@ -1,4 +1,5 @@
 // Reflects a negative x, moves a small one up by ten, and sums the asymptotic series.
+__attribute__((noinline))
 real gp_digamma(real x) {
   const real y = x < 0 ? 1 - x : x;
   // The ten steps 1 / (y + k) pair up into five fractions over one denominator.

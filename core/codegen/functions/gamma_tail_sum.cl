@@ -1,5 +1,6 @@
 // Below x = a + 1, the lower incomplete gamma function over x^a exp(-x). From there on, the t for
 // which the upper one is x^a exp(-x) / (x - a + 1 + t). NaN when a is too large to converge.
+__attribute__((noinline))
 double gp_gamma_tail_sum(double a, double x) {
   const int most_terms = 100000;
   if (!(a > 0 && x >= 0 && a + x < INFINITY)) return NAN;

@@ -1,4 +1,5 @@
 // The sum of (x + k)^-s over k >= 0, for x >= 0 and a whole s from 2 to 171, by Euler and Maclaurin.
+__attribute__((noinline))
 double gp_hurwitz_zeta(double s, double x) {
   double sum = 0;
   for (int k = 0; k < 200 && x < 12 + s; ++k, x += 1) sum += pown(x, -(int)s);

@@ -1,4 +1,5 @@
 // phi(t) / Phi(-t) - t, for t >= 8, by Laplace's fraction 1 / (t + 2 / (t + 3 / (t + ...))).
+__attribute__((noinline))
 real gp_mills_fraction(real t) {
   const real inverse = 1 / t;
   const real square = inverse * inverse;

@@ -1,3 +1,4 @@
+__attribute__((noinline))
 double gp_polygamma(double n, double x) {
   if (n == 0) return gp_digamma(x);
   if (!(n >= 1 && n <= 170)) return NAN;

@@ -1,5 +1,6 @@
 // P(T > z) over the density at z >= 0, for Student's t; or, near the middle, minus P(0 < T < z) over
 // the same. Both solve one differential equation.
+__attribute__((noinline))
 double gp_student_tail_ratio(double nu, double z) {
   const double square = z * z;
   if (square < fmin(nu, 4.0)) {

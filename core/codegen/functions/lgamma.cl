@@ -1,0 +1,2 @@
+__attribute__((noinline))
+real gp_lgamma(real x) { return lgamma(x); }
