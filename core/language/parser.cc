@@ -1,5 +1,6 @@
 #include "core/language/parser.h"
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "core/graph/error.h"
@@ -130,7 +131,8 @@ absl::StatusOr<FlatGraph> Parse(absl::string_view text, const ParseLimits& limit
     if (std::ssize(text) > limits.max_text_bytes)
       Refuse("the model's text has ", text.size(), " bytes; the limit is ", limits.max_text_bytes);
     constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
-    FlatGraph graph{.text = std::string(absl::StripPrefix(text, kByteOrderMark))};
+    FlatGraph graph{.text = absl::StrReplaceAll(absl::StripPrefix(text, kByteOrderMark),
+                                                {{"\r\n", "\n"}, {"\r", "\n"}})};
     StatementParser(graph, limits).Run();
     return graph;
   };

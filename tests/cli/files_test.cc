@@ -152,6 +152,13 @@ TEST_F(FilesTest, WhatIsSkippedIsReported) {
   EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("no rows")));
 }
 
+TEST_F(FilesTest, WhatIsProbablyNotMeantIsKeptAndReported) {
+  EXPECT_EQ(Csv("x,y\nwest,1\nWest,2\n"), "[1,0] [1,2]");
+  EXPECT_THAT(last().warnings, ElementsAre(HasSubstr(R"("West" and "west" count as different)")));
+  EXPECT_EQ(Csv("name,x,y\na,1,2\nb,3,4\nTotal,4,6\n"), "[1,3,4] [2,4,6]");
+  EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("line 4 looks like a row of totals")));
+}
+
 TEST_F(FilesTest, TablesOfOneColumn) {
   EXPECT_EQ(Csv("x\n1,5\n2,5\n\n", {"x"}), "[1.5,2.5]");
   EXPECT_EQ(Csv("Heights\n\nx\n1.5\n2\n", {"x"}), "[1.5,2.0]");

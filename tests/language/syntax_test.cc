@@ -29,6 +29,7 @@ TEST_F(Syntax, PrecedenceIsPythons) {
 
 TEST_F(Syntax, TakesTextAsEditorsSaveIt) {
   EXPECT_EQ(Number("\xEF\xBB\xBF# note\r\na = (1 +  # one\r\n\t2); b = a\r\n\r\nb * 2\r\n"), 6);
+  EXPECT_EQ(Number("a = 1 # one\rb = 2\ra + b"), 3);
 }
 
 TEST_F(Syntax, AnyNameCanBeAVariable) {

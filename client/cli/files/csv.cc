@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "client/cli/files/csv_column.h"
 #include "client/cli/files/csv_layout.h"
 #include "client/cli/files/csv_rows.h"
@@ -26,6 +29,25 @@ struct Destination {
     }
   }
 };
+
+// Labels stay as they are written, but these are seldom meant to be two.
+void WarnOfLookalikes(const std::string& column, const std::vector<std::string>& labels,
+                      std::vector<std::string>& warnings) {
+  absl::flat_hash_map<std::string, absl::string_view> seen;
+  for (const std::string& label : labels) {
+    const std::string plain = absl::AsciiStrToLower(absl::StripSuffix(label, "."));
+    const auto [earlier, added] = seen.emplace(plain, label);
+    if (added) continue;
+    warnings.push_back(absl::StrCat("column ", Printable(column), ": ", Quoted(earlier->second),
+                                    " and ", Quoted(label), " count as different labels"));
+    return;
+  }
+}
+
+bool NamesTotals(absl::string_view cell) {
+  const std::string word = absl::AsciiStrToLower(absl::StripSuffix(cell, ":"));
+  return word == "total" || word == "totals" || word == "grand total" || word == "sum";
+}
 
 // The chosen columns of one file.
 class Table {
@@ -74,11 +96,17 @@ class Table {
     for (Column& column : columns_) {
       if (known.contains(column.name())) column.FixLabels(known.at(column.name()));
     }
+    int64_t totals_line = 0;
     GP_RETURN_IF_ERROR(ForEachDataRow(&contents.warnings, [&](const Row& row) {
+      totals_line = NamesTotals(row.cells[0]) ? row.line : 0;
       for (Column& column : columns_) column.Survey(row.cells[column.position()], row.line);
       ++rows_;
     }));
     if (rows_ == 0) contents.warnings.emplace_back("the table has a header, but no rows");
+    if (totals_line > 0) {
+      contents.warnings.push_back(
+          absl::StrCat("line ", totals_line, " looks like a row of totals, and is read as data"));
+    }
 
     MarksSeen seen;
     for (const Column& column : columns_) column.AddMarks(seen);
@@ -88,7 +116,10 @@ class Table {
         GP_RETURN_IF_ERROR(ForEachDataRow(
             nullptr, [&](const Row& row) { column.AddLabel(row.cells[column.position()]); }));
       }
-      if (column.is_text()) contents.labels[column.name()] = column.AssignCodes();
+      if (column.is_text()) {
+        contents.labels[column.name()] = column.AssignCodes();
+        WarnOfLookalikes(column.name(), contents.labels[column.name()], contents.warnings);
+      }
       if (std::string missing = column.DescribeMissing(); !missing.empty()) {
         contents.missing.push_back(std::move(missing));
       }
