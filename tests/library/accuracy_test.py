@@ -32,9 +32,10 @@ def groups(cases, size):
 
 GROUPS = [
     *groups(ELEMENTARY, 17),
-    *groups(SPECIAL, 7),
-    *groups(REAL_LINE + BOUNDED_BELOW, 8),
-    *groups(DISCRETE, 4),
+    *groups(SPECIAL[:-3], 8),
+    *groups(SPECIAL[-3:], 1),  # The time to compile grows faster than a program's length.
+    *groups(REAL_LINE + BOUNDED_BELOW, 4),
+    *groups(DISCRETE, 3),
     *groups(VECTORS, 5),
 ]
 

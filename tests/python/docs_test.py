@@ -1,4 +1,4 @@
-"""The examples of docs/python.md and docs/tutorial.md run as written."""
+"""The Python examples of the README, the manual and the tutorial run as written."""
 
 import re
 
@@ -14,6 +14,13 @@ def run_page(path):
     for example in re.findall(r"```python\n(.*?)```", path.read_text(), re.S):
         exec(example, names)
     return names
+
+
+def test_the_readme(root, monkeypatch):
+    monkeypatch.chdir(root)
+    names = run_page(root / "README.md")
+    assert names["value"] == pytest.approx(-944 * np.log(2))
+    assert names["grad"][0] == pytest.approx(393 - 944 / 2)
 
 
 def test_the_manual(root):
