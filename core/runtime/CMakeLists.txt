@@ -1,1 +1,2 @@
 gradport_library(runtime gradport_codegen gradport_device)
+target_link_libraries(gradport_runtime PRIVATE Eigen3::Eigen)

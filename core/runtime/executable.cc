@@ -1,5 +1,6 @@
 #include "core/runtime/executable.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -47,11 +48,8 @@ absl::Status CheckType(absl::string_view what, const ArrayType& given, const Arr
 
 template <typename T>
 bool HasNan(const char* bytes, int64_t count) {
-  const T* values = reinterpret_cast<const T*>(bytes);
-  // No early exit: the usual answer is no, and this form vectorises.
-  int64_t found = 0;
-  for (int64_t k = 0; k < count; ++k) found += std::isnan(values[k]);
-  return found != 0;
+    const Eigen::Map<const Eigen::ArrayX<T>> values(reinterpret_cast<const T*>(bytes), count);
+  return std::isnan(values.abs().sum());  // Unlike hasNaN, this is vectorised.
 }
 
 absl::Status ReadTimes(const std::vector<cl::Event>& events, RunTimes& times) {

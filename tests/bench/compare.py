@@ -22,6 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(WORKLOADS)}; default all")
     add("--peers", default=",".join(PEERS), help="a list, or 'none' (default %(default)s)")
+    add("--peers-on-cpu", action="store_true", help="even when gradport is on a GPU")
     add("--python", default="python3", help="the interpreter that has the peers (default python3)")
     add("--device", default="", help="gpu, cpu or an index (default: a GPU if there is one)")
     add("--scale", type=float, default=1.0, help="multiplies the size of the data (default 1)")
@@ -68,7 +69,8 @@ def main() -> int:
     record = {"device": device, "scale": arguments.scale, "peers": about, "workloads": rows}
     arguments.json.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
-        peers = [Peer(name, arguments.python, device["gpu"]) for name in arguments.peers]
+        on_gpu = device["gpu"] and not arguments.peers_on_cpu
+        peers = [Peer(name, arguments.python, on_gpu) for name in arguments.peers]
         for peer in peers:  # They load together, and all have finished before anything is timed.
             stack.callback(peer.close)
             about[peer.name] = peer.answer()
