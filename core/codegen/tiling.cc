@@ -283,6 +283,7 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
     widest = std::max(widest, elements);
   }
   frame.rows_fastest = along_rows >= along_columns;
+  far_columns &= !finishes;  // Partial results are in the cache, and want every lane they can get.
   // Smaller groups fill a multiprocessor's registers more evenly, when they can hold a row.
   if (std::max(widest, accumulators) <= 64 * kRowElements && !finishes && !far_columns)
     frame.group_size = 128;
@@ -294,7 +295,8 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
   // Lanes are the threads that share a row. A run of neighbouring threads must fill cache lines.
   int64_t lanes = PowerOfTwoAbove(CeilDiv(widest, kRowElements));
   // A row that is used once, and leaves nothing behind, streams through one thread.
-  if (frame.rows_fastest && wide_accesses == 1 && accumulators <= kRowElements) lanes = 1;
+  if (frame.rows_fastest && wide_accesses == 1 && accumulators <= kRowElements && !finishes)
+    lanes = 1;
   if (!frame.rows_fastest) lanes = std::max(lanes, std::min(kWarp / 2, PowerOfTwoBelow(widest)));
   // Long functions branch, so only more threads hide their latency.
   constexpr int64_t kCallsEach = 400;

@@ -48,7 +48,7 @@ absl::Status CheckType(absl::string_view what, const ArrayType& given, const Arr
 
 template <typename T>
 bool HasNan(const char* bytes, int64_t count) {
-    const Eigen::Map<const Eigen::ArrayX<T>> values(reinterpret_cast<const T*>(bytes), count);
+  const Eigen::Map<const Eigen::ArrayX<T>> values(reinterpret_cast<const T*>(bytes), count);
   return std::isnan(values.abs().sum());  // Unlike hasNaN, this is vectorised.
 }
 
