@@ -87,13 +87,13 @@ std::string KernelWriter::OpenLoop(LoopRange range, int64_t step, bool keep_roll
   return name;
 }
 
-void KernelWriter::Bind(Expr expr, std::string name) {
-  if (names_.try_emplace(expr, std::move(name)).second) scopes_.back().push_back(expr);
+void KernelWriter::Bind(Expr expr, const std::string& name) {
+  if (names_.try_emplace(expr, name).second) scopes_.back().push_back(expr);
 }
 
-Expr KernelWriter::Symbol(std::string name) {
+Expr KernelWriter::Symbol(const std::string& name) {
   const Expr symbol = plan_.exprs.NewSymbol();
-  Bind(symbol, std::move(name));
+  Bind(symbol, name);
   return symbol;
 }
 

@@ -47,9 +47,9 @@ class KernelWriter {
   // Likewise, as a vector if `vector`, even when it is the same in every lane.
   std::string PrintAs(Expr expr, bool vector);
   // Makes `expr` print as `name` until the block closes.
-  void Bind(Expr expr, std::string name);
+  void Bind(Expr expr, const std::string& name);
   // A new int64 expression that prints as `name`.
-  Expr Symbol(std::string name);
+  Expr Symbol(const std::string& name);
   // Declares a variable, and returns its name.
   std::string Declare(DType dtype, bool vector, absl::string_view value);
 

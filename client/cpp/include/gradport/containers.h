@@ -144,7 +144,7 @@ inline constexpr auto kAdd = [](auto&& place, auto value) { place += value; };
 template <typename Container>
 absl::StatusOr<Container> To(const Array& array) {
   Container container{};
-  const absl::Status status = internal::Transfer<true>(array, container, internal::kAssign);
+  absl::Status status = internal::Transfer<true>(array, container, internal::kAssign);
   if (!status.ok()) return status;
   return container;
 }
@@ -164,7 +164,7 @@ absl::Status AddTo(const Array& array, Container&& container) {
 // A new container of the type and sizes of `like`: an adjoint in the form of its variable.
 template <typename Container>
 absl::StatusOr<Container> ToLike(const Array& array, Container like) {
-  const absl::Status status = CopyTo(array, like);
+  absl::Status status = CopyTo(array, like);
   if (!status.ok()) return status;
   return like;
 }
