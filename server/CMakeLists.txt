@@ -1,5 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_library(SQLITECPP SQLiteCpp REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_library(SODIUM sodium REQUIRED)
 find_path(GRPC_PROTOS grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED
   PATHS ${CMAKE_SYSTEM_PREFIX_PATH})
@@ -10,8 +12,11 @@ gradport_protos(gradport_health grpc ${GRPC_PROTOS} grpc/health/v1/health.proto)
 target_link_libraries(gradport_health PUBLIC protobuf::libprotobuf gRPC::grpc++)
 
 gradport_library(server gradport_fit gradport_model gradport_grpc gradport_health gRPC::grpc++_reflection
-  spdlog::spdlog ${SODIUM} absl::time)
-set_source_files_properties(info.cc PROPERTIES
+  spdlog::spdlog ${SODIUM} absl::time ${SQLITECPP} SQLite::SQLite3)
+# Jobs call the handlers, and the server starts jobs, so they are one library.
+file(GLOB jobs CONFIGURE_DEPENDS jobs/*.cc)
+target_sources(gradport_server PRIVATE ${jobs})
+set_source_files_properties(info.cc jobs/runner.cc PROPERTIES
   COMPILE_DEFINITIONS GRADPORT_VERSION="${PROJECT_VERSION}")
 
 add_executable(gradport-server main/main.cc)

@@ -1,5 +1,7 @@
 #include "server/handles.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <sodium.h>
 
 #include <algorithm>
@@ -56,6 +58,19 @@ std::string ContentHash::Finish() && {
 void ContentHash::CollectOldest() {
   digests_ += pending_.front().get();
   pending_.pop_front();
+}
+
+std::string HashOf(absl::string_view description, const google::protobuf::MessageLite& message) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream sink(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);  // Sorts the maps.
+    message.SerializeToCodedStream(&stream);
+  }
+  ContentHash hash(description);
+  hash.Append(bytes);
+  return std::move(hash).Finish();
 }
 
 std::string RandomHandle() {

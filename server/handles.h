@@ -1,6 +1,8 @@
 // Makes the names of arrays, models and tapes.
 #pragma once
 
+#include <google/protobuf/message_lite.h>
+
 #include <deque>
 #include <future>
 #include <string>
@@ -26,6 +28,9 @@ class ContentHash {
   std::deque<std::future<std::string>> pending_;
   std::string digests_;
 };
+
+// The same for equal messages.
+std::string HashOf(absl::string_view description, const google::protobuf::MessageLite& message);
 
 // A handle that nobody can guess.
 std::string RandomHandle();

@@ -20,7 +20,8 @@ grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* r
 }
 
 HealthService::Response HealthService::Answer(const Request& request) const {
-  const bool known = request.service().empty() || request.service() == "gradport.v1.Gradport";
+  const bool known = request.service().empty() || request.service() == "gradport.v1.Gradport" ||
+                     request.service() == "gradport.v1.Jobs";
   Response response;
   response.set_status(!known                        ? Response::SERVICE_UNKNOWN
                       : stopping_.HasBeenNotified() ? Response::NOT_SERVING

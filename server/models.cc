@@ -1,8 +1,5 @@
 // Reads models, and binds them to their data.
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
 #include <utility>
 
 #include "core/base/status.h"
@@ -85,19 +82,6 @@ absl::StatusOr<DeviceArrayPtr> ReadResident(const v1::Array& array, Tenant& tena
   return std::get<DeviceArrayPtr>(argument);
 }
 
-std::string HandleOf(const v1::ModelDefinition& definition) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);  // Sorts the maps.
-    definition.SerializeToCodedStream(&stream);
-  }
-  ContentHash hash("model");
-  hash.Append(bytes);
-  return std::move(hash).Finish();
-}
-
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,
@@ -139,7 +123,7 @@ absl::Status Handle(Tenant& /*tenant*/, const v1::InspectRequest& request,
 }
 
 absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::ModelInfo& reply) {
-  reply.set_handle(HandleOf(request));
+  reply.set_handle(HashOf("model", request));
   absl::StatusOr<std::shared_ptr<Model>> found = tenant.models.Find(reply.handle());
   if (!found.ok()) found = CreateModel(tenant, request);
   GP_RETURN_IF_ERROR(found.status());

@@ -4,49 +4,33 @@
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <spdlog/spdlog.h>
 
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/synchronization/notification.h"
+#include "core/base/status.h"
 #include "gradport/v1/service.grpc.pb.h"
+#include "server/activity.h"
+#include "server/grpc_status.h"
 #include "server/handlers.h"
 #include "server/health.h"
+#include "server/jobs/service.h"
 #include "server/network_poller.h"
 
 namespace gradport {
 namespace {
 
-// A status travels percent-encoded in headers of at most 8 KiB. A long one has quoted something
-// long, so its middle goes.
-std::string Shortened(absl::string_view message) {
-  constexpr size_t kKeptAtEachEnd = 800;
-  if (message.size() <= 2 * kKeptAtEachEnd) return std::string(message);
-  const auto character_at = [&](size_t position) {
-    while (position > 0 && (message[position] & 0xC0) == 0x80) --position;  // Inside UTF-8.
-    return position;
-  };
-  return absl::StrCat(message.substr(0, character_at(kKeptAtEachEnd)), " ... ",
-                      message.substr(character_at(message.size() - kKeptAtEachEnd)));
-}
-
-grpc::Status ToGrpc(const absl::Status& status) {
-  if (status.ok()) return grpc::Status::OK;
-  if (absl::IsInternal(status)) spdlog::error("{}", absl::CHexEscape(status.message()));
-  return {static_cast<grpc::StatusCode>(status.code()), Shortened(status.message())};
-}
-
 class Service final : public v1::Gradport::Service {
  public:
-  Service(Tenant& tenant, NetworkPoller& poller) : tenant_(tenant), poller_(poller) {}
+  Service(Tenant& tenant, NetworkPoller& poller, Activity& activity)
+      : tenant_(tenant), poller_(poller), activity_(activity) {}
 
 #define GP_UNARY(Method, Request, Reply)                                                          \
   grpc::Status Method(grpc::ServerContext*, const v1::Request* request, v1::Reply* reply) final { \
-    return ToGrpc(Handle(tenant_, *request, *reply));                                             \
+    return ToGrpc(activity_.During([&] { return Handle(tenant_, *request, *reply); }));           \
   }
   GP_UNARY(GetInfo, GetInfoRequest, ServerInfo)
   GP_UNARY(ListDevices, ListDevicesRequest, DeviceList)
@@ -78,7 +62,7 @@ class Service final : public v1::Gradport::Service {
       return context->IsCancelled() ? absl::CancelledError() : absl::OkStatus();
     };
     const auto write = [&](const v1::FitResponse& reply) { writer->Write(reply); };
-    return ToGrpc(HandleFit(tenant_, *request, interrupt, write));
+    return ToGrpc(activity_.During([&] { return HandleFit(tenant_, *request, interrupt, write); }));
   }
 
   grpc::Status EvaluateStream(
@@ -88,9 +72,8 @@ class Service final : public v1::Gradport::Service {
     v1::EvaluateResponse reply;
     while (stream->Read(&request)) {
       poller_.NoteBusyStream();
-      if (const absl::Status status = Handle(tenant_, request, reply); !status.ok()) {
-        return ToGrpc(status);
-      }
+      const absl::Status status = activity_.During([&] { return Handle(tenant_, request, reply); });
+      if (!status.ok()) return ToGrpc(status);
       if (!stream->Write(reply)) break;
       // Freed now, while the client is busy with the reply.
       request.Clear();
@@ -102,6 +85,7 @@ class Service final : public v1::Gradport::Service {
  private:
   Tenant& tenant_;
   NetworkPoller& poller_;
+  Activity& activity_;
 };
 
 void ExpireTapes(Tenant& tenant, const absl::Notification& stopping) {
@@ -126,7 +110,9 @@ struct Server::State {
   Tenant tenant;  // Shared by all callers.
   absl::Notification stopping;
   NetworkPoller poller;
-  Service service{tenant, poller};
+  Activity activity;
+  Service service{tenant, poller, activity};
+  jobs::Service jobs;
   HealthService health{stopping};
   std::unique_ptr<grpc::Server> server;
   std::string address;
@@ -149,6 +135,11 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Device& device,
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.SetMaxReceiveMessageSize(options.limits.max_message_bytes);
   builder.RegisterService(&state->service).RegisterService(&state->health);
+  builder.RegisterService(&state->jobs);
+  if (!options.state_dir.empty()) {
+    GP_RETURN_IF_ERROR(state->jobs.Open(options.state_dir, options.limits.job_quota_bytes,
+                                        state->tenant, state->activity));
+  }
   state->server = builder.BuildAndStart();
   if (state->server == nullptr) {
     return absl::UnavailableError(
@@ -171,6 +162,7 @@ const std::string& Server::address() const { return state_->address; }
 void Server::Stop(std::chrono::milliseconds grace) {
   if (state_->stopping.HasBeenNotified()) return;
   state_->stopping.Notify();
+  state_->jobs.Stop();
   state_->server->Shutdown(std::chrono::system_clock::now() + grace);
   state_->tape_sweeper.join();
 }

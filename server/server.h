@@ -14,6 +14,7 @@ namespace gradport {
 struct ServerOptions {
   // HOST:PORT, where port 0 picks a free one, or unix:PATH.
   std::string listen = "127.0.0.1:50051";
+  std::string state_dir;  // Without one there are no jobs.
   Limits limits;
 };
 

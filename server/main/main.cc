@@ -14,7 +14,9 @@
 #include <filesystem>
 #include <iostream>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "core/base/status.h"
@@ -29,7 +31,6 @@ using namespace std::chrono_literals;
 struct Flags {
   ServerOptions server;
   DeviceOptions device;
-  std::string state_dir;
   std::string log_level = "info";
   bool exit_on_stdin_close = false;
   bool remove_socket_folder = false;
@@ -41,8 +42,10 @@ void Declare(CLI::App& app, Flags& flags) {
   app.add_option("--listen", flags.server.listen, "HOST:PORT (port 0 picks one), or unix:PATH");
   app.add_option("--device", flags.device.selector,
                  "gpu, cpu or an index; by default a GPU if there is one");
-  app.add_option("--state-dir", flags.state_dir,
-                 "Where compiled programs are kept; by default the driver's own folder");
+  app.add_option("--state-dir", flags.server.state_dir,
+                 "Where jobs and compiled programs are kept");
+  app.add_option("--job-quota", flags.server.limits.job_quota_bytes, "The disk that jobs may take")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
   app.add_option("--tape-expiry", flags.server.limits.tape_expiry_seconds,
                  "Seconds after which an unused tape is released")
       ->check(CLI::Range(0.1, 1e7));
@@ -53,6 +56,11 @@ void Declare(CLI::App& app, Flags& flags) {
   app.add_flag("--remove-socket-folder", flags.remove_socket_folder,
                "At the end, remove the folder of unix:PATH if it holds nothing else");
   app.add_flag("--list-devices", flags.list_devices, "Print the devices as JSON, and exit");
+  for (CLI::Option* option : app.get_options()) {
+    if (option == app.get_help_ptr()) continue;
+    const std::string name = absl::StrReplaceAll(option->get_lnames()[0], {{"-", "_"}});
+    option->envname("GRADPORT_" + absl::AsciiStrToUpper(name));
+  }
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): both run before any thread starts.
@@ -126,8 +134,9 @@ absl::Status Serve(const Flags& flags) {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   // Whoever read the log may be gone, and the server must still tidy up.
   std::signal(SIGPIPE, SIG_IGN);
-  if (!flags.state_dir.empty()) {
-    GP_RETURN_IF_ERROR(KeepProgramsIn(std::filesystem::absolute(flags.state_dir) / "programs"));
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is one more way for a disk to be full.
+  if (const std::string& state = flags.server.state_dir; !state.empty()) {
+    GP_RETURN_IF_ERROR(KeepProgramsIn(std::filesystem::absolute(state) / "programs"));
   }
   const int signals = OpenStopSignals();
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, Device::Open(flags.device));

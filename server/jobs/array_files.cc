@@ -1,0 +1,96 @@
+#include "server/jobs/array_files.h"
+
+#include <fcntl.h>
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "server/handles.h"
+#include "server/jobs/file.h"
+#include "server/wire_array.h"
+
+namespace gradport::jobs {
+namespace {
+
+absl::Status ForEachPiece(Device& device, const Argument& array,
+                          absl::FunctionRef<void(absl::string_view)> visit) {
+  const auto consume = [&](absl::string_view piece) {
+    visit(piece);
+    return absl::OkStatus();
+  };
+  if (const auto* host = std::get_if<HostView>(&array)) return consume(host->bytes);
+  return Download(device, *std::get<DeviceArrayPtr>(array), Order::kRowMajor, 4 << 20, consume);
+}
+
+}  // namespace
+
+ArrayFiles::ArrayFiles(std::filesystem::path folder, Device& device)
+    : folder_(std::move(folder)), device_(device) {
+  std::filesystem::create_directories(folder_);
+}
+
+absl::StatusOr<v1::Array> ArrayFiles::Describe(const Argument& array) {
+  const auto* resident = std::get_if<DeviceArrayPtr>(&array);
+  const ArrayType& type = resident ? (*resident)->type : std::get<HostView>(array).type;
+  ContentHash hash(ToString(type));
+  GP_RETURN_IF_ERROR(
+      ForEachPiece(device_, array, [&](absl::string_view piece) { hash.Append(piece); }));
+  v1::Array on_file;
+  WriteType(type, on_file);
+  on_file.set_handle(std::move(hash).Finish());
+  if (resident) Remember(on_file.handle(), *resident);
+  return on_file;
+}
+
+// In place: no record names the file until it is whole, and files that none names are swept away.
+absl::Status ArrayFiles::Save(const std::string& name, const Argument& array) {
+  File file(folder_ / name, O_WRONLY | O_CREAT | O_TRUNC);
+  int64_t offset = 0;
+  GP_RETURN_IF_ERROR(ForEachPiece(device_, array, [&](absl::string_view piece) {
+    file.Write(std::exchange(offset, offset + std::ssize(piece)), piece);
+  }));
+  file.Sync();
+  SyncFolder(folder_);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<DeviceArrayPtr> ArrayFiles::Load(const v1::Array& on_file) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (DeviceArrayPtr array = resident_[on_file.handle()].lock()) return array;
+  }
+  GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(on_file));
+  GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(device_, type, Order::kRowMajor));
+  GP_RETURN_IF_ERROR(File(folder_ / on_file.handle(), O_RDONLY)
+                         .ReadInPieces(type.bytes(), [&](absl::string_view piece) {
+                           return writer.Append(piece);
+                         }));
+  GP_ASSIGN_OR_RETURN(DeviceArrayPtr array, writer.Finish());
+  Remember(on_file.handle(), array);
+  return array;
+}
+
+v1::Array ArrayFiles::Read(const v1::Array& on_file) const {
+  v1::Array array = on_file;
+  array.clear_handle();
+  array.set_data(File(folder_ / on_file.handle(), O_RDONLY).Read(0, ReadType(array)->bytes()));
+  return array;
+}
+
+v1::Array ArrayFiles::ReadRows(const v1::Array& on_file, int64_t first, int64_t count) const {
+  const int64_t row_bytes = ReadType(on_file)->bytes() / on_file.shape(0);
+  v1::Array rows = on_file;
+  rows.clear_handle();
+  rows.set_shape(0, count);
+  rows.set_data(
+      File(folder_ / on_file.handle(), O_RDONLY).Read(first * row_bytes, count * row_bytes));
+  return rows;
+}
+
+void ArrayFiles::Remember(const std::string& name, const DeviceArrayPtr& array) {
+  const absl::MutexLock lock(&mutex_);
+  std::erase_if(resident_, [](const auto& entry) { return entry.second.expired(); });
+  resident_[name] = array;
+}
+
+}  // namespace gradport::jobs

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "core/runtime/executable.h"
+#include "gradport/v1/array.pb.h"
+
+namespace gradport::jobs {
+
+// A folder of row-major arrays, each named by its content. An array *on file* is a message with a
+// type, a shape and that name as its handle. Thread-safe. It throws when the disk fails.
+class ArrayFiles {
+ public:
+  ArrayFiles(std::filesystem::path folder, Device& device);
+
+  // What the array is called once it is on file. It writes nothing.
+  absl::StatusOr<v1::Array> Describe(const Argument& array);
+  absl::Status Save(const std::string& name, const Argument& array);
+
+  // Shares the copy that is on the device, if there still is one.
+  absl::StatusOr<DeviceArrayPtr> Load(const v1::Array& on_file);
+  // As an inline array: whole, or `count` rows of it.
+  v1::Array Read(const v1::Array& on_file) const;
+  v1::Array ReadRows(const v1::Array& on_file, int64_t first, int64_t count) const;
+
+ private:
+  void Remember(const std::string& name, const DeviceArrayPtr& array);
+
+  const std::filesystem::path folder_;
+  Device& device_;
+  absl::Mutex mutex_;
+  std::map<std::string, std::weak_ptr<const DeviceArray>> resident_;
+};
+
+}  // namespace gradport::jobs

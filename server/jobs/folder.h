@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "server/jobs/array_files.h"
+#include "server/jobs/file.h"
+#include "server/jobs/records.h"
+#include "server/tenant.h"
+
+namespace gradport::jobs {
+
+// The jobs in a state folder, with their arrays and results. Thread-safe. It throws when the disk
+// fails, and a change that throws has not happened.
+class Folder {
+ public:
+  // Locks the folder, and removes what a crash left half written. Handles in requests are
+  // `tenant`'s.
+  Folder(const std::filesystem::path& path, int64_t quota_bytes, Tenant& tenant);
+
+  absl::StatusOr<v1::Job> Submit(const v1::JobRequest& request);
+  absl::StatusOr<v1::Job> Get(const std::string& id);
+  absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request);
+  absl::Status Fetch(const v1::FetchRequest& request,
+                     absl::FunctionRef<bool(const v1::ArrayChunk&)> write);
+  absl::Status Delete(const std::string& id);
+
+  // Changes a job that has not ended. False if there is no such job.
+  bool Update(const std::string& id, absl::FunctionRef<void(Record&)> change);
+  std::optional<Record> OldestUnfinished();
+  v1::JobRequest RequestOf(const std::string& id);
+
+  const std::filesystem::path& path() const { return path_; }
+  ArrayFiles& arrays() { return arrays_; }
+  std::filesystem::path ResultFile(const std::string& id, const std::string& name) const;
+
+ private:
+  absl::StatusOr<v1::Job> Add(const v1::JobRequest& request);
+  absl::Status CheckQuota(double more_bytes);
+  // Removes the files that no record names, and sets aside room for the next deletion.
+  void Sweep();
+
+  const std::filesystem::path path_;
+  const int64_t quota_bytes_;
+  Tenant& tenant_;
+  const std::unique_ptr<File> lock_;
+
+  absl::Mutex adding_;  // Held while files exist that no record names yet. Taken before `mutex_`.
+  absl::Mutex mutex_;   // Guards the records.
+  Records records_;
+  ArrayFiles arrays_;
+};
+
+// Of one item in a result.
+int64_t RowBytes(const v1::Array& row);
+
+}  // namespace gradport::jobs

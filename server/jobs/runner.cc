@@ -1,0 +1,181 @@
+#include "server/jobs/runner.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/escaping.h"
+#include "core/base/status.h"
+#include "server/jobs/work.h"
+
+namespace gradport::jobs {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = Activity::Clock;
+
+constexpr int kMaxAttempts = 3;
+
+void NoteChunk(int64_t count, const Chunk& chunk, const DeviceInfo& device, v1::Job& job) {
+  const auto alike = [&](const v1::Job::Span& span) {
+    return span.device() == device.name && span.driver() == device.driver &&
+           span.release() == GRADPORT_VERSION;
+  };
+  if (job.spans().empty() || !alike(*job.spans().rbegin())) {
+    v1::Job::Span& span = *job.add_spans();
+    span.set_first_item(job.first_item() + job.finished_items());
+    span.set_device(device.name);
+    span.set_driver(device.driver);
+    span.set_release(GRADPORT_VERSION);
+  }
+  v1::Job::Span& span = *job.mutable_spans()->rbegin();
+  span.set_items(span.items() + count);
+  job.set_finished_items(job.finished_items() + count);
+  job.set_repeatable(job.repeatable() && chunk.repeatable);
+  if (job.failed_items() == 0 && !chunk.failures.empty()) {
+    const auto& [item, reason] = *chunk.failures.begin();
+    job.set_first_failure(absl::StrCat("item ", item, ": ", reason));
+  }
+  job.set_failed_items(job.failed_items() + std::ssize(chunk.failures));
+}
+
+// Drivers keep their programs in the state folder too, and fail in their own words.
+bool IsNearlyFull(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::space(folder, ignored).available < 16 << 20;
+}
+
+}  // namespace
+
+Runner::Runner(Folder& folder, const Tenant& tenant, const Activity& callers)
+    : folder_(folder), tenant_(tenant), callers_(callers), thread_(&Runner::Loop, this) {}
+
+Runner::~Runner() {
+  Stop();
+  thread_.join();
+}
+
+void Runner::Wake() {
+  const absl::MutexLock lock(&mutex_);
+  woken_ = true;
+}
+
+void Runner::Abandon(const std::string& id) {
+  const absl::MutexLock lock(&mutex_);
+  if (id == running_) abandoned_ = true;
+}
+
+void Runner::Stop() {
+  const absl::MutexLock lock(&mutex_);
+  if (std::exchange(stopping_, true)) return;
+  woken_ = abandoned_ = true;
+  Settle(running_, absl::CancelledError(), /*may_pass=*/true);
+}
+
+void Runner::Loop() {
+  while (true) {
+    std::optional<v1::Job> job;
+    absl::Status outcome;
+    const absl::Status disk = WithDisk([&] {
+      job = Claim();
+      if (job) outcome = Run(*job);
+      return absl::OkStatus();
+    });
+    const bool blocked = absl::IsResourceExhausted(disk) ||
+                         (absl::IsInternal(outcome) && IsNearlyFull(folder_.path()));
+    outcome.Update(disk);
+    if (job && !outcome.ok()) Settle(job->id(), outcome, blocked || absl::IsCancelled(outcome));
+
+    const absl::MutexLock lock(&mutex_);
+    running_.clear();
+    if (blocked) mutex_.AwaitWithTimeout(absl::Condition(&stopping_), absl::Seconds(1));
+    if (!job && !blocked) mutex_.Await(absl::Condition(&woken_));
+    if (stopping_) return;
+    woken_ = false;
+  }
+}
+
+std::optional<v1::Job> Runner::Claim() {
+  const absl::MutexLock lock(&mutex_);
+  while (!stopping_) {
+    std::optional<Record> next = folder_.OldestUnfinished();
+    if (!next) break;
+    const bool found = folder_.Update(next->job.id(), [&](Record& record) {
+      // An attempt that this process began has not brought it down.
+      if (record.job.id() != last_claimed_) ++record.attempts;
+      const bool fatal = record.attempts > kMaxAttempts;
+      record.job.set_state(fatal ? v1::Job::STATE_FAILED : v1::Job::STATE_RUNNING);
+      record.job.set_message(fatal ? "the server went down three times at this point of it" : "");
+      *next = record;
+    });
+    if (!found || HasEnded(next->job)) continue;
+    last_claimed_ = running_ = next->job.id();
+    abandoned_ = false;
+    return next->job;
+  }
+  return std::nullopt;
+}
+
+absl::Status Runner::Run(v1::Job job) {
+  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work,
+                      Work::Create(folder_.RequestOf(job.id()), folder_.arrays(), tenant_));
+  std::map<std::string, File> files;
+  for (const auto& [name, row] : job.results())
+    files.try_emplace(name, folder_.ResultFile(job.id(), name), O_WRONLY);
+
+  Clock::time_point next_record = turn_began_ = Clock::now();
+  while (!HasEnded(job)) {
+    if (const int64_t count = std::min(job.chunk_size(), job.items() - job.finished_items())) {
+      GP_ASSIGN_OR_RETURN(const Chunk chunk,
+                          work->Run(job.first_item() + job.finished_items(), count,
+                                    job.chunk_size(), [&] { return AwaitTurn(); }));
+      for (const auto& [name, row] : job.results()) {
+        const std::string& bytes = chunk.rows.at(name);
+        if (bytes.size() != count * RowBytes(row))
+          return absl::InvalidArgumentError("the target must be a scalar of the model's dtype");
+        files.at(name).Write(job.finished_items() * RowBytes(row), bytes);
+      }
+      NoteChunk(count, chunk, tenant_.device.info(), job);
+    }
+    if (job.finished_items() == job.items()) job.set_state(v1::Job::STATE_SUCCEEDED);
+
+    // Waiting for the disk can take longer than a chunk, so it gets a fiftieth of the time.
+    const Clock::time_point now = Clock::now();
+    if (now < next_record && !HasEnded(job)) continue;
+    for (auto& [name, file] : files) file.Sync();
+    const auto record_progress = [&](Record& record) {
+      record.job = job;
+      record.attempts = abandoned_ ? 0 : 1;
+    };
+    if (!folder_.Update(job.id(), record_progress)) break;
+    next_record = now + std::min<Clock::duration>(50 * (Clock::now() - now), 5s);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Runner::AwaitTurn() {
+  // Callers that never pause still leave the job a twentieth of the time.
+  const Clock::time_point now = Clock::now();
+  const Clock::time_point limit = now + std::min<Clock::duration>(19 * (now - turn_began_), 10s);
+  while (callers_.busy() && !abandoned_ && Clock::now() < limit) std::this_thread::sleep_for(1ms);
+  turn_began_ = Clock::now();
+  return abandoned_ ? absl::CancelledError() : absl::OkStatus();
+}
+
+void Runner::Settle(const std::string& id, const absl::Status& status, bool may_pass) {
+  if (!absl::IsCancelled(status))
+    spdlog::warn("job {}: {}", id, absl::CHexEscape(status.message()));
+  // If this cannot be written either, the job is simply run again.
+  WithDisk([&] {
+    folder_.Update(id, [&](Record& record) {
+      record.job.set_state(may_pass ? v1::Job::STATE_QUEUED : v1::Job::STATE_FAILED);
+      record.job.set_message(std::string(status.message()));
+      record.attempts = 0;
+    });
+    return absl::OkStatus();
+  }).IgnoreError();
+}
+
+}  // namespace gradport::jobs

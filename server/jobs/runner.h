@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "absl/synchronization/mutex.h"
+#include "server/activity.h"
+#include "server/jobs/folder.h"
+
+namespace gradport::jobs {
+
+// The thread that runs a folder's jobs, oldest first, whenever callers leave the device alone.
+class Runner {
+ public:
+  Runner(Folder& folder, const Tenant& tenant, const Activity& callers);
+  ~Runner();
+
+  // There may be a new job.
+  void Wake();
+  // The job has been cancelled or deleted.
+  void Abandon(const std::string& id);
+  // Records that the running job did not bring the server down, and returns at once.
+  void Stop();
+
+ private:
+  void Loop();
+  // Marks the next job as running.
+  std::optional<v1::Job> Claim();
+  absl::Status Run(v1::Job job);
+  // Waits for a turn on the device. An error means that the job must stop.
+  absl::Status AwaitTurn();
+  void Settle(const std::string& id, const absl::Status& status, bool may_pass);
+
+  Folder& folder_;
+  const Tenant& tenant_;
+  const Activity& callers_;
+  Activity::Clock::time_point turn_began_;
+  std::string last_claimed_;
+
+  absl::Mutex mutex_;  // Guards the next three.
+  bool stopping_ = false;
+  bool woken_ = false;
+  std::string running_;
+  std::atomic<bool> abandoned_ = false;
+  std::thread thread_;
+};
+
+}  // namespace gradport::jobs

@@ -1,0 +1,63 @@
+// What a job computes. It calls the same handlers as a client does.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "gradport/v1/jobs.pb.h"
+#include "server/jobs/array_files.h"
+#include "server/tenant.h"
+
+namespace gradport::jobs {
+
+struct Chunk {
+  std::map<std::string, std::string> rows;  // The bytes that it adds to each result.
+  bool repeatable = true;
+  std::map<int64_t, std::string> failures;  // By item.
+};
+
+// Asked before each use of the device. An error from it ends the chunk.
+using Interrupt = absl::FunctionRef<absl::Status()>;
+
+class Work {
+ public:
+  // The arrays of `request` are on file. Reports the faults that show without running it.
+  static absl::StatusOr<std::unique_ptr<Work>> Create(const v1::JobRequest& request,
+                                                      ArrayFiles& files, const Tenant& owner);
+  virtual ~Work() = default;
+
+  // Its kind, all_items, chunk_size, results and parameters.
+  const v1::Job& outline() const { return outline_; }
+
+  // Items from `first` on. `count` is below `chunk_size` only in the last chunk.
+  virtual absl::StatusOr<Chunk> Run(int64_t first, int64_t count, int64_t chunk_size,
+                                    Interrupt interrupt) = 0;
+
+ protected:
+  Work(v1::JobRequest request, ArrayFiles& files, const Tenant& owner);
+
+  // Readies the model, and fills in the outline.
+  virtual absl::Status Prepare() = 0;
+
+  // Compiles the request's definition as `model_`.
+  absl::Status Compile();
+  absl::Status CheckPoints(const v1::Array& points, absl::string_view what) const;
+  void AddResult(const std::string& name, const ArrayType& row);
+
+  v1::JobRequest request_;  // Its data is in `tenant_`, and its small arrays are inline.
+  ArrayFiles& files_;
+  Tenant tenant_;  // Out of every client's reach.
+  v1::ModelInfo model_;
+  v1::Job outline_;
+};
+
+std::unique_ptr<Work> MakeEvaluations(const v1::JobRequest& request, ArrayFiles& files,
+                                      const Tenant& owner);
+std::unique_ptr<Work> MakeFits(const v1::JobRequest& request, ArrayFiles& files,
+                               const Tenant& owner);
+
+}  // namespace gradport::jobs
