@@ -19,7 +19,8 @@ absl::StatusOr<std::string> ReadModel(const Options& options) {
 }
 
 absl::StatusOr<Client> Connect(const Options& options) {
-  if (options.server.empty()) return Client::StartPrivate({.device = options.device});
+  if (options.server.empty())
+    return Client::StartPrivate({.device = options.device, .state_dir = options.state_dir});
   if (!options.device.empty()) {
     return Invalid("--device is for a private server, and the one at ", Printable(options.server),
                    " has its device already");
@@ -70,6 +71,7 @@ absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
       purpose == Purpose::kPredict ||
       (purpose == Purpose::kEvaluate && !outputs.empty() && !options.hessian);
   Names required = NamesIn(model, purpose == Purpose::kEvaluate);
+  required.erase(options.weights);  // A job makes them.
   if (may_skip_target) {
     GP_ASSIGN_OR_RETURN(const Inspection needed, client.Inspect(text, outputs));
     required = NamesIn(needed, true);
@@ -118,6 +120,23 @@ absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
     (fixed ? call.definition.data : call.request.inputs).insert(*found);
   }
   return call;
+}
+
+absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& options) {
+  FitRequest request = {.minimize = options.minimize,
+                        .seed = options.random_seed,
+                        .outputs = options.outputs,
+                        .max_iterations = options.max_iterations,
+                        .max_hessian_size = options.max_hessian_size};
+  for (const auto& [name, role] : call.model.names) {
+    if (role == Role::kParam && !options.wrt.empty()) {
+      return Invalid("--wrt is for a bare expression. To hold a param fixed, declare it as data");
+    }
+    const auto given = call.request.inputs.find(name);
+    if (given == call.request.inputs.end()) continue;
+    (role == Role::kInput ? request.inputs : request.start).insert(*given);
+  }
+  return request;
 }
 
 }  // namespace gradport::client

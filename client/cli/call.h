@@ -36,6 +36,9 @@ enum class Purpose : uint8_t {
 // Connects, and reads just the arrays that the model uses. Warnings go to standard error.
 absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose);
 
+// What is given for a parameter is its start.
+absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& options);
+
 void Warn(absl::string_view message);
 
 }  // namespace gradport::client

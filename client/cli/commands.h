@@ -29,6 +29,21 @@ struct Options {
   uint64_t random_seed = 0;
   int64_t max_iterations = 0;
   int64_t max_hessian_size = 0;
+
+  std::string points;  // A file.
+  bool jacobian = false;
+  int64_t chunk_size = 0;
+  bool fit = false;
+  std::string starts;  // A file.
+  int64_t random_starts = 0;
+  int64_t bootstraps = 0;
+  int64_t folds = 0;
+  std::string weights;
+  std::string request_id;
+  std::string job;
+  std::string out;
+  std::string shard;
+  std::string state_dir;  // Of a private server.
 };
 
 struct Output {
@@ -41,5 +56,15 @@ absl::StatusOr<Output> Explain(const Options& options);
 absl::StatusOr<Output> Fit(const Options& options);
 absl::StatusOr<Output> Predict(const Options& options);
 absl::StatusOr<Output> Devices(const Options& options);
+
+absl::StatusOr<Output> SubmitJob(const Options& options);
+absl::StatusOr<Output> GetJob(const Options& options);
+absl::StatusOr<Output> ListJobs(const Options& options);
+absl::StatusOr<Output> WatchJob(const Options& options);
+absl::StatusOr<Output> FetchJob(const Options& options);
+absl::StatusOr<Output> CancelJob(const Options& options);
+absl::StatusOr<Output> DeleteJob(const Options& options);
+absl::StatusOr<Output> Batch(const Options& options);
+absl::StatusOr<Output> MergeBatch(const Options& options);
 
 }  // namespace gradport::client

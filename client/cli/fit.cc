@@ -13,23 +13,6 @@
 namespace gradport::client {
 namespace {
 
-absl::StatusOr<FitRequest> RequestFor(const Call& call, const Options& options) {
-  FitRequest request = {.minimize = options.minimize,
-                        .seed = options.random_seed,
-                        .outputs = options.outputs,
-                        .max_iterations = options.max_iterations,
-                        .max_hessian_size = options.max_hessian_size};
-  for (const auto& [name, role] : call.model.names) {
-    if (role == Role::kParam && !options.wrt.empty()) {
-      return Invalid("--wrt is for a bare expression. To hold a param fixed, declare it as data");
-    }
-    const auto given = call.request.inputs.find(name);
-    if (given == call.request.inputs.end()) continue;
-    (role == Role::kInput ? request.inputs : request.start).insert(*given);
-  }
-  return request;
-}
-
 // A line for each change of method, and then one a second, on standard error.
 class ProgressPrinter {
  public:
@@ -100,7 +83,7 @@ std::string Tabulate(const FitResult& fit, const Model& model, const Call& call,
 
 absl::StatusOr<Output> Fit(const Options& options) {
   GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, Purpose::kFit));
-  GP_ASSIGN_OR_RETURN(const FitRequest request, RequestFor(call, options));
+  GP_ASSIGN_OR_RETURN(const FitRequest request, FitRequestFor(call, options));
   const absl::StatusOr<Model> model = call.client.Compile(call.definition);
   GP_RETURN_IF_ERROR(call.Blame(model.status()));
   const absl::StatusOr<FitResult> fit = model->Fit(request, ProgressPrinter());

@@ -6,8 +6,12 @@
 namespace gradport::client {
 namespace {
 
-void AddCommonFlags(CLI::App& command, Options& options) {
+void AddJsonFlag(CLI::App& command, Options& options) {
   command.add_flag("--json", options.json, "Print JSON in place of a table");
+}
+
+void AddCommonFlags(CLI::App& command, Options& options) {
+  AddJsonFlag(command, options);
   command.add_option("--server", options.server, "A running server. By default, a private one")
       ->type_name("ADDR")
       ->envname("GRADPORT_SERVER");
@@ -59,14 +63,80 @@ void AddFitFlags(CLI::App& command, Options& options) {
       ->check(CLI::PositiveNumber);
 }
 
+void AddJobFlags(CLI::App& command, Options& options) {
+  AddFitFlags(command, options);
+  command.remove_option(command.get_option("--output"));
+  command.remove_option(command.get_option("--wrt"));
+  CLI::App& kinds = *command.add_option_group("Kinds of job")->require_option(0, 1);
+  auto* points =
+      kinds.add_option("--points", options.points,
+                       "Evaluate each row of this .npy or .csv: a flat, unconstrained vector");
+  kinds.add_flag("--fit", options.fit, "Fit once");
+  kinds.add_option("--starts", options.starts, "Fit from each row of such a file");
+  for (const auto& [name, count, help] :
+       {std::tuple("--random-starts", &options.random_starts, "Fit from this many starts"),
+        std::tuple("--bootstrap", &options.bootstraps, "Refit to this many resamples"),
+        std::tuple("--folds", &options.folds, "Refit without each of this many parts")}) {
+    kinds.add_option(name, *count, help)->check(CLI::PositiveNumber);
+  }
+  command.add_flag("--jacobian", options.jacobian, "Add the constraints' log Jacobian")
+      ->needs(points);
+  command.add_option("--chunk-size", options.chunk_size, "Points that run together")->needs(points);
+  command.add_option("--weights", options.weights, "The data vector that resampling replaces")
+      ->type_name("NAME");
+  for (const char* of_fits :
+       {"--weights", "--minimize", "--seed", "--max-iterations", "--max-hessian-size"})
+    command.get_option(of_fits)->excludes(points);
+}
+
+using Command = decltype(&Eval);
+
+CLI::App& AddCommand(CLI::App& parent, const char* name, Command run, Command& chosen,
+                     const char* help) {
+  // A subcommand's callback comes before its parent's.
+  return *parent.add_subcommand(name, help)->callback([&chosen, run] {
+    if (chosen == nullptr) chosen = run;
+  });
+}
+
+void AddJobCommands(CLI::App& app, Options& options, Command& chosen) {
+  CLI::App& jobs = *app.add_subcommand("jobs", "Work that a server keeps and finishes");
+  jobs.require_subcommand(1);
+  CLI::App& submit = AddCommand(jobs, "submit", SubmitJob, chosen, "Start a job, and print its ID");
+  AddJobFlags(submit, options);
+  submit.add_option("--request-id", options.request_id, "Submitting it again makes no second job");
+  AddCommonFlags(AddCommand(jobs, "list", ListJobs, chosen, "Show all jobs"), options);
+  for (const auto& [name, run, help] :
+       {std::tuple("get", &GetJob, "Show one job"),
+        std::tuple("watch", &WatchJob, "Follow a job until it ends"),
+        std::tuple("fetch", &FetchJob, "Save a job's finished rows"),
+        std::tuple("cancel", &CancelJob, "Stop a job, and keep what is finished"),
+        std::tuple("delete", &DeleteJob, "Stop a job, and free its disk")}) {
+    CLI::App& command = AddCommand(jobs, name, run, chosen, help);
+    command.add_option("ID", options.job, "From submit or list")->required();
+    if (run == &FetchJob) command.add_option("--out", options.out, "A folder")->required();
+    AddCommonFlags(command, options);
+  }
+
+  CLI::App& batch = AddCommand(app, "batch", Batch, chosen, "Run a job here, resumably");
+  AddJobFlags(batch, options);
+  batch.remove_option(batch.get_option("--server"));
+  batch.add_option("--out", options.out, "The folder of the results")->type_name("DIR");
+  batch.add_option("--shard", options.shard, "This share, from 0. By default, the scheduler's")
+      ->type_name("I/N");
+  CLI::App& merge = AddCommand(batch, "merge", MergeBatch, chosen, "Join the shards of a folder");
+  merge.add_option("DIR", options.out, "The shards' --out")->required();
+  AddJsonFlag(merge, options);
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Exact gradients of statistical models, on a GPU.", "gradport");
   app.set_version_flag("--version", "gradport " GRADPORT_VERSION);
   app.require_subcommand(0, 1);
   Options options;
-  decltype(&Eval) chosen = nullptr;
-  const auto add = [&](const char* name, decltype(chosen) run, const char* help) -> CLI::App& {
-    return *app.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+  Command chosen = nullptr;
+  const auto add = [&](const char* name, Command run, const char* help) -> CLI::App& {
+    return AddCommand(app, name, run, chosen, help);
   };
   AddFitFlags(add("fit", Fit, "Estimate a model's parameters, with standard errors"), options);
   AddModelFlags(add("predict", Predict, "Compute outputs from a fit's JSON and new rows"), options);
@@ -75,6 +145,7 @@ int Main(int argc, char** argv) {
   AddDerivativeFlags(explain, options);
   explain.add_flag("--source", options.source, "Add the OpenCL source");
   AddCommonFlags(add("devices", Devices, "List devices, and say why one is missing"), options);
+  AddJobCommands(app, options, chosen);
   CLI11_PARSE(app, argc, argv);
   if (chosen == nullptr) {
     std::cerr << app.help();

@@ -1,120 +1,18 @@
 #include "gradport/client.h"
 
 #include <google/protobuf/util/json_util.h>
-#include <grpcpp/create_channel.h>
 
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 
-#include "client/cpp/private_server.h"
+#include "client/cpp/connection.h"
 #include "client/cpp/stream_call.h"
 #include "client/cpp/wire.h"
 #include "core/base/status.h"
-#include "gradport/v1/service.grpc.pb.h"
 
 namespace gradport::client {
-namespace {
 
-using Stub = v1::Gradport::Stub;
-
-constexpr size_t kChunkBytes = size_t{1} << 20;
-
-// For calls that compute nothing, so that a dead server cannot hang the caller in them.
-void SetShortDeadline(grpc::ClientContext& context) {
-  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(20));
-}
-
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  // Proxy variables are set for the web, and would divert even loopback.
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // Retries cost a copy of every message, and would count a handle twice.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // A shared subchannel would carry an earlier client's failure and back-off over to this one.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-}
-
-}  // namespace
-
-// A channel, and the private server at its other end if there is one.
-class Connection final : public Remote, public std::enable_shared_from_this<Connection> {
- public:
-  Connection(std::string address, std::unique_ptr<PrivateServer> server)
-      : address_(std::move(address)), server_(std::move(server)), stub_(OpenChannel(address_)) {}
-
-  const std::string& address() const { return address_; }
-  Stub& stub() { return stub_; }
-
-  absl::Status Check(const grpc::Status& status) const {
-    const auto code = static_cast<absl::StatusCode>(status.error_code());
-    if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kDeadlineExceeded) {
-      return {code, status.error_message()};
-    }
-    return {code, absl::StrCat("no answer from the gradport server at ", address_, ": ",
-                               status.error_message())};
-  }
-
-  template <typename In, typename Out>
-  absl::StatusOr<Out> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const In&, Out*),
-                           const In& request, bool quick = false) {
-    grpc::ClientContext context;
-    if (quick) SetShortDeadline(context);
-    Out response;
-    GP_RETURN_IF_ERROR(Check((stub_.*method)(&context, request, &response)));
-    return response;
-  }
-
-  absl::StatusOr<Array> Upload(const Array& array) override {
-    if (array.resident()) return array;
-    GP_RETURN_IF_ERROR(array.As(array.dtype()).status());
-    grpc::ClientContext context;
-    v1::Array stored;
-    const auto writer = stub_.Upload(&context, &stored);
-    v1::ArrayChunk chunk;
-    EncodeHeader(array, *chunk.mutable_header());
-    absl::string_view rest = array.bytes();
-    do {
-      const absl::string_view piece = rest.substr(0, kChunkBytes);
-      rest.remove_prefix(piece.size());
-      chunk.mutable_data()->assign(piece.data(), piece.size());
-      if (!writer->Write(chunk)) break;  // Finish says why.
-      chunk.clear_header();
-    } while (!rest.empty());
-    writer->WritesDone();
-    GP_RETURN_IF_ERROR(Check(writer->Finish()));
-    return Decode(stored, *this);
-  }
-
-  std::shared_ptr<const std::string> Adopt(std::string handle) override {
-    return {new std::string(std::move(handle)),
-            [self = shared_from_this()](const std::string* owned) {
-              v1::ReleaseRequest request;
-              request.add_handles(*owned);
-              delete owned;
-              // If it fails, the handle or the server is gone already.
-              self->Call(&Stub::Release, request, /*quick=*/true).IgnoreError();
-            }};
-  }
-
-  // `message` names the subject. `tape`, if given, receives the reply's tape.
-  absl::StatusOr<Reply> Evaluate(const Request& request, v1::EvaluateRequest& message,
-                                 Encoder encoder,
-                                 std::shared_ptr<const std::string>* tape = nullptr) {
-    GP_RETURN_IF_ERROR(encoder.Put(request, message));
-    message.set_keep_tape(tape != nullptr);
-    GP_ASSIGN_OR_RETURN(auto response, Call(&Stub::Evaluate, message));
-    if (tape != nullptr) *tape = Adopt(response.tape());
-    return Decode(response, *this);
-  }
-
- private:
-  std::string address_;
-  std::unique_ptr<PrivateServer> server_;
-  Stub stub_;
-};
+using Stub = Connection::Stub;
 
 absl::StatusOr<Reply> Tape::Backward(Array seed) const {
   return Evaluate({.skip_value = true, .gradient = true, .seed = std::move(seed)});
@@ -245,7 +143,8 @@ absl::StatusOr<Client> Client::Connect(std::string address) {
 }
 
 absl::StatusOr<Client> Client::StartPrivate(const PrivateServerOptions& options) {
-  GP_ASSIGN_OR_RETURN(auto server, PrivateServer::Start(options.program, options.device));
+  GP_ASSIGN_OR_RETURN(auto server,
+                      PrivateServer::Start(options.program, options.device, options.state_dir));
   std::string address = server->address();
   return Client(std::make_shared<Connection>(std::move(address), std::move(server)));
 }
@@ -272,14 +171,7 @@ absl::StatusOr<Array> Client::Download(const Array& array, Order order) const {
   request.set_handle(array.handle());
   request.set_order(Encode(order));
   grpc::ClientContext context;
-  const auto reader = connection_->stub().Download(&context, request);
-  std::string bytes;
-  bytes.reserve(array.size() * ByteSize(array.dtype()));
-  for (v1::ArrayChunk chunk; reader->Read(&chunk);) bytes += chunk.data();
-  GP_RETURN_IF_ERROR(connection_->Check(reader->Finish()));
-  Array host = Array::FromBytes(array.dtype(), array.shape(), order, std::move(bytes));
-  GP_RETURN_IF_ERROR(host.status());
-  return host;
+  return connection_->Receive(*connection_->stub().Download(&context, request));
 }
 
 absl::StatusOr<Inspection> Client::Inspect(const Source& source,

@@ -123,7 +123,8 @@ absl::StatusOr<std::string> ServerProcess::ReadUntil(int end) {
 }
 
 absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(const std::string& program,
-                                                                    const std::string& device) {
+                                                                    const std::string& device,
+                                                                    const std::string& state_dir) {
   const std::string parent = SocketParent();
   std::string folder = parent + "/gradport-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) {
@@ -132,12 +133,15 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(const std::s
   }
   std::unique_ptr<PrivateServer> server(new PrivateServer(folder));
 
-  std::vector<std::string> arguments = {"--listen",
-                                        server->address(),
-                                        "--exit-on-stdin-close",
-                                        "--remove-socket-folder",
-                                        "--log-level",
-                                        "warn"};
+  std::vector<std::string> arguments = {
+      "--listen",
+      server->address(),
+      "--exit-on-stdin-close",
+      "--remove-socket-folder",
+      "--state-dir",  // Even if empty, or the environment's counts.
+      state_dir,
+      "--log-level",
+      "warn"};
   if (!device.empty()) arguments.insert(arguments.end(), {"--device", device});
   GP_ASSIGN_OR_RETURN(server->process_, ServerProcess::Start(program, std::move(arguments)));
   GP_RETURN_IF_ERROR(server->process_->ReadUntil('\n').status());  // "listening on ..."

@@ -39,7 +39,8 @@ class PrivateServer {
  public:
   // Returns once the server answers.
   static absl::StatusOr<std::unique_ptr<PrivateServer>> Start(const std::string& program,
-                                                              const std::string& device);
+                                                              const std::string& device,
+                                                              const std::string& state_dir);
   PrivateServer(const PrivateServer&) = delete;
   PrivateServer& operator=(const PrivateServer&) = delete;
   ~PrivateServer();

@@ -1,4 +1,5 @@
-"""Measures the service apart from its kernels: uploads, round trips, merging and compile times."""
+"""Measures the service apart from its kernels: uploads,
+round trips, merging, compiles and jobs."""
 
 import argparse
 import contextlib
@@ -120,6 +121,36 @@ def python_overhead(gp: gradport.Connection, bare: str, seconds: float) -> Figur
     return {name: 1e6 * statistics.median(each) for name, each in times.items()}
 
 
+def job_rate(gp: gradport.Connection, rows: int) -> Figures:
+    """Points a second: from a job's submit to its results, and in batched calls of its width."""
+    model = gp.compile(REGRESSION, regression_data(rows, 20))
+    points = np.random.default_rng(0).normal(0, 0.1, (100_000, model.ndim))
+    trial = model.submit_points(points)
+    width = trial.status()["chunk_size"]
+    trial.delete()
+    batches = [points[k : k + width] for k in range(0, len(points) - width + 1, width)]
+    model.value_and_grad_batch(batches[0])
+
+    def seconds(action: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        action()
+        return time.perf_counter() - start
+
+    def calls() -> object:
+        return [model.value_and_grad_batch(batch) for batch in batches]
+
+    turns = [
+        (seconds(calls), seconds(lambda: model.submit_points(points).wait())) for _ in range(3)
+    ]
+    called, queued = np.median(turns, axis=0)
+    return {
+        "rows": rows,
+        "width": width,
+        "batched": width * len(batches) / called,
+        "job": len(points) / queued,
+    }
+
+
 def measure(programs: Path, device: str, scale: float, seconds: float, state: str) -> Figures:
     server: list[str | Path] = [programs / "gradport-server", "--listen", "127.0.0.1:0"]
     server += ["--exit-on-stdin-close", "--log-level", "warn", "--state-dir", state]
@@ -139,6 +170,7 @@ def measure(programs: Path, device: str, scale: float, seconds: float, state: st
         rows = math.ceil(4_000_000 * scale)
         figures |= from_cpp([driver, address, bare, str(rows), str(seconds)], pid)
         figures["python"] = python_overhead(gp, bare, seconds)
+        figures["job"] = job_rate(gp, math.ceil(1_000_000 * scale))
     return figures
 
 
@@ -171,6 +203,11 @@ def describe(figures: Figures) -> Iterator[str]:
         f"Python call: {python['client_us']:.0f} us, {python['client_us'] - python['raw_us']:.0f} "
         f"more than its bytes on a bare stream to the same server; "
         f"an echo {python['echo_us']:.0f} us"
+    )
+    job = figures["job"]
+    yield (
+        f"a job of 100,000 points over {job['rows']:,} rows: {job['job']:.0f} a second, "
+        f"{job['job'] / job['batched']:.0%} of batched calls of {job['width']}"
     )
     one = merging["one"]["per_second"]
     yield (

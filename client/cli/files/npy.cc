@@ -145,4 +145,16 @@ absl::StatusOr<Array> ReadNpy(const std::string& path) {
   return reader->second(file, header);
 }
 
+std::string NpyHeader(DType dtype, const Shape& shape) {
+  constexpr size_t kPrefixBytes = 10;
+  constexpr size_t kAlignment = 64;
+  std::string text = absl::StrCat("{'descr': '<", IsFloating(dtype) ? "f" : "i", ByteSize(dtype),
+                                  "', 'fortran_order': False, 'shape': (");
+  for (const int64_t size : shape) absl::StrAppend(&text, size, ",");
+  text += ")}";
+  text.append(kAlignment - 1 - (kPrefixBytes + text.size()) % kAlignment, ' ').push_back('\n');
+  return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(text.size() % 256) +
+         static_cast<char>(text.size() / 256) + text;
+}
+
 }  // namespace gradport::client

@@ -11,6 +11,7 @@ from gradport.errors import (
     DataChanged,
     Error,
     InvalidArgument,
+    JobFailed,
     NotFound,
     PermissionDenied,
     ResourceExhausted,
@@ -19,6 +20,7 @@ from gradport.errors import (
 from gradport.evaluation import Evaluation, Tape
 from gradport.fit import Fit, FitWarning
 from gradport.handles import DeviceArray
+from gradport.jobs import Job
 from gradport.model import Model
 
 __all__ = [
@@ -30,6 +32,8 @@ __all__ = [
     "Fit",
     "FitWarning",
     "InvalidArgument",
+    "Job",
+    "JobFailed",
     "Model",
     "NotFound",
     "PermissionDenied",

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -14,6 +15,7 @@ from gradport.definition import Scatter, Schedule, Source, define
 from gradport.errors import InvalidArgument
 from gradport.evaluation import Evaluation, Named, Options, fill_request, put_named, read_reply
 from gradport.handles import DeviceArray
+from gradport.jobs import Job, Status, statuses
 from gradport.messages import to_dict
 from gradport.model import Model
 from gradport.private_server import PrivateServer
@@ -105,6 +107,14 @@ class Connection:
         put_named({} if data is None else data, request.definition.data)
         reply = self._channel.evaluate(fill_request(request, point, options))
         return read_reply(self._channel, reply)
+
+    def job(self, job_id: str) -> Job:
+        """A job that any client has submitted."""
+        return Job(self._channel, job_id)
+
+    def jobs(self, page_size: int = 100) -> Iterator[Status]:
+        """The status of each job, oldest first."""
+        return statuses(self._channel, page_size)
 
     def close(self) -> None:
         self._channel.close()

@@ -17,6 +17,10 @@ class DataChanged(NotFound):
     """The server has lost an array, and the caller has written to it since it was sent."""
 
 
+class JobFailed(Error):
+    """A job has ended without all its results."""
+
+
 class PermissionDenied(Error):
     """The token is missing or wrong."""
 

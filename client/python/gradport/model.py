@@ -27,9 +27,10 @@ from gradport.evaluation import (
 )
 from gradport.fit import Fit, FitProgress, FitWarning, read_fit, run_fit
 from gradport.handles import ArrayLike, put
+from gradport.jobs import Job, Submission
 from gradport.messages import to_dict
 from gradport.tables import Table
-from gradport.v1 import service_pb2
+from gradport.v1 import jobs_pb2, service_pb2
 
 
 class Model(Held):
@@ -150,13 +151,68 @@ class Model(Held):
             max_iterations=max_iterations,
             max_hessian_size=max_hessian_size,
         )
-        if start is not None:
-            put_named(start if isinstance(start, Mapping) else self.constrain(start), request.start)
-        put_named(inputs or {}, request.inputs)
+        self._put_start(start, inputs, request)
         fit = read_fit(self._channel.recovering(run_fit, request, progress), self.labels)
         for warning in fit.warnings if fit.converged else [fit.message, *fit.warnings]:
             warnings.warn(warning, FitWarning, stacklevel=2)
         return fit
+
+    def submit_points(
+        self,
+        points: ArrayLike,
+        *,
+        jacobian: bool = False,
+        inputs: Named | None = None,
+        chunk_size: int = 0,
+        request_id: str | None = None,
+    ) -> Job:
+        """A job that gives `values` and `gradients`, for one flat vector in each row."""
+        with Submission(self._channel, self._definition, request_id) as submission:
+            submission.request.chunk_size = chunk_size
+            kind = submission.request.evaluations
+            kind.log_jacobian = jacobian
+            submission.upload("the points", points, kind.points)
+            put_named(inputs or {}, kind.inputs)
+            return submission.send()
+
+    def submit_fits(
+        self,
+        start: Point | None = None,
+        *,
+        starts: ArrayLike | None = None,
+        random_starts: int | None = None,
+        bootstraps: int | None = None,
+        folds: int | None = None,
+        weights: str = "",
+        inputs: Named | None = None,
+        minimize: bool = False,
+        seed: int = 0,
+        max_iterations: int = 0,
+        max_hessian_size: int = 0,
+        request_id: str | None = None,
+    ) -> Job:
+        """A job that fits once, from several starts, or with the data `weights` resampled."""
+        if sum(many is not None for many in (starts, random_starts, bootstraps, folds)) > 1:
+            raise InvalidArgument("a job has one of starts, random_starts, bootstraps and folds")
+        options = service_pb2.FitRequest(
+            minimize=minimize,
+            seed=seed,
+            max_iterations=max_iterations,
+            max_hessian_size=max_hessian_size,
+        )
+        self._put_start(start, inputs, options)
+        kind = jobs_pb2.JobRequest.Fits(
+            options=options,
+            random_starts=random_starts,
+            bootstraps=bootstraps,
+            folds=folds,
+            weights=weights,
+        )
+        with Submission(self._channel, self._definition, request_id) as submission:
+            if starts is not None:
+                submission.upload("the starts", starts, kind.starts)
+            submission.request.fits.CopyFrom(kind)
+            return submission.send()
 
     def explain(
         self, point: Point | None = None, *, source: bool = False, **options: Unpack[Options]
@@ -184,6 +240,13 @@ class Model(Held):
 
     def _send_again(self) -> str:
         return self._definition.compile(self._channel).handle
+
+    def _put_start(
+        self, start: Point | None, inputs: Named | None, request: service_pb2.FitRequest
+    ) -> None:
+        if start is not None:
+            put_named(start if isinstance(start, Mapping) else self.constrain(start), request.start)
+        put_named(inputs or {}, request.inputs)
 
     def _outputs(self, request: service_pb2.EvaluateRequest) -> dict[str, Any]:
         evaluation = read_reply(self._channel, self._channel.evaluate(request))

@@ -29,6 +29,7 @@ class PrivateServer:
         self.address = f"unix:{self._folder}/socket"
         self._command = [os.path.abspath(program), "--listen", self.address]
         self._command += ["--exit-on-stdin-close", "--log-level", "warn"]
+        self._command += ["--state-dir", ""]  # GRADPORT_STATE_DIR is another server's.
         if device is not None:
             self._command += ["--device", str(device)]
         try:

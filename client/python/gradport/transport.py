@@ -25,6 +25,7 @@ _OPTIONS = (
 )
 _ERRORS: dict[grpc.StatusCode, type[errors.Error]] = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgument,
+    grpc.StatusCode.ALREADY_EXISTS: errors.InvalidArgument,
     grpc.StatusCode.NOT_FOUND: errors.NotFound,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.ResourceExhausted,
     grpc.StatusCode.UNAUTHENTICATED: errors.PermissionDenied,
@@ -122,7 +123,7 @@ class Transport:
     def replies(self, method: str, request: bytes) -> Generator[bytes, None, None]:
         """Closing the generator cancels the call."""
         self._prepare()
-        start: Any = self._channel.unary_stream(_SERVICE + method)
+        start: Any = self._channel.unary_stream(_path(method))
         call = start(request, metadata=self._metadata)
         try:
             yield from call
@@ -157,7 +158,7 @@ class Transport:
             self._channel.close()
 
     def _unary(self, method: str, request: bytes, **options: Any) -> bytes:
-        call: Any = self._channel.unary_unary(_SERVICE + method)
+        call: Any = self._channel.unary_unary(_path(method))
         try:
             reply: bytes = call(request, metadata=self._metadata, **options)
         except grpc.RpcError as error:
@@ -176,6 +177,10 @@ class Transport:
         if error.code() in _GONE:
             return errors.Unavailable(f"cannot reach {self.endpoint.address}: {error.details()}")
         return _ERRORS.get(error.code(), errors.Error)(error.details())
+
+
+def _path(method: str) -> str:
+    return method if method.startswith("/") else _SERVICE + method
 
 
 def _drain(items: list[Any]) -> Iterator[Any]:

@@ -95,8 +95,9 @@ class Model {
 };
 
 struct PrivateServerOptions {
-  std::string device;   // "gpu", "cpu" or an index. Empty leaves the choice to the server.
-  std::string program;  // By default gradport-server, beside this executable or on the PATH.
+  std::string device;     // "gpu", "cpu" or an index. Empty leaves the choice to the server.
+  std::string program;    // By default gradport-server, beside this executable or on the PATH.
+  std::string state_dir;  // For jobs.
 };
 
 class Client {
@@ -124,6 +125,7 @@ class Client {
   absl::StatusOr<Reply> Evaluate(const Definition& definition, const Request& request) const;
 
  private:
+  friend class Jobs;
   explicit Client(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
 
   std::shared_ptr<Connection> connection_;

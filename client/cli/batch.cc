@@ -1,0 +1,205 @@
+// gradport batch, and gradport batch merge
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_join.h"
+#include "client/cli/files/atomic_file.h"
+#include "client/cli/files/npy.h"
+#include "client/cli/job_steps.h"
+#include "client/cli/shard.h"
+#include "core/base/status.h"
+
+namespace gradport::client {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Says whose results the folder holds. The first shard to start writes it.
+constexpr const char* kBatchFile = "batch.json";
+constexpr int kFormat = 1;
+
+// What a killed process left of these results. Only one process writes a folder's.
+void RemoveParts(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::path& file : fs::directory_iterator(folder, ignored)) {
+    if (file.extension() == ".part" && file.stem().stem().extension() == ".npy")
+      fs::remove(file, ignored);
+  }
+}
+
+absl::StatusOr<Json> ReadObject(const fs::path& path) {
+  const absl::StatusOr<std::string> text = ReadText(path);
+  GP_RETURN_IF_ERROR(At(Printable(path.string()), text.status()));
+  Json object = Json::parse(*text, nullptr, /*allow_exceptions=*/false);
+  if (!object.is_object()) return Invalid(Printable(path.string()), " is damaged");
+  if (object.value("format", kFormat) > kFormat) {
+    return Invalid(Printable(path.string()), " is from a newer release");
+  }
+  return object;
+}
+
+absl::Status Taken(const fs::path& out, absl::string_view by) {
+  return absl::AlreadyExistsError(absl::StrCat(Printable(out.string()), " belongs to ", by,
+                                               ". Choose another --out, or remove it"));
+}
+
+absl::Status Claim(const fs::path& out, const Job& job, int shards) {
+  const Json ours = {{"format", kFormat}, {"fingerprint", job.fingerprint}, {"shards", shards}};
+  if (!Exists(out / kBatchFile)) {
+    if (Exists(out / kJobFile) || std::ranges::any_of(job.results, [&](const std::string& name) {
+          return Exists(out / (name + ".npy"));
+        })) {
+      return Taken(out, "other results");
+    }
+    const absl::Status first =
+        AtomicFile(out / kBatchFile).Append(FormatJson(ours)).CommitAsFirst();
+    if (!absl::IsAlreadyExists(first)) return first;
+  }
+  GP_ASSIGN_OR_RETURN(const Json theirs, ReadObject(out / kBatchFile));
+  if (theirs.value("fingerprint", "") != job.fingerprint) return Taken(out, "other inputs");
+  if (theirs.value("shards", 0) == shards) return absl::OkStatus();
+  return Taken(out, absl::StrCat("a run in ", theirs.value("shards", 0), " shards"));
+}
+
+bool IsFinished(const fs::path& folder, const Job& job) {
+  return HoldsJob(folder, "fingerprint", job.fingerprint) &&
+         std::ranges::all_of(job.results, [&](const std::string& name) {
+           return Exists(folder / (name + ".npy"));
+         });
+}
+
+// Sets `spent` once the private server's state holds nothing that a later run could use.
+absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
+  const fs::path folder = shard.FolderIn(options.out);
+  GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, Purpose::kFit));
+  GP_ASSIGN_OR_RETURN(JobRequest request, JobRequestFor(call, options));
+  request.request_id = "batch";
+  request.retry = true;
+  request.shard = shard.index;
+  request.shards = shard.count;
+  const Jobs jobs(call.client);
+  const absl::StatusOr<Job> submitted = jobs.Submit(request);
+  if (absl::IsAlreadyExists(submitted.status())) return Taken(options.out, "other inputs");
+  GP_RETURN_IF_ERROR(call.Blame(submitted.status()));
+  call.WarnOfMissing();
+
+  absl::Status claimed = Claim(options.out, *submitted, shard.count);
+  spent = absl::IsAlreadyExists(claimed) || (claimed.ok() && IsFinished(folder, *submitted));
+  if (!claimed.ok() || spent) return claimed;
+
+  RemoveParts(folder);
+  const absl::StatusOr<Job> job = Follow(jobs, submitted->id);
+  if (!job.ok()) {
+    // With nothing to keep, the folder is free for a corrected command.
+    const absl::StatusOr<Job> failed = jobs.Get(submitted->id);
+    std::error_code ignored;
+    spent = shard.count == 1 && failed.ok() && failed->finished_items == 0 &&
+            fs::remove(folder / kBatchFile, ignored);
+    return job.status();
+  }
+  Json report = Report(*job);
+  report["labels"] = call.labels;
+  GP_RETURN_IF_ERROR(SaveResults(jobs, *job, report, folder));
+  spent = true;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Output> Summary(const fs::path& folder, const Options& options) {
+  GP_ASSIGN_OR_RETURN(const Json report, ReadObject(folder / kJobFile));
+  if (options.json) return Output{FormatJson(report)};
+  const auto results = report.value("results", std::vector<std::string>());
+  return Output{absl::StrCat(Printable(folder.string()), " has ", report.value("items", int64_t{0}),
+                             " rows of ", absl::StrJoin(results, ".npy, "), ".npy\n")};
+}
+
+absl::Status Join(const std::vector<fs::path>& folders, const std::vector<Json>& reports,
+                  const std::string& file, const fs::path& out) {
+  AtomicFile whole(out / file);
+  for (size_t k = 0; k < folders.size(); ++k) {
+    const std::string place = Printable((folders[k] / file).string());
+    const absl::StatusOr<Array> part = ReadNpy(folders[k] / file);
+    GP_RETURN_IF_ERROR(At(place, part.status()));
+    Shape shape = part->shape();
+    if (shape.empty() || shape[0] != reports[k].value("items", int64_t{-1})) {
+      return Invalid(place, " has been changed. Remove that shard's folder, and run it again");
+    }
+    shape[0] = reports[k].value("all_items", int64_t{0});
+    whole.Append(k == 0 ? NpyHeader(part->dtype(), shape) : "").Append(part->bytes());
+  }
+  return whole.Commit();
+}
+
+absl::StatusOr<Output> Run(const Options& options) {
+  if (options.out.empty()) return Invalid("give --out DIR, the folder of the results");
+  GP_ASSIGN_OR_RETURN(const Shard shard, ChooseShard(options.shard));
+  const fs::path folder = shard.FolderIn(options.out);
+  Options with_state = options;
+  with_state.state_dir = folder / "state.gradport";
+  const bool resumed = Exists(with_state.state_dir);
+
+  setenv("GRADPORT_JOB_QUOTA", "1000PB", 1);  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
+  bool spent = false;
+  const absl::Status status = RunShard(with_state, shard, spent);
+  if (spent || (!resumed && (absl::IsInvalidArgument(status) || absl::IsNotFound(status)))) {
+    std::error_code ignored;
+    fs::remove_all(with_state.state_dir, ignored);
+    fs::remove(folder, ignored);  // Only if it is empty.
+  }
+  GP_RETURN_IF_ERROR(status);
+  return Summary(folder, options);
+}
+
+absl::StatusOr<Output> Merge(const Options& options) {
+  const fs::path out = options.out;
+  GP_ASSIGN_OR_RETURN(const Json batch, ReadObject(out / kBatchFile));
+  const int shards = std::max(batch.value("shards", 1), 1);
+  std::vector<fs::path> folders;
+  std::vector<Json> reports;
+  std::vector<int> missing;
+  for (int index = 0; index < shards; ++index) {
+    const fs::path& folder = folders.emplace_back(Shard{index, shards}.FolderIn(out));
+    if (!Exists(folder / kJobFile)) {
+      missing.push_back(index);
+      continue;
+    }
+    GP_ASSIGN_OR_RETURN(reports.emplace_back(), ReadObject(folder / kJobFile));
+    if (reports.back().value("fingerprint", "") != batch.value("fingerprint", "")) {
+      return Invalid(Printable(folder.string()), " belongs to other inputs");
+    }
+  }
+  if (!missing.empty()) {
+    return Invalid("of ", shards,
+                   " shards, these have not finished: ", absl::StrJoin(missing, ","));
+  }
+
+  RemoveParts(out);
+  Json whole = reports[0];
+  whole["items"] = whole["finished_items"] = whole["all_items"];
+  for (const Json& report : absl::MakeConstSpan(reports).subspan(1)) {
+    for (const Json& span : report.value("spans", Json::array())) whole["spans"].push_back(span);
+    if (whole.at("failed_items") == 0) whole["first_failure"] = report.at("first_failure");
+    whole["failed_items"] =
+        whole.at("failed_items").get<int64_t>() + report.at("failed_items").get<int64_t>();
+    if (!report.value("repeatable", true)) whole["repeatable"] = false;
+  }
+  for (const std::string& name : whole.value("results", std::vector<std::string>())) {
+    GP_RETURN_IF_ERROR(Join(folders, reports, fs::path(name + ".npy").filename(), out));
+  }
+  WarnOfFlaws(whole);
+  GP_RETURN_IF_ERROR(AtomicFile(out / kJobFile).Append(FormatJson(whole)).Commit());
+  return Summary(out, options);
+}
+
+absl::StatusOr<Output> CatchingDamage(decltype(&Run) command, const Options& options) {
+  try {
+    return command(options);
+  } catch (const Json::exception& error) {
+    return Invalid("a .json file in ", Printable(options.out), " is damaged: ", error.what());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Output> Batch(const Options& options) { return CatchingDamage(Run, options); }
+absl::StatusOr<Output> MergeBatch(const Options& options) { return CatchingDamage(Merge, options); }
+
+}  // namespace gradport::client

@@ -1,0 +1,165 @@
+#include "client/cli/job_steps.h"
+
+#include <array>
+#include <chrono>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/files/atomic_file.h"
+#include "client/cli/files/inputs.h"
+#include "client/cli/files/npy.h"
+#include "core/base/status.h"
+
+namespace gradport::client {
+namespace {
+
+absl::StatusOr<Array> ReadRows(const std::string& name, const std::string& file) {
+  GP_ASSIGN_OR_RETURN(const Contents contents, ReadInputs({name + "=" + file}, {name}, {name}));
+  for (const std::string& warning : contents.warnings) Warn(warning);
+  if (!contents.missing.empty()) return Invalid(contents.missing[0]);
+  if (!contents.labels.empty()) return Invalid(Printable(file), ": the ", name, " must be numbers");
+  if (!contents.columns.empty()) {
+    Warn(absl::StrCat(Printable(file), ": the header is ignored. A row is the flat vector: ",
+                      "unconstrained, and in the order of declaration"));
+  }
+  return contents.arrays.at(name);
+}
+
+}  // namespace
+
+absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& options) {
+  GP_ASSIGN_OR_RETURN(const FitRequest fit, FitRequestFor(call, options));
+  JobRequest request = {.definition = call.definition,
+                        .request_id = options.request_id,
+                        .chunk_size = options.chunk_size};
+  if (!fit.start.empty() && (!options.points.empty() || !options.starts.empty())) {
+    Warn(absl::StrCat("the value given for ", Quoted(fit.start.begin()->first), " is not used"));
+  }
+  if (!options.points.empty()) {
+    GP_ASSIGN_OR_RETURN(const Array points, ReadRows("points", options.points));
+    request.kind = Evaluations{points, options.jacobian, fit.inputs};
+    return request;
+  }
+  if (!options.fit && options.starts.empty() &&
+      options.random_starts + options.bootstraps + options.folds == 0) {
+    return Invalid(
+        "give one of --points, --fit, --starts, --random-starts, --bootstrap and --folds");
+  }
+  Fits& fits = request.kind.emplace<Fits>();
+  fits = {fit, {}, options.random_starts, options.bootstraps, options.folds, options.weights};
+  if (!options.starts.empty()) {
+    GP_ASSIGN_OR_RETURN(fits.starts, ReadRows("starts", options.starts));
+  }
+  return request;
+}
+
+absl::StatusOr<Job> Follow(const Jobs& jobs, const std::string& id) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point began = Clock::now();
+  double next_seconds = 0;
+  const auto show = [&](const Job& job) {
+    const double seconds = std::chrono::duration<double>(Clock::now() - began).count();
+    if (seconds < next_seconds && job.state == Job::State::kRunning) return;
+    next_seconds = 1 + 1.05 * seconds;  // A scheduler's log stays short.
+    std::cerr << absl::StrFormat("%8.1f s  %-9s  %d of %d  %s\n", seconds, StateName(job.state),
+                                 job.finished_items, job.items, Printable(job.message));
+  };
+  GP_ASSIGN_OR_RETURN(Job job, jobs.Watch(id, show));
+  if (job.state == Job::State::kSucceeded) return job;
+  return absl::AbortedError(job.state == Job::State::kFailed ? "the job failed: " + job.message
+                                                             : "the job was cancelled");
+}
+
+absl::Status SaveResults(const Jobs& jobs, const Job& job, const Json& report,
+                         const std::filesystem::path& folder) {
+  GP_RETURN_IF_ERROR(MakeFolder(folder));
+  for (const std::string& name : job.results) {
+    GP_ASSIGN_OR_RETURN(const Array array, jobs.Fetch(job.id, name));
+    // A running job may have gone on since.
+    Shape shape = array.shape();
+    const size_t row_bytes = array.bytes().size() / std::max<int64_t>(shape[0], 1);
+    shape[0] = job.finished_items;
+    GP_RETURN_IF_ERROR(AtomicFile(folder / std::filesystem::path(name + ".npy").filename())
+                           .Append(NpyHeader(array.dtype(), shape))
+                           .Append(array.bytes().substr(0, shape[0] * row_bytes))
+                           .Commit());
+  }
+  WarnOfFlaws(report);
+  return AtomicFile(folder / kJobFile).Append(FormatJson(report)).Commit();
+}
+
+bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
+              const std::string& value) {
+  const Json report = Json::parse(ReadText(folder / kJobFile).value_or(""), nullptr, false);
+  return report.contains(field) && report[field] == value;
+}
+
+bool Exists(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+absl::Status MakeFolder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  return absl::ErrnoToStatus(error.value(), Printable(folder.string()));
+}
+
+std::string StateName(Job::State state) {
+  constexpr std::array kNames = {"queued", "running", "succeeded", "failed", "cancelled"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+Json Report(const Job& job) {
+  Json parameters = Json::object();
+  for (const auto& parameter : job.parameters) parameters[parameter.name] = parameter.shape;
+  Json spans = Json::array();
+  for (const auto& [first_item, items, device, driver, release] : job.spans) {
+    spans.push_back({{"first_item", first_item},
+                     {"items", items},
+                     {"device", device},
+                     {"driver", driver},
+                     {"release", release}});
+  }
+  return {{"id", job.id},
+          {"request_id", job.request_id},
+          {"kind", job.kind},
+          {"state", StateName(job.state)},
+          {"message", job.message},
+          {"fingerprint", job.fingerprint},
+          {"submitted_unix_seconds", job.submitted_unix_seconds},
+          {"all_items", job.all_items},
+          {"chunk_size", job.chunk_size},
+          {"first_item", job.first_item},
+          {"items", job.items},
+          {"finished_items", job.finished_items},
+          {"results", job.results},
+          {"parameters", parameters},
+          {"spans", spans},
+          {"repeatable", job.repeatable},
+          {"failed_items", job.failed_items},
+          {"first_failure", job.first_failure}};
+}
+
+void WarnOfFlaws(const Json& report) {
+  if (const auto failed = report.value("failed_items", int64_t{0}); failed > 0) {
+    Warn(absl::StrCat(failed,
+                      report.at("kind") == "evaluate" ? " points failed" : " fits did not converge",
+                      ". The first is ", report.value("first_failure", "")));
+  }
+  Names sources;
+  for (const Json& span : report.at("spans")) {
+    sources.insert(
+        Printable(absl::StrCat(span.value("device", ""), " (driver ", span.value("driver", ""),
+                               ", gradport ", span.value("release", ""), ")")));
+  }
+  if (sources.size() > 1) {
+    Warn(absl::StrCat("the results come from a mix of ", absl::StrJoin(sources, " and "),
+                      ", so their last bits may differ from one run's"));
+  }
+  if (!report.value("repeatable", true)) Warn("the model uses atomics, so last bits vary by run");
+}
+
+}  // namespace gradport::client

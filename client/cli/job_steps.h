@@ -1,0 +1,35 @@
+// What `gradport jobs` and `gradport batch` share.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "client/cli/call.h"
+#include "client/cli/print.h"
+#include "gradport/jobs.h"
+
+namespace gradport::client {
+
+// Written last into a folder of results, so it marks them as whole.
+inline constexpr const char* kJobFile = "job.json";
+
+absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& options);
+
+// Shows progress on standard error. A job that ends in any way but success is an error.
+absl::StatusOr<Job> Follow(const Jobs& jobs, const std::string& id);
+
+// Writes NAME.npy for each result, and then `report` as kJobFile.
+absl::Status SaveResults(const Jobs& jobs, const Job& job, const Json& report,
+                         const std::filesystem::path& folder);
+// Whether the folder has a kJobFile with this value in that field.
+bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
+              const std::string& value);
+bool Exists(const std::filesystem::path& path);
+absl::Status MakeFolder(const std::filesystem::path& folder);
+
+std::string StateName(Job::State state);
+Json Report(const Job& job);
+// Of items that failed, and of bits that may differ from an undisturbed run's.
+void WarnOfFlaws(const Json& report);
+
+}  // namespace gradport::client

@@ -1,0 +1,100 @@
+#include "client/cpp/connection.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace gradport::client {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{1} << 20;
+
+std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  // Proxy variables are set for the web, and would divert even loopback.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // Retries cost a copy of every message, and would count a handle twice.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A shared subchannel would carry an earlier client's failure and back-off over to this one.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+}  // namespace
+
+Connection::Connection(std::string address, std::unique_ptr<PrivateServer> server)
+    : address_(std::move(address)),
+      server_(std::move(server)),
+      channel_(OpenChannel(address_)),
+      stub_(channel_) {}
+
+absl::Status Connection::Check(const grpc::Status& status) const {
+  const auto code = static_cast<absl::StatusCode>(status.error_code());
+  if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kDeadlineExceeded) {
+    return {code, status.error_message()};
+  }
+  return {code, absl::StrCat("no answer from the gradport server at ", address_, ": ",
+                             status.error_message())};
+}
+
+absl::StatusOr<Array> Connection::Upload(const Array& array) {
+  if (array.resident()) return array;
+  GP_RETURN_IF_ERROR(array.As(array.dtype()).status());
+  grpc::ClientContext context;
+  v1::Array stored;
+  const auto writer = stub_.Upload(&context, &stored);
+  v1::ArrayChunk chunk;
+  EncodeHeader(array, *chunk.mutable_header());
+  absl::string_view rest = array.bytes();
+  do {
+    const absl::string_view piece = rest.substr(0, kChunkBytes);
+    rest.remove_prefix(piece.size());
+    chunk.mutable_data()->assign(piece.data(), piece.size());
+    if (!writer->Write(chunk)) break;  // Finish says why.
+    chunk.clear_header();
+  } while (!rest.empty());
+  writer->WritesDone();
+  GP_RETURN_IF_ERROR(Check(writer->Finish()));
+  return Decode(stored, *this);
+}
+
+std::shared_ptr<const std::string> Connection::Adopt(std::string handle) {
+  return {new std::string(std::move(handle)),
+          [self = shared_from_this()](const std::string* owned) {
+            v1::ReleaseRequest request;
+            request.add_handles(*owned);
+            delete owned;
+            // If it fails, the handle or the server is gone already.
+            self->Call(&Stub::Release, request, /*quick=*/true).IgnoreError();
+          }};
+}
+
+absl::StatusOr<Reply> Connection::Evaluate(const Request& request, v1::EvaluateRequest& message,
+                                           Encoder encoder,
+                                           std::shared_ptr<const std::string>* tape) {
+  GP_RETURN_IF_ERROR(encoder.Put(request, message));
+  message.set_keep_tape(tape != nullptr);
+  GP_ASSIGN_OR_RETURN(auto response, Call(&Stub::Evaluate, message));
+  if (tape != nullptr) *tape = Adopt(response.tape());
+  return Decode(response, *this);
+}
+
+absl::StatusOr<Array> Connection::Receive(grpc::ClientReader<v1::ArrayChunk>& reader) {
+  v1::Array whole;
+  for (v1::ArrayChunk chunk; reader.Read(&chunk);) {
+    if (chunk.has_header()) {
+      whole = chunk.header();
+      int64_t bytes = ByteSize(static_cast<DType>(whole.dtype() - 1));
+      for (const int64_t size : whole.shape()) bytes *= size;
+      whole.mutable_data()->reserve(bytes);
+    }
+    *whole.mutable_data() += chunk.data();
+  }
+  GP_RETURN_IF_ERROR(Check(reader.Finish()));
+  Array array = Decode(whole, *this);
+  GP_RETURN_IF_ERROR(array.status());
+  return array;
+}
+
+}  // namespace gradport::client

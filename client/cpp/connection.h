@@ -1,0 +1,61 @@
+#pragma once
+
+#include <grpcpp/grpcpp.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "client/cpp/private_server.h"
+#include "client/cpp/wire.h"
+#include "core/base/status.h"
+#include "gradport/v1/service.grpc.pb.h"
+
+namespace gradport::client {
+
+// A channel, and the private server at its other end if there is one.
+class Connection final : public Remote, public std::enable_shared_from_this<Connection> {
+ public:
+  using Stub = v1::Gradport::Stub;
+
+  Connection(std::string address, std::unique_ptr<PrivateServer> server);
+
+  const std::string& address() const { return address_; }
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+  Stub& stub() { return stub_; }
+
+  absl::Status Check(const grpc::Status& status) const;
+
+  // A `quick` call computes nothing, so it can have a deadline against a dead server.
+  template <typename Service, typename In, typename Out>
+  absl::StatusOr<Out> Call(grpc::Status (Service::*method)(grpc::ClientContext*, const In&, Out*),
+                           const In& request, bool quick = false) {
+    grpc::ClientContext context;
+    if (quick) context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(20));
+    Out response;
+    if constexpr (std::is_same_v<Service, Stub>) {
+      GP_RETURN_IF_ERROR(Check((stub_.*method)(&context, request, &response)));
+    } else {
+      GP_RETURN_IF_ERROR(Check((Service(channel_).*method)(&context, request, &response)));
+    }
+    return response;
+  }
+
+  absl::StatusOr<Array> Upload(const Array& array) override;
+  std::shared_ptr<const std::string> Adopt(std::string handle) override;
+  // Joins the chunks of one array.
+  absl::StatusOr<Array> Receive(grpc::ClientReader<v1::ArrayChunk>& reader);
+
+  // `message` names the subject. `tape`, if given, receives the reply's tape.
+  absl::StatusOr<Reply> Evaluate(const Request& request, v1::EvaluateRequest& message,
+                                 Encoder encoder,
+                                 std::shared_ptr<const std::string>* tape = nullptr);
+
+ private:
+  std::string address_;
+  std::unique_ptr<PrivateServer> server_;
+  std::shared_ptr<grpc::Channel> channel_;
+  Stub stub_;
+};
+
+}  // namespace gradport::client
