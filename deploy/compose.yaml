@@ -3,11 +3,12 @@ services:
   gradport:
     build: ..
     image: gradport
-    command: ["--device", "gpu"]
+    environment:
+      GRADPORT_DEVICE: gpu
     # The server has no authentication, so only this host may reach it.
     ports: ["127.0.0.1:50051:50051"]
     restart: unless-stopped
-    volumes: ["kernels:/home/gradport"]
+    volumes: ["state:/var/lib/gradport"]
     deploy:
       resources:
         reservations:
@@ -17,4 +18,4 @@ services:
               capabilities: [gpu, compute, utility]
 
 volumes:
-  kernels:
+  state:

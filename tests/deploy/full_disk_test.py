@@ -1,0 +1,38 @@
+"""A file system that is really full, which takes root to make."""
+
+import subprocess
+import time
+
+import pytest
+from numpy.testing import assert_array_equal
+
+import gradport
+from jobs.keeper import Keeper, await_progress, points
+
+pytestmark = pytest.mark.deploy
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], check=True)
+    yield disk
+    subprocess.run(["umount", disk], check=True)
+
+
+def test_a_server_restarts_on_it_and_deleting_one_job_lets_another_finish(small_disk):
+    with Keeper(small_disk) as keeper:
+        expected = keeper.model.submit_points(points(30_000), chunk_size=16).wait()
+        large = keeper.model.submit_points(points(400_000), chunk_size=16)
+        large.cancel()
+        second = keeper.model.submit_points(points(30_000), chunk_size=16)
+        await_progress(second)
+        subprocess.run(["cp", "/dev/zero", small_disk / "filler"], stderr=subprocess.DEVNULL)
+        with pytest.raises(gradport.ResourceExhausted, match="No space left"):
+            keeper.model.submit_points(points(5000, seed=1))
+        keeper.restart()
+        time.sleep(2)
+        assert second.status()["finished_items"] < 30_000
+        large.delete()
+        assert_array_equal(second.wait()["gradients"], expected["gradients"])
