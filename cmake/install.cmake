@@ -14,8 +14,9 @@ write_basic_package_version_file(gradport-config-version.cmake COMPATIBILITY Any
 install(FILES cmake/gradport-config.cmake ${PROJECT_BINARY_DIR}/gradport-config-version.cmake
   DESTINATION ${package_folder})
 
-install(DIRECTORY docs examples proto DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport
-  USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY deploy docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport
+  USE_SOURCE_PERMISSIONS)
+install(DIRECTORY proto/gradport DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport/proto)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
