@@ -26,7 +26,7 @@ $IN_REGISTERS for (int w = 0; w < $EACH; ++w) {
   }
 }
 for (int j = thread; j < size; j += $SIDE * $SIDE) roots[j] = columns[j][j] > 0 ? sqrt(columns[j][j]) : NAN;
-barrier(CLK_LOCAL_MEM_FENCE);
+barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);  // The results overwrite what others have read.
 for (int i = first_row; i < size; i += $SIDE) {
   for (int j = first_column; j <= i; j += $SIDE) {
     const $REAL value = i == j ? roots[j] : columns[j][i] / roots[j];

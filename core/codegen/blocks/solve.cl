@@ -18,7 +18,7 @@ $IN_REGISTERS for (int u = 0; u < $EACH; ++u) {
     triangle[u * $SIDE + first_row][v * $SIDE + column] = value;
   }
 }
-barrier(CLK_LOCAL_MEM_FENCE);
+barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);  // The results overwrite what others have read.
 for (int i = thread; i < size; i += $SIDE * $SIDE) reciprocals[i] = $UNIT_DIAGONAL ? 1 : 1 / triangle[i][i];
 barrier(CLK_LOCAL_MEM_FENCE);
 $IN_REGISTERS for (int w = 0; w < $EACH; ++w) {
