@@ -29,8 +29,9 @@ RUN useradd --create-home --uid 10001 gradport \
 USER 10001
 WORKDIR /home/gradport
 VOLUME /var/lib/gradport
-ENV GRADPORT_LISTEN=0.0.0.0:50051 GRADPORT_STATE_DIR=/var/lib/gradport
-HEALTHCHECK --start-period=2m CMD gradport devices --server "127.0.0.1:${GRADPORT_LISTEN##*:}"
+ENV GRADPORT_LISTEN=0.0.0.0:50051 GRADPORT_HEALTH_LISTEN=0.0.0.0:50052 \
+    GRADPORT_STATE_DIR=/var/lib/gradport
+HEALTHCHECK --start-period=2m CMD ["gradport-server", "--check-health"]
 EXPOSE 50051
 # As process 1, a program would ignore the signals that it leaves to their defaults.
 ENTRYPOINT ["tini", "-s", "--", "gradport-server"]

@@ -5,9 +5,10 @@ services:
     image: gradport
     environment:
       GRADPORT_DEVICE: gpu
-    # The server has no authentication, so only this host may reach it.
+      GRADPORT_ALLOW_UNAUTHENTICATED: "1"  # Only this host can reach the port.
     ports: ["127.0.0.1:50051:50051"]
     restart: unless-stopped
+    stop_grace_period: 30s  # More than --drain-timeout.
     volumes: ["state:/var/lib/gradport"]
     deploy:
       resources:

@@ -15,10 +15,8 @@ namespace {
 using Quantity = Label::Quantity;
 
 absl::Status CheckReplySize(int64_t bytes, const Limits& limits) {
-  if (bytes <= limits.max_message_bytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "the reply would have about ", bytes, " bytes, and max_message_bytes is ",
-      limits.max_message_bytes, "; ask for less, or leave the results on the device as handles"));
+  return limits.message_bytes.Check(
+      bytes, "bytes in the reply (ask for less, or leave the results on the device as handles)");
 }
 
 // The evaluator of a call whose reply will fit in a message.
@@ -94,6 +92,7 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
   ModelCall call(tenant);
   GP_RETURN_IF_ERROR(call.Read(request));
   GP_ASSIGN_OR_RETURN(const auto evaluator, Prepare(call, request.format(), tenant.limits));
+  if (request.keep_tape()) GP_RETURN_IF_ERROR(tenant.MakeRoomForHandle());
   RunTimes times;
   GP_ASSIGN_OR_RETURN(Evaluation evaluation,
                       call.Run(*evaluator, request.time_kernels() ? &times : nullptr));

@@ -58,10 +58,9 @@ absl::Status CheckReplySize(const FitProblem& problem, const fit::Options& optio
   const bool dense = problem.size() <= options.max_hessian_size;
   const double numbers =
       2 * static_cast<double>(problem.ResultElements()) + (dense ? natural * natural : 0);
-  if (numbers * sizeof(double) <= limits.max_message_bytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "the result would have about ", numbers * sizeof(double), " bytes, and max_message_bytes is ",
-      limits.max_message_bytes, "; ask for fewer outputs, or lower max_hessian_size"));
+  return limits.message_bytes.Check(
+      numbers * sizeof(double),
+      "bytes in the result (ask for fewer outputs, or lower max_hessian_size)");
 }
 
 std::string ElementName(const ParameterLayout& parameter, int64_t position) {

@@ -1,10 +1,7 @@
 #include "server/grpc_status.h"
 
-#include <spdlog/spdlog.h>
-
 #include <string>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 
 namespace gradport {
@@ -27,7 +24,6 @@ std::string Shortened(absl::string_view message) {
 
 grpc::Status ToGrpc(const absl::Status& status) {
   if (status.ok()) return grpc::Status::OK;
-  if (absl::IsInternal(status)) spdlog::error("{}", absl::CHexEscape(status.message()));
   return {static_cast<grpc::StatusCode>(status.code()), Shortened(status.message())};
 }
 

@@ -1,5 +1,10 @@
 #include "server/health.h"
 
+#include <grpcpp/grpcpp.h>
+
+#include "server/errors.h"
+#include "server/server.h"
+
 namespace gradport {
 
 grpc::Status HealthService::Check(grpc::ServerContext* /*context*/, const Request* request,
@@ -27,6 +32,21 @@ HealthService::Response HealthService::Answer(const Request& request) const {
                       : stopping_.HasBeenNotified() ? Response::NOT_SERVING
                                                     : Response::SERVING);
   return response;
+}
+
+absl::Status CheckHealth(const std::string& address) {
+  if (address.empty()) return Invalid("--check-health needs --health-listen");
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  grpc::health::v1::Health::Stub stub(
+      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
+  HealthService::Response response;
+  const grpc::Status status = stub.Check(&context, {}, &response);
+  if (response.status() == HealthService::Response::SERVING) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat(
+      address, " is not serving: ", status.ok() ? "it is stopping" : status.error_message()));
 }
 
 }  // namespace gradport

@@ -20,6 +20,25 @@ void WriteDevice(const DeviceInfo& info, v1::Device& device) {
   device.set_max_buffer_bytes(info.max_buffer_bytes);
 }
 
+void WriteLimits(const Limits& limits, const Device& device, v1::Limits& message) {
+  message.set_max_message_bytes(limits.message_bytes.most);
+  message.set_max_text_bytes(limits.model.text_bytes.most);
+  message.set_max_nesting(limits.model.nesting.most);
+  message.set_max_nodes(limits.model.nodes.most);
+  message.set_max_elements(limits.model.elements.most);
+  message.set_max_operations(limits.model.operations.most);
+  message.set_max_batch(limits.batch.most);
+  message.set_max_streams(limits.streams.most);
+  message.set_max_queue(limits.queue.most);
+  message.set_max_handles(limits.handles.most);
+  message.set_memory_bytes(device.budget_bytes());
+  message.set_tenant_memory_bytes(std::min(limits.tenant_memory.most, device.budget_bytes()));
+  message.set_job_quota_bytes(limits.job_quota.most);
+  message.set_tenant_job_quota_bytes(std::min(limits.tenant_job_quota.most, limits.job_quota.most));
+  message.set_tape_expiry_seconds(limits.tape_expiry_seconds);
+  message.set_evict_after_seconds(limits.evict_after_seconds);
+}
+
 v1::DeviceList DescribeDevices() {
   const DeviceList found = ListDevices();
   v1::DeviceList list;
@@ -32,6 +51,7 @@ v1::DeviceList DescribeDevices() {
 
 absl::Status Handle(Tenant& tenant, const v1::GetInfoRequest& /*request*/, v1::ServerInfo& reply) {
   reply.set_version(GRADPORT_VERSION);
+  reply.set_tenant(tenant.name);
   WriteDevice(tenant.device.info(), *reply.mutable_device());
 
   const DeviceUsage device = tenant.device.usage();
@@ -43,8 +63,7 @@ absl::Status Handle(Tenant& tenant, const v1::GetInfoRequest& /*request*/, v1::S
   usage.set_models(tenant.models.size());
   usage.set_tapes(tenant.tapes.size());
 
-  reply.mutable_limits()->set_max_message_bytes(tenant.limits.max_message_bytes);
-  reply.mutable_limits()->set_tape_expiry_seconds(tenant.limits.tape_expiry_seconds);
+  WriteLimits(tenant.limits, tenant.device, *reply.mutable_limits());
   return absl::OkStatus();
 }
 

@@ -2,13 +2,26 @@
 
 #include <cstdint>
 
+#include "core/base/limit.h"
+
 namespace gradport {
 
-// service.proto and jobs.proto document these.
+// service.proto and docs/operations.md describe these.
 struct Limits {
-  int max_message_bytes = 256 << 20;
+  ModelLimits model;
+  Limit message_bytes = {256 << 20, "--max-message-bytes"};
+  Limit batch = {1 << 20, "--max-batch"};
+  Limit job_quota = {int64_t{100} << 30, "--job-quota"};
+
+  // For each tenant.
+  Limit streams = {512, "--max-streams"};
+  Limit queue = {128, "--max-queue"};
+  Limit handles = {20'000, "--max-handles"};
+  Limit tenant_memory = {.flag = "--tenant-memory"};
+  Limit tenant_job_quota = {.flag = "--tenant-job-quota"};
+
   double tape_expiry_seconds = 600;
-  int64_t job_quota_bytes = int64_t{100} << 30;
+  double evict_after_seconds = 60;
 };
 
 }  // namespace gradport

@@ -70,6 +70,14 @@ absl::Status ModelCall::Read(const v1::UnconstrainRequest& request) {
   return ReadFormat(request.format());
 }
 
+absl::StatusOr<std::shared_ptr<const Evaluator>> ModelCall::Prepare() const {
+  for (const Slot& slot : query_.slots) {
+    if (!slot.batched || slot.type.shape.empty()) continue;
+    GP_RETURN_IF_ERROR(tenant_.limits.batch.Check(slot.type.shape[0], "points in a batch"));
+  }
+  return model_->Prepare(query_);
+}
+
 absl::StatusOr<Evaluation> ModelCall::Run(const Evaluator& evaluator, RunTimes* times) const {
   if (!merge_ || times != nullptr || !CanMerge(query_)) return evaluator.Run(arguments_, times);
   return tenant_.merger.Run(*model_, query_, evaluator, arguments_);
@@ -147,6 +155,7 @@ absl::Status ModelCall::ReadTape(const v1::EvaluateRequest& request) {
 
 absl::Status ModelCall::ReadFormat(const v1::ResultFormat& format) {
   query_.resident_results = format.encoding() == v1::ResultFormat::ENCODING_HANDLES;
+  if (query_.resident_results && !types_only_) GP_RETURN_IF_ERROR(tenant_.MakeRoomForHandle());
   return CheckFormat(format);
 }
 

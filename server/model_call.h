@@ -22,9 +22,7 @@ class ModelCall {
   absl::Status Read(const v1::ConstrainRequest& request);
   absl::Status Read(const v1::UnconstrainRequest& request);
 
-  absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare() const {
-    return model_->Prepare(query_);
-  }
+  absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare() const;
   // `evaluator` is from Prepare.
   absl::StatusOr<Evaluation> Run(const Evaluator& evaluator, RunTimes* times = nullptr) const;
 

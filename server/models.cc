@@ -60,8 +60,9 @@ absl::StatusOr<FlatGraph> ReadGraph(const v1::Graph& message) {
 }
 
 template <typename Message>
-absl::StatusOr<FlatGraph> ReadSource(const Message& message) {
-  if (message.has_text()) return Parse(message.text());
+absl::StatusOr<FlatGraph> ReadSource(const Message& message, const ModelLimits& limits) {
+  if (message.has_text()) return Parse(message.text(), limits);
+  GP_RETURN_IF_ERROR(limits.nodes.Check(message.graph().nodes_size(), "nodes in the graph"));
   if (message.has_graph()) return ReadGraph(message.graph());
   return Invalid("a model needs text or a graph");
 }
@@ -86,8 +87,8 @@ absl::StatusOr<DeviceArrayPtr> ReadResident(const v1::Array& array, Tenant& tena
 
 absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,
                                                    const v1::ModelDefinition& definition) {
-  GP_ASSIGN_OR_RETURN(FlatGraph source, ReadSource(definition));
-  BoundData data = {.device = &tenant.device};
+  GP_ASSIGN_OR_RETURN(FlatGraph source, ReadSource(definition, tenant.limits.model));
+  BoundData data = {.device = &tenant.device, .limits = tenant.limits.model};
   GP_ASSIGN_OR_RETURN(data.plan, ReadOptions(definition.options()));
   GP_ASSIGN_OR_RETURN(data.default_float, ReadDType(definition.dtype()));
   if (!IsFloat(data.default_float)) return Invalid("a model's dtype must be float64 or float32");
@@ -106,9 +107,8 @@ absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,
   return Model::Create(std::move(source), std::move(data), fitted);
 }
 
-absl::Status Handle(Tenant& /*tenant*/, const v1::InspectRequest& request,
-                    v1::InspectResponse& reply) {
-  GP_ASSIGN_OR_RETURN(const FlatGraph source, ReadSource(request));
+absl::Status Handle(Tenant& tenant, const v1::InspectRequest& request, v1::InspectResponse& reply) {
+  GP_ASSIGN_OR_RETURN(const FlatGraph source, ReadSource(request, tenant.limits.model));
   const std::vector<std::string> outputs(request.only_outputs().begin(),
                                          request.only_outputs().end());
   GP_ASSIGN_OR_RETURN(const std::set<std::string> needed, NamesForOutputs(source, outputs));
@@ -125,7 +125,10 @@ absl::Status Handle(Tenant& /*tenant*/, const v1::InspectRequest& request,
 absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::ModelInfo& reply) {
   reply.set_handle(HashOf("model", request));
   absl::StatusOr<std::shared_ptr<Model>> found = tenant.models.Find(reply.handle());
-  if (!found.ok()) found = CreateModel(tenant, request);
+  if (!found.ok()) {
+    GP_RETURN_IF_ERROR(tenant.MakeRoomForHandle());
+    found = CreateModel(tenant, request);
+  }
   GP_RETURN_IF_ERROR(found.status());
   const std::shared_ptr<Model> model = tenant.models.Add(reply.handle(), *found);
 

@@ -6,7 +6,7 @@
 namespace gradport {
 
 NetworkPoller::~NetworkPoller() {
-  queue_->Shutdown();
+  for (const auto& queue : queues_) queue->Shutdown();
   if (thread_.joinable()) thread_.join();
 }
 
@@ -17,15 +17,18 @@ void NetworkPoller::Poll() {
   // The longest that a new call goes unnoticed while every stream's thread is at the device.
   constexpr auto kGlance = 250us;
   constexpr int kGlancesWhenBusy = 80;
+  const gpr_timespec at_once = gpr_inf_past(GPR_CLOCK_MONOTONIC);
   void* tag = nullptr;
   bool ok = false;
   for (int glances = 0;; glances = std::max(glances - 1, 0)) {
     if (busy_.exchange(false, std::memory_order_relaxed)) glances = kGlancesWhenBusy;
     const bool aside = glances > 0;
     if (aside) std::this_thread::sleep_for(kGlance);
-    const gpr_timespec deadline =
-        aside ? gpr_inf_past(GPR_CLOCK_MONOTONIC) : gpr_time_from_millis(100, GPR_TIMESPAN);
-    if (queue_->AsyncNext(&tag, &ok, deadline) == grpc::CompletionQueue::SHUTDOWN) return;
+    const gpr_timespec deadline = aside ? at_once : gpr_time_from_millis(100, GPR_TIMESPAN);
+    for (const auto& queue : queues_) {
+      const gpr_timespec until = queue == queues_.back() ? deadline : at_once;
+      if (queue->AsyncNext(&tag, &ok, until) == grpc::CompletionQueue::SHUTDOWN) return;
+    }
   }
 }
 

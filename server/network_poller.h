@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 #include <thread>
+#include <vector>
 
 namespace gradport {
 
@@ -13,19 +14,20 @@ namespace gradport {
 // place, and stands aside while streams are busy: a stream's thread then reads its own requests.
 class NetworkPoller {
  public:
-  // With a queue that someone else polls, the server's own threads leave the sockets alone.
-  explicit NetworkPoller(grpc::ServerBuilder& builder) : queue_(builder.AddCompletionQueue()) {}
-  // The server must have shut down.
+  // The servers must have shut down.
   ~NetworkPoller();
 
-  // Once the server is built.
+  // With a queue that someone else polls, the server's own threads leave the sockets alone. The
+  // last server is the one that matters for speed.
+  void PollFor(grpc::ServerBuilder& builder) { queues_.push_back(builder.AddCompletionQueue()); }
+  // Once the servers are built.
   void Start();
   void NoteBusyStream() { busy_.store(true, std::memory_order_relaxed); }
 
  private:
   void Poll();
 
-  const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::atomic<bool> busy_ = false;
   std::thread thread_;
 };

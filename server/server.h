@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/device/device.h"
+#include "server/access/options.h"
 #include "server/limits.h"
 
 namespace gradport {
@@ -14,19 +15,28 @@ namespace gradport {
 struct ServerOptions {
   // HOST:PORT, where port 0 picks a free one, or unix:PATH.
   std::string listen = "127.0.0.1:50051";
-  std::string state_dir;  // Without one there are no jobs.
+  // Without each of these there is no such service.
+  std::string health_listen;
+  std::string metrics_listen;
+  std::string state_dir;
+
+  AccessOptions access;
   Limits limits;
+  double client_timeout_seconds = 120;
 };
 
 class Server {
  public:
   // Serves from threads of its own. `device` outlives the server.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(Device& device,
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const Device& device,
                                                        const ServerOptions& options);
   ~Server();
 
   // What clients connect to.
   const std::string& address() const;
+
+  // Reads the tokens and certificates again.
+  absl::Status Reload();
 
   // Refuses new calls, cancels those that outlast `grace`, and waits for their handlers.
   void Stop(std::chrono::milliseconds grace);
@@ -39,5 +49,8 @@ class Server {
 
 // The machine's DeviceList. It needs no device to be open.
 absl::StatusOr<std::string> DevicesAsJson();
+
+// Asks another server, at its `health_listen`.
+absl::Status CheckHealth(const std::string& address);
 
 }  // namespace gradport

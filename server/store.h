@@ -68,6 +68,31 @@ class Store {
     });
   }
 
+  // Drops the oldest of those, among the ones that nothing else holds. False if there is none.
+  bool EvictOneUnusedSince(Clock::time_point time) {
+    std::shared_ptr<T> doomed;
+    const absl::MutexLock lock(&mutex_);
+    auto oldest = entries_.end();
+    for (auto item = entries_.begin(); item != entries_.end(); ++item) {
+      if (item->second.last_use >= time || item->second.object.use_count() > 1) continue;
+      oldest = item;
+      time = item->second.last_use;
+    }
+    if (oldest == entries_.end()) return false;
+    doomed = std::move(oldest->second.object);
+    entries_.erase(oldest);
+    return true;
+  }
+
+  // This is no use of them.
+  std::vector<std::shared_ptr<T>> All() const {
+    const absl::MutexLock lock(&mutex_);
+    std::vector<std::shared_ptr<T>> all;
+    all.reserve(entries_.size());
+    for (const auto& [handle, entry] : entries_) all.push_back(entry.object);
+    return all;
+  }
+
   int64_t size() const {
     const absl::MutexLock lock(&mutex_);
     return entries_.size();

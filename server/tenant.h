@@ -1,7 +1,10 @@
 // What a request may use.
 #pragma once
 
+#include <atomic>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "core/model/merger.h"
@@ -21,13 +24,43 @@ struct Tape {
 };
 
 // Handlers see one tenant, so a handle means nothing outside the tenant that made it.
+// Thread-safe.
 struct Tenant {
-  Device& device;
+  // Lets go of something that has long been unused. False if there is nothing.
+  bool EvictIdle();
+  // Before a call that makes handles.
+  absl::Status MakeRoomForHandle();
+  void ExpireTapes();
+
+  const std::string name;
+  Device& device;  // Its share.
   const Limits limits;
   Store<const DeviceArray> arrays{"array"};
   Store<Model> models{"model"};
   Store<const Tape> tapes{"tape"};
   Merger merger;
+
+  std::atomic<int> open_calls = 0;
+  std::atomic<int> working_calls = 0;
+  std::atomic<int64_t> evictions = 0;
+};
+
+// A tenant begins when it is first named, and lasts as long as this does. Thread-safe.
+class Tenants {
+ public:
+  Tenants(const Device& device, const Limits& limits);
+  ~Tenants();
+
+  Tenant& Named(const std::string& name);
+  std::vector<Tenant*> All() const;
+
+ private:
+  struct Entry;
+
+  const Device& device_;
+  const Limits limits_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, std::unique_ptr<Entry>> entries_;
 };
 
 }  // namespace gradport

@@ -138,7 +138,12 @@ absl::StatusOr<HostView> ReadInline(const v1::Array& array, Scratch& scratch) {
 }
 
 absl::StatusOr<Argument> ReadArray(const v1::Array& array, Tenant& tenant, Scratch& scratch) {
-  if (array.handle().empty()) return ReadInline(array, scratch);
+  if (array.handle().empty()) {
+    GP_ASSIGN_OR_RETURN(HostView view, ReadInline(array, scratch));
+    GP_RETURN_IF_ERROR(
+        tenant.limits.model.elements.Check(Elements(view.type.shape), "elements in an array"));
+    return view;
+  }
   GP_RETURN_IF_ERROR(CheckOneForm(array));
   return tenant.arrays.Find(array.handle());
 }

@@ -136,7 +136,9 @@ absl::StatusOr<Output> Run(const Options& options) {
   with_state.state_dir = folder / "state.gradport";
   const bool resumed = Exists(with_state.state_dir);
 
-  setenv("GRADPORT_JOB_QUOTA", "1000PB", 1);  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
+  for (const char* quota : {"GRADPORT_JOB_QUOTA", "GRADPORT_TENANT_JOB_QUOTA"}) {
+    setenv(quota, "1000PB", 1);  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
+  }
   bool spent = false;
   const absl::Status status = RunShard(with_state, shard, spent);
   if (spent || (!resumed && (absl::IsInvalidArgument(status) || absl::IsNotFound(status)))) {

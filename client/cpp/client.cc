@@ -42,7 +42,7 @@ absl::StatusOr<Reply> Stream::Evaluate(const Request& request) {
   Encoder encoder(connection);
   GP_RETURN_IF_ERROR(encoder.Put(request, message));
 
-  if (!state_->call) state_->call.emplace(connection.stub());
+  if (!state_->call) state_->call.emplace(connection);
   v1::EvaluateResponse response;
   if (state_->call->Exchange(message, response)) return Decode(response, connection);
 
@@ -113,7 +113,7 @@ absl::StatusOr<FitResult> Model::Fit(
   Encoder encoder(*connection_);
   GP_RETURN_IF_ERROR(encoder.Put(request, message));
 
-  grpc::ClientContext context;
+  Connection::Context context(*connection_);
   const auto reader = connection_->stub().Fit(&context, message);
   v1::FitResponse event;
   while (reader->Read(&event)) {
@@ -133,11 +133,12 @@ absl::StatusOr<NamedArrays> Model::Fitted() const {
   return Decode(*response.mutable_facts(), *connection_);
 }
 
-absl::StatusOr<Client> Client::Connect(std::string address) {
+absl::StatusOr<Client> Client::Connect(std::string address, const Credentials& credentials) {
   const char* variable = std::getenv("GRADPORT_SERVER");
   if (address.empty() && variable != nullptr) address = variable;
   if (address.empty()) return StartPrivate();
-  Client client(std::make_shared<Connection>(std::move(address), nullptr));
+  GP_ASSIGN_OR_RETURN(Route route, RouteTo(address, credentials));
+  Client client(std::make_shared<Connection>(std::move(route), nullptr));
   GP_RETURN_IF_ERROR(client.Info().status());
   return client;
 }
@@ -145,8 +146,8 @@ absl::StatusOr<Client> Client::Connect(std::string address) {
 absl::StatusOr<Client> Client::StartPrivate(const PrivateServerOptions& options) {
   GP_ASSIGN_OR_RETURN(auto server,
                       PrivateServer::Start(options.program, options.device, options.state_dir));
-  std::string address = server->address();
-  return Client(std::make_shared<Connection>(std::move(address), std::move(server)));
+  Route route = {server->address()};
+  return Client(std::make_shared<Connection>(std::move(route), std::move(server)));
 }
 
 const std::string& Client::address() const { return connection_->address(); }
@@ -170,7 +171,7 @@ absl::StatusOr<Array> Client::Download(const Array& array, Order order) const {
   v1::DownloadRequest request;
   request.set_handle(array.handle());
   request.set_order(Encode(order));
-  grpc::ClientContext context;
+  Connection::Context context(*connection_);
   return connection_->Receive(*connection_->stub().Download(&context, request));
 }
 

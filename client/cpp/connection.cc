@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kChunkBytes = size_t{1} << 20;
 
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
+std::shared_ptr<grpc::Channel> OpenChannel(const Route& route) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // Proxy variables are set for the web, and would divert even loopback.
@@ -18,15 +18,20 @@ std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // A shared subchannel would carry an earlier client's failure and back-off over to this one.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel(route.target, route.security, arguments);
 }
 
 }  // namespace
 
-Connection::Connection(std::string address, std::unique_ptr<PrivateServer> server)
-    : address_(std::move(address)),
+Connection::Context::Context(const Connection& connection) {
+  const std::string& token = connection.route_.token;
+  if (!token.empty()) AddMetadata("authorization", "Bearer " + token);
+}
+
+Connection::Connection(Route route, std::unique_ptr<PrivateServer> server)
+    : route_(std::move(route)),
       server_(std::move(server)),
-      channel_(OpenChannel(address_)),
+      channel_(OpenChannel(route_)),
       stub_(channel_) {}
 
 absl::Status Connection::Check(const grpc::Status& status) const {
@@ -34,14 +39,14 @@ absl::Status Connection::Check(const grpc::Status& status) const {
   if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kDeadlineExceeded) {
     return {code, status.error_message()};
   }
-  return {code, absl::StrCat("no answer from the gradport server at ", address_, ": ",
+  return {code, absl::StrCat("no answer from the gradport server at ", address(), ": ",
                              status.error_message())};
 }
 
 absl::StatusOr<Array> Connection::Upload(const Array& array) {
   if (array.resident()) return array;
   GP_RETURN_IF_ERROR(array.As(array.dtype()).status());
-  grpc::ClientContext context;
+  Context context(*this);
   v1::Array stored;
   const auto writer = stub_.Upload(&context, &stored);
   v1::ArrayChunk chunk;

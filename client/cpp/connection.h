@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "client/cpp/private_server.h"
+#include "client/cpp/route.h"
 #include "client/cpp/wire.h"
 #include "core/base/status.h"
 #include "gradport/v1/service.grpc.pb.h"
@@ -18,9 +19,14 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
  public:
   using Stub = v1::Gradport::Stub;
 
-  Connection(std::string address, std::unique_ptr<PrivateServer> server);
+  // Of a call on this connection.
+  struct Context : grpc::ClientContext {
+    explicit Context(const Connection& connection);
+  };
 
-  const std::string& address() const { return address_; }
+  Connection(Route route, std::unique_ptr<PrivateServer> server);
+
+  const std::string& address() const { return route_.address; }
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   Stub& stub() { return stub_; }
 
@@ -30,7 +36,7 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
   template <typename Service, typename In, typename Out>
   absl::StatusOr<Out> Call(grpc::Status (Service::*method)(grpc::ClientContext*, const In&, Out*),
                            const In& request, bool quick = false) {
-    grpc::ClientContext context;
+    Context context(*this);
     if (quick) context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(20));
     Out response;
     if constexpr (std::is_same_v<Service, Stub>) {
@@ -52,7 +58,7 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
                                  std::shared_ptr<const std::string>* tape = nullptr);
 
  private:
-  std::string address_;
+  Route route_;
   std::unique_ptr<PrivateServer> server_;
   std::shared_ptr<grpc::Channel> channel_;
   Stub stub_;

@@ -106,7 +106,7 @@ absl::StatusOr<JobPage> Jobs::List(const std::string& page_token, int page_size)
 absl::StatusOr<Job> Jobs::Watch(const std::string& id,
                                 const std::function<void(const Job&)>& progress) const {
   Stub stub(connection_->channel());
-  grpc::ClientContext context;
+  Connection::Context context(*connection_);
   const auto reader = stub.Watch(&context, IdOf(id));
   Job job;
   for (v1::Job message; reader->Read(&message);) {
@@ -122,7 +122,7 @@ absl::StatusOr<Array> Jobs::Fetch(const std::string& id, const std::string& resu
   request.set_id(id);
   request.set_result(result);
   Stub stub(connection_->channel());
-  grpc::ClientContext context;
+  Connection::Context context(*connection_);
   return connection_->Receive(*stub.Fetch(&context, request));
 }
 

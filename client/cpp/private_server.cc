@@ -136,6 +136,7 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(const std::s
   std::vector<std::string> arguments = {
       "--listen",
       server->address(),
+      "--private",
       "--exit-on-stdin-close",
       "--remove-socket-folder",
       "--state-dir",  // Even if empty, or the environment's counts.

@@ -17,8 +17,9 @@ void LetMallocKeepMessages() {
 
 }  // namespace
 
-StreamCall::StreamCall(v1::Gradport::Stub& stub)
-    : stream_(stub.AsyncEvaluateStream(&context_, &queue_, this)) {
+StreamCall::StreamCall(Connection& connection)
+    : context_(connection),
+      stream_(connection.stub().AsyncEvaluateStream(&context_, &queue_, this)) {
   LetMallocKeepMessages();
   started_ = Await();
 }

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "gradport/v1/service.grpc.pb.h"
+#include "client/cpp/connection.h"
 
 namespace gradport::client {
 
@@ -12,7 +12,7 @@ namespace gradport::client {
 // first error, and destroying it cancels it.
 class StreamCall {
  public:
-  explicit StreamCall(v1::Gradport::Stub& stub);
+  explicit StreamCall(Connection& connection);
   ~StreamCall();
 
   // False once the stream has ended.
@@ -25,7 +25,7 @@ class StreamCall {
   bool Await();
 
   grpc::CompletionQueue queue_;
-  grpc::ClientContext context_;
+  Connection::Context context_;
   std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::EvaluateRequest, v1::EvaluateResponse>> stream_;
   bool started_ = false;
   bool brief_ = false;  // The last exchange was, so the next one may be.

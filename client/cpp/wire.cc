@@ -76,6 +76,18 @@ Device Decode(const v1::Device& message) {
           .max_buffer_bytes = message.max_buffer_bytes()};
 }
 
+std::map<std::string, double> NumbersByName(const v1::Limits& limits) {
+  const google::protobuf::Reflection& reflection = *v1::Limits::GetReflection();
+  std::map<std::string, double> numbers;
+  for (int k = 0; k < v1::Limits::descriptor()->field_count(); ++k) {
+    const google::protobuf::FieldDescriptor* field = v1::Limits::descriptor()->field(k);
+    numbers[field->name()] = field->type() == google::protobuf::FieldDescriptor::TYPE_DOUBLE
+                                 ? reflection.GetDouble(limits, field)
+                                 : static_cast<double>(reflection.GetInt64(limits, field));
+  }
+  return numbers;
+}
+
 }  // namespace
 
 v1::Order Encode(Order order) {
@@ -333,14 +345,14 @@ ServerInfo Decode(const v1::ServerInfo& message) {
   const v1::Usage& usage = message.usage();
   return {.version = message.version(),
           .device = Decode(message.device()),
+          .tenant = message.tenant(),
           .device_bytes = usage.device_bytes(),
           .peak_device_bytes = usage.peak_device_bytes(),
           .programs_built = usage.programs_built(),
           .arrays = usage.arrays(),
           .models = usage.models(),
           .tapes = usage.tapes(),
-          .max_message_bytes = message.limits().max_message_bytes(),
-          .tape_expiry_seconds = message.limits().tape_expiry_seconds()};
+          .limits = NumbersByName(message.limits())};
 }
 
 }  // namespace gradport::client

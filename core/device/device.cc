@@ -1,22 +1,21 @@
 #include "core/device/device.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
-#include <mutex>
-#include <tuple>
 #include <utility>
-#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "core/base/array.h"
 #include "core/base/status.h"
+#include "core/device/budget.h"
 #include "core/device/program_cache.h"
 
 namespace gradport {
 namespace {
 
 constexpr int kMaxPrograms = 512;
-constexpr int kMaxIdleWorkspaces = 32;
+constexpr int64_t kProbeBytes = 256;
 
 // Adds at most 1/64 to a large size, so that a slowly growing demand seldom allocates.
 int64_t WithHeadroom(int64_t bytes) {
@@ -40,53 +39,10 @@ absl::Status Zero(const cl::CommandQueue& queue, const cl::Buffer& buffer, int64
   return ClStatus(done.wait(), "clWaitForEvents");
 }
 
-// A workspace with the owner of its pinned memory.
-class PooledWorkspace : public Workspace {
- public:
-  PooledWorkspace() = default;
-  PooledWorkspace(const PooledWorkspace&) = delete;
-  PooledWorkspace& operator=(const PooledWorkspace&) = delete;
-  ~PooledWorkspace() { Unpin(); }
-
-  int64_t arena_bytes() const { return arena == nullptr ? 0 : arena->bytes; }
-  int64_t staging_bytes() const { return staging_bytes_; }
-
-  // OpenCL's way to pinned memory is to map a buffer that the driver allocates on the host.
-  absl::Status Pin(const cl::Context& context, int64_t bytes) {
-    Unpin();
-    cl_int code = CL_SUCCESS;
-    pinned_ = cl::Buffer(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &code);
-    GP_RETURN_IF_ERROR(ClStatus(code, "clCreateBuffer"));
-    staging = static_cast<char*>(queue.enqueueMapBuffer(
-        pinned_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, nullptr, &code));
-    GP_RETURN_IF_ERROR(ClStatus(code, "clEnqueueMapBuffer"));
-    staging_bytes_ = bytes;
-    return absl::OkStatus();
-  }
-
- private:
-  void Unpin() {
-    if (staging == nullptr) return;
-    queue.enqueueUnmapMemObject(pinned_, staging);
-    queue.finish();
-    staging = nullptr;
-    staging_bytes_ = 0;
-  }
-
-  cl::Buffer pinned_;
-  int64_t staging_bytes_ = 0;
-};
-
 }  // namespace
 
-struct Device::State {
-  State(DeviceInfo info, const cl::Device& device, const cl::Context& context, int64_t budget)
-      : info(std::move(info)),
-        device(device),
-        context(context),
-        budget(budget),
-        programs(context, device, kMaxPrograms) {}
-
+// What all shares have in common.
+struct Device::Hardware {
   absl::Status CheckBufferSize(int64_t bytes) const {
     if (bytes <= info.max_buffer_bytes) return absl::OkStatus();
     return absl::ResourceExhaustedError(
@@ -94,67 +50,42 @@ struct Device::State {
                         info.name, info.max_buffer_bytes));
   }
 
-  // Counts `bytes` against the budget, dropping idle workspaces until they fit.
-  absl::Status Reserve(int64_t bytes) {
-    while (true) {
-      std::unique_ptr<PooledWorkspace> dropped;  // Outlives the lock, which its arena takes.
-      const std::lock_guard lock(mutex);
-      if (bytes <= budget - usage.bytes) {
-        usage.bytes += bytes;
-        usage.peak_bytes = std::max(usage.peak_bytes, usage.bytes);
-        return absl::OkStatus();
-      }
-      if (idle.empty() || bytes > budget) {
-        return absl::ResourceExhaustedError(absl::StrFormat(
-            "%d bytes of device memory are needed, and %d of the budget of %d are in use", bytes,
-            usage.bytes, budget));
-      }
-      dropped = std::move(idle.back());
-      idle.pop_back();
-    }
-  }
-
-  void Unreserve(int64_t bytes) {
-    const std::lock_guard lock(mutex);
-    usage.bytes -= bytes;
-  }
-
-  // The smallest idle workspace that is large enough or, failing that, one to enlarge. So the pool
-  // never holds more workspaces than were once in use together.
-  std::unique_ptr<PooledWorkspace> TakeIdle(int64_t arena_bytes, int64_t staging_bytes) {
-    const std::lock_guard lock(mutex);
-    if (idle.empty()) return std::make_unique<PooledWorkspace>();
-    const auto best = std::ranges::min_element(idle, {}, [&](const auto& workspace) {
-      return std::tuple(workspace->arena_bytes() < arena_bytes,
-                        workspace->staging_bytes() < staging_bytes,
-                        std::abs(workspace->arena_bytes() - arena_bytes));
-    });
-    std::unique_ptr<PooledWorkspace> workspace = std::move(*best);
-    idle.erase(best);
-    return workspace;
-  }
-
-  void Return(std::unique_ptr<PooledWorkspace> workspace) {
-    const std::lock_guard lock(mutex);
-    if (idle.size() < kMaxIdleWorkspaces) idle.push_back(std::move(workspace));
+  // Drivers allocate at first use, so the zeroing is also where a lack of memory shows.
+  absl::StatusOr<cl::Buffer> CreateZeroed(int64_t bytes) const {
+    cl_int code = CL_SUCCESS;
+    cl::Buffer buffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &code);
+    GP_RETURN_IF_ERROR(ClStatus(code, "clCreateBuffer"));
+    GP_RETURN_IF_ERROR(Zero(zeroing_queue, buffer, bytes));
+    return buffer;
   }
 
   const DeviceInfo info;
   const cl::Device device;
   const cl::Context context;
-  const int64_t budget;
+  const std::function<void()> on_loss;
+  Budget budget;
+  Turns turns;
   cl::CommandQueue zeroing_queue;
-  ProgramCache programs;
+  cl::Buffer probe;  // Made first, so that a full device can still be told from a lost one.
+  std::atomic<bool> lost = false;
+};
 
-  std::mutex mutex;  // Guards what follows.
-  DeviceUsage usage;
-  std::vector<std::unique_ptr<PooledWorkspace>> idle;  // Last: its arenas call Unreserve.
+struct Device::State {
+  State(std::shared_ptr<Hardware> shared, Limit memory, std::function<bool()> evict)
+      : hardware(std::move(shared)),
+        account{memory, [this] { return pool.DropOne(); }, std::move(evict)},
+        programs(hardware->context, hardware->device, kMaxPrograms) {
+    hardware->budget.Open(account);
+  }
+  ~State() { hardware->budget.Close(account); }
+
+  const std::shared_ptr<Hardware> hardware;
+  Budget::Account account;
+  ProgramCache programs;
+  WorkspacePool pool;  // Last: its arenas give their bytes back to the account.
 };
 
 absl::StatusOr<std::unique_ptr<Device>> Device::Open(const DeviceOptions& options) {
-  if (options.memory_budget_bytes < 0) {
-    return absl::InvalidArgumentError("the budget for device memory is negative");
-  }
   const DeviceList list = ListDevices();
   GP_ASSIGN_OR_RETURN(const int index, SelectDevice(list, options.selector));
   const DeviceInfo& info = list.devices[index];
@@ -163,56 +94,68 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(const DeviceOptions& option
   cl_int code = CL_SUCCESS;
   const cl::Context context(device, nullptr, nullptr, nullptr, &code);
   GP_RETURN_IF_ERROR(ClStatus(code, "clCreateContext"));
-  const int64_t budget = options.memory_budget_bytes == 0
-                             ? info.memory_bytes
-                             : std::min(options.memory_budget_bytes, info.memory_bytes);
-  auto state = std::make_unique<State>(info, device, context, budget);
-  state->zeroing_queue = cl::CommandQueue(context, device, 0, &code);
+  const Limit memory = {std::min(options.memory.most, info.memory_bytes), options.memory.flag};
+  std::shared_ptr<Hardware> hardware(
+      new Hardware{info, device, context, options.on_loss, Budget(memory)});
+  hardware->zeroing_queue = cl::CommandQueue(context, device, 0, &code);
   GP_RETURN_IF_ERROR(ClStatus(code, "clCreateCommandQueue"));
-  return std::unique_ptr<Device>(new Device(std::move(state)));
+  GP_ASSIGN_OR_RETURN(hardware->probe, hardware->CreateZeroed(kProbeBytes));
+  return std::unique_ptr<Device>(
+      new Device(std::make_unique<State>(std::move(hardware), Limit(), [] { return false; })));
+}
+
+std::unique_ptr<Device> Device::Share(Limit memory, std::function<bool()> evict) const {
+  return std::unique_ptr<Device>(
+      new Device(std::make_unique<State>(state_->hardware, memory, std::move(evict))));
 }
 
 Device::Device(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Device::~Device() = default;
 
-const DeviceInfo& Device::info() const { return state_->info; }
-const cl::Context& Device::context() const { return state_->context; }
-int64_t Device::budget_bytes() const { return state_->budget; }
+const DeviceInfo& Device::info() const { return state_->hardware->info; }
+const cl::Context& Device::context() const { return state_->hardware->context; }
+int64_t Device::budget_bytes() const { return state_->hardware->budget.most(); }
 
 DeviceUsage Device::usage() const {
-  const std::lock_guard lock(state_->mutex);
-  DeviceUsage usage = state_->usage;
-  usage.programs_built = state_->programs.programs_built();
-  return usage;
+  const auto [bytes, peak_bytes] = state_->hardware->budget.UseOf(state_->account);
+  return {bytes, peak_bytes, state_->programs.programs_built(), state_->programs.programs_found()};
 }
 
 absl::StatusOr<std::shared_ptr<const DeviceBuffer>> Device::Allocate(int64_t bytes) {
-  GP_RETURN_IF_ERROR(state_->CheckBufferSize(bytes));
-  GP_RETURN_IF_ERROR(state_->Reserve(bytes));
+  Hardware& hardware = *state_->hardware;
+  GP_RETURN_IF_ERROR(hardware.CheckBufferSize(bytes));
+  GP_RETURN_IF_ERROR(hardware.budget.Reserve(state_->account, bytes));
   std::shared_ptr<DeviceBuffer> memory(new DeviceBuffer{.bytes = bytes},
                                        [state = state_.get(), bytes](DeviceBuffer* memory) {
                                          delete memory;
-                                         state->Unreserve(bytes);
+                                         state->hardware->budget.Unreserve(state->account, bytes);
                                        });
-  // OpenCL has no empty buffer.
-  const int64_t size = std::max<int64_t>(bytes, 1);
-  cl_int code = CL_SUCCESS;
-  memory->buffer = cl::Buffer(state_->context, CL_MEM_READ_WRITE, size, nullptr, &code);
-  GP_RETURN_IF_ERROR(ClStatus(code, "clCreateBuffer"));
-
-  // Drivers allocate at first use, so this is also where a lack of memory shows.
-  GP_RETURN_IF_ERROR(Zero(state_->zeroing_queue, memory->buffer, size));
-  return memory;
+  while (true) {
+    // OpenCL has no empty buffer.
+    const absl::StatusOr<cl::Buffer> buffer = hardware.CreateZeroed(std::max<int64_t>(bytes, 1));
+    if (buffer.ok()) {
+      memory->buffer = *buffer;
+      return memory;
+    }
+    // Drivers have several codes for a lack of memory, and use one of them for faults too.
+    if (!Responds()) return buffer.status();
+    if (hardware.budget.FreeSomething()) continue;
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "the device has no room for %d more bytes, though they are within the server's budget; "
+        "another process may hold its memory (%s)",
+        bytes, buffer.status().message()));
+  }
 }
 
 absl::StatusOr<std::shared_ptr<Workspace>> Device::Borrow(int64_t arena_bytes,
                                                           int64_t staging_bytes) {
-  GP_RETURN_IF_ERROR(state_->CheckBufferSize(std::max(arena_bytes, staging_bytes)));
-  std::unique_ptr<PooledWorkspace> workspace = state_->TakeIdle(arena_bytes, staging_bytes);
+  const Hardware& hardware = *state_->hardware;
+  GP_RETURN_IF_ERROR(hardware.CheckBufferSize(std::max(arena_bytes, staging_bytes)));
+  std::unique_ptr<Workspace> workspace = state_->pool.Take(arena_bytes, staging_bytes);
   if (workspace->queue() == nullptr) {
     cl_int code = CL_SUCCESS;
     workspace->queue =
-        cl::CommandQueue(state_->context, state_->device, CL_QUEUE_PROFILING_ENABLE, &code);
+        cl::CommandQueue(hardware.context, hardware.device, CL_QUEUE_PROFILING_ENABLE, &code);
     GP_RETURN_IF_ERROR(ClStatus(code, "clCreateCommandQueue"));
   }
   if (workspace->arena == nullptr || workspace->arena_bytes() < arena_bytes) {
@@ -223,16 +166,26 @@ absl::StatusOr<std::shared_ptr<Workspace>> Device::Borrow(int64_t arena_bytes,
   }
   if (workspace->staging == nullptr || workspace->staging_bytes() < staging_bytes) {
     const int64_t size = WithHeadroom(std::max<int64_t>(staging_bytes, 1));
-    GP_RETURN_IF_ERROR(workspace->Pin(state_->context, std::min(size, info().max_buffer_bytes)));
+    GP_RETURN_IF_ERROR(workspace->Pin(hardware.context, std::min(size, info().max_buffer_bytes)));
   }
-  return std::shared_ptr<PooledWorkspace>(
-      workspace.release(), [state = state_.get()](PooledWorkspace* workspace) {
-        state->Return(std::unique_ptr<PooledWorkspace>(workspace));
-      });
+  return std::shared_ptr<Workspace>(workspace.release(),
+                                    [state = state_.get()](Workspace* workspace) {
+                                      state->pool.Return(std::unique_ptr<Workspace>(workspace));
+                                    });
 }
 
 absl::StatusOr<cl::Program> Device::Build(const std::string& source, bool optimize) {
   return state_->programs.Build(source, optimize);
+}
+
+absl::StatusOr<Turns::Turn> Device::TakeTurn() { return state_->hardware->turns.Take(this); }
+int Device::calls_waiting() const { return state_->hardware->turns.waiting(); }
+
+bool Device::Responds() {
+  Hardware& hardware = *state_->hardware;
+  if (!hardware.lost && Zero(hardware.zeroing_queue, hardware.probe, kProbeBytes).ok()) return true;
+  if (!hardware.lost.exchange(true) && hardware.on_loss) hardware.on_loss();
+  return false;
 }
 
 }  // namespace gradport

@@ -1,40 +1,34 @@
-// One OpenCL device: its context, memory and programs.
+// One OpenCL device, or one user's share of it: its context, memory and programs.
 #pragma once
 
 #include <CL/opencl.hpp>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/base/limit.h"
 #include "core/device/cl_status.h"
 #include "core/device/discovery.h"
+#include "core/device/turns.h"
+#include "core/device/workspace.h"
 
 namespace gradport {
 
 struct DeviceOptions {
   // "gpu", "cpu" or an index. Empty takes a GPU if there is one, and otherwise the CPU.
   std::string selector;
-  int64_t memory_budget_bytes = 0;  // 0 is the device's memory.
+  Limit memory = {.flag = "--memory"};  // Of all shares. At most the device's own.
+  std::function<void()> on_loss;        // Called once, by the thread that notices.
 };
 
+// Of one share.
 struct DeviceUsage {
   int64_t bytes = 0;  // Of all live buffers, pooled arenas included.
   int64_t peak_bytes = 0;
   int64_t programs_built = 0;
-};
-
-// Device memory that counts against the budget until its last owner lets go.
-struct DeviceBuffer {
-  cl::Buffer buffer;
-  int64_t bytes = 0;
-};
-
-// What one evaluation works with. Nobody else uses it meanwhile.
-struct Workspace {
-  cl::CommandQueue queue;                     // In order, with profiling.
-  std::shared_ptr<const DeviceBuffer> arena;  // Holds whatever the last borrower left.
-  char* staging = nullptr;                    // Pinned host memory.
+  int64_t programs_found = 0;  // In the cache.
 };
 
 // Thread-safe. Outlives its buffers and workspaces.
@@ -42,6 +36,11 @@ class Device {
  public:
   static absl::StatusOr<std::unique_ptr<Device>> Open(const DeviceOptions& options);
   ~Device();
+
+  // Another user's view of this device, with arenas, programs and a budget of its own. When memory
+  // is short, `evict` is asked to let go of one idle thing, and returns false if there is none.
+  // A share may be destroyed only while no other allocates.
+  std::unique_ptr<Device> Share(Limit memory, std::function<bool()> evict) const;
 
   const DeviceInfo& info() const;
   const cl::Context& context() const;
@@ -58,7 +57,15 @@ class Device {
   // Builds OpenCL C 1.2, or finds the program by its source.
   absl::StatusOr<cl::Program> Build(const std::string& source, bool optimize = true);
 
+  // Hold one while kernels run, and not while they are built.
+  absl::StatusOr<Turns::Turn> TakeTurn();
+  int calls_waiting() const;  // For a turn, in all shares.
+
+  // Tells, after an error, whether only that call failed. If not, the device is lost for good.
+  bool Responds();
+
  private:
+  struct Hardware;
   struct State;
   explicit Device(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;

@@ -18,6 +18,8 @@ absl::StatusOr<cl::Program> ProgramCache::Build(const std::string& source, bool 
   if (entry->program() == nullptr) {
     GP_ASSIGN_OR_RETURN(entry->program, Compile(source, optimize));
     ++programs_built_;
+  } else {
+    ++programs_found_;
   }
   return entry->program;
 }

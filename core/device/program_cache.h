@@ -23,6 +23,7 @@ class ProgramCache {
   absl::StatusOr<cl::Program> Build(const std::string& source, bool optimize = true);
 
   int64_t programs_built() const { return programs_built_; }
+  int64_t programs_found() const { return programs_found_; }
 
  private:
   struct Entry {
@@ -38,6 +39,7 @@ class ProgramCache {
   const cl::Device device_;
   const int capacity_;
   std::atomic<int64_t> programs_built_ = 0;
+  std::atomic<int64_t> programs_found_ = 0;
 
   std::mutex mutex_;
   int64_t uses_ = 0;

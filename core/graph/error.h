@@ -22,9 +22,13 @@ template <typename... Pieces>
   throw GraphError{absl::InvalidArgumentError(absl::StrCat(pieces...))};
 }
 
+inline void ThrowIfError(absl::Status status) {
+  if (!status.ok()) throw GraphError{std::move(status)};
+}
+
 template <typename T>
 T ValueOrThrow(absl::StatusOr<T> result) {
-  if (!result.ok()) throw GraphError{result.status()};
+  ThrowIfError(result.status());
   return *std::move(result);
 }
 

@@ -65,8 +65,8 @@ struct Graph::Nodes {
   absl::flat_hash_set<const Node*, NodeHash, NodeEqual> index;
 };
 
-Graph::Graph(DType default_float)
-    : nodes_(std::make_unique<Nodes>()), default_float_(default_float) {}
+Graph::Graph(DType default_float, Limit max_nodes)
+    : nodes_(std::make_unique<Nodes>()), default_float_(default_float), max_nodes_(max_nodes) {}
 
 Graph::~Graph() = default;
 
@@ -78,6 +78,7 @@ Value Graph::Intern(Node node) {
            kMaxRank, " axes and 2^56 elements, and no size is negative");
   }
   if (auto known = nodes_->index.find(&node); known != nodes_->index.end()) return Value(*known);
+  ThrowIfError(max_nodes_.Check(size() + 1, "nodes in the model and its derivatives"));
   node.graph = this;
   node.id = size();
   node.fixed =

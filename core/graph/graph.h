@@ -8,6 +8,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "core/base/array.h"
+#include "core/base/limit.h"
 
 namespace gradport {
 
@@ -157,12 +158,12 @@ struct Node {
 class Graph {
  public:
   // `default_float` is the type that integers get from `/`, `exp` and the like.
-  explicit Graph(DType default_float = DType::kFloat64);
+  explicit Graph(DType default_float = DType::kFloat64, Limit max_nodes = {});
   ~Graph();
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
-  // Returns the one node equal to `node`. Checks the size of its shape and nothing else.
+  // Returns the one node equal to `node`. Checks the size of its shape and of the graph, no more.
   Value Intern(Node node);
 
   int size() const;
@@ -176,6 +177,7 @@ class Graph {
   struct Nodes;
   std::unique_ptr<Nodes> nodes_;
   DType default_float_;
+  Limit max_nodes_;
   std::string place_;
 };
 

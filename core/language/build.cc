@@ -36,7 +36,8 @@ class ModelBuilder {
   ModelBuilder(const FlatGraph& flat, const BuildOptions& options)
       : flat_(flat),
         options_(options),
-        model_{.graph = std::make_unique<Graph>(options.default_float), .facts = options.facts},
+        model_{.graph = std::make_unique<Graph>(options.default_float, options.max_nodes),
+               .facts = options.facts},
         context_(*model_.graph, options.evaluate, model_.facts),
         variables_(flat, options, context_),
         arguments_(flat.nodes.size()) {}
@@ -94,8 +95,7 @@ class ModelBuilder {
     model_.graph->set_place(PlaceOf(flat_, node));
     AtNode(flat_, node, [&] {
       work();
-      if (model_.graph->size() + list_items_ > options_.max_nodes)
-        Refuse("the model expands to more than ", options_.max_nodes, " nodes");
+      ThrowIfError(options_.max_nodes.Check(list_items_, "items in the model's lists"));
     });
     origins_.resize(model_.graph->size(), node);
   }

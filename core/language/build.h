@@ -41,7 +41,7 @@ struct BuildOptions {
   FixedEvaluator evaluate;
   // From an earlier build of the same flat graph. With them, `evaluate` is not asked again.
   DataFacts facts;
-  int max_nodes = 1 << 20;
+  Limit max_nodes = ModelLimits().nodes;  // It stays with the graph.
 };
 
 struct Variable {
@@ -87,7 +87,7 @@ struct BuiltModel {
   DataFacts facts;
 };
 
-// Validates `flat` first. Errors are INVALID_ARGUMENT and name the place, or come from `evaluate`.
+// Validates `flat` first. Errors name the place, or come from `max_nodes` or `evaluate`.
 absl::StatusOr<BuiltModel> Build(const FlatGraph& flat, const BuildOptions& options);
 
 }  // namespace gradport

@@ -6,6 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "core/graph/error.h"
 #include "core/library/function.h"
 
 // NOLINTBEGIN(misc-no-recursion): every cycle passes through Unary, which limits the depth.
@@ -55,7 +56,7 @@ std::optional<FlatNode> BuiltIn(const Token& token) {
 
 }  // namespace
 
-ExpressionParser::ExpressionParser(FlatGraph& graph, const ParseLimits& limits)
+ExpressionParser::ExpressionParser(FlatGraph& graph, const ModelLimits& limits)
     : graph_(graph), limits_(limits), tokens_(Tokenize(graph.text)) {}
 
 const Token& ExpressionParser::Peek(size_t ahead) const {
@@ -94,8 +95,7 @@ void ExpressionParser::Unexpected(absl::string_view expected) const {
 int ExpressionParser::Add(FlatNode node, const Token& at) {
   // A long list counts as many nodes, because definitions copy it.
   size_ += 1 + static_cast<int64_t>(node.args.size() + node.keywords.size()) / 4;
-  if (size_ > limits_.max_nodes)
-    Fail(at, "the model has more than ", limits_.max_nodes, " nodes, with definitions expanded");
+  ThrowIfError(limits_.nodes.Check(size_, "nodes in the model, with definitions expanded"));
   if (node.position.line == 0) node.position = at.position;
   graph_.nodes.push_back(std::move(node));
   return static_cast<int>(graph_.nodes.size()) - 1;
@@ -142,8 +142,7 @@ int ExpressionParser::Binary(int precedence) {
 
 int ExpressionParser::Unary() {
   const Token& first = Peek();
-  if (++depth_ > limits_.max_nesting)
-    Fail(first, "expressions nest more than ", limits_.max_nesting, " deep");
+  ThrowIfError(limits_.nesting.Check(++depth_, "levels of nested expressions"));
   int node = 0;
   if (Accept("-")) {
     node = Add({.op = "negative", .args = {Unary()}}, first);

@@ -17,7 +17,7 @@ namespace gradport {
 class ExpressionParser {
  public:
   // Adds to `graph`, from its text.
-  ExpressionParser(FlatGraph& graph, const ParseLimits& limits);
+  ExpressionParser(FlatGraph& graph, const ModelLimits& limits);
 
   const Token& Peek(size_t ahead = 0) const;
   const Token& Take();
@@ -66,7 +66,7 @@ class ExpressionParser {
   [[noreturn]] void UnknownName(const Token& name) const;
 
   FlatGraph& graph_;
-  ParseLimits limits_;
+  ModelLimits limits_;
   std::vector<Token> tokens_;
   size_t next_ = 0;
   int depth_ = 0;

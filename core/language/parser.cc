@@ -11,7 +11,7 @@ namespace {
 
 class StatementParser {
  public:
-  StatementParser(FlatGraph& graph, const ParseLimits& limits)
+  StatementParser(FlatGraph& graph, const ModelLimits& limits)
       : graph_(graph), in_(graph, limits) {}
 
   void Run() {
@@ -126,10 +126,9 @@ class StatementParser {
 
 }  // namespace
 
-absl::StatusOr<FlatGraph> Parse(absl::string_view text, const ParseLimits& limits) {
+absl::StatusOr<FlatGraph> Parse(absl::string_view text, const ModelLimits& limits) {
+  GP_RETURN_IF_ERROR(limits.text_bytes.Check(text.size(), "bytes in the model's text"));
   const auto parse = [&] {
-    if (std::ssize(text) > limits.max_text_bytes)
-      Refuse("the model's text has ", text.size(), " bytes; the limit is ", limits.max_text_bytes);
     constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
     FlatGraph graph{.text = absl::StrReplaceAll(absl::StripPrefix(text, kByteOrderMark),
                                                 {{"\r\n", "\n"}, {"\r", "\n"}})};

@@ -5,6 +5,7 @@
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
 #include "core/model/complex_arrays.h"
+#include "core/model/cost.h"
 
 namespace gradport {
 namespace {
@@ -42,6 +43,7 @@ std::map<std::string, ArrayType> BoundData::SeenTypes() const {
 }
 
 absl::StatusOr<std::vector<HostArray>> BoundData::Evaluate(absl::Span<const Value> values) const {
+  GP_RETURN_IF_ERROR(CheckCost(values, limits));
   GP_ASSIGN_OR_RETURN(const std::vector<Value> bound, ReadingAsSupplied(values, arrays));
   return EvaluateFixed(*device, bound, AllPacked(arrays), plan);
 }
@@ -50,6 +52,7 @@ absl::StatusOr<std::unique_ptr<Executable>> BoundData::Compile(Signature signatu
   std::vector<Value> results;
   results.reserve(signature.results.size());
   for (const Signature::Port& port : signature.results) results.push_back(port.value);
+  GP_RETURN_IF_ERROR(CheckCost(results, limits));
   GP_ASSIGN_OR_RETURN(results, ReadingAsSupplied(results, arrays));
   for (size_t k = 0; k < results.size(); ++k) signature.results[k].value = results[k];
   return Executable::Compile(*device, signature, AllPacked(arrays), plan);

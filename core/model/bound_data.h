@@ -18,6 +18,7 @@ struct BoundData {
   DataArrays arrays;
   DType default_float = DType::kFloat64;
   PlanOptions plan;
+  ModelLimits limits;
 
   // The type in which the model sees an array that was supplied as `type`.
   ArrayType SeenAs(ArrayType type) const;

@@ -103,7 +103,10 @@ BuildOptions OptionsFor(const BoundData& data) {
     GP_ASSIGN_OR_RETURN(std::vector<HostArray> arrays, data.Evaluate({value}));
     return std::move(arrays[0]);
   };
-  return {.data = data.SeenTypes(), .default_float = data.default_float, .evaluate = evaluate};
+  return {.data = data.SeenTypes(),
+          .default_float = data.default_float,
+          .evaluate = evaluate,
+          .max_nodes = data.limits.nodes};
 }
 
 absl::StatusOr<BuildOptions> OptionsFor(const BoundData& data, const FlatGraph& source,

@@ -84,11 +84,20 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& que
   return evaluator;
 }
 
+int Model::ForgetEvaluatorsUnusedSince(Clock::time_point time) {
+  const absl::MutexLock lock(&cache_mutex_);
+  const size_t before = cache_.size();
+  absl::erase_if(cache_, [&](const auto& entry) {
+    return entry.second.last_use < time && entry.second.evaluator.use_count() == 1;
+  });
+  return static_cast<int>(before - cache_.size());
+}
+
 std::shared_ptr<const Evaluator> Model::Find(const Query& query) {
   const absl::MutexLock lock(&cache_mutex_);
   const auto found = cache_.find(query);
   if (found == cache_.end()) return nullptr;
-  found->second.last_use = ++uses_;
+  found->second.last_use = Clock::now();
   return found->second.evaluator;
 }
 
@@ -99,7 +108,7 @@ void Model::Remember(const Query& query, std::shared_ptr<const Evaluator> evalua
       return a.second.last_use < b.second.last_use;
     }));
   }
-  cache_[query] = {std::move(evaluator), ++uses_};
+  cache_[query] = {std::move(evaluator), Clock::now()};
 }
 
 }  // namespace gradport

@@ -1,6 +1,7 @@
 // A model bound to its data: the way from a flat graph to answers.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -27,6 +28,8 @@ struct ParameterLayout {
 // Some shapes come only with a call, so the graph is built again for each new query. Thread-safe.
 class Model {
  public:
+  using Clock = std::chrono::steady_clock;
+
   // Reports every fault that shows without a call, bad data included. `source` is valid, and uses
   // all of `data.arrays`. With another model's Fitted(), the data is new rows to predict, so it may
   // lack what only the target needs.
@@ -40,11 +43,13 @@ class Model {
 
   // The evaluator for `query`, usually from an earlier call. It may outlive the model.
   absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare(const Query& query);
+  // Frees their plans, with what those computed from data. Returns their number.
+  int ForgetEvaluatorsUnusedSince(Clock::time_point time);
 
  private:
   struct Cached {
     std::shared_ptr<const Evaluator> evaluator;
-    int64_t last_use = 0;
+    Clock::time_point last_use;
   };
 
   Model(FlatGraph source, BoundData data);
@@ -62,7 +67,6 @@ class Model {
 
   absl::Mutex cache_mutex_;
   absl::flat_hash_map<Query, Cached> cache_;
-  int64_t uses_ = 0;
 };
 
 }  // namespace gradport

@@ -148,6 +148,7 @@ struct Executable::State {
   absl::Status Execute(bool guarded, const Workspace& workspace,
                        absl::Span<const DeviceBuffer* const> buffers, RunTimes* times) {
     GP_ASSIGN_OR_RETURN(Kernels* const built, KernelsFor(guarded));
+    GP_ASSIGN_OR_RETURN(const Turns::Turn turn, device.TakeTurn());
     const cl::CommandQueue& queue = workspace.queue;
     const cl::Buffer& memory = workspace.arena->buffer;
     std::vector<cl::Event> events;
@@ -195,7 +196,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Device& device,
     std::unique_ptr<State> state(new State{.device = device, .program = Generate(plan)});
     state->arena = LayOutArena(plan);
     state->explanation = Explain(prepared, plan, state->program, state->arena.bytes);
-    if (absl::Status status = state->Bind(plan, prepared); !status.ok()) throw GraphError{status};
+    ThrowIfError(state->Bind(plan, prepared));
     return std::unique_ptr<Executable>(new Executable(std::move(state)));
   });
 }

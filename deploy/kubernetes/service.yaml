@@ -1,4 +1,4 @@
-# Servers with one GPU and one volume each. Set the image and the secret of its registry.
+# Servers with one GPU and one volume each. docs/deployment.md names the secrets to create.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -26,25 +26,31 @@ spec:
           env:
             - {name: GRADPORT_DEVICE, value: gpu}
             - {name: GRADPORT_JOB_QUOTA, value: 90GiB}
+            - {name: GRADPORT_TOKEN_FILE, value: /etc/gradport/tokens}
           ports:
             - {name: grpc, containerPort: 50051}
+            - {name: health, containerPort: 50052}
           resources:
             requests: {cpu: "2", memory: 4Gi}
             limits: {nvidia.com/gpu: 1}
           startupProbe:
-            grpc: {port: 50051}
+            grpc: {port: 50052}
             periodSeconds: 2
             failureThreshold: 90
           readinessProbe:
-            grpc: {port: 50051, service: gradport.v1.Gradport}
+            grpc: {port: 50052, service: gradport.v1.Gradport}
           livenessProbe:
-            grpc: {port: 50051}
+            grpc: {port: 50052}
             timeoutSeconds: 5
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: state, mountPath: /var/lib/gradport}
+            - {name: access, mountPath: /etc/gradport, readOnly: true}
+      volumes:
+        - name: access
+          secret: {secretName: gradport-access}
   volumeClaimTemplates:
     - metadata:
         name: state
@@ -64,7 +70,7 @@ spec:
   ports:
     - {name: grpc, port: 50051, appProtocol: grpc}
 ---
-# The server has no authentication, so only pods with this label may reach it.
+# Only pods with this label may reach the servers.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

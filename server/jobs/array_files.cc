@@ -24,17 +24,16 @@ absl::Status ForEachPiece(Device& device, const Argument& array,
 
 }  // namespace
 
-ArrayFiles::ArrayFiles(std::filesystem::path folder, Device& device)
-    : folder_(std::move(folder)), device_(device) {
+ArrayFiles::ArrayFiles(std::filesystem::path folder) : folder_(std::move(folder)) {
   std::filesystem::create_directories(folder_);
 }
 
-absl::StatusOr<v1::Array> ArrayFiles::Describe(const Argument& array) {
+absl::StatusOr<v1::Array> ArrayFiles::Describe(const Argument& array, const Tenant& tenant) {
   const auto* resident = std::get_if<DeviceArrayPtr>(&array);
   const ArrayType& type = resident ? (*resident)->type : std::get<HostView>(array).type;
-  ContentHash hash(ToString(type));
+  ContentHash hash(absl::StrCat(ToString(type), " of ", tenant.name));
   GP_RETURN_IF_ERROR(
-      ForEachPiece(device_, array, [&](absl::string_view piece) { hash.Append(piece); }));
+      ForEachPiece(tenant.device, array, [&](absl::string_view piece) { hash.Append(piece); }));
   v1::Array on_file;
   WriteType(type, on_file);
   on_file.set_handle(std::move(hash).Finish());
@@ -43,10 +42,10 @@ absl::StatusOr<v1::Array> ArrayFiles::Describe(const Argument& array) {
 }
 
 // In place: no record names the file until it is whole, and files that none names are swept away.
-absl::Status ArrayFiles::Save(const std::string& name, const Argument& array) {
+absl::Status ArrayFiles::Save(const std::string& name, const Argument& array, Device& device) {
   File file(folder_ / name, O_WRONLY | O_CREAT | O_TRUNC);
   int64_t offset = 0;
-  GP_RETURN_IF_ERROR(ForEachPiece(device_, array, [&](absl::string_view piece) {
+  GP_RETURN_IF_ERROR(ForEachPiece(device, array, [&](absl::string_view piece) {
     file.Write(std::exchange(offset, offset + std::ssize(piece)), piece);
   }));
   file.Sync();
@@ -54,13 +53,13 @@ absl::Status ArrayFiles::Save(const std::string& name, const Argument& array) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<DeviceArrayPtr> ArrayFiles::Load(const v1::Array& on_file) {
+absl::StatusOr<DeviceArrayPtr> ArrayFiles::Load(const v1::Array& on_file, Device& device) {
   {
     const absl::MutexLock lock(&mutex_);
     if (DeviceArrayPtr array = resident_[on_file.handle()].lock()) return array;
   }
   GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(on_file));
-  GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(device_, type, Order::kRowMajor));
+  GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(device, type, Order::kRowMajor));
   GP_RETURN_IF_ERROR(File(folder_ / on_file.handle(), O_RDONLY)
                          .ReadInPieces(type.bytes(), [&](absl::string_view piece) {
                            return writer.Append(piece);

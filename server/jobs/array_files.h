@@ -9,21 +9,23 @@
 #include "absl/synchronization/mutex.h"
 #include "core/runtime/executable.h"
 #include "gradport/v1/array.pb.h"
+#include "server/tenant.h"
 
 namespace gradport::jobs {
 
-// A folder of row-major arrays, each named by its content. An array *on file* is a message with a
-// type, a shape and that name as its handle. Thread-safe. It throws when the disk fails.
+// A folder of row-major arrays, each named by its tenant and content, so that tenants share none.
+// An array *on file* is a message with a type, a shape and that name as its handle. Thread-safe. It
+// throws when the disk fails.
 class ArrayFiles {
  public:
-  ArrayFiles(std::filesystem::path folder, Device& device);
+  explicit ArrayFiles(std::filesystem::path folder);
 
   // What the array is called once it is on file. It writes nothing.
-  absl::StatusOr<v1::Array> Describe(const Argument& array);
-  absl::Status Save(const std::string& name, const Argument& array);
+  absl::StatusOr<v1::Array> Describe(const Argument& array, const Tenant& tenant);
+  absl::Status Save(const std::string& name, const Argument& array, Device& device);
 
   // Shares the copy that is on the device, if there still is one.
-  absl::StatusOr<DeviceArrayPtr> Load(const v1::Array& on_file);
+  absl::StatusOr<DeviceArrayPtr> Load(const v1::Array& on_file, Device& device);
   // As an inline array: whole, or `count` rows of it.
   v1::Array Read(const v1::Array& on_file) const;
   v1::Array ReadRows(const v1::Array& on_file, int64_t first, int64_t count) const;
@@ -32,7 +34,6 @@ class ArrayFiles {
   void Remember(const std::string& name, const DeviceArrayPtr& array);
 
   const std::filesystem::path folder_;
-  Device& device_;
   absl::Mutex mutex_;
   std::map<std::string, std::weak_ptr<const DeviceArray>> resident_;
 };

@@ -49,7 +49,7 @@ class Evaluations final : public Work {
   absl::Status Prepare() final {
     GP_RETURN_IF_ERROR(Compile());
     GP_RETURN_IF_ERROR(CheckPoints(points(), "points"));
-    const int64_t widest = tenant_.limits.max_message_bytes / 16 / (model_.flat_size() + 1);
+    const int64_t widest = tenant_.limits.message_bytes.most / 16 / (model_.flat_size() + 1);
     if (request_.chunk_size() > widest) return Invalid("chunk_size must be at most ", widest);
     outline_.set_kind("evaluate");
     outline_.set_all_items(points().shape(0));

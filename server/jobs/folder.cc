@@ -27,7 +27,7 @@ constexpr const char* kBallast = "ballast";
 constexpr size_t kBallastBytes = 2 << 20;
 
 std::unique_ptr<File> Lock(const fs::path& folder) {
-  fs::create_directories(folder);
+  if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
   auto lock = std::make_unique<File>(folder / "lock", O_RDWR | O_CREAT);
   // A server that is on its way out takes up to two seconds.
   for (int tries = 30; !lock->TryLock(); --tries) {
@@ -93,34 +93,28 @@ void RemoveOthers(const fs::path& folder, const std::set<std::string>& kept) {
   }
 }
 
-absl::Status NoSuchJob(const std::string& id) {
-  return absl::NotFoundError(absl::StrCat("no job has the id '", id, "'"));
-}
-
 }  // namespace
 
 int64_t RowBytes(const v1::Array& row) { return ReadType(row)->bytes(); }
 
 // Its subfolder keeps the sweep away from whatever else the state folder holds.
-Folder::Folder(const fs::path& path, int64_t quota_bytes, Tenant& tenant)
+Folder::Folder(const fs::path& path)
     : path_(path / "gradport-jobs"),
-      quota_bytes_(quota_bytes),
-      tenant_(tenant),
       lock_(Lock(path_)),
       records_(path_ / "records.sqlite"),
-      arrays_(path_ / "arrays", tenant.device) {
+      arrays_(path_ / "arrays") {
   fs::create_directory(path_ / "results");
   SyncFolder(path_);
   SyncFolder(path);
   Sweep();
 }
 
-absl::StatusOr<v1::Job> Folder::Submit(const v1::JobRequest& request) {
+absl::StatusOr<v1::Job> Folder::Submit(Tenant& tenant, const v1::JobRequest& request) {
   GP_RETURN_IF_ERROR(CheckNumbers(request));
   const absl::MutexLock adding(&adding_);
   v1::Job job;
   absl::Status status = WithDisk([&] {
-    GP_ASSIGN_OR_RETURN(job, Add(request));
+    GP_ASSIGN_OR_RETURN(job, Add(tenant, request));
     return absl::OkStatus();
   });
   if (status.ok()) return job;
@@ -128,7 +122,7 @@ absl::StatusOr<v1::Job> Folder::Submit(const v1::JobRequest& request) {
   return status;
 }
 
-absl::StatusOr<v1::Job> Folder::Add(const v1::JobRequest& request) {
+absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& request) {
   v1::JobRequest stored = request;
   stored.clear_retry();
   Scratch scratch;
@@ -137,9 +131,9 @@ absl::StatusOr<v1::Job> Folder::Add(const v1::JobRequest& request) {
   ArraySizes sizes;
   for (const auto& [what, message] : ArraysOf(stored)) {
     const absl::StatusOr<Argument> array =
-        ReadArray(given.emplace_front(std::move(*message)), tenant_, scratch);
+        ReadArray(given.emplace_front(std::move(*message)), tenant, scratch);
     if (!array.ok()) return At(array.status(), what);
-    GP_ASSIGN_OR_RETURN(*message, arrays_.Describe(*array));
+    GP_ASSIGN_OR_RETURN(*message, arrays_.Describe(*array, tenant));
     arrays.emplace(message->handle(), *array);
     sizes.emplace(message->handle(), ReadType(*message)->bytes());
   }
@@ -147,7 +141,7 @@ absl::StatusOr<v1::Job> Folder::Add(const v1::JobRequest& request) {
   std::set<std::string> on_file;
   {
     const absl::MutexLock lock(&mutex_);
-    if (std::optional<Record> earlier = records_.FindRequest(request.request_id())) {
+    if (std::optional<Record> earlier = records_.FindRequest(tenant.name, request.request_id())) {
       v1::Job& job = earlier->job;
       if (HashOf("job", records_.RequestOf(job.id())) != HashOf("job", stored)) {
         return absl::AlreadyExistsError(
@@ -166,10 +160,11 @@ absl::StatusOr<v1::Job> Folder::Add(const v1::JobRequest& request) {
   std::erase_if(arrays, [&](const auto& entry) { return on_file.contains(entry.first); });
   double new_bytes = 0;
   for (const auto& [name, array] : arrays) new_bytes += static_cast<double>(sizes.at(name));
-  GP_RETURN_IF_ERROR(CheckQuota(new_bytes));
-  for (const auto& [name, array] : arrays) GP_RETURN_IF_ERROR(arrays_.Save(name, array));
+  GP_RETURN_IF_ERROR(CheckQuota(tenant, new_bytes));
+  for (const auto& [name, array] : arrays)
+    GP_RETURN_IF_ERROR(arrays_.Save(name, array, tenant.device));
 
-  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work, Work::Create(stored, arrays_, tenant_));
+  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work, Work::Create(stored, arrays_, tenant));
   v1::Job job = work->outline();
   job.set_id(RandomHandle().substr(0, 16));
   job.set_request_id(request.request_id());
@@ -182,7 +177,7 @@ absl::StatusOr<v1::Job> Folder::Add(const v1::JobRequest& request) {
   auto own_bytes = static_cast<double>(stored.ByteSizeLong());
   for (const auto& [name, row] : job.results())
     own_bytes += static_cast<double>(job.items()) * static_cast<double>(RowBytes(row));
-  GP_RETURN_IF_ERROR(CheckQuota(new_bytes + own_bytes));
+  GP_RETURN_IF_ERROR(CheckQuota(tenant, new_bytes + own_bytes));
   const fs::path results = path_ / "results" / job.id();
   fs::create_directory(results);
   for (const auto& [name, row] : job.results()) File(results / name, O_WRONLY | O_CREAT).Sync();
@@ -190,27 +185,33 @@ absl::StatusOr<v1::Job> Folder::Add(const v1::JobRequest& request) {
   SyncFolder(results.parent_path());
 
   const absl::MutexLock lock(&mutex_);
-  records_.Add(job, stored, static_cast<int64_t>(own_bytes), sizes);
+  records_.Add(tenant.name, job, stored, static_cast<int64_t>(own_bytes), sizes);
   return job;
 }
 
-absl::Status Folder::CheckQuota(double more_bytes) {
+absl::Status Folder::CheckQuota(const Tenant& tenant, double more_bytes) {
   const absl::MutexLock lock(&mutex_);
-  const int64_t used = records_.DiskBytes();
-  if (more_bytes <= static_cast<double>(quota_bytes_ - used)) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrFormat(
-      "the job needs %.0f more bytes of disk, and jobs hold %d of the %d that --job-quota allows; "
-      "delete some, or raise it",
-      more_bytes, used, quota_bytes_));
+  const int64_t own = records_.DiskBytes(tenant.name);
+  for (const auto& [quota, used] : {std::pair(tenant.limits.tenant_job_quota, own),
+                                    std::pair(tenant.limits.job_quota, records_.DiskBytes())}) {
+    if (more_bytes <= static_cast<double>(quota.most - used)) continue;
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "the job needs %.0f bytes of disk, beside the %d that your jobs hold, and does not fit in "
+        "the %d that the server's %s allows; delete some jobs, or raise it",
+        more_bytes, own, quota.most, quota.flag));
+  }
+  return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Job> Folder::Get(const std::string& id) {
+absl::StatusOr<v1::Job> Folder::Get(const Tenant& tenant, const std::string& id) {
   const absl::MutexLock lock(&mutex_);
-  if (const std::optional<Record> record = records_.Find(id)) return record->job;
-  return NoSuchJob(id);
+  const std::optional<Record> record = records_.Find(id);
+  if (record && record->tenant == tenant.name) return record->job;
+  return absl::NotFoundError(absl::StrCat("no job has the id '", id, "'"));
 }
 
-absl::StatusOr<v1::ListJobsResponse> Folder::List(const v1::ListJobsRequest& request) {
+absl::StatusOr<v1::ListJobsResponse> Folder::List(const Tenant& tenant,
+                                                  const v1::ListJobsRequest& request) {
   int64_t after = 0;
   if (!request.page_token().empty() && !absl::SimpleAtoi(request.page_token(), &after)) {
     return Invalid("the page_token is not from a reply");
@@ -219,21 +220,21 @@ absl::StatusOr<v1::ListJobsResponse> Folder::List(const v1::ListJobsRequest& req
   const int size = request.page_size() == 0 ? 100 : std::min(request.page_size(), 1000);
 
   const absl::MutexLock lock(&mutex_);
-  std::vector<Record> records = records_.After(after, size + 1);
+  std::vector<Record> records = records_.After(tenant.name, after, size + 1);
   v1::ListJobsResponse page;
   if (records.size() > size) {
     records.pop_back();
     page.set_next_page_token(absl::StrCat(records.back().number));
   }
   for (Record& record : records) *page.add_jobs() = std::move(record.job);
-  page.set_disk_bytes(records_.DiskBytes());
-  page.set_quota_bytes(quota_bytes_);
+  page.set_disk_bytes(records_.DiskBytes(tenant.name));
+  page.set_quota_bytes(std::min(tenant.limits.tenant_job_quota.most, tenant.limits.job_quota.most));
   return page;
 }
 
-absl::Status Folder::Fetch(const v1::FetchRequest& request,
+absl::Status Folder::Fetch(const Tenant& tenant, const v1::FetchRequest& request,
                            absl::FunctionRef<bool(const v1::ArrayChunk&)> write) {
-  GP_ASSIGN_OR_RETURN(const v1::Job job, Get(request.id()));
+  GP_ASSIGN_OR_RETURN(const v1::Job job, Get(tenant, request.id()));
   const auto row = job.results().find(request.result());
   if (row == job.results().end()) return Invalid("the job has no result `", request.result(), "`");
 
@@ -250,11 +251,11 @@ absl::Status Folder::Fetch(const v1::FetchRequest& request,
       });
 }
 
-absl::Status Folder::Delete(const std::string& id) {
+absl::Status Folder::Delete(const Tenant& tenant, const std::string& id) {
   const absl::MutexLock adding(&adding_);
+  GP_RETURN_IF_ERROR(Get(tenant, id).status());
   {
     const absl::MutexLock lock(&mutex_);
-    if (!records_.Find(id)) return NoSuchJob(id);
     fs::remove(path_ / kBallast);
     records_.Remove(id);
   }
@@ -271,9 +272,9 @@ bool Folder::Update(const std::string& id, absl::FunctionRef<void(Record&)> chan
   return true;
 }
 
-std::optional<Record> Folder::OldestUnfinished() {
+std::optional<Record> Folder::UnfinishedAfter(const std::string& tenant) {
   const absl::MutexLock lock(&mutex_);
-  return records_.OldestUnfinished();
+  return records_.UnfinishedAfter(tenant);
 }
 
 v1::JobRequest Folder::RequestOf(const std::string& id) {

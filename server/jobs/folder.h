@@ -19,20 +19,21 @@ namespace gradport::jobs {
 // fails, and a change that throws has not happened.
 class Folder {
  public:
-  // Locks the folder, and removes what a crash left half written. Handles in requests are
-  // `tenant`'s.
-  Folder(const std::filesystem::path& path, int64_t quota_bytes, Tenant& tenant);
+  // Locks the folder, and removes what a crash left half written.
+  explicit Folder(const std::filesystem::path& path);
 
-  absl::StatusOr<v1::Job> Submit(const v1::JobRequest& request);
-  absl::StatusOr<v1::Job> Get(const std::string& id);
-  absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request);
-  absl::Status Fetch(const v1::FetchRequest& request,
+  // These know only the jobs of `tenant`.
+  absl::StatusOr<v1::Job> Submit(Tenant& tenant, const v1::JobRequest& request);
+  absl::StatusOr<v1::Job> Get(const Tenant& tenant, const std::string& id);
+  absl::StatusOr<v1::ListJobsResponse> List(const Tenant& tenant,
+                                            const v1::ListJobsRequest& request);
+  absl::Status Fetch(const Tenant& tenant, const v1::FetchRequest& request,
                      absl::FunctionRef<bool(const v1::ArrayChunk&)> write);
-  absl::Status Delete(const std::string& id);
+  absl::Status Delete(const Tenant& tenant, const std::string& id);
 
   // Changes a job that has not ended. False if there is no such job.
   bool Update(const std::string& id, absl::FunctionRef<void(Record&)> change);
-  std::optional<Record> OldestUnfinished();
+  std::optional<Record> UnfinishedAfter(const std::string& tenant);
   v1::JobRequest RequestOf(const std::string& id);
 
   const std::filesystem::path& path() const { return path_; }
@@ -40,14 +41,12 @@ class Folder {
   std::filesystem::path ResultFile(const std::string& id, const std::string& name) const;
 
  private:
-  absl::StatusOr<v1::Job> Add(const v1::JobRequest& request);
-  absl::Status CheckQuota(double more_bytes);
+  absl::StatusOr<v1::Job> Add(Tenant& tenant, const v1::JobRequest& request);
+  absl::Status CheckQuota(const Tenant& tenant, double more_bytes);
   // Removes the files that no record names, and sets aside room for the next deletion.
   void Sweep();
 
   const std::filesystem::path path_;
-  const int64_t quota_bytes_;
-  Tenant& tenant_;
   const std::unique_ptr<File> lock_;
 
   absl::Mutex adding_;  // Held while files exist that no record names yet. Taken before `mutex_`.

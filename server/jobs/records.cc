@@ -7,19 +7,22 @@
 #include <stdexcept>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 
 namespace gradport::jobs {
 namespace {
 
 constexpr const char* kSchema = R"sql(
 CREATE TABLE jobs (
-  number INTEGER PRIMARY KEY AUTOINCREMENT,
+  number INTEGER PRIMARY KEY,
   id TEXT NOT NULL UNIQUE,
-  request_id TEXT UNIQUE,
+  tenant TEXT NOT NULL,
+  request_id TEXT,
   own_bytes INTEGER NOT NULL,
   attempts INTEGER NOT NULL DEFAULT 0,
   ended INTEGER NOT NULL DEFAULT 0,
-  job BLOB NOT NULL  -- A gradport.v1.Job.
+  job BLOB NOT NULL,  -- A gradport.v1.Job.
+  UNIQUE (tenant, request_id)
 );
 CREATE TABLE requests (
   job TEXT PRIMARY KEY REFERENCES jobs (id) ON DELETE CASCADE,
@@ -55,11 +58,14 @@ void Parse(const SQLite::Column& column, google::protobuf::Message& message) {
 template <typename... Values>
 std::vector<Record> Select(const SQLite::Database& database, const char* clauses,
                            const Values&... values) {
-  SQLite::Statement rows = Prepare(
-      database, absl::StrCat("SELECT number, attempts, job FROM jobs ", clauses), values...);
+  SQLite::Statement rows =
+      Prepare(database, absl::StrCat("SELECT number, attempts, job, tenant FROM jobs ", clauses),
+              values...);
   std::vector<Record> records;
   while (rows.executeStep()) {
-    records.push_back({.number = rows.getColumn(0).getInt64(), .attempts = rows.getColumn(1)});
+    records.push_back({.number = rows.getColumn(0).getInt64(),
+                       .tenant = rows.getColumn(3).getString(),
+                       .attempts = rows.getColumn(1)});
     Parse(rows.getColumn(2), records.back().job);
   }
   return records;
@@ -97,13 +103,14 @@ Records::Records(const std::filesystem::path& file)
   transaction.commit();
 }
 
-void Records::Add(const v1::Job& job, const v1::JobRequest& request, int64_t own_bytes,
-                  const ArraySizes& arrays) {
+void Records::Add(const std::string& tenant, const v1::Job& job, const v1::JobRequest& request,
+                  int64_t own_bytes, const ArraySizes& arrays) {
   SQLite::Transaction transaction(database_);
   Execute(Prepare(database_,
-                  "INSERT INTO jobs (id, request_id, own_bytes, job) "
-                  "VALUES (?, NULLIF(?, ''), ?, :message)",
-                  job.id(), job.request_id(), own_bytes),
+                  "INSERT INTO jobs (number, id, tenant, request_id, own_bytes, job) VALUES "
+                  "((SELECT MAX(?, IFNULL(MAX(number), 0) + 1) FROM jobs), "
+                  "?, ?, NULLIF(?, ''), ?, :message)",
+                  absl::ToUnixMicros(absl::Now()), job.id(), tenant, job.request_id(), own_bytes),
           job);
   Execute(Prepare(database_, "INSERT INTO requests VALUES (?, :message)", job.id()), request);
   for (const auto& [name, bytes] : arrays) {
@@ -127,16 +134,19 @@ std::optional<Record> Records::Find(const std::string& id) const {
   return First(Select(database_, "WHERE id = ?", id));
 }
 
-std::optional<Record> Records::FindRequest(const std::string& request_id) const {
-  return First(Select(database_, "WHERE request_id = ?", request_id));
+std::optional<Record> Records::FindRequest(const std::string& tenant,
+                                           const std::string& request_id) const {
+  return First(Select(database_, "WHERE tenant = ? AND request_id = ?", tenant, request_id));
 }
 
-std::optional<Record> Records::OldestUnfinished() const {
-  return First(Select(database_, "WHERE ended = ? ORDER BY number LIMIT 1", 0));
+std::optional<Record> Records::UnfinishedAfter(const std::string& tenant) const {
+  return First(
+      Select(database_, "WHERE NOT ended ORDER BY tenant <= ?, tenant, number LIMIT 1", tenant));
 }
 
-std::vector<Record> Records::After(int64_t number, int count) const {
-  return Select(database_, "WHERE number > ? ORDER BY number LIMIT ?", number, count);
+std::vector<Record> Records::After(const std::string& tenant, int64_t number, int count) const {
+  return Select(database_, "WHERE tenant = ? AND number > ? ORDER BY number LIMIT ?", tenant,
+                number, count);
 }
 
 v1::JobRequest Records::RequestOf(const std::string& id) const {
@@ -151,11 +161,13 @@ std::set<std::string> Records::Ids() const { return Texts(database_, "SELECT id 
 
 std::set<std::string> Records::Arrays() const { return Texts(database_, "SELECT array FROM uses"); }
 
-int64_t Records::DiskBytes() const {
+int64_t Records::DiskBytes(const std::optional<std::string>& tenant) const {
   SQLite::Statement row(
       database_,
-      "SELECT (SELECT IFNULL(SUM(own_bytes), 0) FROM jobs) + IFNULL(SUM(bytes), 0) "
-      "FROM (SELECT DISTINCT array, bytes FROM uses)");
+      "WITH counted AS (SELECT id, own_bytes FROM jobs WHERE tenant = IFNULL(?, tenant)) "
+      "SELECT (SELECT IFNULL(SUM(own_bytes), 0) FROM counted) + IFNULL(SUM(bytes), 0) "
+      "FROM (SELECT DISTINCT array, bytes FROM uses JOIN counted ON uses.job = counted.id)");
+  if (tenant) row.bind(1, *tenant);
   row.executeStep();
   return row.getColumn(0).getInt64();
 }

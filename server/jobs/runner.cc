@@ -1,14 +1,13 @@
 #include "server/jobs/runner.h"
 
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <map>
 
-#include "absl/strings/escaping.h"
 #include "core/base/status.h"
 #include "server/jobs/work.h"
+#include "server/log.h"
 
 namespace gradport::jobs {
 namespace {
@@ -49,8 +48,8 @@ bool IsNearlyFull(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Runner::Runner(Folder& folder, const Tenant& tenant, const Activity& callers)
-    : folder_(folder), tenant_(tenant), callers_(callers), thread_(&Runner::Loop, this) {}
+Runner::Runner(Folder& folder, Tenants& tenants, const Activity& callers)
+    : folder_(folder), tenants_(tenants), callers_(callers), thread_(&Runner::Loop, this) {}
 
 Runner::~Runner() {
   Stop();
@@ -76,31 +75,38 @@ void Runner::Stop() {
 
 void Runner::Loop() {
   while (true) {
-    std::optional<v1::Job> job;
+    std::optional<Record> claimed;
     absl::Status outcome;
     const absl::Status disk = WithDisk([&] {
-      job = Claim();
-      if (job) outcome = Run(*job);
+      claimed = Claim();
+      if (claimed) outcome = Run(claimed->job, tenants_.Named(claimed->tenant));
       return absl::OkStatus();
     });
+    if (absl::IsInternal(outcome)) {
+      // If the device is lost, the job stays on record as running, which counts as a crash.
+      const absl::MutexLock lock(&mutex_);
+      running_.clear();
+      if (!tenants_.Named(claimed->tenant).device.Responds()) return;
+    }
     const bool blocked = absl::IsResourceExhausted(disk) ||
                          (absl::IsInternal(outcome) && IsNearlyFull(folder_.path()));
     outcome.Update(disk);
-    if (job && !outcome.ok()) Settle(job->id(), outcome, blocked || absl::IsCancelled(outcome));
+    if (claimed && !outcome.ok())
+      Settle(claimed->job.id(), outcome, blocked || absl::IsCancelled(outcome));
 
     const absl::MutexLock lock(&mutex_);
     running_.clear();
     if (blocked) mutex_.AwaitWithTimeout(absl::Condition(&stopping_), absl::Seconds(1));
-    if (!job && !blocked) mutex_.Await(absl::Condition(&woken_));
+    if (!claimed && !blocked) mutex_.Await(absl::Condition(&woken_));
     if (stopping_) return;
     woken_ = false;
   }
 }
 
-std::optional<v1::Job> Runner::Claim() {
+std::optional<Record> Runner::Claim() {
   const absl::MutexLock lock(&mutex_);
   while (!stopping_) {
-    std::optional<Record> next = folder_.OldestUnfinished();
+    std::optional<Record> next = folder_.UnfinishedAfter(last_tenant_);
     if (!next) break;
     const bool found = folder_.Update(next->job.id(), [&](Record& record) {
       // An attempt that this process began has not brought it down.
@@ -112,19 +118,24 @@ std::optional<v1::Job> Runner::Claim() {
     });
     if (!found || HasEnded(next->job)) continue;
     last_claimed_ = running_ = next->job.id();
+    last_tenant_ = next->tenant;
     abandoned_ = false;
-    return next->job;
+    return next;
   }
   return std::nullopt;
 }
 
-absl::Status Runner::Run(v1::Job job) {
+absl::Status Runner::Run(v1::Job job, const Tenant& tenant) {
+  const Clock::time_point began = Clock::now();
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work,
-                      Work::Create(folder_.RequestOf(job.id()), folder_.arrays(), tenant_));
+                      Work::Create(folder_.RequestOf(job.id()), folder_.arrays(), tenant));
   std::map<std::string, File> files;
   for (const auto& [name, row] : job.results())
     files.try_emplace(name, folder_.ResultFile(job.id(), name), O_WRONLY);
 
+  // Loading the job again takes at most a tenth of its time.
+  const Clock::time_point share_ends =
+      began + std::max<Clock::duration>(10 * (Clock::now() - began), 2s);
   Clock::time_point next_record = turn_began_ = Clock::now();
   while (!HasEnded(job)) {
     if (const int64_t count = std::min(job.chunk_size(), job.items() - job.finished_items())) {
@@ -137,7 +148,7 @@ absl::Status Runner::Run(v1::Job job) {
           return absl::InvalidArgumentError("the target must be a scalar of the model's dtype");
         files.at(name).Write(job.finished_items() * RowBytes(row), bytes);
       }
-      NoteChunk(count, chunk, tenant_.device.info(), job);
+      NoteChunk(count, chunk, tenant.device.info(), job);
     }
     if (job.finished_items() == job.items()) job.set_state(v1::Job::STATE_SUCCEEDED);
 
@@ -151,8 +162,14 @@ absl::Status Runner::Run(v1::Job job) {
     };
     if (!folder_.Update(job.id(), record_progress)) break;
     next_record = now + std::min<Clock::duration>(50 * (Clock::now() - now), 5s);
+    if (now > share_ends && AnotherTenantWaits()) return absl::CancelledError();
   }
   return absl::OkStatus();
+}
+
+bool Runner::AnotherTenantWaits() {
+  const std::optional<Record> next = folder_.UnfinishedAfter(last_tenant_);
+  return next && next->tenant != last_tenant_;
 }
 
 absl::Status Runner::AwaitTurn() {
@@ -165,8 +182,10 @@ absl::Status Runner::AwaitTurn() {
 }
 
 void Runner::Settle(const std::string& id, const absl::Status& status, bool may_pass) {
-  if (!absl::IsCancelled(status))
-    spdlog::warn("job {}: {}", id, absl::CHexEscape(status.message()));
+  if (!absl::IsCancelled(status)) {
+    Log(Level::kWarn, may_pass ? "a job waits" : "a job has failed",
+        {{"id", id}, {"code", absl::StatusCodeToString(status.code())}});
+  }
   // If this cannot be written either, the job is simply run again.
   WithDisk([&] {
     folder_.Update(id, [&](Record& record) {

@@ -11,10 +11,11 @@
 
 namespace gradport::jobs {
 
-// The thread that runs a folder's jobs, oldest first, whenever callers leave the device alone.
+// The thread that runs a folder's jobs, whenever callers leave the device alone. Tenants take
+// turns, each with its oldest job.
 class Runner {
  public:
-  Runner(Folder& folder, const Tenant& tenant, const Activity& callers);
+  Runner(Folder& folder, Tenants& tenants, const Activity& callers);
   ~Runner();
 
   // There may be a new job.
@@ -27,17 +28,20 @@ class Runner {
  private:
   void Loop();
   // Marks the next job as running.
-  std::optional<v1::Job> Claim();
-  absl::Status Run(v1::Job job);
+  std::optional<Record> Claim();
+  // CANCELLED leaves the rest for later.
+  absl::Status Run(v1::Job job, const Tenant& tenant);
+  bool AnotherTenantWaits();
   // Waits for a turn on the device. An error means that the job must stop.
   absl::Status AwaitTurn();
   void Settle(const std::string& id, const absl::Status& status, bool may_pass);
 
   Folder& folder_;
-  const Tenant& tenant_;
+  Tenants& tenants_;
   const Activity& callers_;
   Activity::Clock::time_point turn_began_;
   std::string last_claimed_;
+  std::string last_tenant_;
 
   absl::Mutex mutex_;  // Guards the next three.
   bool stopping_ = false;

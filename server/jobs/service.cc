@@ -4,10 +4,11 @@
 
 #include "core/base/status.h"
 #include "server/errors.h"
-#include "server/grpc_status.h"
 
 namespace gradport::jobs {
 namespace {
+
+using Load = Gate::Load;
 
 template <typename T>
 absl::Status Assign(absl::StatusOr<T> result, T* reply) {
@@ -17,10 +18,10 @@ absl::Status Assign(absl::StatusOr<T> result, T* reply) {
 
 }  // namespace
 
-absl::Status Service::Open(const std::filesystem::path& state_dir, int64_t quota_bytes,
-                           Tenant& tenant, const Activity& callers) {
+absl::Status Service::Open(const std::filesystem::path& state_dir, Tenants& tenants,
+                           const Activity& callers) {
   const absl::Status status = WithDisk([&] {
-    runner_.emplace(folder_.emplace(state_dir, quota_bytes, tenant), tenant, callers);
+    runner_.emplace(folder_.emplace(state_dir), tenants, callers);
     return absl::OkStatus();
   });
   return status.ok() ? status : At(status, "cannot use ", state_dir.string());
@@ -31,28 +32,30 @@ void Service::Stop() {
   if (runner_) runner_->Stop();
 }
 
-grpc::Status Service::Submit(Context* /*context*/, const v1::JobRequest* request, v1::Job* reply) {
-  return Answer([&] {
-    GP_ASSIGN_OR_RETURN(*reply, folder_->Submit(*request));
+grpc::Status Service::Submit(Context* context, const v1::JobRequest* request, v1::Job* reply) {
+  return Answer(context, "Jobs.Submit", Load::kQueue, [&](Tenant& tenant) {
+    GP_ASSIGN_OR_RETURN(*reply, folder_->Submit(tenant, *request));
     runner_->Wake();
     return absl::OkStatus();
   });
 }
 
-grpc::Status Service::Get(Context* /*context*/, const v1::JobId* request, v1::Job* reply) {
-  return Answer([&] { return Assign(folder_->Get(request->id()), reply); });
+grpc::Status Service::Get(Context* context, const v1::JobId* request, v1::Job* reply) {
+  return Answer(context, "Jobs.Get", Load::kNone,
+                [&](Tenant& tenant) { return Assign(folder_->Get(tenant, request->id()), reply); });
 }
 
-grpc::Status Service::List(Context* /*context*/, const v1::ListJobsRequest* request,
+grpc::Status Service::List(Context* context, const v1::ListJobsRequest* request,
                            v1::ListJobsResponse* reply) {
-  return Answer([&] { return Assign(folder_->List(*request), reply); });
+  return Answer(context, "Jobs.List", Load::kQueue,
+                [&](Tenant& tenant) { return Assign(folder_->List(tenant, *request), reply); });
 }
 
 grpc::Status Service::Watch(Context* context, const v1::JobId* request,
                             grpc::ServerWriter<v1::Job>* writer) {
-  return Answer([&] {
+  return Answer(context, "Jobs.Watch", Load::kStream, [&](Tenant& tenant) {
     for (v1::Job sent; !stopping_ && !context->IsCancelled();) {
-      GP_ASSIGN_OR_RETURN(const v1::Job job, folder_->Get(request->id()));
+      GP_ASSIGN_OR_RETURN(const v1::Job job, folder_->Get(tenant, request->id()));
       if (!google::protobuf::util::MessageDifferencer::Equals(job, sent)) writer->Write(sent = job);
       if (HasEnded(job)) return absl::OkStatus();
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -61,33 +64,38 @@ grpc::Status Service::Watch(Context* context, const v1::JobId* request,
   });
 }
 
-grpc::Status Service::Fetch(Context* /*context*/, const v1::FetchRequest* request,
+grpc::Status Service::Fetch(Context* context, const v1::FetchRequest* request,
                             grpc::ServerWriter<v1::ArrayChunk>* writer) {
   const auto write = [&](const v1::ArrayChunk& chunk) { return writer->Write(chunk); };
-  return Answer([&] { return folder_->Fetch(*request, write); });
+  return Answer(context, "Jobs.Fetch", Load::kQueue,
+                [&](Tenant& tenant) { return folder_->Fetch(tenant, *request, write); });
 }
 
-grpc::Status Service::Cancel(Context* /*context*/, const v1::JobId* request, v1::Job* reply) {
-  return Answer([&] {
+grpc::Status Service::Cancel(Context* context, const v1::JobId* request, v1::Job* reply) {
+  return Answer(context, "Jobs.Cancel", Load::kNone, [&](Tenant& tenant) {
+    GP_RETURN_IF_ERROR(folder_->Get(tenant, request->id()).status());
     folder_->Update(request->id(),
                     [](Record& record) { record.job.set_state(v1::Job::STATE_CANCELLED); });
     runner_->Abandon(request->id());
-    return Assign(folder_->Get(request->id()), reply);
+    return Assign(folder_->Get(tenant, request->id()), reply);
   });
 }
 
-grpc::Status Service::Delete(Context* /*context*/, const v1::JobId* request,
+grpc::Status Service::Delete(Context* context, const v1::JobId* request,
                              v1::DeleteJobResponse* /*reply*/) {
-  return Answer([&] {
-    GP_RETURN_IF_ERROR(folder_->Delete(request->id()));
+  return Answer(context, "Jobs.Delete", Load::kQueue, [&](Tenant& tenant) {
+    GP_RETURN_IF_ERROR(folder_->Delete(tenant, request->id()));
     runner_->Abandon(request->id());
     return absl::OkStatus();
   });
 }
 
-grpc::Status Service::Answer(absl::FunctionRef<absl::Status()> handler) {
-  if (folder_) return ToGrpc(WithDisk(handler));
-  return {grpc::FAILED_PRECONDITION, "this server keeps no jobs: start it with --state-dir"};
+grpc::Status Service::Answer(Context* context, const char* method, Load load,
+                             Gate::Handler handler) {
+  return gate_.Answer(*context, method, load, [&](Tenant& tenant) {
+    if (folder_) return WithDisk([&] { return handler(tenant); });
+    return absl::FailedPreconditionError("this server keeps no jobs: start it with --state-dir");
+  });
 }
 
 }  // namespace gradport::jobs

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 
 #include "gradport/v1/jobs.grpc.pb.h"
+#include "server/gate.h"
 #include "server/jobs/runner.h"
 
 namespace gradport::jobs {
@@ -14,7 +14,9 @@ class Service final : public v1::Jobs::Service {
  public:
   using Context = grpc::ServerContext;
 
-  absl::Status Open(const std::filesystem::path& state_dir, int64_t quota_bytes, Tenant& tenant,
+  explicit Service(Gate& gate) : gate_(gate) {}
+
+  absl::Status Open(const std::filesystem::path& state_dir, Tenants& tenants,
                     const Activity& callers);
   // Leaves the running job for the next server, and ends every Watch.
   void Stop();
@@ -32,8 +34,9 @@ class Service final : public v1::Jobs::Service {
                       v1::DeleteJobResponse* reply) final;
 
  private:
-  grpc::Status Answer(absl::FunctionRef<absl::Status()> handler);
+  grpc::Status Answer(Context* context, const char* method, Gate::Load load, Gate::Handler handler);
 
+  Gate& gate_;
   std::optional<Folder> folder_;
   std::optional<Runner> runner_;
   std::atomic<bool> stopping_ = false;

@@ -8,6 +8,15 @@
 #include "server/wire_array.h"
 
 namespace gradport::jobs {
+namespace {
+
+// Nobody could send an evicted array again.
+Limits WithAnyHandles(Limits limits) {
+  limits.handles = {};
+  return limits;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Work>> Work::Create(const v1::JobRequest& request, ArrayFiles& files,
                                                    const Tenant& owner) {
@@ -17,7 +26,7 @@ absl::StatusOr<std::unique_ptr<Work>> Work::Create(const v1::JobRequest& request
   std::unique_ptr<Work> work =
       (request.has_fits() ? MakeFits : MakeEvaluations)(request, files, owner);
   for (const auto& [name, array] : request.definition().data()) {
-    GP_ASSIGN_OR_RETURN(const DeviceArrayPtr loaded, files.Load(array));
+    GP_ASSIGN_OR_RETURN(const DeviceArrayPtr loaded, files.Load(array, owner.device));
     work->tenant_.arrays.Add(array.handle(), loaded);
   }
   GP_RETURN_IF_ERROR(work->Prepare());
@@ -25,7 +34,9 @@ absl::StatusOr<std::unique_ptr<Work>> Work::Create(const v1::JobRequest& request
 }
 
 Work::Work(v1::JobRequest request, ArrayFiles& files, const Tenant& owner)
-    : request_(std::move(request)), files_(files), tenant_{owner.device, owner.limits} {}
+    : request_(std::move(request)),
+      files_(files),
+      tenant_{owner.name, owner.device, WithAnyHandles(owner.limits)} {}
 
 absl::Status Work::Compile() {
   GP_RETURN_IF_ERROR(Handle(tenant_, request_.definition(), model_));

@@ -63,13 +63,17 @@ def test_it_is_small_and_not_root(image, inside, record_property):
 
 def test_its_server_is_healthy_and_gives_gradients_and_runs_jobs(image, inside, tmp_path):
     config, address = image["Docker"]["config"], f"127.0.0.1:{free_port()}"
-    start = inside(f"--env=GRADPORT_LISTEN={address}", "--env=GRADPORT_EXIT_ON_STDIN_CLOSE=1")
-    check = [*start, "sh", "-c", config["Healthcheck"]["Test"][1]]
+    start = inside(
+        f"--env=GRADPORT_LISTEN={address}",
+        f"--env=GRADPORT_HEALTH_LISTEN=127.0.0.1:{free_port()}",
+        "--env=GRADPORT_EXIT_ON_STDIN_CLOSE=1",
+    )
+    check = [*start, *config["Healthcheck"]["Test"][1:]]
     assert subprocess.run(check, stdin=subprocess.DEVNULL).returncode != 0
 
     lifeline, held = os.pipe()
     with running(*start, *config["Entrypoint"], log=tmp_path / "log", stdin=lifeline), open(held):
-        await_output("cpu", *check, stdin=subprocess.DEVNULL)
+        await_output("serving", *check, stdin=subprocess.DEVNULL)
         with gradport.connect(address) as gp:
             model = gp.compile("data x; param b; target += (x - b)**2", data={"x": [1.0, 4.0]})
             assert model.value_and_grad({"b": 2.0}) == (5, {"b": -2})
@@ -82,3 +86,10 @@ def test_it_stops_without_the_gpu_that_was_asked_for(image, inside):
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert result.returncode != 0
     assert "found no GPU" in result.stderr
+
+
+def test_it_serves_nobody_until_told_whom(image, inside):
+    command = [*inside(), *image["Docker"]["config"]["Entrypoint"], "--exit-on-stdin-close"]
+    result = subprocess.run(command, input="", capture_output=True, text=True, timeout=60)
+    assert result.returncode != 0
+    assert "--token-file" in result.stderr

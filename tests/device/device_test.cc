@@ -16,8 +16,8 @@ using ::testing::HasSubstr;
 
 constexpr int64_t kMiB = 1 << 20;
 
-std::unique_ptr<Device> Open(int64_t budget = 0) {
-  return Device::Open({.memory_budget_bytes = budget}).value();
+std::unique_ptr<Device> Open(int64_t budget = Limit().most) {
+  return Device::Open({.memory = {budget}}).value();
 }
 
 std::string Message(const absl::Status& status) { return std::string(status.message()); }
@@ -91,6 +91,22 @@ TEST(Device, DropsIdleArenasBeforeRefusing) {
   EXPECT_TRUE(absl::IsResourceExhausted(device->Allocate(kMiB).status()));
   workspace.reset();
   EXPECT_TRUE(device->Allocate(kMiB).ok());
+}
+
+TEST(Device, AShareNeverGetsTheArenaOfAnother) {
+  const auto device = Open();
+  const auto first = device->Share({}, [] { return false; });
+  const auto second = device->Share({}, [] { return false; });
+  const auto word_in_arena = [](Device& share, cl_long replacement) {
+    const auto workspace = share.Borrow(8, 0).value();
+    cl_long word = -1;
+    workspace->queue.enqueueReadBuffer(workspace->arena->buffer, CL_TRUE, 0, 8, &word);
+    workspace->queue.enqueueWriteBuffer(workspace->arena->buffer, CL_TRUE, 0, 8, &replacement);
+    return word;
+  };
+  EXPECT_EQ(word_in_arena(*first, 7), 0);
+  EXPECT_EQ(word_in_arena(*second, 8), 0);
+  EXPECT_EQ(word_in_arena(*first, 0), 7);
 }
 
 TEST(Device, ThreadsShareOneBuild) {

@@ -95,11 +95,17 @@ TEST_F(Syntax, NothingRecursesOrExpandsWithoutBound) {
     absl::StrAppend(&doubling, "def f", k, "(x) = f", k - 1, "(f", k - 1, "(x))\n");
     absl::StrAppend(&lists, "a", k, " = [a", k - 1, ", a", k - 1, "]\n");
   }
+  for (const auto& [text, flag] : {
+           std::pair(Repeated("(", 50000) + "1" + Repeated(")", 50000), "--max-nesting"),
+           std::pair(Repeated("-", 50000) + "1", "--max-nesting"),
+           std::pair(Repeated("2**", 50000) + "1", "--max-nesting"),
+           std::pair(doubling + "f59(1)", "--max-nodes"),
+       }) {
+    const absl::Status refusal = TryBuild(text).status();
+    EXPECT_TRUE(absl::IsResourceExhausted(refusal));
+    EXPECT_THAT(std::string(refusal.message()), HasSubstr(flag));
+  }
   ExpectErrors({
-      {Repeated("(", 50000) + "1" + Repeated(")", 50000), "nest more than"},
-      {Repeated("-", 50000) + "1", "nest more than"},
-      {Repeated("2**", 50000) + "1", "nest more than"},
-      {doubling + "f59(1)", "nodes"},
       {lists + "a59", "lists nest"},
       {Repeated("a", 1000), "at most 256 bytes"},
       {"zeros([2**0, 1])", "one integer"},

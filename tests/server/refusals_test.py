@@ -146,7 +146,7 @@ def test_unknown_handles(wire, refused):
 
 
 def test_sizes_are_refused_from_shapes_alone(wire, refused):
-    with refused("max_message_bytes", code=StatusCode.RESOURCE_EXHAUSTED):
+    with refused("--max-message-bytes", code=StatusCode.RESOURCE_EXHAUSTED):
         wire(
             "Evaluate",
             definition={"text": "sum(x**3)"},
@@ -154,8 +154,8 @@ def test_sizes_are_refused_from_shapes_alone(wire, refused):
             hessian=True,
         )
     limit = wire("GetInfo").device.max_buffer_bytes
-    for size in limit // 8 + 1, 2**50:
-        with refused("in one buffer", f"has {limit}", code=StatusCode.RESOURCE_EXHAUSTED):
+    for size, phrase in (limit // 8 + 1, f"has {limit}"), (2**50, "--max-elements"):
+        with refused(phrase, code=StatusCode.RESOURCE_EXHAUSTED):
             wire.chunks({"header": {"shape": [size]}})
 
 

@@ -1,5 +1,7 @@
 """Calls the service as a client in any language would: from the .proto files alone."""
 
+import functools
+
 import grpc
 import numpy as np
 from google.protobuf import message_factory
@@ -15,18 +17,24 @@ def request_type(method):
 
 
 class Wire:
-    def __init__(self, address):
-        self.channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
+    def __init__(self, address, token=None):
+        options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+        self.channel = grpc.insecure_channel(address, options)
+        self.metadata = [("authorization", f"Bearer {token}")] if token else []
 
     def method(self, name):
         method = SERVICE.methods_by_name[name]
         kinds = [method.client_streaming, method.server_streaming]
         make = getattr(self.channel, "_".join("stream" if kind else "unary" for kind in kinds))
-        return make(
+        start = make(
             f"/{SERVICE.full_name}/{name}",
             request_serializer=lambda message: message.SerializeToString(),
             response_deserializer=message_factory.GetMessageClass(method.output_type).FromString,
         )
+        call = functools.partial(start, metadata=self.metadata)
+        if not method.server_streaming:
+            call.future = functools.partial(start.future, metadata=self.metadata)
+        return call
 
     def __call__(self, method, **fields):
         return self.method(method)(request_type(method)(**fields))

@@ -10,10 +10,11 @@ from typing import Any, Self, TypeVar
 
 from google.protobuf.message import Message
 
+from gradport.endpoint import Endpoint
 from gradport.errors import DataChanged, NotFound, Unavailable
 from gradport.private_server import PrivateServer
 from gradport.progress import Progress
-from gradport.transport import Endpoint, Transport
+from gradport.transport import Transport
 from gradport.v1 import service_pb2
 
 _T = TypeVar("_T")

@@ -12,6 +12,7 @@ from gradport import handles
 from gradport.arrays import as_array
 from gradport.channel import Channel
 from gradport.definition import Scatter, Schedule, Source, define
+from gradport.endpoint import Endpoint, File
 from gradport.errors import InvalidArgument
 from gradport.evaluation import Evaluation, Named, Options, fill_request, put_named, read_reply
 from gradport.handles import DeviceArray
@@ -21,7 +22,6 @@ from gradport.model import Model
 from gradport.private_server import PrivateServer
 from gradport.progress import Progress, show_progress
 from gradport.tables import Table
-from gradport.transport import Endpoint
 from gradport.v1 import service_pb2
 
 
@@ -29,12 +29,18 @@ def connect(
     address: str | None = None,
     *,
     token: str | None = None,
+    ca: File | None = None,
+    cert: File | None = None,
+    key: File | None = None,
     device: str | int | None = None,
     progress: Progress | None = show_progress,
     reconnect_seconds: float = 10,
 ) -> "Connection":
     """Connects to `address`, or else to GRADPORT_SERVER. With neither it starts a private server,
     on `device`: "gpu", "cpu" or an index.
+
+    An address that starts with tls:// is encrypted. `ca` is then who signed the server's
+    certificate, and `cert` and `key` are the client's own. All three are paths of PEM files.
 
     `progress` follows uploads. A call that loses the server waits `reconnect_seconds` for it.
     """
@@ -45,7 +51,7 @@ def connect(
         address = server.address
     elif device is not None:
         raise InvalidArgument(f"device is for a private server; the one at {address} has its own")
-    channel = Channel(Endpoint(address, token, reconnect_seconds), server, progress)
+    channel = Channel(Endpoint(address, reconnect_seconds, token, ca, cert, key), server, progress)
     try:
         channel.transport.call("GetInfo", b"")  # A wrong address fails here, and at once.
     except BaseException:
@@ -109,7 +115,7 @@ class Connection:
         return read_reply(self._channel, reply)
 
     def job(self, job_id: str) -> Job:
-        """A job that any client has submitted."""
+        """A job that any client of this tenant has submitted."""
         return Job(self._channel, job_id)
 
     def jobs(self, page_size: int = 100) -> Iterator[Status]:

@@ -28,7 +28,7 @@ class PrivateServer:
         self._folder = tempfile.mkdtemp(prefix="gradport-")  # Its owner's alone.
         self.address = f"unix:{self._folder}/socket"
         self._command = [os.path.abspath(program), "--listen", self.address]
-        self._command += ["--exit-on-stdin-close", "--log-level", "warn"]
+        self._command += ["--private", "--exit-on-stdin-close", "--log-level", "warn"]
         self._command += ["--state-dir", ""]  # GRADPORT_STATE_DIR is another server's.
         if device is not None:
             self._command += ["--device", str(device)]

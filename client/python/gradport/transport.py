@@ -2,15 +2,14 @@
 
 import contextlib
 import functools
-import os
 import queue
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import grpc
 
 from gradport import errors
+from gradport.endpoint import Endpoint
 from gradport.v1 import array_pb2, service_pb2
 
 _SERVICE = "/gradport.v1.Gradport/"
@@ -35,15 +34,6 @@ _ERRORS: dict[grpc.StatusCode, type[errors.Error]] = {
 _GONE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.DEADLINE_EXCEEDED)
 
 
-@dataclass(frozen=True)
-class Endpoint:
-    """All that another process needs to reach the same server."""
-
-    address: str
-    token: str | None = field(repr=False)
-    reconnect_seconds: float
-
-
 class _Stream:
     """An EvaluateStream call, which one thread uses at a time."""
 
@@ -65,13 +55,12 @@ class Transport:
         # Handles whose owners were collected. A finalizer may run inside gRPC, so it only adds one
         # here, and the next call releases them.
         self.garbage: list[str] = []
-        token = endpoint.token or os.environ.get("GRADPORT_TOKEN")
-        self._metadata = (("authorization", f"Bearer {token.strip()}"),) if token else None
+        self._metadata = endpoint.metadata()
         self._idle_streams: list[_Stream] = []
 
     @functools.cached_property
     def _channel(self) -> grpc.Channel:  # Lazy, since many a forked child never calls.
-        return grpc.insecure_channel(self.endpoint.address, _OPTIONS)
+        return self.endpoint.open(_OPTIONS)
 
     def call(self, method: str, request: bytes, **options: Any) -> bytes:
         self._prepare()
@@ -155,7 +144,8 @@ class Transport:
         finally:
             self.closed = True
             self.close_idle_streams()
-            self._channel.close()
+            if "_channel" in vars(self):
+                self._channel.close()
 
     def _unary(self, method: str, request: bytes, **options: Any) -> bytes:
         call: Any = self._channel.unary_unary(_path(method))

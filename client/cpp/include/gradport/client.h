@@ -100,11 +100,21 @@ struct PrivateServerOptions {
   std::string state_dir;  // For jobs.
 };
 
+// An empty one is taken from GRADPORT_TOKEN, GRADPORT_CA, GRADPORT_CERT or GRADPORT_KEY.
+struct Credentials {
+  std::string token;
+  // Paths of PEM files, for an address that starts with tls://.
+  std::string ca;    // Who signed the server's certificate. By default, one that the system trusts.
+  std::string cert;  // The client's own, for mutual TLS.
+  std::string key;
+};
+
 class Client {
  public:
-  // Connects to HOST:PORT or unix:PATH, never through a proxy. With no address it takes the
-  // variable GRADPORT_SERVER, and without that it starts a private server.
-  static absl::StatusOr<Client> Connect(std::string address = "");
+  // Connects to HOST:PORT, tls://HOST:PORT or unix:PATH, never through a proxy. With no address it
+  // takes the variable GRADPORT_SERVER, and without that it starts a private server.
+  static absl::StatusOr<Client> Connect(std::string address = "",
+                                        const Credentials& credentials = {});
   // Starts a server that only this user can reach. It ends with the connection or this process.
   static absl::StatusOr<Client> StartPrivate(const PrivateServerOptions& options = {});
 

@@ -234,7 +234,9 @@ struct DeviceList {
 struct ServerInfo {
   std::string version;
   Device device;
+  std::string tenant;
 
+  // What that tenant holds.
   int64_t device_bytes = 0;
   int64_t peak_device_bytes = 0;
   int64_t programs_built = 0;
@@ -242,8 +244,8 @@ struct ServerInfo {
   int64_t models = 0;
   int64_t tapes = 0;
 
-  int64_t max_message_bytes = 0;
-  double tape_expiry_seconds = 0;
+  // By the names of the fields of Limits in service.proto, such as "max_batch".
+  std::map<std::string, double> limits;
 };
 
 }  // namespace gradport::client

@@ -466,12 +466,40 @@ class InspectResponse(_message.Message):
     def __init__(self, names: _Optional[_Iterable[_Union[InspectResponse.Name, _Mapping]]] = ..., outputs: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Limits(_message.Message):
-    __slots__ = ["max_message_bytes", "tape_expiry_seconds"]
+    __slots__ = ["evict_after_seconds", "job_quota_bytes", "max_batch", "max_elements", "max_handles", "max_message_bytes", "max_nesting", "max_nodes", "max_operations", "max_queue", "max_streams", "max_text_bytes", "memory_bytes", "tape_expiry_seconds", "tenant_job_quota_bytes", "tenant_memory_bytes"]
+    EVICT_AFTER_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    JOB_QUOTA_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MAX_BATCH_FIELD_NUMBER: _ClassVar[int]
+    MAX_ELEMENTS_FIELD_NUMBER: _ClassVar[int]
+    MAX_HANDLES_FIELD_NUMBER: _ClassVar[int]
     MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MAX_NESTING_FIELD_NUMBER: _ClassVar[int]
+    MAX_NODES_FIELD_NUMBER: _ClassVar[int]
+    MAX_OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    MAX_QUEUE_FIELD_NUMBER: _ClassVar[int]
+    MAX_STREAMS_FIELD_NUMBER: _ClassVar[int]
+    MAX_TEXT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     TAPE_EXPIRY_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TENANT_JOB_QUOTA_BYTES_FIELD_NUMBER: _ClassVar[int]
+    TENANT_MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    evict_after_seconds: float
+    job_quota_bytes: int
+    max_batch: int
+    max_elements: int
+    max_handles: int
     max_message_bytes: int
+    max_nesting: int
+    max_nodes: int
+    max_operations: int
+    max_queue: int
+    max_streams: int
+    max_text_bytes: int
+    memory_bytes: int
     tape_expiry_seconds: float
-    def __init__(self, max_message_bytes: _Optional[int] = ..., tape_expiry_seconds: _Optional[float] = ...) -> None: ...
+    tenant_job_quota_bytes: int
+    tenant_memory_bytes: int
+    def __init__(self, max_message_bytes: _Optional[int] = ..., tape_expiry_seconds: _Optional[float] = ..., evict_after_seconds: _Optional[float] = ..., max_text_bytes: _Optional[int] = ..., max_nesting: _Optional[int] = ..., max_nodes: _Optional[int] = ..., max_elements: _Optional[int] = ..., max_operations: _Optional[int] = ..., max_batch: _Optional[int] = ..., max_streams: _Optional[int] = ..., max_queue: _Optional[int] = ..., max_handles: _Optional[int] = ..., tenant_memory_bytes: _Optional[int] = ..., tenant_job_quota_bytes: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., job_quota_bytes: _Optional[int] = ...) -> None: ...
 
 class ListDevicesRequest(_message.Message):
     __slots__ = []
@@ -580,16 +608,18 @@ class ResultFormat(_message.Message):
     def __init__(self, encoding: _Optional[_Union[ResultFormat.Encoding, str]] = ..., order: _Optional[_Union[_array_pb2.Order, str]] = ...) -> None: ...
 
 class ServerInfo(_message.Message):
-    __slots__ = ["device", "limits", "usage", "version"]
+    __slots__ = ["device", "limits", "tenant", "usage", "version"]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    TENANT_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     device: Device
     limits: Limits
+    tenant: str
     usage: Usage
     version: str
-    def __init__(self, version: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., tenant: _Optional[str] = ...) -> None: ...
 
 class UnconstrainRequest(_message.Message):
     __slots__ = ["format", "model", "parameters"]

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <grpcpp/security/credentials.h>
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "gradport/client.h"
+
+namespace gradport::client {
+
+// How to reach a server, and be let in.
+struct Route {
+  std::string address;  // As the user gave it.
+  std::string target = address;
+  std::shared_ptr<grpc::ChannelCredentials> security = grpc::InsecureChannelCredentials();
+  std::string token;
+};
+
+absl::StatusOr<Route> RouteTo(const std::string& address, const Credentials& credentials);
+
+}  // namespace gradport::client

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <grpcpp/server_context.h>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "server/access/options.h"
+#include "server/access/tls.h"
+#include "server/access/tokens.h"
+
+namespace gradport {
+
+// Who may call, and as which tenant. Thread-safe.
+class Access {
+ public:
+  // Everyone's, on a server that authenticates nobody.
+  static constexpr const char* kDefaultTenant = "default";
+
+  explicit Access(AccessOptions options);
+
+  // Refuses options that contradict each other, or that would open `address` to all by accident.
+  absl::Status CheckFor(const std::string& address) const;
+  // Reads the files, at first and again later. One that has a fault keeps its earlier contents.
+  absl::Status Load();
+  // Rises with each Load, after which a caller may be someone else, or nobody.
+  int version() const { return version_; }
+
+  std::shared_ptr<grpc::ServerCredentials> credentials() const;
+  absl::StatusOr<std::string> TenantOf(const grpc::ServerContext& context) const;
+
+ private:
+  absl::Status LoadTokens();
+  absl::Status LoadCertificates();
+
+  const AccessOptions options_;
+  const std::shared_ptr<TlsCredentials> tls_;
+  std::atomic<int> version_ = 0;
+  mutable absl::Mutex mutex_;
+  Tokens tokens_;
+};
+
+}  // namespace gradport

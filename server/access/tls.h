@@ -1,0 +1,43 @@
+#pragma once
+
+#include <grpc/grpc_security.h>
+#include <grpcpp/security/server_credentials.h>
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+
+namespace gradport {
+
+// In PEM.
+struct Certificates {
+  std::string chain;
+  std::string key;
+  std::string client_roots;  // Only for mutual TLS.
+};
+
+// TLS with certificates that can be replaced while the server runs, which gRPC offers only in C.
+// It outlives the server. Thread-safe.
+class TlsCredentials final : public grpc::ServerCredentials {
+ public:
+  explicit TlsCredentials(bool mutual) : mutual_(mutual) {}
+
+  // For the connections that follow. After an error the earlier certificates stay.
+  absl::Status Use(Certificates certificates);
+
+  void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>&) final {}
+
+ private:
+  int AddPortToServer(const std::string& address, grpc_server* server) final;
+  // gRPC calls it when it binds the port, and before each handshake.
+  static grpc_ssl_certificate_config_reload_status Fetch(
+      void* self, grpc_ssl_server_certificate_config** config);
+
+  const bool mutual_;
+  absl::Mutex mutex_;
+  std::optional<Certificates> unfetched_;
+};
+
+}  // namespace gradport

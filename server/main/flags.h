@@ -1,0 +1,27 @@
+// The command line of gradport-server.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "server/server.h"
+
+namespace gradport {
+
+struct Flags {
+  ServerOptions server;
+  DeviceOptions device;
+  double drain_seconds = 25;
+  std::string log_level = "info";
+  std::string log_format = "json";
+  bool is_private = false;
+  bool exit_on_stdin_close = false;
+  bool remove_socket_folder = false;
+  bool list_devices = false;
+  bool check_health = false;
+};
+
+// From the arguments and the environment. Or else the exit status, once help or an error is shown.
+std::variant<Flags, int> ReadFlags(int argc, char** argv);
+
+}  // namespace gradport

@@ -1,0 +1,92 @@
+#include "server/main/program_folder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <iomanip>
+#include <map>
+#include <sstream>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "server/handles.h"
+#include "server/log.h"
+
+namespace gradport {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Digests = std::map<std::string, std::string>;  // By path.
+
+std::string Contents(const fs::path& file) {
+  return (std::ostringstream() << std::ifstream(file, std::ios::binary).rdbuf()).str();
+}
+
+std::string BootId() { return Contents("/proc/sys/kernel/random/boot_id"); }
+
+Digests DigestPrograms(const fs::path& cache) {
+  Digests digests;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(cache, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    const fs::path& file = entry->path();
+    if (file.extension() != ".bc" && file.extension() != ".so") continue;
+    ContentHash hash("program");
+    hash.Append(Contents(file));
+    digests[file.lexically_relative(cache)] = std::move(hash).Finish();
+  }
+  return digests;
+}
+
+// A program that is newer than the seal was left by a server that was killed. It is whole, unless
+// the machine went down as well.
+bool AreSound(const fs::path& folder) {
+  std::ifstream seal(folder / "checksums");
+  std::string boot;
+  seal >> std::quoted(boot);
+  Digests sealed;
+  for (std::string path, digest; seal >> std::quoted(path) >> digest;) sealed[path] = digest;
+  return std::ranges::all_of(DigestPrograms(folder / "pocl"), [&](const auto& program) {
+    const auto found = sealed.find(program.first);
+    return found == sealed.end() ? boot == BootId() : found->second == program.second;
+  });
+}
+
+}  // namespace
+
+// The drivers keep programs on disk themselves, machine code included, which OpenCL's binaries
+// lack. They read these variables when they load.
+absl::Status KeepProgramsIn(const fs::path& folder) {
+  std::error_code error;
+  if (!AreSound(folder)) {
+    Log(Level::kWarn, "compiled programs may be damaged, and will be built again");
+    fs::remove_all(folder / "pocl", error);
+  }
+  for (const auto& [variable, driver] :
+       {std::pair("POCL_CACHE_DIR", "pocl"), std::pair("CUDA_CACHE_PATH", "nvidia")}) {
+    const fs::path cache = folder / driver;
+    if (fs::create_directories(cache, error)) fs::permissions(cache, fs::perms::owner_all, error);
+    if (error || access(cache.c_str(), W_OK) != 0) {
+      return absl::ErrnoToStatus(error ? error.value() : errno,
+                                 absl::StrCat("cannot keep programs in ", folder.string()));
+    }
+    setenv(variable, cache.c_str(), /*overwrite=*/1);  // NOLINT(concurrency-mt-unsafe)
+  }
+  SealPrograms(folder);
+  return absl::OkStatus();
+}
+
+// A seal that cannot be written costs only a compile.
+void SealPrograms(const fs::path& folder) {
+  std::ostringstream seal;
+  seal << std::quoted(BootId()) << '\n';
+  for (const auto& [path, digest] : DigestPrograms(folder / "pocl")) {
+    seal << std::quoted(path) << ' ' << digest << '\n';
+  }
+  std::ofstream(folder / "checksums") << seal.str();
+}
+
+}  // namespace gradport

@@ -1,0 +1,53 @@
+#include "core/device/turns.h"
+
+#include <gmock/gmock.h>
+
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "core/base/interrupt.h"
+
+namespace gradport {
+namespace {
+
+TEST(Turns, OwnersGoRoundAndEachKeepsItsOrder) {
+  Turns turns;
+  const Turns::Turn held = turns.Take(nullptr).value();
+  Turns::Turn passed = turns.Take(nullptr).value();
+  const std::string owners = "abc";
+  std::vector<std::string> order;  // With one turn held, the other guards this.
+  {
+    std::vector<std::jthread> threads;
+    for (const std::string call : {"a1", "a2", "a3", "b1", "c1", "b2"}) {
+      threads.emplace_back([&, call] {
+        const Turns::Turn turn = turns.Take(&owners[call[0] - 'a']).value();
+        order.push_back(call);
+      });
+      while (turns.waiting() < threads.size()) std::this_thread::yield();
+    }
+    passed.reset();
+  }
+  EXPECT_THAT(order, testing::ElementsAre("a1", "b1", "c1", "a2", "b2", "a3"));
+}
+
+TEST(Turns, AnInterruptedCallLeavesTheLineAndLosesNoTurn) {
+  Turns turns;
+  Turns::Turn first = turns.Take(nullptr).value();
+  Turns::Turn second = turns.Take(nullptr).value();
+  {
+    const auto once_in_line = [&] {
+      return turns.waiting() > 0 ? absl::CancelledError() : absl::OkStatus();
+    };
+    const InterruptScope scope(once_in_line);
+    EXPECT_TRUE(absl::IsCancelled(turns.Take(&turns).status()));
+  }
+  EXPECT_EQ(turns.waiting(), 0);
+  first.reset();
+  second.reset();
+  first = turns.Take(nullptr).value();
+  EXPECT_TRUE(turns.Take(nullptr).ok());
+}
+
+}  // namespace
+}  // namespace gradport

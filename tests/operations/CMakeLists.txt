@@ -1,0 +1,5 @@
+add_library(faulty_opencl MODULE faulty_opencl.cc)
+target_compile_definitions(faulty_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(faulty_opencl PRIVATE gradport_options ${CMAKE_DL_LIBS})
+set_target_properties(faulty_opencl PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -1,0 +1,60 @@
+// Preloaded into a server, it makes OpenCL misbehave in the way that the file FAULT_FILE names:
+//   full    Allocations fail, at first use as on a GPU.
+//   build   Builds fail.
+//   launch  Kernels fail to start, but the device is well.
+//   lost    Kernels fail to start, and from then on all else fails too.
+//   slow    Builds wait until the file changes.
+//   hold    So do kernels.
+
+#include <CL/cl.h>
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <thread>
+
+namespace {
+
+std::atomic<bool> lost = false;
+
+bool FaultIs(const char* name) {
+  std::string fault;
+  std::ifstream(std::getenv("FAULT_FILE")) >> fault;
+  return fault == name;
+}
+
+void WaitWhile(const char* fault) {
+  while (FaultIs(fault)) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+}
+
+}  // namespace
+
+#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+
+cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void* pattern,
+                           size_t pattern_size, size_t offset, size_t size, cl_uint waits,
+                           const cl_event* wait_for, cl_event* event) {
+  if (lost) return CL_OUT_OF_RESOURCES;
+  if (size > 1024 && FaultIs("full")) return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  return REAL(clEnqueueFillBuffer)(queue, buffer, pattern, pattern_size, offset, size, waits,
+                                   wait_for, event);
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
+                      const char* options, void (*notify)(cl_program, void*), void* user_data) {
+  WaitWhile("slow");
+  if (FaultIs("build")) return CL_BUILD_PROGRAM_FAILURE;
+  return REAL(clBuildProgram)(program, count, devices, options, notify, user_data);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t* offset, const size_t* global, const size_t* local,
+                              cl_uint waits, const cl_event* wait_for, cl_event* event) {
+  WaitWhile("hold");
+  if (FaultIs("lost")) lost = true;
+  if (lost || FaultIs("launch")) return CL_OUT_OF_RESOURCES;
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits,
+                                      wait_for, event);
+}
