@@ -15,7 +15,7 @@ import pytest
 
 from gradport.v1 import service_pb2
 from operations.lab import TEXT, TOKENS, X, call, check, compile_model, eventually, refused
-from server.wire import Wire, inline, named, read, request_type
+from server.wire import Wire, inline, request_type
 
 CLIENTS = 64
 
