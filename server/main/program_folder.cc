@@ -43,16 +43,23 @@ Digests DigestPrograms(const fs::path& cache) {
 
 // A program that is newer than the seal was left by a server that was killed. It is whole, unless
 // the machine went down as well.
-bool AreSound(const fs::path& folder) {
+bool AreSound(const Digests& programs, const fs::path& folder) {
   std::ifstream seal(folder / "checksums");
   std::string boot;
   seal >> std::quoted(boot);
   Digests sealed;
   for (std::string path, digest; seal >> std::quoted(path) >> digest;) sealed[path] = digest;
-  return std::ranges::all_of(DigestPrograms(folder / "pocl"), [&](const auto& program) {
+  return std::ranges::all_of(programs, [&](const auto& program) {
     const auto found = sealed.find(program.first);
     return found == sealed.end() ? boot == BootId() : found->second == program.second;
   });
+}
+
+// A seal that cannot be written costs only a compile.
+void Seal(const Digests& programs, const fs::path& folder) {
+  std::ofstream seal(folder / "checksums");
+  seal << std::quoted(BootId()) << '\n';
+  for (const auto& [path, digest] : programs) seal << std::quoted(path) << ' ' << digest << '\n';
 }
 
 }  // namespace
@@ -61,9 +68,11 @@ bool AreSound(const fs::path& folder) {
 // lack. They read these variables when they load.
 absl::Status KeepProgramsIn(const fs::path& folder) {
   std::error_code error;
-  if (!AreSound(folder)) {
+  Digests programs = DigestPrograms(folder / "pocl");
+  if (!AreSound(programs, folder)) {
     Log(Level::kWarn, "compiled programs may be damaged, and will be built again");
     fs::remove_all(folder / "pocl", error);
+    programs.clear();
   }
   for (const auto& [variable, driver] :
        {std::pair("POCL_CACHE_DIR", "pocl"), std::pair("CUDA_CACHE_PATH", "nvidia")}) {
@@ -75,18 +84,10 @@ absl::Status KeepProgramsIn(const fs::path& folder) {
     }
     setenv(variable, cache.c_str(), /*overwrite=*/1);  // NOLINT(concurrency-mt-unsafe)
   }
-  SealPrograms(folder);
+  Seal(programs, folder);
   return absl::OkStatus();
 }
 
-// A seal that cannot be written costs only a compile.
-void SealPrograms(const fs::path& folder) {
-  std::ostringstream seal;
-  seal << std::quoted(BootId()) << '\n';
-  for (const auto& [path, digest] : DigestPrograms(folder / "pocl")) {
-    seal << std::quoted(path) << ' ' << digest << '\n';
-  }
-  std::ofstream(folder / "checksums") << seal.str();
-}
+void SealPrograms(const fs::path& folder) { Seal(DigestPrograms(folder / "pocl"), folder); }
 
 }  // namespace gradport
