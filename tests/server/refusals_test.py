@@ -154,8 +154,11 @@ def test_sizes_are_refused_from_shapes_alone(wire, refused):
             hessian=True,
         )
     limit = wire("GetInfo").device.max_buffer_bytes
-    for size, phrase in (limit // 8 + 1, f"has {limit}"), (2**50, "--max-elements"):
-        with refused(phrase, code=StatusCode.RESOURCE_EXHAUSTED):
+    for size, phrases in [
+        (limit // 8 + 1, ["in one buffer", f"has {limit}"]),
+        (2**50, ["--max-elements"]),
+    ]:
+        with refused(*phrases, code=StatusCode.RESOURCE_EXHAUSTED):
             wire.chunks({"header": {"shape": [size]}})
 
 
