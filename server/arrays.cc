@@ -24,8 +24,7 @@ absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&
   GP_ASSIGN_OR_RETURN(Order order, ReadOrder(header.order()));
   if (!OrderMatters(type.shape)) order = Order::kRowMajor;
 
-  GP_RETURN_IF_ERROR(
-      tenant.limits.model.elements.Check(Elements(type.shape), "elements in an array"));
+  GP_RETURN_IF_ERROR(tenant.limits.CheckArray(type.shape));
   GP_RETURN_IF_ERROR(tenant.MakeRoomForHandle());
   GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(tenant.device, type, order));
   ContentHash hash(absl::StrCat(ToString(type), order == Order::kRowMajor ? " rows" : " columns"));

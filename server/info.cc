@@ -34,7 +34,7 @@ void WriteLimits(const Limits& limits, const Device& device, v1::Limits& message
   message.set_memory_bytes(device.budget_bytes());
   message.set_tenant_memory_bytes(std::min(limits.tenant_memory.most, device.budget_bytes()));
   message.set_job_quota_bytes(limits.job_quota.most);
-  message.set_tenant_job_quota_bytes(std::min(limits.tenant_job_quota.most, limits.job_quota.most));
+  message.set_tenant_job_quota_bytes(limits.TenantDiskBytes());
   message.set_tape_expiry_seconds(limits.tape_expiry_seconds);
   message.set_evict_after_seconds(limits.evict_after_seconds);
 }

@@ -1,13 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
+#include "core/base/array.h"
 #include "core/base/limit.h"
 
 namespace gradport {
 
 // service.proto and docs/operations.md describe these.
 struct Limits {
+  absl::Status CheckArray(const Shape& shape) const {
+    return model.elements.Check(Elements(shape), "elements in an array");
+  }
+  int64_t TenantDiskBytes() const { return std::min(tenant_job_quota.most, job_quota.most); }
+
   ModelLimits model;
   Limit message_bytes = {256 << 20, "--max-message-bytes"};
   Limit batch = {1 << 20, "--max-batch"};

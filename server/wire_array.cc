@@ -140,8 +140,7 @@ absl::StatusOr<HostView> ReadInline(const v1::Array& array, Scratch& scratch) {
 absl::StatusOr<Argument> ReadArray(const v1::Array& array, Tenant& tenant, Scratch& scratch) {
   if (array.handle().empty()) {
     GP_ASSIGN_OR_RETURN(HostView view, ReadInline(array, scratch));
-    GP_RETURN_IF_ERROR(
-        tenant.limits.model.elements.Check(Elements(view.type.shape), "elements in an array"));
+    GP_RETURN_IF_ERROR(tenant.limits.CheckArray(view.type.shape));
     return view;
   }
   GP_RETURN_IF_ERROR(CheckOneForm(array));

@@ -3,7 +3,6 @@
 #include <google/protobuf/util/json_util.h>
 
 #include <cstdio>
-#include <cstdlib>
 
 #include "client/cpp/connection.h"
 #include "client/cpp/stream_call.h"
@@ -134,8 +133,7 @@ absl::StatusOr<NamedArrays> Model::Fitted() const {
 }
 
 absl::StatusOr<Client> Client::Connect(std::string address, const Credentials& credentials) {
-  const char* variable = std::getenv("GRADPORT_SERVER");
-  if (address.empty() && variable != nullptr) address = variable;
+  address = OrVariable(address, "GRADPORT_SERVER");
   if (address.empty()) return StartPrivate();
   GP_ASSIGN_OR_RETURN(Route route, RouteTo(address, credentials));
   Client client(std::make_shared<Connection>(std::move(route), nullptr));

@@ -13,11 +13,6 @@
 namespace gradport::client {
 namespace {
 
-std::string OrVariable(const std::string& given, const char* name) {
-  const char* variable = std::getenv(name);
-  return given.empty() && variable != nullptr ? variable : given;
-}
-
 absl::StatusOr<std::string> ReadPem(const std::string& path) {
   if (path.empty()) return "";
   const std::ifstream file(path);
@@ -29,6 +24,11 @@ absl::StatusOr<std::string> ReadPem(const std::string& path) {
 }
 
 }  // namespace
+
+std::string OrVariable(const std::string& given, const char* name) {
+  const char* variable = std::getenv(name);
+  return given.empty() && variable != nullptr ? variable : given;
+}
 
 absl::StatusOr<Route> RouteTo(const std::string& address, const Credentials& credentials) {
   constexpr std::string_view kTls = "tls://";

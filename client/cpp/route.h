@@ -18,6 +18,9 @@ struct Route {
   std::string token;
 };
 
+// `given` or, if that is empty, the environment variable `name`.
+std::string OrVariable(const std::string& given, const char* name);
+
 absl::StatusOr<Route> RouteTo(const std::string& address, const Credentials& credentials);
 
 }  // namespace gradport::client

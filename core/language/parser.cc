@@ -1,8 +1,7 @@
 #include "core/language/parser.h"
 
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/graph/error.h"
 #include "core/language/expression_parser.h"
 
@@ -129,9 +128,7 @@ class StatementParser {
 absl::StatusOr<FlatGraph> Parse(absl::string_view text, const ModelLimits& limits) {
   GP_RETURN_IF_ERROR(limits.text_bytes.Check(text.size(), "bytes in the model's text"));
   const auto parse = [&] {
-    constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
-    FlatGraph graph{.text = absl::StrReplaceAll(absl::StripPrefix(text, kByteOrderMark),
-                                                {{"\r\n", "\n"}, {"\r", "\n"}})};
+    FlatGraph graph{.text = PlainText(text)};
     StatementParser(graph, limits).Run();
     return graph;
   };

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "core/base/text.h"
 #include "server/errors.h"
 #include "server/handles.h"
 
@@ -32,8 +32,7 @@ bool IsMadeOf(absl::string_view word, absl::string_view punctuation) {
 absl::StatusOr<Tokens> Tokens::Parse(absl::string_view text) {
   Tokens tokens;
   int number = 0;
-  const std::string lines =
-      absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"), {{"\r\n", "\n"}, {"\r", "\n"}});
+  const std::string lines = PlainText(text);
   for (const absl::string_view line : absl::StrSplit(lines, '\n')) {
     const auto fault = [at = ++number](const auto&... what) {
       return Invalid("line ", at, ": ", what...);

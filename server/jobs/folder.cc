@@ -228,7 +228,7 @@ absl::StatusOr<v1::ListJobsResponse> Folder::List(const Tenant& tenant,
   }
   for (Record& record : records) *page.add_jobs() = std::move(record.job);
   page.set_disk_bytes(records_.DiskBytes(tenant.name));
-  page.set_quota_bytes(std::min(tenant.limits.tenant_job_quota.most, tenant.limits.job_quota.most));
+  page.set_quota_bytes(tenant.limits.TenantDiskBytes());
   return page;
 }
 

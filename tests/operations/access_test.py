@@ -12,18 +12,21 @@ import pytest
 
 import gradport
 from gradport.v1 import jobs_pb2, service_pb2
-from operations.lab import TEXT, TOKENS, X, call, check, compile_model, eventually, refused
+from operations.lab import (
+    SERVING,
+    TEXT,
+    TOKENS,
+    X,
+    call,
+    check,
+    compile_model,
+    complaint,
+    eventually,
+    refused,
+)
 from server.wire import Wire, request_type
 
 HEALTH = "/grpc.health.v1.Health/Check"
-SERVING = b"\x08\x01"
-
-
-def complaint(*flags):
-    command = ["gradport-server", "--exit-on-stdin-close", "--listen", "127.0.0.1:0", *flags]
-    result = subprocess.run(command, input="", capture_output=True, text=True)
-    assert (result.returncode != 0, result.stdout) == (True, "")
-    return result.stderr
 
 
 def devices(address, **variables):

@@ -3,21 +3,26 @@
 import os
 import queue
 import signal
-import subprocess
 
 import grpc
 import numpy as np
 import pytest
 
 import gradport
-from operations.lab import TEXT, X, call, check, compile_model, eventually, refused
+from operations.lab import (
+    NOT_SERVING,
+    SERVING,
+    TEXT,
+    X,
+    begin,
+    call,
+    check,
+    compile_model,
+    complaint,
+    eventually,
+    refused,
+)
 from server.wire import Wire, request_type
-
-SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
-
-
-def begin(wire, model, **options):
-    return wire.method("Evaluate").future(request_type("Evaluate")(**call(model)), **options)
 
 
 def watch_health(lab):
@@ -170,14 +175,5 @@ def test_a_taken_address_of_any_kind_is_an_error(lab):
         ("--health-listen", lab.health_address),
         ("--metrics-listen", lab.metrics_address),
     ]:
-        command = [
-            "gradport-server",
-            "--exit-on-stdin-close",
-            "--listen=127.0.0.1:0",
-            flag,
-            address,
-        ]
-        result = subprocess.run(command, input="", capture_output=True, text=True)
-        assert result.returncode == 1
-        assert f"cannot listen on {address}" in result.stderr
+        assert f"cannot listen on {address}" in complaint(flag, address, status=1)
     assert lab.wire("ann")("GetInfo").tenant == "ann"

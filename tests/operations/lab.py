@@ -13,11 +13,12 @@ import numpy as np
 import pytest
 
 import gradport
-from server.wire import Wire, inline, named, read
+from server.wire import Wire, inline, named, read, request_type
 
 TOKENS = {name: f"secret-of-{name}-0123456789" for name in ("ann", "bob", "cy", "di")}
 TEXT = "data x; param b; target += (x - b)**2"
 X = np.arange(1000.0)
+SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
 
 
 def eventually(condition):
@@ -44,10 +45,23 @@ def call(model, b=2.0):
     return {"model": model, "flat": inline([b]), "gradient": True}
 
 
+def begin(wire, model, **options):
+    return wire.method("Evaluate").future(request_type("Evaluate")(**call(model)), **options)
+
+
 def check(reply, b=2.0, x=X):
     """Whole numbers make the sums exact."""
     assert read(reply.value) == np.sum((x - b) ** 2)
     assert read(reply.flat_gradient) == [np.sum(2 * (b - x))]
+
+
+def complaint(*flags, status=None):
+    """What a server says when it will not start."""
+    command = ["gradport-server", "--exit-on-stdin-close", "--listen", "127.0.0.1:0", *flags]
+    result = subprocess.run(command, input="", capture_output=True, text=True)
+    assert (result.returncode != 0, result.stdout) == (True, "")
+    assert status in (None, result.returncode)
+    return result.stderr
 
 
 class Lab:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from gradport.v1 import service_pb2
-from operations.lab import TEXT, TOKENS, call, check, eventually, refused
+from operations.lab import TEXT, TOKENS, begin, call, check, eventually, refused
 from server.wire import named
 
 ROWS = 125_000  # A megabyte.
@@ -60,7 +60,7 @@ def test_a_running_call_keeps_its_model_and_data(lab):
     array = ann.upload(megabyte(5)).handle
     model = ann("Compile", text=TEXT, data={"x": {"handle": array}}).handle
     lab.fault("hold")
-    running = ann.method("Evaluate").future(service_pb2.EvaluateRequest(**call(model)))
+    running = begin(ann, model)
     eventually(lambda: ann("GetInfo").usage.programs_built)
     with refused("RESOURCE_EXHAUSTED", "--tenant-memory"):
         ann.upload(megabyte(6))
