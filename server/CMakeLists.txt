@@ -15,7 +15,7 @@ gradport_protos(gradport_health grpc ${GRPC_PROTOS} grpc/health/v1/health.proto)
 target_link_libraries(gradport_health PUBLIC protobuf::libprotobuf gRPC::grpc++)
 
 gradport_library(server gradport_fit gradport_model gradport_grpc gradport_health gRPC::grpc++_reflection
-  spdlog::spdlog ${SODIUM} absl::time ${SQLITECPP} SQLite::SQLite3 nlohmann_json::nlohmann_json
+  spdlog::spdlog ${SODIUM} absl::synchronization absl::time ${SQLITECPP} SQLite::SQLite3 nlohmann_json::nlohmann_json
   OpenSSL::Crypto prometheus-cpp::pull)
 # These use the server's parts, and the server starts them, so they are one library.
 file(GLOB parts CONFIGURE_DEPENDS access/*.cc jobs/*.cc)

@@ -205,12 +205,9 @@ absl::Status WriteResult(const FitProblem& problem, const fit::Solution& solutio
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
-                       absl::FunctionRef<absl::Status()> interrupt,
-                       absl::FunctionRef<void(const v1::FitResponse&)> write) {
-  const Clock::time_point began = Clock::now();
+// The problem's arrays last only while `use` runs.
+absl::Status WithProblem(Tenant& tenant, const v1::FitRequest& request,
+                         absl::FunctionRef<absl::Status(const FitProblem&, fit::Options&)> use) {
   GP_ASSIGN_OR_RETURN(fit::Options options, ReadOptions(request));
   GP_ASSIGN_OR_RETURN(std::shared_ptr<Model> model, tenant.models.Find(request.model()));
   Scratch scratch;
@@ -223,27 +220,39 @@ absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
                       FitProblem::Create(std::move(model), std::move(wanted)));
   GP_RETURN_IF_ERROR(CheckReplySize(problem, options, tenant.limits));
   GP_ASSIGN_OR_RETURN(options.start, problem.Start());
+  return use(problem, options);
+}
 
-  v1::FitResponse reply;
-  v1::FitProgress& sent = *reply.mutable_progress();
-  options.report = [&](const fit::Progress& progress) {
-    const double seconds = std::chrono::duration<double>(Clock::now() - began).count();
-    if (progress.method == sent.method() && seconds < sent.seconds() + 0.1) return;
-    sent.set_method(std::string(progress.method));
-    sent.set_iteration(progress.iteration);
-    sent.set_evaluations(progress.evaluations);
-    sent.set_value(problem.Target(progress.value));
-    sent.set_seconds(seconds);
-    write(reply);
-  };
-  GP_ASSIGN_OR_RETURN(const fit::Solution solution,
-                      fit::Minimize(problem.Objective(interrupt), options));
+}  // namespace
 
-  v1::FitResponse last;
-  AddWarnings(problem, options, *last.mutable_result());
-  GP_RETURN_IF_ERROR(WriteResult(problem, solution, request, tenant, *last.mutable_result()));
-  write(last);
-  return absl::OkStatus();
+absl::Status CheckFit(Tenant& tenant, const v1::FitRequest& request) {
+  return WithProblem(tenant, request, [](const auto&...) { return absl::OkStatus(); });
+}
+
+absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
+                       absl::FunctionRef<void(const v1::FitResponse&)> write) {
+  const Clock::time_point began = Clock::now();
+  return WithProblem(tenant, request, [&](const FitProblem& problem, fit::Options& options) {
+    v1::FitResponse reply;
+    v1::FitProgress& sent = *reply.mutable_progress();
+    options.report = [&](const fit::Progress& progress) {
+      const double seconds = std::chrono::duration<double>(Clock::now() - began).count();
+      if (progress.method == sent.method() && seconds < sent.seconds() + 0.1) return;
+      sent.set_method(std::string(progress.method));
+      sent.set_iteration(progress.iteration);
+      sent.set_evaluations(progress.evaluations);
+      sent.set_value(problem.Target(progress.value));
+      sent.set_seconds(seconds);
+      write(reply);
+    };
+    GP_ASSIGN_OR_RETURN(const fit::Solution solution, fit::Minimize(problem.Objective(), options));
+
+    v1::FitResponse last;
+    AddWarnings(problem, options, *last.mutable_result());
+    GP_RETURN_IF_ERROR(WriteResult(problem, solution, request, tenant, *last.mutable_result()));
+    write(last);
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace gradport

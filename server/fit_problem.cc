@@ -186,16 +186,9 @@ absl::StatusOr<Vector> FitProblem::HessianTimes(const Vector& x, const Vector& v
   return product;
 }
 
-fit::Objective FitProblem::Objective(const std::function<absl::Status()>& interrupt) const {
-  const auto evaluate = [this, interrupt](const Vector& x) -> absl::StatusOr<fit::Point> {
-    GP_RETURN_IF_ERROR(interrupt());
-    return Evaluate(x);
-  };
-  const auto product = [this, interrupt](const Vector& x,
-                                         const Vector& v) -> absl::StatusOr<Vector> {
-    GP_RETURN_IF_ERROR(interrupt());
-    return HessianTimes(x, v);
-  };
+fit::Objective FitProblem::Objective() const {
+  const auto evaluate = [this](const Vector& x) { return Evaluate(x); };
+  const auto product = [this](const Vector& x, const Vector& v) { return HessianTimes(x, v); };
   const bool single = model_->data().default_float == DType::kFloat32;
   return {evaluate, product,
           single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon()};

@@ -44,8 +44,8 @@ class FitProblem {
   // Of the parameters and outputs together.
   int64_t ResultElements() const;
 
-  // Valid while this problem stays where it is. Every call first asks `interrupt` for an error.
-  fit::Objective Objective(const std::function<absl::Status()>& interrupt) const;
+  // Valid while this problem stays where it is.
+  fit::Objective Objective() const;
   // The model's target, from the objective's value.
   double Target(double value) const { return wanted_.minimize ? value : -value; }
   // Unconstrained, and NaN for the parameters that have none.

@@ -82,12 +82,11 @@ class Gate::Call {
       GP_RETURN_IF_ERROR(tenant_->limits.queue.Check(number, "calls in progress"));
     }
     // Asking gRPC takes a system call, which short calls are spared.
-    const auto interrupt = [&] {
+    const InterruptScope scope([&] {
       const bool gone =
           Clock::now() - began > std::chrono::milliseconds(2) && context_.IsCancelled();
       return gone ? absl::CancelledError("the client has gone") : absl::OkStatus();
-    };
-    const InterruptScope scope(interrupt);
+    });
     try {
       return handler(*tenant_);
     } catch (const std::bad_alloc&) {
@@ -133,11 +132,11 @@ grpc::Status Gate::Converse(grpc::ServerContext& context, const char* method,
   Call call(*this, context, method);
   absl::Status status = call.Open(Load::kStream);
   {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     conversations_.insert(&call);
   }
   const absl::Cleanup leave = [&] {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     conversations_.erase(&call);
   };
   while (status.ok()) {
@@ -152,7 +151,7 @@ grpc::Status Gate::Converse(grpc::ServerContext& context, const char* method,
 
 void Gate::EndConversations() {
   ending_ = true;
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   for (Call* call : conversations_) {
     if (!call->serving) call->Cancel();
   }

@@ -4,10 +4,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
-#include "absl/synchronization/mutex.h"
 #include "server/access/access.h"
 #include "server/metrics.h"
 #include "server/tenant.h"
@@ -46,7 +46,7 @@ class Gate {
   Metrics* const metrics_;
 
   std::atomic<bool> ending_ = false;
-  absl::Mutex mutex_;
+  std::mutex mutex_;
   absl::flat_hash_set<Call*> conversations_;
 };
 

@@ -37,10 +37,12 @@ absl::Status Handle(Tenant& tenant, const v1::ConstrainRequest& request,
 absl::Status Handle(Tenant& tenant, const v1::UnconstrainRequest& request,
                     v1::UnconstrainResponse& reply);
 
-// fit.cc. An error from `interrupt`, which is asked before each evaluation, ends the fit.
+// fit.cc
 absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
-                       absl::FunctionRef<absl::Status()> interrupt,
                        absl::FunctionRef<void(const v1::FitResponse&)> write);
+// The faults that show before a fit's first evaluation.
+absl::Status CheckFit(Tenant& tenant, const v1::FitRequest& request);
+
 // fitted.cc
 absl::Status Handle(Tenant& tenant, const v1::GetFittedRequest& request, v1::Fitted& reply);
 

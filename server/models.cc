@@ -10,6 +10,7 @@
 #include "server/handlers.h"
 #include "server/handles.h"
 #include "server/wire_array.h"
+#include "server/wire_graph.h"
 
 namespace gradport {
 namespace {
@@ -18,46 +19,6 @@ namespace {
 static_assert(v1::PlanOptions::Schedule_MAX == static_cast<int>(Schedule::kCpu));
 static_assert(v1::PlanOptions::Scatter_MAX == static_cast<int>(ScatterStrategy::kGlobalAtomics));
 static_assert(v1::InspectResponse::Role_MAX - 1 == static_cast<int>(Role::kUndeclared));
-
-absl::StatusOr<FlatNode::Literal> ReadLiteral(const v1::Node& node) {
-  switch (node.literal_case()) {
-    case v1::Node::kReal:
-      return FlatNode::Literal(node.real());
-    case v1::Node::kInteger:
-      return FlatNode::Literal(node.integer());
-    case v1::Node::kBoolean:
-      return FlatNode::Literal(node.boolean());
-    case v1::Node::kArray: {
-      Scratch scratch;
-      GP_ASSIGN_OR_RETURN(const HostView view, ReadInline(node.array(), scratch));
-      return FlatNode::Literal(
-          std::make_shared<const HostArray>(HostArray{view.type, std::string(view.bytes)}));
-    }
-    default:
-      return FlatNode::Literal();
-  }
-}
-
-absl::StatusOr<FlatGraph> ReadGraph(const v1::Graph& message) {
-  FlatGraph graph;
-  for (const v1::Node& node : message.nodes()) {
-    absl::StatusOr<FlatNode::Literal> literal = ReadLiteral(node);
-    if (!literal.ok()) return At(literal.status(), "node ", graph.nodes.size());
-    graph.nodes.push_back({.op = node.op(),
-                           .args = {node.args().begin(), node.args().end()},
-                           .keywords = {node.keywords().begin(), node.keywords().end()},
-                           .name = node.name(),
-                           .constraint = node.constraint(),
-                           .literal = *std::move(literal)});
-  }
-  graph.target.assign(message.target().begin(), message.target().end());
-  if (message.has_result()) graph.result = message.result();
-  for (const auto& output : message.outputs()) {
-    graph.outputs.push_back({output.name(), output.node()});
-  }
-  GP_RETURN_IF_ERROR(Validate(graph));
-  return graph;
-}
 
 template <typename Message>
 absl::StatusOr<FlatGraph> ReadSource(const Message& message, const ModelLimits& limits) {

@@ -2,7 +2,6 @@
 // waits for the device and writes the reply.
 #include "server/service.h"
 
-#include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "gradport/v1/service.grpc.pb.h"
 #include "server/handlers.h"
@@ -54,8 +53,7 @@ class Service final : public v1::Gradport::Service {
                    grpc::ServerWriter<v1::FitResponse>* writer) final {
     const auto write = [&](const v1::FitResponse& reply) { writer->Write(reply); };
     return gate_.Answer(*context, "Fit", Load::kQueue, [&](Tenant& tenant) {
-      return activity_.During(
-          [&] { return HandleFit(tenant, *request, InterruptScope::Check, write); });
+      return activity_.During([&] { return HandleFit(tenant, *request, write); });
     });
   }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,7 +12,6 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 
 namespace gradport {
 
@@ -27,7 +27,7 @@ class Store {
 
   // Adds a reference. A known handle keeps its old object, which is the one returned.
   std::shared_ptr<T> Add(absl::string_view handle, const std::shared_ptr<T>& object) {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     Entry& entry = entries_.try_emplace(handle, Entry{object}).first->second;
     ++entry.references;
     entry.last_use = Clock::now();
@@ -35,7 +35,7 @@ class Store {
   }
 
   absl::StatusOr<std::shared_ptr<T>> Find(absl::string_view handle) {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     const auto found = entries_.find(handle);
     if (found == entries_.end()) {
       return absl::NotFoundError(absl::StrCat("no ", noun_, " has the handle '", handle, "'"));
@@ -47,7 +47,7 @@ class Store {
   // Drops a reference. False for an unknown handle.
   bool Release(absl::string_view handle) {
     std::shared_ptr<T> doomed;
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     const auto found = entries_.find(handle);
     if (found == entries_.end()) return false;
     if (--found->second.references == 0) {
@@ -60,7 +60,7 @@ class Store {
   // Drops whatever was last added or found before `time`.
   void ExpireUnusedSince(Clock::time_point time) {
     std::vector<std::shared_ptr<T>> doomed;
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     absl::erase_if(entries_, [&](const auto& item) {
       const bool expired = item.second.last_use < time;
       if (expired) doomed.push_back(item.second.object);
@@ -71,7 +71,7 @@ class Store {
   // Drops the oldest of those, among the ones that nothing else holds. False if there is none.
   bool EvictOneUnusedSince(Clock::time_point time) {
     std::shared_ptr<T> doomed;
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     auto oldest = entries_.end();
     for (auto item = entries_.begin(); item != entries_.end(); ++item) {
       if (item->second.last_use >= time || item->second.object.use_count() > 1) continue;
@@ -86,7 +86,7 @@ class Store {
 
   // This is no use of them.
   std::vector<std::shared_ptr<T>> All() const {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     std::vector<std::shared_ptr<T>> all;
     all.reserve(entries_.size());
     for (const auto& [handle, entry] : entries_) all.push_back(entry.object);
@@ -94,7 +94,7 @@ class Store {
   }
 
   int64_t size() const {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     return entries_.size();
   }
 
@@ -106,7 +106,7 @@ class Store {
   };
 
   const std::string noun_;
-  mutable absl::Mutex mutex_;
+  mutable std::mutex mutex_;
   absl::flat_hash_map<std::string, Entry> entries_;
 };
 

@@ -55,14 +55,14 @@ Tenants::Tenants(const Device& device, const Limits& limits) : device_(device), 
 Tenants::~Tenants() = default;
 
 Tenant& Tenants::Named(const std::string& name) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::unique_ptr<Entry>& entry = entries_[name];
   if (entry == nullptr) entry = std::make_unique<Entry>(name, device_, limits_);
   return entry->tenant;
 }
 
 std::vector<Tenant*> Tenants::All() const {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::vector<Tenant*> all;
   all.reserve(entries_.size());
   for (const auto& [name, entry] : entries_) all.push_back(&entry->tenant);

@@ -59,7 +59,7 @@ class Tenants {
 
   const Device& device_;
   const Limits limits_;
-  mutable absl::Mutex mutex_;
+  mutable std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Entry>> entries_;
 };
 

@@ -1,29 +1,36 @@
-// Lets a caller that has gone stop the work that this thread does for it, however deep that is.
+// Lets whoever asked for this thread's work stop it or hold it back, however deep it is.
 #pragma once
 
+#include <functional>
 #include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 
 namespace gradport {
 
 class InterruptScope {
  public:
-  // `reason` outlives the scope, and is cheap.
-  explicit InterruptScope(absl::FunctionRef<absl::Status()> reason)
-      : reason_(reason), outer_(std::exchange(innermost_, this)) {}
+  // `reason` never waits. `stand_aside` may, and is called before each use of the device.
+  explicit InterruptScope(std::function<absl::Status()> reason,
+                          std::function<void()> stand_aside = nullptr)
+      : reason_(std::move(reason)),
+        stand_aside_(std::move(stand_aside)),
+        outer_(std::exchange(innermost_, this)) {}
   InterruptScope(const InterruptScope&) = delete;
   InterruptScope& operator=(const InterruptScope&) = delete;
   ~InterruptScope() { innermost_ = outer_; }
 
   // An error means that the work should end with it.
   static absl::Status Check() { return innermost_ ? innermost_->reason_() : absl::OkStatus(); }
+  static void StandAside() {
+    if (innermost_ && innermost_->stand_aside_) innermost_->stand_aside_();
+  }
 
  private:
   static inline thread_local const InterruptScope* innermost_ = nullptr;
 
-  const absl::FunctionRef<absl::Status()> reason_;
+  const std::function<absl::Status()> reason_;
+  const std::function<void()> stand_aside_;
   const InterruptScope* const outer_;
 };
 

@@ -111,7 +111,7 @@ class BlockWriter {
       out_.Line("const long ", name, " = ", out_.Print(exprs_.NewArgument(size)), ";");
     }
     out_.Line("const int thread = get_local_id(0);");
-    out_.Line("const long group = get_group_id(0);");
+    out_.Line("const long group = first_group + get_group_id(0);");
     for (const auto& [loop, name] :
          {std::pair{kI, "i"}, {kJ, "j"}, {kK, "k"}, {kBatch, "batch"}, {kSplit, "split"}}) {
       out_.Bind(exprs_.Axis(loop), absl::StrCat("((long)", name, ")"));

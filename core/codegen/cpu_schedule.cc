@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "core/codegen/schedules.h"
+#include "core/codegen/work.h"
 #include "core/codegen/writer.h"
 
 namespace gradport {
@@ -30,7 +31,7 @@ class CpuKernel {
   Launch Write() {
     const int64_t chunk_rows = ChunkRows();
     const int64_t chunks = std::max<int64_t>(1, CeilDiv(work_.rows, chunk_rows));
-    out_.Line("const long chunk = get_global_id(0);");
+    out_.Line("const long chunk = first_group + get_global_id(0);");
     chunk_ = out_.Symbol("chunk");
     for (int number : work_.stages) {
       const Stage& stage = plan_.stages[number];
@@ -67,7 +68,7 @@ class CpuKernel {
   int64_t ChunkRows() const {
     constexpr int64_t kMinSteps = 1 << 15;
     int64_t steps_per_row = 1;
-    int64_t rows = CeilDiv(work_.rows, plan_.target.max_chunks());
+    int64_t rows = CeilDiv(work_.rows, RoundsOf(plan_, work_) * plan_.target.round());
     for (int number : work_.stages) {
       const Stage& stage = plan_.stages[number];
       int64_t steps = 1;

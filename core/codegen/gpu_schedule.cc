@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <set>
 #include <tuple>
@@ -6,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "core/codegen/schedules.h"
 #include "core/codegen/tiling.h"
+#include "core/codegen/work.h"
 #include "core/codegen/writer.h"
 
 namespace gradport {
@@ -43,7 +45,7 @@ class GpuKernel {
   Launch Write() {
     const int64_t groups = CountGroups();
     out_.Line("const long thread = get_local_id(0) % ", tiling_.group_size,
-              ", group = get_group_id(0);");
+              ", group = first_group + get_group_id(0);");
     thread_ = out_.Symbol("thread");
     group_ = out_.Symbol("group");
     for (int number : work_.stages) Allocate(number);
@@ -56,7 +58,7 @@ class GpuKernel {
         StartPartials(number);
       }
     }
-    if (work_.rows > 0) WriteTileLoop();
+    if (work_.rows > 0) WriteTileLoop(groups);
     for (int number : work_.stages) {
       if (plan_.stages[number].goal == Goal::kScatter) FinishScatter(number);
     }
@@ -76,9 +78,10 @@ class GpuKernel {
       return plan_.stages[number].goal == Goal::kAccumulate ||
              plan_.stages[number].goal == Goal::kScatter;
     });
+    const int64_t rounds = RoundsOf(plan_, work_);
     return std::clamp<int64_t>(CeilDiv(work_.rows, tiling_.tile_rows), 1,
-                               partials ? plan_.target.max_chunks() * 128 / tiling_.group_size
-                                        : 8 * plan_.target.max_chunks());
+                               partials ? rounds * plan_.target.round(tiling_.group_size)
+                                        : std::max<int64_t>(rounds, 8) * plan_.target.round());
   }
 
   // Local memory.
@@ -225,12 +228,12 @@ class GpuKernel {
 
   // Stages.
 
-  void WriteTileLoop() {
+  void WriteTileLoop(int64_t groups) {
     if (!unpublished_.empty()) Barrier();
     out_.Line("#pragma unroll 1");
-    out_.Open(absl::StrFormat(
-        "for (long tile = group * %1$d; tile < %2$s; tile += get_num_groups(0) * %1$d)",
-        tiling_.tile_rows, out_.Print(exprs_.Argument(work_.rows))));
+    out_.Open(absl::StrFormat("for (long tile = group * %1$d; tile < %2$s; tile += %3$s * %1$d)",
+                              tiling_.tile_rows, out_.Print(exprs_.Argument(work_.rows)),
+                              out_.Print(exprs_.NewArgument(groups))));
     tile_ = out_.Symbol("tile");
     last_tile_may_read_ = true;
     for (int number : work_.stages) {
@@ -459,7 +462,8 @@ class GpuKernel {
 }  // namespace
 
 Launch ScheduleForGpu(Plan& plan, const Kernel& kernel, const RowKernel& work) {
-  for (int64_t max_tile_rows = kMaxElements;;) {
+  const auto short_chunk = static_cast<uint64_t>(std::max(1.0, RowsInShortChunk(plan, work)));
+  for (auto max_tile_rows = static_cast<int64_t>(std::bit_floor(short_chunk));;) {
     const Tiling tiling = ChooseTiling(plan, work, max_tile_rows);
     LocalReads local_reads;
     GpuKernel(plan, kernel, work, tiling, local_reads).Write();

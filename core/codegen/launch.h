@@ -20,13 +20,15 @@ struct Parameter {
 // Further parameters go in a buffer, because OpenCL promises only 1,024 bytes of arguments.
 inline constexpr size_t kMaxDirectParameters = 48;
 
-// The arguments are: the arena for reading, the arena for writing, each resident buffer, the direct
-// parameters, and the buffer of the others if there are any.
+// The arguments are: the first of the groups that are started together, the arena for reading, the
+// arena for writing, each resident buffer, the direct parameters, and the buffer of any others.
 struct Launch {
   std::string code;  // From the opening parenthesis of the arguments on.
   std::string name;  // Shared by launches with the same code.
   int64_t groups = 1;
   int64_t group_size = 1;
+  int64_t round = 1;  // Fewer groups than this would leave part of the device idle.
+  double work = 0;    // See work.h.
   std::vector<int> resident;
   std::vector<Parameter> parameters;
 };

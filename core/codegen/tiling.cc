@@ -305,7 +305,7 @@ Frame ChooseFrame(const Plan& plan, const RowKernel& work, const std::map<int, P
   // Few long rows need more lanes to occupy the device.
   constexpr int64_t kLongLoop = 128;
   while (longest_loop / lanes > kLongLoop &&
-         work.rows * lanes < frame.group_size * plan.target.max_chunks())
+         work.rows * lanes < frame.group_size * plan.target.round())
     lanes *= 2;
   frame.row_threads = std::min(frame.group_size / std::min(lanes, most_lanes), max_tile_rows);
 

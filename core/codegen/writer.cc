@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "core/codegen/sources.h"
+#include "core/codegen/work.h"
 #include "core/graph/builder.h"
 #include "core/graph/scalar_ops.h"
 
@@ -271,7 +272,8 @@ std::string KernelWriter::StoredTypeName(DType dtype) {
 
 Launch KernelWriter::Finish(int64_t groups, int64_t group_size, absl::string_view declarations) {
   // No kernel reads through `in` what it writes through `out`, so both may be restrict.
-  std::string arguments = "global const char* restrict in, global char* restrict out";
+  std::string arguments =
+      "long first_group, global const char* restrict in, global char* restrict out";
   for (int buffer : launch_.resident) {
     absl::StrAppend(
         &arguments, ",\n    global ", absl::c_linear_search(kernel_.writes, buffer) ? "" : "const ",
@@ -285,6 +287,8 @@ Launch KernelWriter::Finish(int64_t groups, int64_t group_size, absl::string_vie
   launch_.code = absl::StrCat("(", arguments, ") {\n", declarations, pointers_, body_, "}\n");
   launch_.groups = groups;
   launch_.group_size = group_size;
+  launch_.round = plan_.target.round(group_size);
+  launch_.work = WorkOf(plan_, kernel_);
   return std::move(launch_);
 }
 

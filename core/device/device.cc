@@ -178,7 +178,9 @@ absl::StatusOr<cl::Program> Device::Build(const std::string& source, bool optimi
   return state_->programs.Build(source, optimize);
 }
 
-absl::StatusOr<Turns::Turn> Device::TakeTurn() { return state_->hardware->turns.Take(this); }
+absl::StatusOr<Turns::Turn> Device::TakeTurn(Turns::Width width) {
+  return state_->hardware->turns.Take(this, width);
+}
 int Device::calls_waiting() const { return state_->hardware->turns.waiting(); }
 
 bool Device::Responds() {

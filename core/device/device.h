@@ -58,7 +58,7 @@ class Device {
   absl::StatusOr<cl::Program> Build(const std::string& source, bool optimize = true);
 
   // Hold one while kernels run, and not while they are built.
-  absl::StatusOr<Turns::Turn> TakeTurn();
+  absl::StatusOr<Turns::Turn> TakeTurn(Turns::Width width);
   int calls_waiting() const;  // For a turn, in all shares.
 
   // Tells, after an error, whether only that call failed. If not, the device is lost for good.

@@ -8,20 +8,21 @@
 
 namespace gradport {
 
-absl::StatusOr<Turns::Turn> Turns::Take(const void* owner) {
+absl::StatusOr<Turns::Turn> Turns::Take(const void* owner, Width width) {
+  InterruptScope::StandAside();
   GP_RETURN_IF_ERROR(InterruptScope::Check());
   std::unique_lock lock(mutex_);
-  if (free_ > 0) {
-    --free_;
+  if (lines_.empty() && free_ >= width) {
+    free_ -= width;
   } else {
-    GP_RETURN_IF_ERROR(Wait(owner, lock));
+    GP_RETURN_IF_ERROR(Wait(owner, width, lock));
   }
-  return Turn(this);
+  return Turn(this, {owner, width});
 }
 
-absl::Status Turns::Wait(const void* owner, std::unique_lock<std::mutex>& lock) {
+absl::Status Turns::Wait(const void* owner, Width width, std::unique_lock<std::mutex>& lock) {
   constexpr std::chrono::milliseconds kPatience(20);
-  Waiter self;
+  Waiter self{width};
   auto line = std::ranges::find(lines_, owner, &Line::owner);
   if (line == lines_.end()) line = lines_.insert(lines_.end(), {owner});
   line->waiters.push_back(&self);
@@ -33,27 +34,37 @@ absl::Status Turns::Wait(const void* owner, std::unique_lock<std::mutex>& lock) 
     if (interrupt.ok() || self.chosen) continue;
     line->waiters.remove(&self);
     if (line->waiters.empty()) lines_.erase(line);
+    WakeThoseThatFit();
     return interrupt;
   }
   return absl::OkStatus();
 }
 
+void Turns::WakeThoseThatFit() {
+  while (!lines_.empty() && free_ >= lines_.front().waiters.front()->width) {
+    std::list<Waiter*>& waiters = lines_.front().waiters;
+    free_ -= waiters.front()->width;
+    waiters.front()->chosen = true;
+    waiters.front()->woken.notify_one();
+    waiters.pop_front();
+    if (waiters.empty()) {
+      lines_.pop_front();
+    } else {
+      SendToBack(lines_.front().owner);
+    }
+  }
+}
+
+void Turns::SendToBack(const void* owner) {
+  const auto line = std::ranges::find(lines_, owner, &Line::owner);
+  if (line != lines_.end()) lines_.splice(lines_.end(), lines_, line);
+}
+
 void Turns::End::operator()(Turns* turns) const {
   const std::lock_guard lock(turns->mutex_);
-  std::list<Line>& lines = turns->lines_;
-  if (lines.empty()) {
-    ++turns->free_;
-    return;
-  }
-  std::list<Waiter*>& waiters = lines.front().waiters;
-  waiters.front()->chosen = true;
-  waiters.front()->woken.notify_one();
-  waiters.pop_front();
-  if (waiters.empty()) {
-    lines.pop_front();
-  } else {
-    lines.splice(lines.end(), lines, lines.begin());
-  }
+  turns->free_ += width;
+  turns->SendToBack(owner);  // Behind those that came during this turn.
+  turns->WakeThoseThatFit();
 }
 
 int Turns::waiting() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <cstdint>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -13,17 +14,25 @@ namespace gradport {
 // call by one turn only. An owner's own calls go in order. Thread-safe.
 class Turns {
  public:
+  // How many of the device's two places a turn takes.
+  enum Width : uint8_t {
+    kShared = 1,  // One short call's transfers and wake-ups hide behind another's kernels.
+    kAlone = 2,   // Beside long kernels, each kernel of a short call would wait for one of them.
+  };
   struct End {
     void operator()(Turns* turns) const;
+    const void* owner;
+    Width width;
   };
   using Turn = std::unique_ptr<Turns, End>;
 
   // Waits, unless an InterruptScope calls the work off. The turn lasts as long as the result.
-  absl::StatusOr<Turn> Take(const void* owner);
+  absl::StatusOr<Turn> Take(const void* owner, Width width);
   int waiting() const;
 
  private:
   struct Waiter {
+    Width width;
     std::condition_variable woken;
     bool chosen = false;
   };
@@ -32,10 +41,12 @@ class Turns {
     std::list<Waiter*> waiters;  // Never empty.
   };
 
-  absl::Status Wait(const void* owner, std::unique_lock<std::mutex>& lock);
+  absl::Status Wait(const void* owner, Width width, std::unique_lock<std::mutex>& lock);
+  void WakeThoseThatFit();
+  void SendToBack(const void* owner);
 
   mutable std::mutex mutex_;
-  int free_ = 2;           // One call's transfers and wake-ups hide behind another's kernels.
+  int free_ = kAlone;
   std::list<Line> lines_;  // The first is next.
 };
 

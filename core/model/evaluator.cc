@@ -108,7 +108,7 @@ absl::StatusOr<Explanation> Evaluator::Explain() const {
 
 absl::Status Evaluator::Compile(Stage& stage) const {
   if (stage.ready.load(std::memory_order_acquire)) return absl::OkStatus();
-  const absl::MutexLock lock(&compiling_);
+  const std::lock_guard lock(compiling_);
   if (stage.executable) return absl::OkStatus();
   GP_ASSIGN_OR_RETURN(stage.executable, data_->Compile({arguments_, stage.results}));
   stage.ready.store(true, std::memory_order_release);

@@ -4,11 +4,11 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "core/model/formulation.h"
 
 namespace gradport {
@@ -65,7 +65,7 @@ class Evaluator {
   int broken_ = -1;
   int target_ = -1;
 
-  mutable absl::Mutex compiling_;  // Compiling adds to the graph.
+  mutable std::mutex compiling_;  // Compiling adds to the graph.
   mutable Stage main_;
   mutable Stage diagnosis_;
 };

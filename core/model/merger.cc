@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <future>
 #include <memory>
 #include <utility>
 
-#include "absl/synchronization/notification.h"
 #include "core/base/spin.h"
 #include "core/base/status.h"
 
@@ -75,9 +75,13 @@ bool CanMerge(const Query& query) {
 }
 
 struct Merger::Call {
+  // The call may end at once, so its promise leaves it first.
+  void Wake() { std::promise<void>(std::move(wake)).set_value(); }
+
   Arguments arguments;
   // Whoever wakes a call first gives it either its turn, or its place in a finished batch.
-  absl::Notification woken;
+  std::promise<void> wake;
+  std::future<void> woken = wake.get_future();
   bool has_turn = false;
   std::shared_ptr<const Evaluation> batch;  // Null if the batch had an error.
   int64_t point = 0;
@@ -104,7 +108,7 @@ absl::StatusOr<Evaluation> Merger::Run(Model& model, const Query& query, const E
     for (int64_t point = 1; point < calls.size(); ++point) {
       calls[point]->batch = call.batch;
       calls[point]->point = point;
-      calls[point]->woken.Notify();
+      calls[point]->Wake();
     }
   }
   // One bad index spoils a batch, and so does a lack of memory. Alone, each call gets its own due.
@@ -115,18 +119,20 @@ absl::StatusOr<Evaluation> Merger::Run(Model& model, const Query& query, const E
 std::vector<Merger::Call*> Merger::AwaitTurn(const Evaluator& kind, Call& call) {
   bool next = false;
   {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     const auto [entry, idle] = waiting_.try_emplace(&kind);
     if (idle) return {&call};
     next = entry->second.empty();
     entry->second.push_back(&call);
   }
   // The device would stand idle for as long as the next thread takes to wake.
-  if (next) SpinUntil([&] { return call.woken.HasBeenNotified(); });
-  call.woken.WaitForNotification();
+  if (next)
+    SpinUntil(
+        [&] { return call.woken.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
+  call.woken.wait();
   if (!call.has_turn) return {};
 
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::deque<Call*>& queue = waiting_.at(&kind);
   // A few calls left over wait for the next batch, rather than double the width of this one.
   size_t count = std::min(queue.size(), kMaxWidth);
@@ -138,7 +144,7 @@ std::vector<Merger::Call*> Merger::AwaitTurn(const Evaluator& kind, Call& call) 
 }
 
 void Merger::PassTurn(const Evaluator& kind) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const auto entry = waiting_.find(&kind);
   if (entry->second.empty()) {
     waiting_.erase(entry);
@@ -146,7 +152,7 @@ void Merger::PassTurn(const Evaluator& kind) {
   }
   Call& next = *entry->second.front();
   next.has_turn = true;
-  next.woken.Notify();
+  next.Wake();
 }
 
 }  // namespace gradport

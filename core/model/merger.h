@@ -2,11 +2,11 @@
 #pragma once
 
 #include <deque>
+#include <mutex>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "core/model/model.h"
 
 namespace gradport {
@@ -30,7 +30,7 @@ class Merger {
   std::vector<Call*> AwaitTurn(const Evaluator& kind, Call& call);
   void PassTurn(const Evaluator& kind);
 
-  absl::Mutex mutex_;
+  std::mutex mutex_;
   // A kind has an entry while one of its batches runs.
   absl::flat_hash_map<const Evaluator*, std::deque<Call*>> waiting_;
 };

@@ -33,7 +33,7 @@ absl::StatusOr<std::shared_ptr<Model>> Model::Create(
 }
 
 DataFacts::Table Model::Fitted() {
-  const absl::MutexLock lock(&building_);
+  const std::lock_guard lock(building_);
   return facts_.of_model;
 }
 
@@ -71,7 +71,7 @@ absl::Status Model::Survey(const std::optional<DataFacts::Table>& fitted) {
 
 absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& query) {
   if (auto found = Find(query)) return found;
-  const absl::MutexLock lock(&building_);
+  const std::lock_guard lock(building_);
   if (auto found = Find(query)) return found;
 
   GP_ASSIGN_OR_RETURN(BuildOptions options, OptionsFor(*data_, source_, query));
@@ -85,7 +85,7 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& que
 }
 
 int Model::ForgetEvaluatorsUnusedSince(Clock::time_point time) {
-  const absl::MutexLock lock(&cache_mutex_);
+  const std::lock_guard lock(cache_mutex_);
   const size_t before = cache_.size();
   absl::erase_if(cache_, [&](const auto& entry) {
     return entry.second.last_use < time && entry.second.evaluator.use_count() == 1;
@@ -94,7 +94,7 @@ int Model::ForgetEvaluatorsUnusedSince(Clock::time_point time) {
 }
 
 std::shared_ptr<const Evaluator> Model::Find(const Query& query) {
-  const absl::MutexLock lock(&cache_mutex_);
+  const std::lock_guard lock(cache_mutex_);
   const auto found = cache_.find(query);
   if (found == cache_.end()) return nullptr;
   found->second.last_use = Clock::now();
@@ -102,7 +102,7 @@ std::shared_ptr<const Evaluator> Model::Find(const Query& query) {
 }
 
 void Model::Remember(const Query& query, std::shared_ptr<const Evaluator> evaluator) {
-  const absl::MutexLock lock(&cache_mutex_);
+  const std::lock_guard lock(cache_mutex_);
   if (cache_.size() == kMaxEvaluators) {
     cache_.erase(std::min_element(cache_.begin(), cache_.end(), [](const auto& a, const auto& b) {
       return a.second.last_use < b.second.last_use;

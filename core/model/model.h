@@ -4,13 +4,13 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "core/language/build.h"
 #include "core/model/bound_data.h"
 #include "core/model/evaluator.h"
@@ -62,10 +62,10 @@ class Model {
   std::vector<ParameterLayout> parameters_;
 
   // Calls that find their evaluator never wait for this one.
-  absl::Mutex building_;
+  std::mutex building_;
   DataFacts facts_;
 
-  absl::Mutex cache_mutex_;
+  std::mutex cache_mutex_;
   absl::flat_hash_map<Query, Cached> cache_;
 };
 

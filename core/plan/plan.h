@@ -1,6 +1,7 @@
 // A plan: the buffers and kernels that compute a graph's results. It knows nothing of OpenCL.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -25,8 +26,11 @@ struct Target {
   int nvidia_capability = 0;
   ScatterStrategy scatter = ScatterStrategy::kAuto;
 
-  // The most chunks that rows are cut in when each chunk keeps a partial result.
-  int64_t max_chunks() const { return int64_t{compute_units} * 12; }
+  // How many work-groups keep the device busy. Rows are cut in that many chunks, each with its own
+  // partial results, and those of a long kernel in several such rounds.
+  int64_t round(int64_t group_size = 1) const {
+    return int64_t{compute_units} * 12 * 128 / std::max<int64_t>(group_size, 128);
+  }
 };
 
 struct Buffer {
@@ -44,7 +48,7 @@ struct Buffer {
 struct LoopAxis {
   int64_t extent = 0;
   // When not negative, the loop runs over the chunks in this buffer of partial results. The
-  // schedule chooses how many there are, up to `extent`.
+  // schedule chooses how many there are, and `extent` is the usual number.
   int chunks_of = -1;
   // The body is zero unless row + lowest <= variable <= row + highest.
   std::optional<int64_t> lowest, highest;

@@ -24,7 +24,7 @@ bool IsExtreme(Value node) {
 // Decides how a node that is more than elementwise runs.
 void ChooseForm(Value node, const TraitsMap& traits, const Target& target, Traits& own) {
   if (node->kind == Kind::kScatterAdd) {
-    own.chunks = ScattersInChunks(node, target) ? target.max_chunks() : 0;
+    own.chunks = ScattersInChunks(node, target) ? target.round() : 0;
     own.own_kernel = !own.chunked();
   } else if (const std::optional<ProductForm> form = AsLargeProduct(node)) {
     const int64_t splits = SplitsOf(*form, target);
@@ -36,7 +36,7 @@ void ChooseForm(Value node, const TraitsMap& traits, const Target& target, Trait
     const bool across_rows =
         !traits.at(operand).small && node.elements() <= kMaxAccumulators &&
         absl::c_linear_search(node->as<Reduction>().axes, RowAxis(operand.shape()));
-    own.chunks = across_rows ? target.max_chunks() : 0;
+    own.chunks = across_rows ? target.round() : 0;
   } else {
     own.own_kernel = node->kind == Kind::kScan || node->kind == Kind::kCholesky ||
                      node->kind == Kind::kTriangularSolve;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <cstring>
 #include <mutex>
@@ -52,15 +53,18 @@ bool HasNan(const char* bytes, int64_t count) {
   return std::isnan(values.abs().sum());  // Unlike hasNaN, this is vectorised.
 }
 
-absl::Status ReadTimes(const std::vector<cl::Event>& events, RunTimes& times) {
+absl::Status ReadTimes(const std::vector<Kernels::Started>& started, RunTimes& times) {
   times = {};
-  for (const cl::Event& event : events) {
+  for (const auto& [launch, event] : started) {
     cl_ulong start = 0, end = 0;
     GP_RETURN_IF_ERROR(ClStatus(event.getProfilingInfo(CL_PROFILING_COMMAND_START, &start),
                                 "clGetEventProfilingInfo"));
     GP_RETURN_IF_ERROR(ClStatus(event.getProfilingInfo(CL_PROFILING_COMMAND_END, &end),
                                 "clGetEventProfilingInfo"));
-    times.kernel_seconds += times.each_kernel.emplace_back(1e-9 * static_cast<double>(end - start));
+    const double seconds = 1e-9 * static_cast<double>(end - start);
+    times.each_kernel.resize(launch + 1);
+    times.each_kernel[launch] += seconds;
+    times.kernel_seconds += seconds;
   }
   return absl::OkStatus();
 }
@@ -144,23 +148,38 @@ struct Executable::State {
     return absl::OkStatus();
   }
 
-  // One transfer up, the kernels, and one transfer down. The queue is idle afterwards.
   absl::Status Execute(bool guarded, const Workspace& workspace,
                        absl::Span<const DeviceBuffer* const> buffers, RunTimes* times) {
+    using Clock = std::chrono::steady_clock;
     GP_ASSIGN_OR_RETURN(Kernels* const built, KernelsFor(guarded));
-    GP_ASSIGN_OR_RETURN(const Turns::Turn turn, device.TakeTurn());
+    std::vector<Kernels::Started> started;
+    for (Slicer::Slice slice; !slice.last;) {
+      slice = built->slicer().From(slice.end);
+      const bool brief = slice.seconds < Slicer::kSeconds / 5;
+      GP_ASSIGN_OR_RETURN(const Turns::Turn turn,
+                          device.TakeTurn(brief ? Turns::kShared : Turns::kAlone));
+      const Clock::time_point began = Clock::now();
+      GP_RETURN_IF_ERROR(
+          RunSlice(*built, slice, workspace, buffers, times != nullptr ? &started : nullptr));
+      built->slicer().Took(slice, std::chrono::duration<double>(Clock::now() - began).count());
+    }
+    return times != nullptr ? ReadTimes(started, *times) : absl::OkStatus();
+  }
+
+  // The first has one transfer up, and the last one down. The queue is idle afterwards.
+  absl::Status RunSlice(Kernels& built, const Slicer::Slice& slice, const Workspace& workspace,
+                        absl::Span<const DeviceBuffer* const> buffers,
+                        std::vector<Kernels::Started>* started) const {
     const cl::CommandQueue& queue = workspace.queue;
     const cl::Buffer& memory = workspace.arena->buffer;
-    std::vector<cl::Event> events;
     absl::Status status;
-    if (arena.arguments_end > 0) {
+    if (slice.begin == Slicer::Position() && arena.arguments_end > 0) {
       status = ClStatus(
           queue.enqueueWriteBuffer(memory, CL_FALSE, 0, arena.arguments_end, workspace.staging),
           "clEnqueueWriteBuffer");
     }
-    if (status.ok())
-      status = built->Enqueue(workspace, buffers, times != nullptr ? &events : nullptr);
-    const bool reads = status.ok() && arena.results_end > arena.arguments_end;
+    if (status.ok()) status = built.Enqueue(slice, workspace, buffers, started);
+    const bool reads = status.ok() && slice.last && arena.results_end > arena.arguments_end;
     if (reads) {
       status = ClStatus(queue.enqueueReadBuffer(memory, CL_TRUE, arena.arguments_end,
                                                 arena.results_end - arena.arguments_end,
@@ -168,7 +187,7 @@ struct Executable::State {
                         "clEnqueueReadBuffer");
     }
     if (!reads || !status.ok()) status.Update(ClStatus(queue.finish(), "clFinish"));
-    return status.ok() && times != nullptr ? ReadTimes(events, *times) : status;
+    return status;
   }
 
   bool ResultsHaveNan(const char* staging) const {

@@ -10,22 +10,29 @@ namespace {
 
 constexpr cl_uint kArenaArguments = 2;
 
+// Below what a card for computing does, so that a first slice errs on the short side.
+double WorkPerSecond(const DeviceInfo& device) {
+  return device.compute_units * (device.gpu ? 2e10 : 2e9);
+}
+
 }  // namespace
+
+Kernels::Kernels(const Program& program, const DeviceInfo& device)
+    : slicer_(program.launches, WorkPerSecond(device)) {}
 
 absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Build(Device& device, const Program& program,
                                                         bool guarded) {
-  auto kernels = std::make_unique<Kernels>();
+  std::unique_ptr<Kernels> kernels(new Kernels(program, device.info()));
   if (program.launches.empty()) return kernels;
   GP_ASSIGN_OR_RETURN(
       const cl::Program built,
       device.Build(guarded ? Guarded(program.source) : program.source, program.optimize));
   for (const Launch& launch : program.launches) {
     cl_int code = CL_SUCCESS;
-    Entry entry{cl::Kernel(built, launch.name.c_str(), &code),
-                cl::NDRange(launch.groups * launch.group_size), cl::NDRange(launch.group_size),
+    Entry entry{cl::Kernel(built, launch.name.c_str(), &code), launch.groups, launch.group_size,
                 launch.resident};
     GP_RETURN_IF_ERROR(ClStatus(code, "clCreateKernel"));
-    cl_uint argument = kArenaArguments + launch.resident.size();
+    cl_uint argument = 1 + kArenaArguments + launch.resident.size();
     const size_t direct = std::min(launch.parameters.size(), kMaxDirectParameters);
     for (size_t k = 0; k < direct; ++k) {
       GP_RETURN_IF_ERROR(ClStatus(
@@ -46,21 +53,27 @@ absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Build(Device& device, const Pr
   return kernels;
 }
 
-absl::Status Kernels::Enqueue(const Workspace& workspace,
+absl::Status Kernels::Enqueue(const Slicer::Slice& slice, const Workspace& workspace,
                               absl::Span<const DeviceBuffer* const> buffers,
-                              std::vector<cl::Event>* events) {
+                              std::vector<Started>* started) {
   const std::lock_guard lock(mutex_);
-  for (Entry& entry : entries_) {
+  for (Slicer::Position at = slice.begin; at < slice.end; at = {at.launch + 1}) {
+    Entry& entry = entries_[at.launch];
+    GP_RETURN_IF_ERROR(ClStatus(entry.kernel.setArg(0, cl_long{at.group}), "clSetKernelArg"));
     for (cl_uint k = 0; k < kArenaArguments + entry.resident.size(); ++k) {
       const DeviceBuffer& memory =
           k < kArenaArguments ? *workspace.arena : *buffers[entry.resident[k - kArenaArguments]];
-      GP_RETURN_IF_ERROR(ClStatus(entry.kernel.setArg(k, memory.buffer), "clSetKernelArg"));
+      GP_RETURN_IF_ERROR(ClStatus(entry.kernel.setArg(1 + k, memory.buffer), "clSetKernelArg"));
     }
-    cl::Event* event = events != nullptr ? &events->emplace_back() : nullptr;
-    GP_RETURN_IF_ERROR(
-        ClStatus(workspace.queue.enqueueNDRangeKernel(entry.kernel, cl::NullRange, entry.global,
-                                                      entry.local, nullptr, event),
-                 "clEnqueueNDRangeKernel"));
+    const int64_t groups =
+        (at.launch == slice.end.launch ? slice.end.group : entry.groups) - at.group;
+    if (started != nullptr) started->push_back({at.launch});
+    GP_RETURN_IF_ERROR(ClStatus(
+        workspace.queue.enqueueNDRangeKernel(entry.kernel, cl::NullRange,
+                                             cl::NDRange(groups * entry.group_size),
+                                             cl::NDRange(entry.group_size), nullptr,
+                                             started != nullptr ? &started->back().event : nullptr),
+        "clEnqueueNDRangeKernel"));
   }
   return absl::OkStatus();
 }

@@ -3,34 +3,46 @@
 
 #include <memory>
 #include <mutex>
-#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/codegen/program.h"
 #include "core/device/device.h"
+#include "core/runtime/slicer.h"
 
 namespace gradport {
 
 class Kernels {
  public:
+  // Some of a launch's groups, on their way.
+  struct Started {
+    size_t launch = 0;
+    cl::Event event;
+  };
+
   // Every Parameter of the launches has its bits.
   static absl::StatusOr<std::unique_ptr<Kernels>> Build(Device& device, const Program& program,
                                                         bool guarded);
 
-  // Thread-safe. `buffers` has the memory of each resident buffer of the plan, by number. If
-  // `events` is not null, it gains one for each kernel.
-  absl::Status Enqueue(const Workspace& workspace, absl::Span<const DeviceBuffer* const> buffers,
-                       std::vector<cl::Event>* events);
+  Slicer& slicer() { return slicer_; }
+
+  // Thread-safe. `buffers` has the memory of each resident buffer of the plan, by number.
+  // `started` may be null.
+  absl::Status Enqueue(const Slicer::Slice& slice, const Workspace& workspace,
+                       absl::Span<const DeviceBuffer* const> buffers,
+                       std::vector<Started>* started);
 
  private:
   struct Entry {
     cl::Kernel kernel;
-    cl::NDRange global, local;
+    int64_t groups, group_size;
     std::vector<int> resident;
     std::shared_ptr<const DeviceBuffer> more_parameters;
   };
 
+  Kernels(const Program& program, const DeviceInfo& device);
+
+  Slicer slicer_;
   std::mutex mutex_;  // A kernel's arguments are shared state until it is enqueued.
   std::vector<Entry> entries_;
 };

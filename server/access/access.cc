@@ -78,7 +78,7 @@ absl::Status Access::LoadTokens() {
   GP_ASSIGN_OR_RETURN(const std::string text, Read(options_.token_file, "--token-file"));
   absl::StatusOr<Tokens> tokens = Tokens::Parse(text);
   if (!tokens.ok()) return At(tokens.status(), options_.token_file);
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   tokens_ = *std::move(tokens);
   return absl::OkStatus();
 }
@@ -103,7 +103,7 @@ absl::StatusOr<std::string> Access::TenantOf(const grpc::ServerContext& context)
     return options_.tls_client_ca.empty() ? kDefaultTenant : CommonName(context);
   }
   GP_ASSIGN_OR_RETURN(const absl::string_view token, BearerToken(context));
-  const absl::ReaderMutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   if (std::optional<std::string> tenant = tokens_.TenantOf(token)) return *std::move(tenant);
   return absl::UnauthenticatedError("this server does not know that token");
 }

@@ -4,10 +4,10 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "server/access/options.h"
 #include "server/access/tls.h"
 #include "server/access/tokens.h"
@@ -39,7 +39,7 @@ class Access {
   const AccessOptions options_;
   const std::shared_ptr<TlsCredentials> tls_;
   std::atomic<int> version_ = 0;
-  mutable absl::Mutex mutex_;
+  mutable std::mutex mutex_;
   Tokens tokens_;
 };
 

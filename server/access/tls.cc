@@ -41,7 +41,7 @@ absl::Status Check(const Certificates& given, bool mutual) {
 
 absl::Status TlsCredentials::Use(Certificates certificates) {
   GP_RETURN_IF_ERROR(Check(certificates, mutual_));
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   unfetched_ = std::move(certificates);
   return absl::OkStatus();
 }
@@ -60,7 +60,7 @@ int TlsCredentials::AddPortToServer(const std::string& address, grpc_server* ser
 grpc_ssl_certificate_config_reload_status TlsCredentials::Fetch(
     void* self, grpc_ssl_server_certificate_config** config) {
   auto& tls = *static_cast<TlsCredentials*>(self);
-  const absl::MutexLock lock(&tls.mutex_);
+  const std::lock_guard lock(tls.mutex_);
   const std::optional<Certificates> next = std::exchange(tls.unfetched_, std::nullopt);
   if (!next) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
   const grpc_ssl_pem_key_cert_pair pair = {next->key.c_str(), next->chain.c_str()};

@@ -3,11 +3,11 @@
 #include <grpc/grpc_security.h>
 #include <grpcpp/security/server_credentials.h>
 
+#include <mutex>
 #include <optional>
 #include <string>
 
 #include "absl/status/status.h"
-#include "absl/synchronization/mutex.h"
 
 namespace gradport {
 
@@ -36,7 +36,7 @@ class TlsCredentials final : public grpc::ServerCredentials {
       void* self, grpc_ssl_server_certificate_config** config);
 
   const bool mutual_;
-  absl::Mutex mutex_;
+  std::mutex mutex_;
   std::optional<Certificates> unfetched_;
 };
 

@@ -55,7 +55,7 @@ absl::Status ArrayFiles::Save(const std::string& name, const Argument& array, De
 
 absl::StatusOr<DeviceArrayPtr> ArrayFiles::Load(const v1::Array& on_file, Device& device) {
   {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     if (DeviceArrayPtr array = resident_[on_file.handle()].lock()) return array;
   }
   GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(on_file));
@@ -87,7 +87,7 @@ v1::Array ArrayFiles::ReadRows(const v1::Array& on_file, int64_t first, int64_t 
 }
 
 void ArrayFiles::Remember(const std::string& name, const DeviceArrayPtr& array) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::erase_if(resident_, [](const auto& entry) { return entry.second.expired(); });
   resident_[name] = array;
 }

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "core/runtime/executable.h"
 #include "gradport/v1/array.pb.h"
 #include "server/tenant.h"
@@ -34,7 +34,7 @@ class ArrayFiles {
   void Remember(const std::string& name, const DeviceArrayPtr& array);
 
   const std::filesystem::path folder_;
-  absl::Mutex mutex_;
+  std::mutex mutex_;
   std::map<std::string, std::weak_ptr<const DeviceArray>> resident_;
 };
 

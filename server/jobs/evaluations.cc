@@ -18,9 +18,7 @@ class Evaluations final : public Work {
   Evaluations(const v1::JobRequest& request, ArrayFiles& files, const Tenant& owner)
       : Work(request, files, owner) {}
 
-  absl::StatusOr<Chunk> Run(int64_t first, int64_t count, int64_t chunk_size,
-                            Interrupt interrupt) final {
-    GP_RETURN_IF_ERROR(interrupt());
+  absl::StatusOr<Chunk> Run(int64_t first, int64_t count, int64_t chunk_size) final {
     v1::Array& flat = *call_.mutable_flat() = files_.ReadRows(points(), first, count);
     // Another width would be another program, which adds in another order.
     const std::string last = flat.data().substr(flat.data().size() / count * (count - 1));

@@ -57,9 +57,7 @@ class Fits final : public Work {
   Fits(const v1::JobRequest& request, ArrayFiles& files, const Tenant& owner)
       : Work(request, files, owner) {}
 
-  absl::StatusOr<Chunk> Run(int64_t item, int64_t /*count*/, int64_t /*chunk_size*/,
-                            Interrupt interrupt) final {
-    GP_RETURN_IF_ERROR(interrupt());
+  absl::StatusOr<Chunk> Run(int64_t item, int64_t /*count*/, int64_t /*chunk_size*/) final {
     GP_ASSIGN_OR_RETURN(const std::string model, CompileFor(item));
     const absl::Cleanup release = [&] { tenant_.models.Release(model); };
     v1::FitRequest request = fits().options();
@@ -71,7 +69,7 @@ class Fits final : public Work {
       if (event.has_result()) result = event.result();
     };
     absl::Status status = ChooseStart(item, request);
-    if (status.ok()) status = HandleFit(tenant_, request, interrupt, keep);
+    if (status.ok()) status = HandleFit(tenant_, request, keep);
     // One bad start or resample must not cost the other fits.
     if (!absl::IsInvalidArgument(status) || outline_.all_items() == 1) GP_RETURN_IF_ERROR(status);
 
@@ -103,7 +101,9 @@ class Fits final : public Work {
     if (resamples()) GP_RETURN_IF_ERROR(SetWeightsToOne());
     GP_RETURN_IF_ERROR(Compile());
     GP_ASSIGN_OR_RETURN(const int64_t items, CountItems());
-    GP_RETURN_IF_ERROR(Rehearse());
+    v1::FitRequest first = options;
+    first.set_model(model_.handle());
+    GP_RETURN_IF_ERROR(CheckFit(tenant_, first));
 
     outline_.set_kind(fits().has_folds() ? "folds" : resamples() ? "bootstrap" : "fit");
     outline_.set_all_items(items);
@@ -117,15 +117,6 @@ class Fits final : public Work {
     AddResult("std_errors", {DType::kFloat64, {natural}});
     if (fits().has_folds()) AddResult("held_out", {DType::kFloat64, {}});
     return absl::OkStatus();
-  }
-
-  // Takes a fit as far as its first evaluation.
-  absl::Status Rehearse() {
-    v1::FitRequest request = fits().options();
-    request.set_model(model_.handle());
-    const absl::Status status = HandleFit(
-        tenant_, request, [] { return absl::CancelledError(); }, [](const v1::FitResponse&) {});
-    return absl::IsCancelled(status) ? absl::OkStatus() : status;
   }
 
   absl::StatusOr<int64_t> CountItems() const {

@@ -111,7 +111,7 @@ Folder::Folder(const fs::path& path)
 
 absl::StatusOr<v1::Job> Folder::Submit(Tenant& tenant, const v1::JobRequest& request) {
   GP_RETURN_IF_ERROR(CheckNumbers(request));
-  const absl::MutexLock adding(&adding_);
+  const std::lock_guard adding(adding_);
   v1::Job job;
   absl::Status status = WithDisk([&] {
     GP_ASSIGN_OR_RETURN(job, Add(tenant, request));
@@ -140,7 +140,7 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
 
   std::set<std::string> on_file;
   {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     if (std::optional<Record> earlier = records_.FindRequest(tenant.name, request.request_id())) {
       v1::Job& job = earlier->job;
       if (HashOf("job", records_.RequestOf(job.id())) != HashOf("job", stored)) {
@@ -184,13 +184,13 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
   SyncFolder(results);
   SyncFolder(results.parent_path());
 
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   records_.Add(tenant.name, job, stored, static_cast<int64_t>(own_bytes), sizes);
   return job;
 }
 
 absl::Status Folder::CheckQuota(const Tenant& tenant, double more_bytes) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const int64_t own = records_.DiskBytes(tenant.name);
   for (const auto& [quota, used] : {std::pair(tenant.limits.tenant_job_quota, own),
                                     std::pair(tenant.limits.job_quota, records_.DiskBytes())}) {
@@ -204,7 +204,7 @@ absl::Status Folder::CheckQuota(const Tenant& tenant, double more_bytes) {
 }
 
 absl::StatusOr<v1::Job> Folder::Get(const Tenant& tenant, const std::string& id) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const std::optional<Record> record = records_.Find(id);
   if (record && record->tenant == tenant.name) return record->job;
   return absl::NotFoundError(absl::StrCat("no job has the id '", id, "'"));
@@ -219,7 +219,7 @@ absl::StatusOr<v1::ListJobsResponse> Folder::List(const Tenant& tenant,
   if (request.page_size() < 0) return Invalid("page_size must not be negative");
   const int size = request.page_size() == 0 ? 100 : std::min(request.page_size(), 1000);
 
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::vector<Record> records = records_.After(tenant.name, after, size + 1);
   v1::ListJobsResponse page;
   if (records.size() > size) {
@@ -252,10 +252,10 @@ absl::Status Folder::Fetch(const Tenant& tenant, const v1::FetchRequest& request
 }
 
 absl::Status Folder::Delete(const Tenant& tenant, const std::string& id) {
-  const absl::MutexLock adding(&adding_);
+  const std::lock_guard adding(adding_);
   GP_RETURN_IF_ERROR(Get(tenant, id).status());
   {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     fs::remove(path_ / kBallast);
     records_.Remove(id);
   }
@@ -264,7 +264,7 @@ absl::Status Folder::Delete(const Tenant& tenant, const std::string& id) {
 }
 
 bool Folder::Update(const std::string& id, absl::FunctionRef<void(Record&)> change) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::optional<Record> record = records_.Find(id);
   if (!record || HasEnded(record->job)) return false;
   change(*record);
@@ -273,12 +273,12 @@ bool Folder::Update(const std::string& id, absl::FunctionRef<void(Record&)> chan
 }
 
 std::optional<Record> Folder::UnfinishedAfter(const std::string& tenant) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   return records_.UnfinishedAfter(tenant);
 }
 
 v1::JobRequest Folder::RequestOf(const std::string& id) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   return records_.RequestOf(id);
 }
 
@@ -287,7 +287,7 @@ fs::path Folder::ResultFile(const std::string& id, const std::string& name) cons
 }
 
 void Folder::Sweep() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   RemoveOthers(path_ / "arrays", records_.Arrays());
   RemoveOthers(path_ / "results", records_.Ids());
   WithDisk([&] {

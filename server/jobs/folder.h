@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "server/jobs/array_files.h"
 #include "server/jobs/file.h"
 #include "server/jobs/records.h"
@@ -49,8 +49,8 @@ class Folder {
   const std::filesystem::path path_;
   const std::unique_ptr<File> lock_;
 
-  absl::Mutex adding_;  // Held while files exist that no record names yet. Taken before `mutex_`.
-  absl::Mutex mutex_;   // Guards the records.
+  std::mutex adding_;  // Held while files exist that no record names yet. Taken before `mutex_`.
+  std::mutex mutex_;   // Guards the records.
   Records records_;
   ArrayFiles arrays_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "server/jobs/work.h"
 #include "server/log.h"
@@ -57,19 +58,21 @@ Runner::~Runner() {
 }
 
 void Runner::Wake() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   woken_ = true;
+  changed_.notify_one();
 }
 
 void Runner::Abandon(const std::string& id) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   if (id == running_) abandoned_ = true;
 }
 
 void Runner::Stop() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   if (std::exchange(stopping_, true)) return;
   woken_ = abandoned_ = true;
+  changed_.notify_one();
   Settle(running_, absl::CancelledError(), /*may_pass=*/true);
 }
 
@@ -84,7 +87,7 @@ void Runner::Loop() {
     });
     if (absl::IsInternal(outcome)) {
       // If the device is lost, the job stays on record as running, which counts as a crash.
-      const absl::MutexLock lock(&mutex_);
+      const std::lock_guard lock(mutex_);
       running_.clear();
       if (!tenants_.Named(claimed->tenant).device.Responds()) return;
     }
@@ -94,17 +97,17 @@ void Runner::Loop() {
     if (claimed && !outcome.ok())
       Settle(claimed->job.id(), outcome, blocked || absl::IsCancelled(outcome));
 
-    const absl::MutexLock lock(&mutex_);
+    std::unique_lock lock(mutex_);
     running_.clear();
-    if (blocked) mutex_.AwaitWithTimeout(absl::Condition(&stopping_), absl::Seconds(1));
-    if (!claimed && !blocked) mutex_.Await(absl::Condition(&woken_));
+    if (blocked) changed_.wait_for(lock, 1s, [&] { return stopping_; });
+    if (!claimed && !blocked) changed_.wait(lock, [&] { return woken_; });
     if (stopping_) return;
     woken_ = false;
   }
 }
 
 std::optional<Record> Runner::Claim() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   while (!stopping_) {
     std::optional<Record> next = folder_.UnfinishedAfter(last_tenant_);
     if (!next) break;
@@ -137,11 +140,12 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) {
   const Clock::time_point share_ends =
       began + std::max<Clock::duration>(10 * (Clock::now() - began), 2s);
   Clock::time_point next_record = turn_began_ = Clock::now();
+  const InterruptScope scope([&] { return abandoned_ ? absl::CancelledError() : absl::OkStatus(); },
+                             [&] { StandAside(); });
   while (!HasEnded(job)) {
     if (const int64_t count = std::min(job.chunk_size(), job.items() - job.finished_items())) {
-      GP_ASSIGN_OR_RETURN(const Chunk chunk,
-                          work->Run(job.first_item() + job.finished_items(), count,
-                                    job.chunk_size(), [&] { return AwaitTurn(); }));
+      GP_ASSIGN_OR_RETURN(const Chunk chunk, work->Run(job.first_item() + job.finished_items(),
+                                                       count, job.chunk_size()));
       for (const auto& [name, row] : job.results()) {
         const std::string& bytes = chunk.rows.at(name);
         if (bytes.size() != count * RowBytes(row))
@@ -172,13 +176,12 @@ bool Runner::AnotherTenantWaits() {
   return next && next->tenant != last_tenant_;
 }
 
-absl::Status Runner::AwaitTurn() {
+void Runner::StandAside() {
   // Callers that never pause still leave the job a twentieth of the time.
   const Clock::time_point now = Clock::now();
   const Clock::time_point limit = now + std::min<Clock::duration>(19 * (now - turn_began_), 10s);
   while (callers_.busy() && !abandoned_ && Clock::now() < limit) std::this_thread::sleep_for(1ms);
   turn_began_ = Clock::now();
-  return abandoned_ ? absl::CancelledError() : absl::OkStatus();
 }
 
 void Runner::Settle(const std::string& id, const absl::Status& status, bool may_pass) {

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 
-#include "absl/synchronization/mutex.h"
 #include "server/activity.h"
 #include "server/jobs/folder.h"
 
@@ -32,8 +33,8 @@ class Runner {
   // CANCELLED leaves the rest for later.
   absl::Status Run(v1::Job job, const Tenant& tenant);
   bool AnotherTenantWaits();
-  // Waits for a turn on the device. An error means that the job must stop.
-  absl::Status AwaitTurn();
+  // Waits while callers use the device.
+  void StandAside();
   void Settle(const std::string& id, const absl::Status& status, bool may_pass);
 
   Folder& folder_;
@@ -43,10 +44,11 @@ class Runner {
   std::string last_claimed_;
   std::string last_tenant_;
 
-  absl::Mutex mutex_;  // Guards the next three.
+  std::mutex mutex_;  // Guards the next three.
   bool stopping_ = false;
   bool woken_ = false;
   std::string running_;
+  std::condition_variable changed_;
   std::atomic<bool> abandoned_ = false;
   std::thread thread_;
 };

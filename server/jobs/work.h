@@ -6,7 +6,6 @@
 #include <memory>
 #include <string>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "gradport/v1/jobs.pb.h"
 #include "server/jobs/array_files.h"
@@ -20,9 +19,6 @@ struct Chunk {
   std::map<int64_t, std::string> failures;  // By item.
 };
 
-// Asked before each use of the device. An error from it ends the chunk.
-using Interrupt = absl::FunctionRef<absl::Status()>;
-
 class Work {
  public:
   // The arrays of `request` are on file. Reports the faults that show without running it.
@@ -34,8 +30,7 @@ class Work {
   const v1::Job& outline() const { return outline_; }
 
   // Items from `first` on. `count` is below `chunk_size` only in the last chunk.
-  virtual absl::StatusOr<Chunk> Run(int64_t first, int64_t count, int64_t chunk_size,
-                                    Interrupt interrupt) = 0;
+  virtual absl::StatusOr<Chunk> Run(int64_t first, int64_t count, int64_t chunk_size) = 0;
 
  protected:
   Work(v1::JobRequest request, ArrayFiles& files, const Tenant& owner);

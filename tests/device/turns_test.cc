@@ -13,15 +13,15 @@ namespace {
 
 TEST(Turns, OwnersGoRoundAndEachKeepsItsOrder) {
   Turns turns;
-  const Turns::Turn held = turns.Take(nullptr).value();
-  Turns::Turn passed = turns.Take(nullptr).value();
+  const Turns::Turn held = turns.Take(nullptr, Turns::kShared).value();
+  Turns::Turn passed = turns.Take(nullptr, Turns::kShared).value();
   const std::string owners = "abc";
   std::vector<std::string> order;  // With one turn held, the other guards this.
   {
     std::vector<std::jthread> threads;
     for (const std::string call : {"a1", "a2", "a3", "b1", "c1", "b2"}) {
       threads.emplace_back([&, call] {
-        const Turns::Turn turn = turns.Take(&owners[call[0] - 'a']).value();
+        const Turns::Turn turn = turns.Take(&owners[call[0] - 'a'], Turns::kShared).value();
         order.push_back(call);
       });
       while (turns.waiting() < threads.size()) std::this_thread::yield();
@@ -33,20 +33,57 @@ TEST(Turns, OwnersGoRoundAndEachKeepsItsOrder) {
 
 TEST(Turns, AnInterruptedCallLeavesTheLineAndLosesNoTurn) {
   Turns turns;
-  Turns::Turn first = turns.Take(nullptr).value();
-  Turns::Turn second = turns.Take(nullptr).value();
+  Turns::Turn first = turns.Take(nullptr, Turns::kShared).value();
+  Turns::Turn second = turns.Take(nullptr, Turns::kShared).value();
   {
     const auto once_in_line = [&] {
       return turns.waiting() > 0 ? absl::CancelledError() : absl::OkStatus();
     };
     const InterruptScope scope(once_in_line);
-    EXPECT_TRUE(absl::IsCancelled(turns.Take(&turns).status()));
+    EXPECT_TRUE(absl::IsCancelled(turns.Take(&turns, Turns::kShared).status()));
   }
   EXPECT_EQ(turns.waiting(), 0);
   first.reset();
   second.reset();
-  first = turns.Take(nullptr).value();
-  EXPECT_TRUE(turns.Take(nullptr).ok());
+  first = turns.Take(nullptr, Turns::kShared).value();
+  EXPECT_TRUE(turns.Take(nullptr, Turns::kShared).ok());
+}
+
+TEST(Turns, ANewcomerGoesBeforeTheOwnerThatHasTheDevice) {
+  Turns turns;
+  const std::string owners = "ab";
+  Turns::Turn held = turns.Take(owners.data(), Turns::kAlone).value();
+  std::string order;
+  {
+    std::vector<std::jthread> threads;
+    for (const char& owner : owners) {
+      threads.emplace_back([&] {
+        const Turns::Turn turn = turns.Take(&owner, Turns::kAlone).value();
+        order += owner;
+      });
+      while (turns.waiting() < threads.size()) std::this_thread::yield();
+    }
+    held.reset();
+  }
+  EXPECT_EQ(order, "ba");
+}
+
+TEST(Turns, ALongTurnWaitsForBothPlacesAndIsNotOvertaken) {
+  Turns turns;
+  Turns::Turn held = turns.Take(nullptr, Turns::kShared).value();
+  std::vector<Turns::Width> order;  // No two of the turns below overlap.
+  {
+    std::vector<std::jthread> threads;
+    for (const Turns::Width width : {Turns::kAlone, Turns::kShared, Turns::kAlone}) {
+      threads.emplace_back([&, width] {
+        const Turns::Turn turn = turns.Take(&width, width).value();
+        order.push_back(width);
+      });
+      while (turns.waiting() < threads.size()) std::this_thread::yield();
+    }
+    held.reset();
+  }
+  EXPECT_THAT(order, testing::ElementsAre(Turns::kAlone, Turns::kShared, Turns::kAlone));
 }
 
 }  // namespace

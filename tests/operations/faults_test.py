@@ -125,7 +125,8 @@ def test_calls_that_wait_for_the_device_leave_when_their_callers_do(lab):
     check(ann("Evaluate", **call(model)))
     lab.fault("hold")
     patient = [begin(ann, model) for _ in range(3)]
-    eventually(lambda: lab.metric("gradport_calls_waiting") == 1)
+    eventually(lambda: lab.metric("gradport_calls_in_progress") == 3)
+    eventually(lambda: lab.metric("gradport_calls_waiting") >= 1)
     cancelled, late = begin(ann, model), begin(ann, model, timeout=1)
     eventually(lambda: lab.metric("gradport_calls_total", code="CANCELLED") == 1)
     assert late.code() == grpc.StatusCode.DEADLINE_EXCEEDED

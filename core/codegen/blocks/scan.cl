@@ -1,5 +1,5 @@
 // A work-item runs one chunk of one column.
-const long i = get_global_id(0) / n, j = get_global_id(0) % n;
+const long item = group * get_local_size(0) + thread, i = item / n, j = item % n;
 if (i < m) {
   const long end = min((i + 1) * split_length, inner);
   long k = i * split_length;

@@ -1,0 +1,21 @@
+// How much a kernel has to do, in float64 instructions. It follows from shapes alone, so the way
+// that rows are cut in chunks, and with it the bits of a sum, never depends on timing.
+#pragma once
+
+#include <cstdint>
+
+#include "core/plan/plan.h"
+
+namespace gradport {
+
+double WorkOf(const Plan& plan, const Kernel& kernel);
+
+// The most rows that one chunk should have, if the device is to run a round of chunks well within
+// a slice of its time. It may be below 1.
+double RowsInShortChunk(const Plan& plan, const RowKernel& work);
+
+// How many rounds of Target::round() keep the chunks that short, as far as their partial
+// results have room.
+int64_t RoundsOf(const Plan& plan, const RowKernel& work);
+
+}  // namespace gradport

@@ -1,0 +1,50 @@
+// Cuts a program's launches in slices of about 10 ms, so that others can have the device between
+// them. Groups do not depend on each other, so where the cuts fall changes no result.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "core/codegen/launch.h"
+
+namespace gradport {
+
+// Thread-safe.
+class Slicer {
+ public:
+  static constexpr double kSeconds = 0.01;
+
+  // A group of a launch.
+  struct Position {
+    size_t launch = 0;
+    int64_t group = 0;
+
+    auto operator<=>(const Position&) const = default;
+  };
+  struct Slice {
+    Position begin, end;
+    double seconds = 0;  // Expected.
+    bool last = false;
+  };
+
+  // The rate is a first guess.
+  Slicer(absl::Span<const Launch> launches, double work_per_second);
+
+  // It has at least a round of groups, or all that are left of a launch.
+  Slice From(Position begin) const;
+  // Corrects what is expected of the slice's launches.
+  void Took(const Slice& slice, double seconds);
+
+ private:
+  struct Entry {
+    int64_t groups, round;
+    double seconds_per_group;
+  };
+
+  mutable std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace gradport
