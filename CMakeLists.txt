@@ -11,6 +11,13 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(GRADPORT_TESTS "Build the tests and benchmarks" ON)
+set(GRADPORT_SANITIZE "" CACHE STRING "What to give to clang's -fsanitize")
+if(GRADPORT_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  # Debian's abseil has GCC's symbols, which clang gives only in this mode.
+  add_compile_options(-fsanitize=${GRADPORT_SANITIZE} -fno-sanitize-recover=all -fclang-abi-compat=17)
+  add_link_options(-fsanitize=${GRADPORT_SANITIZE})
+endif()
 
 find_package(absl CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)

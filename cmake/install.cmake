@@ -16,6 +16,7 @@ install(FILES cmake/gradport-config.cmake ${PROJECT_BINARY_DIR}/gradport-config-
 
 install(DIRECTORY deploy docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport
   USE_SOURCE_PERMISSIONS)
+install(FILES LICENSE TYPE DOC)
 install(DIRECTORY proto/gradport DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport/proto)
 
 set(CPACK_GENERATOR DEB)

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 
+#include "absl/cleanup/cleanup.h"
+
 namespace gradport {
 
 // Whether callers are using the device, so that background work can stand aside. Thread-safe.
@@ -13,10 +15,11 @@ class Activity {
   template <typename Function>
   auto During(Function call) {
     ++calls_;
-    auto result = call();
-    last_end_ = Clock::now();
-    --calls_;
-    return result;
+    const absl::Cleanup end = [&] {
+      last_end_ = Clock::now();
+      --calls_;
+    };
+    return call();
   }
 
   // The gap between two calls of a loop counts as busy.

@@ -3,9 +3,8 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/errors.h"
+#include "server/base/hash.h"
 #include "server/handlers.h"
-#include "server/handles.h"
 #include "server/reverse_axes.h"
 #include "server/wire_array.h"
 

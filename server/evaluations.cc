@@ -4,9 +4,8 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/errors.h"
+#include "server/base/hash.h"
 #include "server/handlers.h"
-#include "server/handles.h"
 #include "server/model_call.h"
 
 namespace gradport {
@@ -53,7 +52,7 @@ v1::Array& FieldFor(const Label& label, v1::EvaluateResponse& reply) {
     case Quantity::kHessian:
       return AddBlock(label, *reply.mutable_hessian());
     case Quantity::kJacobian:
-      return AddBlock(label, *reply.mutable_jacobian());
+      return AddBlock(label, *reply.mutable_dense_jacobian());
     default:
       return of.empty() ? *reply.mutable_value() : (*reply.mutable_outputs())[of];
   }

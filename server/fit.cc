@@ -8,8 +8,7 @@
 
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
-#include "server/errors.h"
-#include "server/expressions.h"
+#include "core/language/analysis.h"
 #include "server/fit_problem.h"
 #include "server/handlers.h"
 #include "server/wire_array.h"
@@ -18,7 +17,6 @@ namespace gradport {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using WireArrays = google::protobuf::Map<std::string, v1::Array>;
 
 absl::StatusOr<NamedArguments> ReadNamed(const WireArrays& arrays, absl::string_view field,
                                          Tenant& tenant, Scratch& scratch) {
@@ -67,11 +65,7 @@ std::string ElementName(const ParameterLayout& parameter, int64_t position) {
   const Shape& shape = parameter.type.shape;
   // Such a parameter's unconstrained numbers are not its elements.
   if (shape.empty() || parameter.flat_size != Elements(shape)) return parameter.name;
-  Shape index(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) {
-    index[axis] = position % shape[axis];
-  }
-  return parameter.name + ToString(index);
+  return parameter.name + ToString(Coordinates(position, shape));
 }
 
 struct Suspects {
@@ -127,8 +121,10 @@ std::pair<v1::FitResult::Outcome, std::string> Verdict(const FitProblem& problem
       return {v1::FitResult::OUTCOME_SINGULAR,
               absl::StrCat("the Hessian is singular, or this is no ", optimum,
                            ": the data does not determine ", names,
-                           ". Look for collinear columns, a group with no rows, or a missing "
-                           "reference category")};
+                           bounded ? ". It may lie on a bound of its constraint"
+                                   : ". Look for collinear columns, a missing reference category, "
+                                     "a group with no rows (codes count from 0, as factor(g) "
+                                     "does), or a symmetry such as a rotation of factors")};
     case fit::Outcome::kIterationLimit:
       return {v1::FitResult::OUTCOME_ITERATION_LIMIT,
               absl::StrCat("it stopped at the limit of ", solution.iterations,
@@ -150,7 +146,7 @@ void AddWarnings(const FitProblem& problem, const fit::Options& options, v1::Fit
     result.add_warnings(absl::StrCat(
         "the model has random effects (", absl::StrJoin(effects, ", "),
         "), and this is the joint mode of them and the other parameters. It misleads about their "
-        "scale, and so do the standard errors. Sample the posterior instead, with nutpie for one"));
+        "scale, and so do the standard errors. Sum them out on a grid, or sample the posterior"));
   }
   if (options.start.size() > options.max_hessian_size) {
     result.add_warnings(absl::StrCat("there are no standard errors, because ", options.start.size(),

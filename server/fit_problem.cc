@@ -1,23 +1,18 @@
 #include "server/fit_problem.h"
 
 #include <algorithm>
+#include <deque>
 #include <limits>
 #include <utility>
 
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
-#include "server/errors.h"
 
 namespace gradport {
 namespace {
 
 using fit::Vector;
 using Use = Slot::Use;
-
-const ArrayType& TypeOf(const Argument& argument) {
-  const auto* host = std::get_if<HostView>(&argument);
-  return host != nullptr ? host->type : std::get<DeviceArrayPtr>(argument)->type;
-}
 
 void AddSlots(const NamedArguments& arguments, Query& query) {
   for (const auto& [name, argument] : arguments) {
@@ -200,6 +195,15 @@ absl::StatusOr<Vector> FitProblem::Start() const {
 
   // Parameters are unconstrained all together, so those without a start get stand-ins.
   NamedArguments point = wanted_.start;
+  std::deque<HostArray> filled;  // One number starts a whole array.
+  for (const ParameterLayout& parameter : model_->parameters()) {
+    const auto given = point.find(parameter.name);
+    const auto* one = given == point.end() ? nullptr : std::get_if<HostView>(&given->second);
+    if (one == nullptr || !one->type.shape.empty()) continue;
+    const std::vector<double> numbers(Elements(parameter.type.shape),
+                                      HostArray{one->type, std::string(one->bytes)}.DoubleAt(0));
+    given->second = filled.emplace_back(HostArray::FromDoubles(parameter.type, numbers)).view();
+  }
   Estimates stand_ins;
   if (point.size() < model_->parameters().size()) {
     GP_ASSIGN_OR_RETURN(stand_ins, Summarize(Vector::Constant(size_, 0.5), {}, false));

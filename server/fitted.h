@@ -1,4 +1,4 @@
-// What a model has learned from its data, for clients: to predict with, and to label estimates.
+// What a model has learned from its data, for clients to predict with.
 #pragma once
 
 #include "absl/status/statusor.h"
@@ -8,8 +8,5 @@
 namespace gradport {
 
 absl::StatusOr<DataFacts::Table> ReadFitted(const v1::Fitted& message, const FlatGraph& source);
-
-// Fills in the axes of `info`'s parameters.
-void DescribeAxes(Model& model, v1::ModelInfo& info);
 
 }  // namespace gradport

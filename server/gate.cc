@@ -7,8 +7,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "core/base/interrupt.h"
 #include "core/base/status.h"
+#include "server/base/log.h"
 #include "server/grpc_status.h"
-#include "server/log.h"
 
 namespace gradport {
 namespace {

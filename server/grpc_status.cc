@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/text.h"
 
 namespace gradport {
 namespace {
@@ -13,7 +14,7 @@ std::string Shortened(absl::string_view message) {
   constexpr size_t kKeptAtEachEnd = 800;
   if (message.size() <= 2 * kKeptAtEachEnd) return std::string(message);
   const auto character_at = [&](size_t position) {
-    while (position > 0 && (message[position] & 0xC0) == 0x80) --position;  // Inside UTF-8.
+    while (position > 0 && !StartsCharacter(message[position])) --position;
     return position;
   };
   return absl::StrCat(message.substr(0, character_at(kKeptAtEachEnd)), " ... ",

@@ -6,7 +6,7 @@
 
 namespace gradport {
 
-// Logs an internal error too.
+// Shortens a message that gRPC would drop.
 grpc::Status ToGrpc(const absl::Status& status);
 
 }  // namespace gradport

@@ -13,6 +13,8 @@ namespace gradport {
 // info.cc
 absl::Status Handle(Tenant& tenant, const v1::GetInfoRequest& request, v1::ServerInfo& reply);
 absl::Status Handle(Tenant& tenant, const v1::ListDevicesRequest& request, v1::DeviceList& reply);
+// The machine's DeviceList. It needs no device to be open.
+absl::StatusOr<std::string> DevicesAsJson();
 
 // arrays.cc. `read` and `write` return false when the stream has ended.
 absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&)> read,

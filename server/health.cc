@@ -2,8 +2,7 @@
 
 #include <grpcpp/grpcpp.h>
 
-#include "server/errors.h"
-#include "server/server.h"
+#include "core/base/status.h"
 
 namespace gradport {
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+
+#include "absl/status/status.h"
 #include "absl/synchronization/notification.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 
@@ -23,5 +26,8 @@ class HealthService final : public grpc::health::v1::Health::Service {
 
   const absl::Notification& stopping_;
 };
+
+// Asks another server, at its --health-listen.
+absl::Status CheckHealth(const std::string& address);
 
 }  // namespace gradport

@@ -4,7 +4,6 @@
 
 #include "core/device/discovery.h"
 #include "server/handlers.h"
-#include "server/server.h"
 
 namespace gradport {
 namespace {

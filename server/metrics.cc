@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "server/access/address.h"
+#include "server/base/address.h"
 
 namespace gradport {
 namespace {

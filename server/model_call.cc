@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/errors.h"
 #include "server/handlers.h"
 
 namespace gradport {
@@ -38,7 +37,7 @@ absl::Status ModelCall::Read(const v1::EvaluateRequest& request) {
   query_.gradient = request.gradient();
   query_.hvp = request.hvp();
   query_.hessian = request.hessian();
-  query_.jacobian = request.jacobian();
+  query_.jacobian = request.dense_jacobian();
   merge_ = request.merge() && !request.has_definition();
   return ReadFormat(request.format());
 }
@@ -166,8 +165,8 @@ absl::Status ModelCall::AddFlat(const v1::Array& array) {
   return absl::OkStatus();
 }
 
-absl::Status ModelCall::AddNamed(Use use, const NamedArrays& arrays) {
-  absl::InlinedVector<const NamedArrays::value_type*, 8> sorted;
+absl::Status ModelCall::AddNamed(Use use, const WireArrays& arrays) {
+  absl::InlinedVector<const WireArrays::value_type*, 8> sorted;
   for (const auto& entry : arrays) sorted.push_back(&entry);
   std::ranges::sort(sorted, [](const auto* a, const auto* b) { return a->first < b->first; });
   for (const auto* entry : sorted) {
@@ -185,8 +184,7 @@ absl::Status ModelCall::Add(Use use, const std::string& name, const v1::Array& a
   if (host != nullptr && name.empty() && use != Use::kSeed && host->type.shape.empty()) {
     host->type.shape = {1};
   }
-  const ArrayType& type = host != nullptr ? host->type : std::get<DeviceArrayPtr>(*argument)->type;
-  query_.slots.push_back({use, name, type, /*resident=*/host == nullptr});
+  query_.slots.push_back({use, name, TypeOf(*argument), /*resident=*/host == nullptr});
   arguments_.push_back(*std::move(argument));
   return absl::OkStatus();
 }

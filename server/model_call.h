@@ -32,13 +32,11 @@ class ModelCall {
   absl::StatusOr<std::shared_ptr<const Tape>> MakeTape() const;
 
  private:
-  using NamedArrays = google::protobuf::Map<std::string, v1::Array>;
-
   absl::Status ReadPoint(const v1::EvaluateRequest& request);
   absl::Status ReadTape(const v1::EvaluateRequest& request);
   absl::Status ReadFormat(const v1::ResultFormat& format);
   absl::Status AddFlat(const v1::Array& array);
-  absl::Status AddNamed(Slot::Use use, const NamedArrays& arrays);
+  absl::Status AddNamed(Slot::Use use, const WireArrays& arrays);
   absl::Status Add(Slot::Use use, const std::string& name, const v1::Array& array);
   absl::StatusOr<Argument> ReadArgument(const v1::Array& array);
 

@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/language/analysis.h"
 #include "core/language/parser.h"
-#include "server/errors.h"
-#include "server/expressions.h"
+#include "server/axes.h"
+#include "server/base/hash.h"
 #include "server/fitted.h"
 #include "server/handlers.h"
-#include "server/handles.h"
 #include "server/wire_array.h"
 #include "server/wire_graph.h"
 
@@ -73,10 +73,12 @@ absl::Status Handle(Tenant& tenant, const v1::InspectRequest& request, v1::Inspe
   const std::vector<std::string> outputs(request.only_outputs().begin(),
                                          request.only_outputs().end());
   GP_ASSIGN_OR_RETURN(const std::set<std::string> needed, NamesForOutputs(source, outputs));
+  const std::set<std::string> only_groups = OnlyGroups(source);
   for (const auto& [name, role] : NamesOf(source)) {
     if (!outputs.empty() && !needed.contains(name)) continue;
     v1::InspectResponse::Name& entry = *reply.add_names();
     entry.set_name(name);
+    entry.set_only_groups(only_groups.contains(name));
     entry.set_role(static_cast<v1::InspectResponse::Role>(static_cast<int>(role) + 1));
   }
   for (const FlatOutput& output : source.outputs) reply.add_outputs(output.name);

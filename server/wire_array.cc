@@ -7,8 +7,7 @@
 
 #include "core/base/status.h"
 #include "core/model/complex_arrays.h"
-#include "server/errors.h"
-#include "server/handles.h"
+#include "server/base/hash.h"
 #include "server/reverse_axes.h"
 
 namespace gradport {
@@ -152,7 +151,7 @@ absl::Status CheckFormat(const v1::ResultFormat& format) {
     return Invalid("format: encoding ", format.encoding(), " is unknown");
   }
   const absl::Status status = ReadOrder(format.order()).status();
-  return status.ok() ? status : At(status, "format");
+  return At(status, "format");
 }
 
 int64_t EncodedBytes(const ArrayType& type, const v1::ResultFormat& format) {

@@ -9,6 +9,8 @@
 
 namespace gradport {
 
+using WireArrays = google::protobuf::Map<std::string, v1::Array>;
+
 absl::StatusOr<DType> ReadDType(v1::DType dtype);
 absl::StatusOr<Order> ReadOrder(v1::Order order);
 

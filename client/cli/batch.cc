@@ -1,6 +1,8 @@
 // gradport batch, and gradport batch merge
 #include <nlohmann/json.hpp>
+#include <random>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/files/atomic_file.h"
 #include "client/cli/files/npy.h"
@@ -28,7 +30,7 @@ void RemoveParts(const fs::path& folder) {
 
 absl::StatusOr<Json> ReadObject(const fs::path& path) {
   const absl::StatusOr<std::string> text = ReadText(path);
-  GP_RETURN_IF_ERROR(At(Printable(path.string()), text.status()));
+  GP_RETURN_IF_ERROR(At(text.status(), Printable(path.string())));
   Json object = Json::parse(*text, nullptr, /*allow_exceptions=*/false);
   if (!object.is_object()) return Invalid(Printable(path.string()), " is damaged");
   if (object.value("format", kFormat) > kFormat) {
@@ -67,12 +69,24 @@ bool IsFinished(const fs::path& folder, const Job& job) {
          });
 }
 
-// Sets `spent` once the private server's state holds nothing that a later run could use.
+// The name under which a later run finds this run's job, on a server that has others too.
+absl::StatusOr<std::string> RequestId(const fs::path& state_dir) {
+  const fs::path file = state_dir / "request-id";
+  if (!Exists(file)) {
+    std::random_device random;
+    GP_RETURN_IF_ERROR(MakeFolder(state_dir));
+    GP_RETURN_IF_ERROR(
+        AtomicFile(file).Append(absl::StrCat("batch ", random(), "-", random())).Commit());
+  }
+  return ReadText(file);
+}
+
+// Sets `spent` once the job and the state folder hold nothing that a later run could use.
 absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
   const fs::path folder = shard.FolderIn(options.out);
   GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, Purpose::kFit));
   GP_ASSIGN_OR_RETURN(JobRequest request, JobRequestFor(call, options));
-  request.request_id = "batch";
+  GP_ASSIGN_OR_RETURN(request.request_id, RequestId(options.state_dir));
   request.retry = true;
   request.shard = shard.index;
   request.shards = shard.count;
@@ -81,6 +95,9 @@ absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
   if (absl::IsAlreadyExists(submitted.status())) return Taken(options.out, "other inputs");
   GP_RETURN_IF_ERROR(call.Blame(submitted.status()));
   call.WarnOfMissing();
+  const absl::Cleanup tidy = [&] {
+    if (spent && !options.server.empty()) jobs.Delete(submitted->id).IgnoreError();
+  };
 
   absl::Status claimed = Claim(options.out, *submitted, shard.count);
   spent = absl::IsAlreadyExists(claimed) || (claimed.ok() && IsFinished(folder, *submitted));
@@ -117,7 +134,7 @@ absl::Status Join(const std::vector<fs::path>& folders, const std::vector<Json>&
   for (size_t k = 0; k < folders.size(); ++k) {
     const std::string place = Printable((folders[k] / file).string());
     const absl::StatusOr<Array> part = ReadNpy(folders[k] / file);
-    GP_RETURN_IF_ERROR(At(place, part.status()));
+    GP_RETURN_IF_ERROR(At(part.status(), place));
     Shape shape = part->shape();
     if (shape.empty() || shape[0] != reports[k].value("items", int64_t{-1})) {
       return Invalid(place, " has been changed. Remove that shard's folder, and run it again");
@@ -140,7 +157,12 @@ absl::StatusOr<Output> Run(const Options& options) {
     setenv(quota, "1000PB", 1);  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
   }
   bool spent = false;
-  const absl::Status status = RunShard(with_state, shard, spent);
+  absl::Status status = RunShard(with_state, shard, spent);
+  if (absl::IsFailedPrecondition(status) && !options.server.empty()) {
+    Warn(absl::StrCat(Printable(options.server), " keeps no jobs, so a private server runs this"));
+    with_state.server.clear();
+    status = RunShard(with_state, shard, spent);
+  }
   if (spent || (!resumed && (absl::IsInvalidArgument(status) || absl::IsNotFound(status)))) {
     std::error_code ignored;
     fs::remove_all(with_state.state_dir, ignored);

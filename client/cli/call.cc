@@ -1,8 +1,11 @@
 #include "client/cli/call.h"
 
+#include <algorithm>
+#include <array>
 #include <iostream>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/files/inputs.h"
 #include "core/base/status.h"
@@ -14,7 +17,7 @@ absl::StatusOr<std::string> ReadModel(const Options& options) {
   if (options.model_text) return *options.model_text;
   if (options.model_file.empty()) return Invalid("give a MODEL file, or its text with -e");
   absl::StatusOr<std::string> text = ReadText(options.model_file);
-  GP_RETURN_IF_ERROR(At(Printable(options.model_file), text.status()));
+  GP_RETURN_IF_ERROR(At(text.status(), Printable(options.model_file)));
   return text;
 }
 
@@ -48,7 +51,11 @@ Names NamesIn(const Inspection& model, bool with_parameters) {
 void Warn(absl::string_view message) { std::cerr << "gradport: warning: " << message << '\n'; }
 
 absl::Status Call::Blame(const absl::Status& status) const {
-  if (!absl::IsInvalidArgument(status) || missing.empty()) return status;
+  // A missing value is a NaN, and makes a column of integers floating.
+  const auto mentions = [&](const char* word) { return absl::StrContains(status.message(), word); };
+  if (!absl::IsInvalidArgument(status) || missing.empty() ||
+      std::ranges::none_of(std::array{"nan", "NaN", "integer", "not finite"}, mentions))
+    return status;
   return Invalid(status.message(), "\nThe cause may be a missing value, which is read as NaN:\n  ",
                  absl::StrJoin(missing, "\n  "));
 }
@@ -82,11 +89,13 @@ absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
     return Invalid("--wrt names ", Quoted(name), ", but the model has ",
                    ListNames({wanted.begin(), wanted.end()}));
   }
-  if (!options.seed.empty()) {
-    wanted.insert(options.seed);
-    required.insert(options.seed);
+  if (!options.seed_input.empty()) {
+    wanted.insert(options.seed_input);
+    required.insert(options.seed_input);
   }
-  GP_ASSIGN_OR_RETURN(Contents files, ReadInputs(options.inputs, wanted, required));
+  GP_ASSIGN_OR_RETURN(Contents files,
+                      ReadInputs(options.inputs, wanted, required,
+                                 {model.only_groups.begin(), model.only_groups.end()}));
   for (const std::string& warning : files.warnings) Warn(warning);
   std::vector<std::string> absent;
   for (const std::string& name : wanted) {
@@ -112,7 +121,7 @@ absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
       .columns = std::move(files.columns),
       .missing = std::move(files.missing)};
   if (files.fit || skip_target) call.definition.fitted = files.fit.value_or(FitRecord()).fitted;
-  if (!options.seed.empty()) call.request.seed = files.arrays.at(options.seed);
+  if (!options.seed_input.empty()) call.request.seed = files.arrays.at(options.seed_input);
   for (const auto& [name, role] : model.names) {
     const auto found = files.arrays.find(name);
     if (found == files.arrays.end()) continue;
@@ -124,7 +133,7 @@ absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
 
 absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& options) {
   FitRequest request = {.minimize = options.minimize,
-                        .seed = options.random_seed,
+                        .seed = options.seed,
                         .outputs = options.outputs,
                         .max_iterations = options.max_iterations,
                         .max_hessian_size = options.max_hessian_size};

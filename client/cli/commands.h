@@ -20,18 +20,18 @@ struct Options {
   std::vector<std::string> inputs;
   std::vector<std::string> wrt;
   std::vector<std::string> outputs;
-  std::string seed;
+  std::string seed_input;
   std::string dtype = "float64";
   bool hessian = false;
   bool source = false;
 
   bool minimize = false;
-  uint64_t random_seed = 0;
+  uint64_t seed = 0;
   int64_t max_iterations = 0;
   int64_t max_hessian_size = 0;
 
   std::string points;  // A file.
-  bool jacobian = false;
+  bool log_jacobian = false;
   int64_t chunk_size = 0;
   bool fit = false;
   std::string starts;  // A file.

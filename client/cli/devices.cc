@@ -20,7 +20,7 @@ Json Report(const DeviceList& list) {
   for (const Device& device : list.devices) {
     devices.push_back({{"index", device.index},
                        {"name", device.name},
-                       {"type", device.gpu ? "gpu" : "cpu"},
+                       {"gpu", device.gpu},
                        {"vendor", device.vendor},
                        {"driver", device.driver},
                        {"compute_units", device.compute_units},

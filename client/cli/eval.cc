@@ -106,7 +106,7 @@ absl::StatusOr<Output> Run(const Options& options, Purpose purpose) {
   call.WarnOfMissing();
   if (reply.gradient.empty() && !options.wrt.empty() && reply.value.given()) {
     Warn(absl::StrCat("the result is ", reply.value.Describe(),
-                      ", not a real scalar, so it has a gradient only with --seed"));
+                      ", not a real scalar, so it has a gradient only with --seed-input"));
   }
   const Json report = Report(reply, call);
   return Output{options.json ? FormatJson(report) : Tabulate(report)};

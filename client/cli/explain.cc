@@ -23,10 +23,9 @@ Json Report(const Explanation& plan) {
   Json report = {{"passes", plan.passes},
                  {"kernels", kernels},
                  {"notes", plan.notes},
-                 {"memory",
-                  {{"data_bytes", plan.data_bytes},
-                   {"derived_bytes", plan.derived_bytes},
-                   {"arena_bytes", plan.arena_bytes}}},
+                 {"data_bytes", plan.data_bytes},
+                 {"derived_bytes", plan.derived_bytes},
+                 {"arena_bytes", plan.arena_bytes},
                  {"device", plan.device},
                  {"schedule", plan.schedule},
                  {"repeatable", plan.repeatable}};

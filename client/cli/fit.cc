@@ -38,8 +38,9 @@ Json ErrorsOf(const NamedArrays& values, NamedArrays errors) {
 }
 
 Json Report(const FitResult& fit, const NamedArrays& fitted, const Call& call) {
-  constexpr std::array kOutcomes = {"converged", "diverged", "singular", "stalled",
-                                    "iteration_limit"};
+  constexpr std::array kOutcomes = {"unknown",  "converged", "diverged",
+                                    "singular", "stalled",   "iteration_limit"};
+  const auto outcome = static_cast<size_t>(fit.outcome);
   std::vector<std::string> names;
   for (const std::string& name : fit.parameters) {
     const Array& estimate = fit.estimate.at(name);
@@ -48,7 +49,7 @@ Json Report(const FitResult& fit, const NamedArrays& fitted, const Call& call) {
     }
   }
   return {{"converged", fit.converged},
-          {"outcome", kOutcomes.at(static_cast<size_t>(fit.outcome))},
+          {"outcome", kOutcomes.at(outcome < kOutcomes.size() ? outcome : 0)},
           {"message", fit.message},
           {"warnings", fit.warnings},
           {"value", fit.value},

@@ -39,13 +39,13 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
   }
   if (!options.points.empty()) {
     GP_ASSIGN_OR_RETURN(const Array points, ReadRows("points", options.points));
-    request.kind = Evaluations{points, options.jacobian, fit.inputs};
+    request.kind = Evaluations{points, options.log_jacobian, fit.inputs};
     return request;
   }
   if (!options.fit && options.starts.empty() &&
       options.random_starts + options.bootstraps + options.folds == 0) {
     return Invalid(
-        "give one of --points, --fit, --starts, --random-starts, --bootstrap and --folds");
+        "give one of --points, --fit, --starts, --random-starts, --bootstraps and --folds");
   }
   Fits& fits = request.kind.emplace<Fits>();
   fits = {fit, {}, options.random_starts, options.bootstraps, options.folds, options.weights};
@@ -96,11 +96,6 @@ bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
   return report.contains(field) && report[field] == value;
 }
 
-bool Exists(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
-}
-
 absl::Status MakeFolder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -108,20 +103,21 @@ absl::Status MakeFolder(const std::filesystem::path& folder) {
 }
 
 std::string StateName(Job::State state) {
-  constexpr std::array kNames = {"queued", "running", "succeeded", "failed", "cancelled"};
-  return kNames.at(static_cast<size_t>(state));
+  constexpr std::array kNames = {"unknown",   "queued", "running",
+                                 "succeeded", "failed", "cancelled"};
+  return kNames.at(state <= Job::State::kCancelled ? static_cast<size_t>(state) : 0);
 }
 
 Json Report(const Job& job) {
   Json parameters = Json::object();
   for (const auto& parameter : job.parameters) parameters[parameter.name] = parameter.shape;
   Json spans = Json::array();
-  for (const auto& [first_item, items, device, driver, release] : job.spans) {
+  for (const auto& [first_item, items, device, driver, version] : job.spans) {
     spans.push_back({{"first_item", first_item},
                      {"items", items},
                      {"device", device},
                      {"driver", driver},
-                     {"release", release}});
+                     {"version", version}});
   }
   return {{"id", job.id},
           {"request_id", job.request_id},
@@ -153,7 +149,7 @@ void WarnOfFlaws(const Json& report) {
   for (const Json& span : report.at("spans")) {
     sources.insert(
         Printable(absl::StrCat(span.value("device", ""), " (driver ", span.value("driver", ""),
-                               ", gradport ", span.value("release", ""), ")")));
+                               ", gradport ", span.value("version", ""), ")")));
   }
   if (sources.size() > 1) {
     Warn(absl::StrCat("the results come from a mix of ", absl::StrJoin(sources, " and "),

@@ -24,7 +24,6 @@ absl::Status SaveResults(const Jobs& jobs, const Job& job, const Json& report,
 // Whether the folder has a kJobFile with this value in that field.
 bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
               const std::string& value);
-bool Exists(const std::filesystem::path& path);
 absl::Status MakeFolder(const std::filesystem::path& folder);
 
 std::string StateName(Job::State state);

@@ -30,7 +30,7 @@ void AddModelFlags(CLI::App& command, Options& options) {
           "The model's text, in place of a file")
       ->excludes(file);
   AddList(command, "--inputs", options.inputs, "SOURCE",
-          "FILE.json, FILE.csv, NAME=FILE.npy or NAME=FILE.csv[:a,b,c]. May repeat");
+          "FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER. May repeat");
   AddList(command, "--output", options.outputs, "a,b", "The model's outputs to compute")
       ->delimiter(',');
   command.add_option("--dtype", options.dtype, "The precision of the arithmetic")
@@ -45,7 +45,8 @@ void AddDerivativeFlags(CLI::App& command, Options& options) {
   AddList(command, "--wrt", options.wrt, "a,b", "What to differentiate by")->delimiter(',');
   command.add_flag("--hessian", options.hessian, "Add the second derivatives");
   command
-      .add_option("--seed", options.seed, "The input that weights a result that is not a scalar")
+      .add_option("--seed-input", options.seed_input,
+                  "The input that weights a result that is not a scalar")
       ->type_name("NAME");
 }
 
@@ -54,7 +55,7 @@ void AddFitFlags(CLI::App& command, Options& options) {
   command.add_flag("--minimize", options.minimize, "Minimise the target");
   AddList(command, "--wrt", options.wrt, "a,b", "The names of a bare expression to optimise")
       ->delimiter(',');
-  command.add_option("--seed", options.random_seed, "Of the start, where --inputs gives none");
+  command.add_option("--seed", options.seed, "Of the start, where --inputs gives none");
   command.add_option("--max-iterations", options.max_iterations, "By default 10000")
       ->check(CLI::PositiveNumber);
   command
@@ -75,11 +76,11 @@ void AddJobFlags(CLI::App& command, Options& options) {
   kinds.add_option("--starts", options.starts, "Fit from each row of such a file");
   for (const auto& [name, count, help] :
        {std::tuple("--random-starts", &options.random_starts, "Fit from this many starts"),
-        std::tuple("--bootstrap", &options.bootstraps, "Refit to this many resamples"),
+        std::tuple("--bootstraps", &options.bootstraps, "Refit to this many resamples"),
         std::tuple("--folds", &options.folds, "Refit without each of this many parts")}) {
     kinds.add_option(name, *count, help)->check(CLI::PositiveNumber);
   }
-  command.add_flag("--jacobian", options.jacobian, "Add the constraints' log Jacobian")
+  command.add_flag("--jacobian", options.log_jacobian, "Add the constraints' log Jacobian")
       ->needs(points);
   command.add_option("--chunk-size", options.chunk_size, "Points that run together")->needs(points);
   command.add_option("--weights", options.weights, "The data vector that resampling replaces")
@@ -118,9 +119,8 @@ void AddJobCommands(CLI::App& app, Options& options, Command& chosen) {
     AddCommonFlags(command, options);
   }
 
-  CLI::App& batch = AddCommand(app, "batch", Batch, chosen, "Run a job here, resumably");
+  CLI::App& batch = AddCommand(app, "batch", Batch, chosen, "Run a job to its end, resumably");
   AddJobFlags(batch, options);
-  batch.remove_option(batch.get_option("--server"));
   batch.add_option("--out", options.out, "The folder of the results")->type_name("DIR");
   batch.add_option("--shard", options.shard, "This share, from 0. By default, the scheduler's")
       ->type_name("I/N");

@@ -67,7 +67,8 @@ Array Array::FromBytes(DType dtype, Shape shape, Order order, std::string bytes)
   return {dtype, std::move(shape), order, *owner, owner};
 }
 
-Array Array::Resident(DType dtype, Shape shape, std::shared_ptr<const std::string> reference) {
+Array internal::ResidentArray(DType dtype, Shape shape,
+                              std::shared_ptr<const std::string> reference) {
   Array array;
   array.given_ = true;
   array.dtype_ = dtype;

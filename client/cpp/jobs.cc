@@ -10,7 +10,7 @@ namespace {
 
 using Stub = v1::Jobs::Stub;
 
-static_assert(static_cast<int>(Job::State::kCancelled) + 1 == v1::Job::State_MAX);
+static_assert(static_cast<int>(Job::State::kCancelled) == v1::Job::State_MAX);
 
 v1::JobId IdOf(const std::string& id) {
   v1::JobId message;
@@ -46,7 +46,7 @@ Job DecodeJob(const v1::Job& message) {
   Job job = {.id = message.id(),
              .request_id = message.request_id(),
              .kind = message.kind(),
-             .state = static_cast<Job::State>(message.state() - 1),
+             .state = static_cast<Job::State>(message.state()),
              .message = message.message(),
              .fingerprint = message.fingerprint(),
              .submitted_unix_seconds = message.submitted_unix_seconds(),
@@ -63,7 +63,7 @@ Job DecodeJob(const v1::Job& message) {
   std::ranges::sort(job.results);
   for (const v1::Job::Span& span : message.spans()) {
     job.spans.push_back(
-        {span.first_item(), span.items(), span.device(), span.driver(), span.release()});
+        {span.first_item(), span.items(), span.device(), span.driver(), span.version()});
   }
   return job;
 }

@@ -43,9 +43,12 @@ absl::StatusOr<Route> RouteTo(const std::string& address, const Credentials& cre
   }
 
   grpc::SslCredentialsOptions tls;
-  GP_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem(OrVariable(credentials.ca, "GRADPORT_CA")));
-  GP_ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadPem(OrVariable(credentials.cert, "GRADPORT_CERT")));
-  GP_ASSIGN_OR_RETURN(tls.pem_private_key, ReadPem(OrVariable(credentials.key, "GRADPORT_KEY")));
+  GP_ASSIGN_OR_RETURN(tls.pem_root_certs,
+                      ReadPem(OrVariable(credentials.ca, "GRADPORT_SERVER_CA")));
+  GP_ASSIGN_OR_RETURN(tls.pem_cert_chain,
+                      ReadPem(OrVariable(credentials.cert, "GRADPORT_CLIENT_CERT")));
+  GP_ASSIGN_OR_RETURN(tls.pem_private_key,
+                      ReadPem(OrVariable(credentials.key, "GRADPORT_CLIENT_KEY")));
   if (tls.pem_cert_chain.empty() != tls.pem_private_key.empty()) {
     return absl::InvalidArgumentError("a client's certificate and its key go together");
   }

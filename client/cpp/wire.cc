@@ -15,8 +15,7 @@ static_assert(static_cast<int>(DType::kComplex128) + 1 == v1::DType_MAX);
 static_assert(static_cast<int>(Role::kFree) + 1 == v1::InspectResponse::Role_MAX);
 static_assert(static_cast<int>(Schedule::kCpu) == v1::PlanOptions::Schedule_MAX);
 static_assert(static_cast<int>(Scatter::kGlobalAtomics) == v1::PlanOptions::Scatter_MAX);
-static_assert(static_cast<int>(FitResult::Outcome::kIterationLimit) + 1 ==
-              v1::FitResult::Outcome_MAX);
+static_assert(static_cast<int>(FitResult::Outcome::kBadStart) == v1::FitResult::Outcome_MAX);
 
 v1::DType Encode(DType dtype) { return static_cast<v1::DType>(static_cast<int>(dtype) + 1); }
 
@@ -28,11 +27,6 @@ auto ToVector(const Repeated& repeated) {
 template <typename T, typename Repeated>
 void Assign(const std::vector<T>& values, Repeated* repeated) {
   repeated->Assign(values.begin(), values.end());
-}
-
-absl::Status Naming(absl::string_view name, const absl::Status& status) {
-  if (status.ok()) return status;
-  return {status.code(), absl::StrCat(name, ": ", status.message())};
 }
 
 // Scalars go as plain numbers, which take the precision of whatever they meet.
@@ -121,7 +115,7 @@ absl::Status Encoder::Put(const Array& array, v1::Array& message) {
 
 absl::Status Encoder::Put(const NamedArrays& arrays, ArrayMap& message) {
   for (const auto& [name, array] : arrays) {
-    GP_RETURN_IF_ERROR(Naming(name, Put(array, message[name])));
+    GP_RETURN_IF_ERROR(At(Put(array, message[name]), name));
   }
   return absl::OkStatus();
 }
@@ -135,8 +129,8 @@ absl::Status Encoder::Put(const Graph& graph, v1::Graph& message) {
     out.set_name(node.name);
     out.set_constraint(node.constraint);
     if (node.literal.given() && !PutScalarLiteral(node.literal, out)) {
-      GP_RETURN_IF_ERROR(Naming(absl::StrCat("node ", message.nodes_size() - 1),
-                                Put(node.literal, *out.mutable_array())));
+      GP_RETURN_IF_ERROR(
+          At(Put(node.literal, *out.mutable_array()), "node ", message.nodes_size() - 1));
     }
   }
   Assign(graph.target, message.mutable_target());
@@ -192,14 +186,14 @@ absl::Status Encoder::Put(const Request& request, v1::EvaluateRequest& message) 
   GP_RETURN_IF_ERROR(Put(request.output_seeds, *message.mutable_output_seeds()));
   GP_RETURN_IF_ERROR(Put(request.tangents, *message.mutable_tangents()));
   if (request.flat.given()) {
-    GP_RETURN_IF_ERROR(Naming("flat", Put(request.flat, *message.mutable_flat())));
+    GP_RETURN_IF_ERROR(At(Put(request.flat, *message.mutable_flat()), "flat"));
   }
   if (request.seed.given()) {
-    GP_RETURN_IF_ERROR(Naming("seed", Put(request.seed, *message.mutable_seed())));
+    GP_RETURN_IF_ERROR(At(Put(request.seed, *message.mutable_seed()), "seed"));
   }
   if (request.flat_tangent.given()) {
     GP_RETURN_IF_ERROR(
-        Naming("flat_tangent", Put(request.flat_tangent, *message.mutable_flat_tangent())));
+        At(Put(request.flat_tangent, *message.mutable_flat_tangent()), "flat_tangent"));
   }
   Assign(request.batched, message.mutable_batched());
   Assign(request.wrt, message.mutable_wrt());
@@ -209,11 +203,11 @@ absl::Status Encoder::Put(const Request& request, v1::EvaluateRequest& message) 
   message.set_gradient(request.gradient);
   message.set_hvp(request.hvp);
   message.set_hessian(request.hessian);
-  message.set_jacobian(request.jacobian);
+  message.set_dense_jacobian(request.dense_jacobian);
   message.set_time_kernels(request.time_kernels);
   message.set_merge(request.merge);
   message.mutable_format()->set_order(Encode(request.order));
-  if (request.keep_on_device) {
+  if (request.resident) {
     message.mutable_format()->set_encoding(v1::ResultFormat::ENCODING_HANDLES);
   }
   return absl::OkStatus();
@@ -224,7 +218,8 @@ Array Decode(v1::Array& message, Remote& remote) {
                           ? DType::kFloat64
                           : static_cast<DType>(message.dtype() - 1);
   if (!message.handle().empty()) {
-    return Array::Resident(dtype, ToVector(message.shape()), remote.Adopt(message.handle()));
+    return internal::ResidentArray(dtype, ToVector(message.shape()),
+                                   remote.Adopt(message.handle()));
   }
   const Order order =
       message.order() == v1::ORDER_ROW_MAJOR ? Order::kRowMajor : Order::kColumnMajor;
@@ -244,7 +239,7 @@ Reply Decode(v1::EvaluateResponse& message, Remote& remote) {
                  .output_tangents = Decode(*message.mutable_output_tangents(), remote),
                  .hvp = Decode(*message.mutable_hvp(), remote),
                  .hessian = Decode(*message.mutable_hessian(), remote),
-                 .jacobian = Decode(*message.mutable_jacobian(), remote),
+                 .dense_jacobian = Decode(*message.mutable_dense_jacobian(), remote),
                  .device = message.device(),
                  .repeatable = message.repeatable(),
                  .kernel_seconds = message.kernel_seconds(),
@@ -266,7 +261,7 @@ Reply Decode(v1::EvaluateResponse& message, Remote& remote) {
 
 FitResult Decode(v1::FitResult& message, Remote& remote) {
   return {.converged = message.converged(),
-          .outcome = static_cast<FitResult::Outcome>(message.outcome() - 1),
+          .outcome = static_cast<FitResult::Outcome>(message.outcome()),
           .message = message.message(),
           .warnings = ToVector(message.warnings()),
           .value = message.value(),
@@ -292,6 +287,7 @@ Inspection Decode(const v1::InspectResponse& message) {
   Inspection inspection = {.outputs = ToVector(message.outputs())};
   for (const auto& name : message.names()) {
     inspection.names.emplace_back(name.name(), static_cast<Role>(name.role() - 1));
+    if (name.only_groups()) inspection.only_groups.push_back(name.name());
   }
   return inspection;
 }
@@ -346,12 +342,12 @@ ServerInfo Decode(const v1::ServerInfo& message) {
   return {.version = message.version(),
           .device = Decode(message.device()),
           .tenant = message.tenant(),
-          .device_bytes = usage.device_bytes(),
-          .peak_device_bytes = usage.peak_device_bytes(),
-          .programs_built = usage.programs_built(),
-          .arrays = usage.arrays(),
-          .models = usage.models(),
-          .tapes = usage.tapes(),
+          .usage = {.device_bytes = usage.device_bytes(),
+                    .peak_device_bytes = usage.peak_device_bytes(),
+                    .programs_built = usage.programs_built(),
+                    .arrays = usage.arrays(),
+                    .models = usage.models(),
+                    .tapes = usage.tapes()},
           .limits = NumbersByName(message.limits())};
 }
 

@@ -25,17 +25,8 @@ Window WithBatchAxis(Window window) {
   return window;
 }
 
-Value FirstAxisToLast(Value value) {
-  Axes order = AllAxes(value.rank());
-  std::rotate(order.begin(), order.begin() + 1, order.end());
-  return Transpose(value, order);
-}
-
-Value LastAxisToFirst(Value value) {
-  Axes order = AllAxes(value.rank());
-  std::rotate(order.begin(), order.end() - 1, order.end());
-  return Transpose(value, order);
-}
+Value FirstAxisToLast(Value value) { return MoveLeadingAxesLast(value, 1); }
+Value LastAxisToFirst(Value value) { return MoveLeadingAxesLast(value, value.rank() - 1); }
 
 class Batcher {
  public:

@@ -12,11 +12,6 @@ namespace {
 // The longest axis whose products of all other elements are spelled out, at a quadratic cost.
 constexpr int64_t kGroupSize = 8;
 
-Shape WithLastAxis(Shape shape, int64_t size) {
-  shape.push_back(size);
-  return shape;
-}
-
 // For each element, the product of the others on the last axis. It never divides, so it is right
 // at every order with any number of zeros. Recurses once for each factor of kGroupSize.
 Value ProductOfOthers(Value x) {
@@ -24,7 +19,7 @@ Value ProductOfOthers(Value x) {
   const int last = x.rank() - 1;
   const int64_t length = x.shape()[last];
   if (length <= kGroupSize) {
-    const Shape pairs = WithLastAxis(x.shape(), length);
+    const Shape pairs = Joined(x.shape(), {length});
     Axes axes = AllAxes(x.rank());
     axes.back() = last + 1;
     const Value itself = Equal(Iota(graph, pairs, last), Iota(graph, pairs, last + 1));
@@ -33,9 +28,9 @@ Value ProductOfOthers(Value x) {
   const Shape leading = SizesAt(x.shape(), AllAxes(last));
   const int64_t count = CeilDiv(length, kGroupSize);
   if (const int64_t missing = count * kGroupSize - length; missing > 0) {
-    x = Concatenate({x, Full(graph, 1, {x.dtype(), WithLastAxis(leading, missing)})}, last);
+    x = Concatenate({x, Full(graph, 1, {x.dtype(), Joined(leading, {missing})})}, last);
   }
-  const Value groups = Reshape(x, WithLastAxis(WithLastAxis(leading, count), kGroupSize));
+  const Value groups = Reshape(x, Joined(leading, {count, kGroupSize}));
   const Value other_groups = ProductOfOthers(Reduce(ReduceOp::kProd, groups, {last + 1}));
   const Value others = Chain(ProductOfOthers(groups),
                              BroadcastInto(other_groups, groups.shape(), AllAxes(last + 1)));
@@ -48,7 +43,7 @@ Value ProductPartial(Value reduce) {
   Axes order = OtherAxes(x.rank(), axes);
   order.insert(order.end(), axes.begin(), axes.end());
   const Value moved = Transpose(x, order);
-  const Shape flat = WithLastAxis(reduce.shape(), Elements(SizesAt(x.shape(), axes)));
+  const Shape flat = Joined(reduce.shape(), {Elements(SizesAt(x.shape(), axes))});
   const Value others = Reshape(ProductOfOthers(Reshape(moved, flat)), moved.shape());
   return BroadcastInto(others, x.shape(), order);
 }

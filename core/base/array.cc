@@ -67,6 +67,20 @@ std::string ToString(const Shape& shape) {
   return absl::StrCat("[", absl::StrJoin(shape, ", "), "]");
 }
 
+Shape Joined(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Shape Coordinates(int64_t position, Shape shape) {
+  for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; --axis) {
+    const int64_t size = shape[axis];
+    shape[axis] = position % size;
+    position /= size;
+  }
+  return shape;
+}
+
 std::string ToString(const ArrayType& type) {
   return absl::StrCat(Name(type.dtype), ToString(type.shape));
 }
@@ -83,6 +97,12 @@ HostArray HostArray::FromDoubles(ArrayType type, absl::Span<const double> values
     std::ranges::transform(values, array.mutable_elements<T>().begin(),
                            [](double value) { return static_cast<T>(value); });
   });
+  return array;
+}
+
+HostArray HostArray::FromIntegers(Shape shape, absl::Span<const int64_t> values) {
+  HostArray array = Zeros({DType::kInt64, std::move(shape)});
+  std::ranges::copy(values, array.mutable_elements<int64_t>().begin());
   return array;
 }
 

@@ -31,6 +31,9 @@ inline constexpr int64_t kMaxElements = int64_t{1} << 56;
 bool IsValid(const Shape& shape);
 int64_t Elements(const Shape& shape);
 std::string ToString(const Shape& shape);  // "[3, 4]"
+Shape Joined(Shape first, const Shape& second);
+// Of the element at a row-major position.
+Shape Coordinates(int64_t position, Shape shape);
 
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 inline int64_t RoundUp(int64_t a, int64_t multiple) { return CeilDiv(a, multiple) * multiple; }
@@ -63,6 +66,7 @@ struct HostArray {
   static HostArray Zeros(ArrayType type);
   // Converts `values`, which must have one entry an element. Not for complex types.
   static HostArray FromDoubles(ArrayType type, absl::Span<const double> values);
+  static HostArray FromIntegers(Shape shape, absl::Span<const int64_t> values);
 
   HostView view() const { return {type, bytes}; }
 
@@ -79,6 +83,10 @@ struct HostArray {
   // The element at a row-major position, converted. Not for complex types.
   double DoubleAt(int64_t position) const;
   int64_t IntegerAt(int64_t position) const;
+  // Holds every int64 and every double exactly.
+  long double ExactAt(int64_t position) const {
+    return IsFloat(type.dtype) ? DoubleAt(position) : static_cast<long double>(IntegerAt(position));
+  }
 };
 
 }  // namespace gradport

@@ -1,10 +1,11 @@
-// Early returns for absl::Status and absl::StatusOr.
+// Errors, and early returns for absl::Status and absl::StatusOr. The clients use this header too.
 #pragma once
 
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 
 #define GP_RETURN_IF_ERROR(expression)                                            \
   do {                                                                            \
@@ -23,3 +24,19 @@
 
 #define GP_CONCAT(a, b) GP_CONCAT_EXPANDED(a, b)
 #define GP_CONCAT_EXPANDED(a, b) a##b
+
+namespace gradport {
+
+template <typename... Pieces>
+absl::Status Invalid(const Pieces&... pieces) {
+  return absl::InvalidArgumentError(absl::StrCat(pieces...));
+}
+
+// `status`, with the place that caused it if it is an error.
+template <typename... Pieces>
+absl::Status At(const absl::Status& status, const Pieces&... place) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(place..., ": ", status.message())};
+}
+
+}  // namespace gradport

@@ -22,16 +22,26 @@ double PointsAlong(const Plan& plan, const Stage& stage, AxisSet axes) {
 double WorkPerRow(const Plan& plan, const RowKernel& work) {
   constexpr double kFromMemory = 16;
   double total = 1;
-  for (int number : work.stages) {
-    const Stage& stage = plan.stages[number];
-    if (!stage.per_row) continue;
-    total += PointsAlong(plan, stage, ~AxisSet{0});
-    for (Expr expr : Subexpressions(RootsOf(stage))) {
+  const auto add = [&](const Stage& stage, const std::vector<Expr>& roots) {
+    for (Expr expr : Subexpressions(roots)) {
       const bool streams = expr->kind == ExprKind::kLoad && (expr->axes & kRowBit) != 0;
       const double each = streams ? kFromMemory : expr->kind == ExprKind::kMap ? expr->op->cost : 0;
       total += each * PointsAlong(plan, stage, expr->axes);
     }
+  };
+  std::vector<Expr> shared;  // Stages with no loops of their own compute each value once.
+  for (int number : work.stages) {
+    const Stage& stage = plan.stages[number];
+    if (!stage.per_row) continue;
+    total += PointsAlong(plan, stage, ~AxisSet{0});
+    const std::vector<Expr> roots = RootsOf(stage);
+    if (stage.axes.empty()) {
+      shared.insert(shared.end(), roots.begin(), roots.end());
+    } else {
+      add(stage, roots);
+    }
   }
+  add({}, shared);
   return total;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -19,6 +20,15 @@ struct DeviceArray {
 };
 
 using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
+
+// What goes into a call and comes out, on the host or on the device.
+using Argument = std::variant<HostView, DeviceArrayPtr>;
+using Result = std::variant<HostArray, DeviceArrayPtr>;
+
+inline const ArrayType& TypeOf(const Argument& argument) {
+  const auto* host = std::get_if<HostView>(&argument);
+  return host != nullptr ? host->type : std::get<DeviceArrayPtr>(argument)->type;
+}
 
 enum class Order : uint8_t { kRowMajor, kColumnMajor };
 

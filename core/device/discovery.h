@@ -19,8 +19,6 @@ struct DeviceInfo {
   int compute_units = 0;
   int64_t memory_bytes = 0;
   int64_t max_buffer_bytes = 0;
-  int64_t local_memory_bytes = 0;
-  int64_t max_group_size = 0;
   int nvidia_capability = 0;  // 90 for compute capability 9.0; 0 where inline PTX does not work.
 };
 

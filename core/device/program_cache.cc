@@ -52,7 +52,7 @@ absl::StatusOr<cl::Program> ProgramCache::Compile(const std::string& source, boo
   }
   code = program.build(options.c_str());
   if (code == CL_BUILD_PROGRAM_FAILURE) {
-    // Short enough for gRPC, which drops a long status message whole.
+    // The first errors name the cause.
     constexpr int kMaxLogBytes = 2000;
     const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_);
     return absl::InternalError(

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -167,14 +166,18 @@ Value Map(absl::string_view name, absl::Span<const Value> operands) {
   return MakeMap(op, boolean ? DType::kBool : dtype, std::move(uniform));
 }
 
+DType FloatType(absl::Span<const Value> values) {
+  const DType common = CommonType(values);
+  return IsFloat(common) ? common : values[0].graph().default_float();
+}
+
 Value MapOperands(absl::string_view op, absl::Span<const Operand> operands) {
   Values values;
   for (const Operand& operand : operands) {
     if (operand.value) values.push_back(operand.value);
   }
   Graph& graph = values[0].graph();
-  const DType common = CommonType(values);
-  const DType real = IsFloat(common) ? common : graph.default_float();
+  const DType real = FloatType(values);
   values.clear();
   for (const Operand& operand : operands) {
     const DType dtype = operand.integer ? DType::kInt64 : real;

@@ -174,6 +174,12 @@ Value Transpose(Value operand, const Axes& order) {
   return KeepAxes(operand, order);
 }
 
+Value MoveLeadingAxesLast(Value operand, int count) {
+  Axes order = AllAxes(operand.rank());
+  std::ranges::rotate(order, order.begin() + count);
+  return Transpose(operand, order);
+}
+
 Value Slice(Value operand, int axis, int64_t start, int64_t count, int64_t step) {
   Shape shape = operand.shape();
   shape[axis] = count;

@@ -40,6 +40,9 @@ Value Map(absl::string_view op, absl::Span<const Value> operands);
 Value Cast(Value value, DType dtype);
 // The type that `values` promote to.
 DType CommonType(absl::Span<const Value> values);
+// The same if it is floating, and otherwise the graph's default.
+DType FloatType(absl::Span<const Value> values);
+inline Value AsFloat(Value x) { return Cast(x, FloatType({x})); }
 
 // The product of the chain rule: zero when either factor is zero, even against inf or NaN. Only
 // for derivatives, whose NaN reach a result: kernels first run it as a plain product.
@@ -102,6 +105,7 @@ bool VariesAlong(Value value, int axis);
 Value KeepAxes(Value operand, const Axes& axes);
 // Axis k of the result is axis `order[k]` of the operand.
 Value Transpose(Value operand, const Axes& order);
+Value MoveLeadingAxesLast(Value operand, int count);
 Value Slice(Value operand, int axis, int64_t start, int64_t count, int64_t step = 1);
 Value Concatenate(absl::Span<const Value> operands, int axis);
 

@@ -1,7 +1,8 @@
 // Errors while a graph is built.
 //
-// Formulas over Values would drown in status checks, so building throws. It is the one place that
-// does: whoever starts building wraps the work in Catching, and no exception leaves core/.
+// Formulas over Values would drown in status checks, so building throws. It is the one place in
+// core/ that does: whoever starts building wraps the work in Catching, and no exception leaves
+// core/.
 #pragma once
 
 #include <type_traits>

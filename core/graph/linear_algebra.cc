@@ -12,11 +12,6 @@
 namespace gradport {
 namespace {
 
-DType FloatingType(absl::Span<const Value> values) {
-  const DType common = CommonType(values);
-  return IsFloat(common) ? common : values[0].graph().default_float();
-}
-
 void RequireMatrices(absl::string_view operation, Value value) {
   if (value.rank() < 2) Refuse(operation, " needs a matrix, not shape ", ToString(value.shape()));
 }
@@ -62,14 +57,14 @@ Value Scan(Value a, Value b) {
 Value ChainScan(Value a, Value b) {
   const std::optional<Constant> factor = UniformConstant(a);
   const bool plain = factor && std::isnormal(factor->real);
-  return MakeScan(plain ? ScanOp::kLinear : ScanOp::kChain, FloatingType({a, b}), {a, b});
+  return MakeScan(plain ? ScanOp::kLinear : ScanOp::kChain, FloatType({a, b}), {a, b});
 }
 
-Value LogScan(Value b) { return MakeScan(ScanOp::kLogSum, FloatingType({b}), {b}); }
+Value LogScan(Value b) { return MakeScan(ScanOp::kLogSum, FloatType({b}), {b}); }
 
 Value Cholesky(Value a) {
   RequireSquare("cholesky", a);
-  a = Cast(a, FloatingType({a}));
+  a = Cast(a, FloatType({a}));
   if (a.elements() == 0) return a;
   return a.graph().Intern({Kind::kCholesky, a.dtype(), a.shape(), {a}});
 }
@@ -81,7 +76,7 @@ Value TriangularSolve(Value lower, Value b, SolveInfo info) {
   if (!leading || lower.shape().back() != b.shape()[b.rank() - 2]) {
     Refuse("cannot solve shape ", ToString(lower.shape()), " against ", ToString(b.shape()));
   }
-  const DType dtype = FloatingType({lower, b});
+  const DType dtype = FloatType({lower, b});
   lower = WithLeadingSizes(Cast(lower, dtype), *leading);
   b = WithLeadingSizes(Cast(b, dtype), *leading);
   if (b.elements() == 0) return b;
@@ -97,6 +92,12 @@ Value UpperTriangle(Value matrices, int64_t offset) {
   RequireMatrices("triu", matrices);
   return Triangle(matrices, matrices.rank() - 2, matrices.rank() - 1,
                   -std::max(offset, -kMaxElements));
+}
+
+Value OnDiagonal(Graph& graph, const Shape& shape, int64_t offset) {
+  const int last = static_cast<int>(shape.size()) - 1;
+  const Value row = Iota(graph, shape, last - 1);
+  return Equal(Iota(graph, shape, last), offset == 0 ? row : row + Integer(graph, offset));
 }
 
 Value TransposeMatrices(Value matrices) {

@@ -24,6 +24,9 @@ Value Cholesky(Value a);
 // Reads only the lower triangle.
 Value TriangularSolve(Value lower, Value b, SolveInfo info = {});
 
+// True on the diagonal where column - row = offset.
+Value OnDiagonal(Graph& graph, const Shape& shape, int64_t offset = 0);
+
 // Zero above, or below, the diagonal on which column - row = offset.
 Value LowerTriangle(Value matrices, int64_t offset = 0);
 Value UpperTriangle(Value matrices, int64_t offset = 0);

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/base/text.h"
 #include "core/graph/builder.h"
 #include "core/graph/linear_algebra.h"
 #include "core/graph/scalar_ops.h"
@@ -43,7 +44,8 @@ std::string Describe(const Node& node) {
     case Kind::kLiteral:
       return "literal";
     case Kind::kConstant:
-      return absl::StrCat(node.as<Constant>().real);
+      return IsInteger(node.dtype) ? absl::StrCat(node.as<Constant>().integer)
+                                   : AllDigits(node.as<Constant>().real);
     case Kind::kIota:
       return "iota";
     case Kind::kMap:

@@ -4,6 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/graph/error.h"
+#include "core/language/analysis.h"
 #include "core/language/data_context.h"
 #include "core/language/messages.h"
 #include "core/language/variables.h"
@@ -77,21 +78,13 @@ class ModelBuilder {
   std::vector<bool> NeededNodes(absl::Span<const FlatOutput> outputs) const {
     std::vector<bool> needed(flat_.nodes.size(), !options_.only_outputs);
     for (const FlatOutput& output : outputs) needed[output.node] = true;
-    for (int k = static_cast<int>(needed.size()) - 1; k >= 0; --k) {
-      const FlatNode& node = flat_.nodes[k];
-      if (node.op == "param") needed[k] = true;
-      if (!needed[k]) continue;
-      for (const auto& [keyword, argument] : node.keywords) needed[argument] = true;
-      // Sizes that stay as fitted no longer need the data that gave them.
-      if ((node.op == "param" || node.op == "levels") && context_.IsFitted(k)) continue;
-      for (const int argument : node.args) needed[argument] = true;
-    }
-    return needed;
+    return gradport::NeededNodes(flat_, std::move(needed),
+                                 [&](int k) { return context_.IsFitted(k); });
   }
 
   // Runs `work` on behalf of a node, which then answers for its errors, checks and graph nodes.
   void At(int node, absl::FunctionRef<void()> work) {
-    context_.Enter(node);
+    context_.Enter(node, !FollowsNewRows(flat_, node));
     model_.graph->set_place(PlaceOf(flat_, node));
     AtNode(flat_, node, [&] {
       work();

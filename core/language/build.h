@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "core/graph/graph.h"
 #include "core/language/flat_graph.h"
 
@@ -20,6 +21,11 @@ using FixedEvaluator = std::function<absl::StatusOr<HostArray>(Value)>;
 // What a build learned by evaluating data. Cheap to copy.
 struct DataFacts {
   using Table = std::map<std::string, std::shared_ptr<const HostArray>>;
+  // Of what a node has asked for. Any edit of the model may change it.
+  static std::string KeyOf(size_t node, int request = 0) {
+    return absl::StrCat(node, ".", request);
+  }
+
   Table of_model;  // Parameter sizes, levels and labels: they stay as fitted.
   Table of_rows;   // Clear this when the data changes.
 };

@@ -6,24 +6,23 @@
 #include "core/library/overflow.h"
 
 namespace gradport {
-namespace {
 
-std::string Key(int node, int request) { return absl::StrCat(node, ".", request); }
-
-}  // namespace
-
-void DataContext::Enter(int node) {
+void DataContext::Enter(int node, bool keeps_fitted) {
+  keeps_fitted_ = keeps_fitted;
   node_ = node;
   contents_asked_ = fitted_asked_ = 0;
 }
 
-bool DataContext::IsFitted(int node) const { return facts_.of_model.contains(Key(node, 0)); }
+bool DataContext::IsFitted(int node) const {
+  return facts_.of_model.contains(DataFacts::KeyOf(node));
+}
 
 const HostArray& DataContext::Contents(Value value, absl::string_view what) {
   if (value->kind == Kind::kLiteral) return *value->as<LiteralInfo>();
   if (!value->fixed) Refuse(what, " must depend on data alone, not on what changes each call");
   // The expression is part of the key because it may hold the sizes of arrays that change.
-  const std::string key = absl::StrCat(Key(node_, contents_asked_++), " ", ToString({value}));
+  const std::string key =
+      absl::StrCat(DataFacts::KeyOf(node_, contents_asked_++), " ", ToString({value}));
   std::shared_ptr<const HostArray>& contents = contents_[value];
   if (const auto known = facts_.of_rows.find(key); known != facts_.of_rows.end()) {
     if (!contents) contents = known->second;
@@ -35,7 +34,9 @@ const HostArray& DataContext::Contents(Value value, absl::string_view what) {
 }
 
 const HostArray& DataContext::AsFitted(absl::FunctionRef<HostArray()> learn) {
-  std::shared_ptr<const HostArray>& fitted = facts_.of_model[Key(node_, fitted_asked_++)];
+  if (!keeps_fitted_) return learned_ = learn();
+  std::shared_ptr<const HostArray>& fitted =
+      facts_.of_model[DataFacts::KeyOf(node_, fitted_asked_++)];
   if (!fitted) fitted = std::make_shared<const HostArray>(learn());
   return *fitted;
 }

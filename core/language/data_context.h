@@ -16,7 +16,7 @@ class DataContext : public Context {
       : graph_(graph), evaluate_(evaluate), facts_(facts) {}
 
   // Facts are filed under the flat node that asks for them.
-  void Enter(int node);
+  void Enter(int node, bool keeps_fitted);
   bool IsFitted(int node) const;
 
   Graph& graph() override { return graph_; }
@@ -31,6 +31,8 @@ class DataContext : public Context {
   DataFacts& facts_;
   absl::flat_hash_map<Value, std::shared_ptr<const HostArray>> contents_;
   int node_ = 0;
+  bool keeps_fitted_ = true;
+  HostArray learned_;  // The last fact that is not kept.
   int contents_asked_ = 0;
   int fitted_asked_ = 0;
 };

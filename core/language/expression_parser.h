@@ -7,9 +7,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/limit.h"
+#include "core/language/flat_graph.h"
 #include "core/language/lexer.h"
 #include "core/language/messages.h"
-#include "core/language/parser.h"
 
 namespace gradport {
 

@@ -91,9 +91,20 @@ class Validator {
     if (!role && node.op != "sample" && !node.name.empty()) Refuse("it takes no name");
     if (role.value_or(Role::kUndeclared) == Role::kUndeclared && !node.constraint.empty())
       Refuse("only a declaration takes a constraint");
+    CheckGroups(node);
     list_depths_.push_back(0);
     if (role) return CheckDeclaration(node, *role);
     CheckOperation(node);
+  }
+
+  // New rows would meet the wrong parameters.
+  void CheckGroups(const FlatNode& node) const {
+    const auto has = [&](absl::string_view op) {
+      return std::ranges::any_of(OperandsOf(node), [&](int k) { return graph_.nodes[k].op == op; });
+    };
+    if ((node.op == "levels" || node.op == "one_hot" || (node.op == "index" && has("param"))) &&
+        has("groups"))
+      Refuse("the codes of groups(id) change with the rows; for parameters, write factor(id)");
   }
 
   void CheckDeclaration(const FlatNode& node, Role role) {
@@ -142,6 +153,12 @@ std::vector<std::string> KeywordsOf(const FlatNode& node) {
   keywords.reserve(node.keywords.size());
   for (const auto& [keyword, argument] : node.keywords) keywords.push_back(keyword);
   return keywords;
+}
+
+std::vector<int> OperandsOf(const FlatNode& node) {
+  std::vector<int> operands = node.args;
+  for (const auto& [keyword, argument] : node.keywords) operands.push_back(argument);
+  return operands;
 }
 
 std::optional<Role> RoleOf(const FlatNode& node) {

@@ -35,6 +35,8 @@ struct FlatNode {
 };
 
 std::vector<std::string> KeywordsOf(const FlatNode& node);
+// Its arguments, then the values of its keywords.
+std::vector<int> OperandsOf(const FlatNode& node);
 
 struct FlatOutput {
   std::string name;

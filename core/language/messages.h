@@ -6,15 +6,13 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "core/base/text.h"
 #include "core/language/flat_graph.h"
 
 namespace gradport {
 
 // Errors quote names whole, and must stay short.
 inline constexpr int kMaxNameBytes = 256;
-
-// False for the later bytes of a character in UTF-8.
-inline bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
 
 // "line 3, column 7", or "node 12 (matmul)" in a graph built by hand.
 std::string PlaceOf(const FlatGraph& graph, int node);

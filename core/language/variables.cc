@@ -130,9 +130,7 @@ void Variables::BindComplex(Variable& variable, absl::Span<const Meaning* const>
 Shape Variables::FittedShape(absl::Span<const Meaning* const> sizes) const {
   const HostArray& fitted = context_.AsFitted([&] {
     const Shape shape = ShapeOf(sizes);
-    HostArray array = HostArray::Zeros({DType::kInt64, {std::ssize(shape)}});
-    std::ranges::copy(shape, array.mutable_elements<int64_t>().begin());
-    return array;
+    return HostArray::FromIntegers({std::ssize(shape)}, shape);
   });
   return {fitted.elements<int64_t>().begin(), fitted.elements<int64_t>().end()};
 }

@@ -56,13 +56,6 @@ Value RequireOfRows(Value value, Value ok, Value shown, std::string requirement)
   return Require(value, ok, shown, std::move(requirement));
 }
 
-DType FloatType(absl::Span<const Value> values) {
-  const DType common = CommonType(values);
-  return IsFloat(common) ? common : values[0].graph().default_float();
-}
-
-Value AsFloat(Value x) { return Cast(x, FloatType({x})); }
-
 Value ExpandDims(Value x, int axis) { return KeepDims(x, {axis}); }
 
 Value KeepDims(Value reduced, const Axes& axes) {

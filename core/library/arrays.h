@@ -20,10 +20,6 @@ Value Require(Value value, Value ok, Value shown, std::string requirement);
 // Likewise, where `ok` and `shown` lack the last axes of `value`.
 Value RequireOfRows(Value value, Value ok, Value shown, std::string requirement);
 
-// The type that `values` compute in: integers and bools become the default float.
-DType FloatType(absl::Span<const Value> values);
-Value AsFloat(Value x);
-
 // Inserts an axis of size 1.
 Value ExpandDims(Value x, int axis);
 inline Value AddLastAxis(Value x) { return ExpandDims(x, x.rank()); }

@@ -1,7 +1,6 @@
 // The arguments of a call, and their conversions. Whatever does not fit throws GraphError.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/graph/error.h"
 #include "core/library/arrays.h"
 #include "core/library/indexing.h"
+#include "core/library/recurrences.h"
 #include "core/library/special.h"
 
 namespace gradport {
@@ -65,9 +67,8 @@ Value WithFirst(Value first, Value rest) { return Concatenate({first, rest}, res
 Value First(Value x) { return SliceLast(x, 0, x.shape().back() - 1); }
 
 Value RunningSums(Value x) {
-  const Shape square = {x.shape().back(), x.shape().back()};
-  const Value earlier = LessEqual(Iota(x.graph(), square, 1), Iota(x.graph(), square, 0));
-  return SumLast(Where(earlier, ExpandDims(x, x.rank() - 1), 0.0));
+  constexpr int64_t kMostCutpoints = 64;  // So many still fuse with the rows that use them.
+  return RunningSum(x, x.rank() - 1, kMostCutpoints);
 }
 
 Value RequireTotalOfOne(Value x, Value total, absl::string_view name, absl::string_view what) {
@@ -243,7 +244,7 @@ Value RequireConstraint(const Constraint& constraint, Value natural, absl::strin
     if (keyword != "lower" && keyword != "upper") continue;
     const bool lower = keyword == "lower";
     const std::string limit = bound->kind == Kind::kConstant
-                                  ? absl::StrCat(bound->as<Constant>().real)
+                                  ? AllDigits(bound->as<Constant>().real)
                                   : absl::StrCat("its ", keyword, " bound");
     checked =
         Require(checked, lower ? LessEqual(bound, natural) : LessEqual(natural, bound), natural,

@@ -189,7 +189,9 @@ void RequireOneSideWhole(const Function& density, absl::Span<const Value> argume
   RequireValid(*both);
   if (Elements(*both) <= std::max(Elements(left), Elements(*right))) return;
   Refuse("the left side of ~ has shape ", ToString(left), " and the right side ", ToString(*right),
-         ", so every pair would count; if that is meant, write target += ", density.names, "(...)");
+         ", so every pair would count. Drop an axis of size 1, as [:, 0] does; or if that is "
+         "meant, write target += ",
+         density.names, "(...)");
 }
 
 Value SumLogDensity(Value log_density) {

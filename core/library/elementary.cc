@@ -87,6 +87,7 @@ FunctionGroup ElementaryFunctions() {
            [](Value a, Value b) { return Where(LessEqual(a, b), 0, a - b); }},
           {"maximum", "a, b", "The larger; NaN if either is.", Primitive("maximum")},
           {"minimum", "a, b", "The smaller; NaN if either is.", Primitive("minimum")},
+          {"relu", "x", "maximum(x, 0)", [](Value x) { return Apply("maximum", x, 0); }},
           {"fmax", "a, b", "The larger, skipping NaN.", Primitive("fmax")},
           {"fmin", "a, b", "The smaller, skipping NaN.", Primitive("fmin")},
           {"clip", "x, lower?, upper?", "x, moved into the bounds. Either may be None.", Clip},

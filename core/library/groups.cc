@@ -27,21 +27,22 @@ int64_t Levels(const Call& call, absl::string_view name) {
     int64_t code = -1;
     for (int64_t i = 0; i < Elements(largest.type.shape); ++i)
       code = std::max(code, largest.IntegerAt(i));
-    if (code >= kMaxElements) Refuse("the code ", code, " is too large; factor(x) renumbers IDs");
-    HostArray levels = HostArray::Zeros({DType::kInt64, {}});
-    levels.mutable_elements<int64_t>()[0] = code + 1;
-    return levels;
+    // IDs that are taken for codes would make millions of parameters that no row informs.
+    if (code >= 10'000 && code / 100 > codes.elements()) {
+      Refuse("the code ", code, " is too large for ", codes.elements(),
+             " rows; factor(x) renumbers IDs, or else write the number of groups");
+    }
+    return HostArray::FromIntegers({}, {code + 1});
   };
   return call.context().AsFitted(learn).IntegerAt(0);
 }
 
-// Holds every int64 and every double exactly, so that 7 and 7.0 are one ID.
-using Id = long double;
+using Id = long double;  // 7 and 7.0 are one ID.
 
 Id IdAt(const HostArray& ids, int64_t i) {
-  if (!IsFloat(ids.type.dtype)) return static_cast<Id>(ids.IntegerAt(i));
-  if (std::isnan(ids.DoubleAt(i))) Refuse("an ID cannot be missing, but element ", i, " is NaN");
-  return ids.DoubleAt(i);
+  const Id id = ids.ExactAt(i);
+  if (std::isnan(id)) Refuse("an ID cannot be missing, but element ", i, " is NaN");
+  return id;
 }
 
 HostArray SortedDistinct(const HostArray& ids) {
@@ -66,7 +67,9 @@ Value Factor(const Call& call) {
   for (int64_t i = 0; i < Elements(ids.type.shape); ++i) {
     const auto found = code_of.find(IdAt(ids, i));
     if (found == code_of.end())
-      Refuse(absl::StrFormat("element %d is %.19g, an ID that the model lacks", i, IdAt(ids, i)));
+      Refuse(absl::StrFormat(
+          "element %d is %.19g, an ID that the model lacks (only groups(id) takes new ones)", i,
+          IdAt(ids, i)));
     codes.mutable_elements<int32_t>()[i] = found->second;
   }
   return Literal(call.graph(), std::move(codes));
@@ -78,15 +81,15 @@ Value OneHot(const Call& call) {
   return AsFloat(Equal(AddLastAxis(groups.codes), columns));
 }
 
-Value SegmentSum(const Call& call) {
+Value SegmentSum(const Groups& groups, Value x) {
+  x = RowsFor(groups, x);
+  return ScatterAdd(x, {groups.codes}, Joined({groups.count}, ShapeOfRow(groups, x)));
+}
+
+Value SegmentMean(const Call& call) {
   const Groups groups = GroupsOf(call);
-  const Shape& rows = groups.codes.shape();
-  const Value x = call[0].rank() == 0 ? BroadcastTo(call[0], rows) : call[0];
-  if (x.rank() < rows.size() || !std::equal(rows.begin(), rows.end(), x.shape().begin()))
-    Refuse("x of shape ", ToString(x.shape()), " needs a row for each code of ", ToString(rows));
-  Shape shape = {groups.count};
-  shape.insert(shape.end(), x.shape().begin() + rows.size(), x.shape().end());
-  return ScatterAdd(x, {groups.codes}, shape);
+  const Value sums = SegmentSum(groups, call[0]);
+  return sums / BroadcastInto(SegmentSum(groups, Integer(call.graph(), 1)), sums.shape(), {0});
 }
 
 }  // namespace
@@ -97,18 +100,30 @@ Groups GroupsOf(const Call& call) {
   return {CheckedIndex(call.Array("g"), count, "a group code"), count};
 }
 
+Value RowsFor(const Groups& groups, Value x) {
+  const Shape& rows = groups.codes.shape();
+  if (x.rank() == 0) return BroadcastTo(x, rows);
+  if (x.rank() < rows.size() || !std::equal(rows.begin(), rows.end(), x.shape().begin()))
+    Refuse("x of shape ", ToString(x.shape()), " needs a row for each code of ", ToString(rows));
+  return x;
+}
+
 FunctionGroup GroupFunctions() {
-  return {"Groups",
-          {
-              {"levels", "g", "The number of codes in the data g: the largest, plus 1.",
-               [](const Call& call) { return Extent(call.graph(), Levels(call, "g")); }},
-              {"factor", "id", "Codes from 0 for the data id, in the order of its sorted values.",
-               Factor},
-              {"one_hot", "g, num_groups?",
-               "A column of 0 and 1 for each code; by default levels(g).", OneHot},
-              {"segment_sum", "x, g, num_groups?", "Adds the rows of x that share a code in g.",
-               SegmentSum},
-          }};
+  return {
+      "Groups",
+      {
+          {"levels", "g", "The number of codes in the data g: the largest, plus 1.",
+           [](const Call& call) { return Extent(call.graph(), Levels(call, "g")); }},
+          {"factor", "id", "Codes from 0 for the data id, in the order of its sorted values.",
+           Factor},
+          {"groups", "id",
+           "The same, for segment functions: rows to predict get codes of their own.", Factor},
+          {"one_hot", "g, num_groups?", "A column of 0 and 1 for each code; by default levels(g).",
+           OneHot},
+          {"segment_sum", "x, g, num_groups?", "Adds the rows of x that share a code in g.",
+           [](const Call& call) { return SegmentSum(GroupsOf(call), call[0]); }},
+          {"segment_mean", "x, g, num_groups?", "Their mean; NaN for an empty group.", SegmentMean},
+      }};
 }
 
 }  // namespace gradport

@@ -15,4 +15,10 @@ struct Groups {
 // From the parameters `g` and `num_groups`, which defaults to levels(g).
 Groups GroupsOf(const Call& call);
 
+// `x`, which must have a row for each code, or be a scalar to repeat.
+Value RowsFor(const Groups& groups, Value x);
+inline Shape ShapeOfRow(const Groups& groups, Value rows) {
+  return {rows.shape().begin() + groups.codes.rank(), rows.shape().end()};
+}
+
 }  // namespace gradport

@@ -17,13 +17,6 @@ int64_t DiagonalOffset(const Call& call) {
   return std::clamp(call.Integer("k", 0), -kMaxElements, kMaxElements);
 }
 
-// True on the diagonal where column - row = offset.
-Value OnDiagonal(Graph& graph, const Shape& shape, int64_t offset) {
-  const int last = static_cast<int>(shape.size()) - 1;
-  const Value row = Iota(graph, shape, last - 1);
-  return Equal(Iota(graph, shape, last), offset == 0 ? row : row + Integer(graph, offset));
-}
-
 Value Eye(const Call& call) {
   const int64_t rows = call.Integer("n");
   const Shape shape = {rows, call.Integer("m", rows)};
@@ -133,7 +126,8 @@ FunctionGroup MatrixFunctions() {
            [](const Call& call) { return UpperTriangle(call[0], DiagonalOffset(call)); }},
           {"diag, diag_matrix", "x, k?",
            "Diagonal k of a matrix, or the matrix that has a vector there.", Diag},
-          {"diagonal", "A", "The main diagonal of the last two axes.", MainDiagonal},
+          {"diagonal", "A", "The main diagonal of the last two axes, as in `numpy.linalg`.",
+           MainDiagonal},
           {"trace", "A", "The sum of that diagonal.",
            [](Value a) { return SumLast(MainDiagonal(a)); }},
           {"eye, identity, identity_matrix", "n, m?, k?",

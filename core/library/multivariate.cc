@@ -44,8 +44,7 @@ Value MultiNormalCholesky(Value y, Value mu, Value factor) {
   Value z;
   if (factor.rank() == 2 && residual.rank() > 1) {
     // Many rows share one inverse, so that their work is a product, which fuses.
-    const Value identity =
-        Equal(Iota(y.graph(), factor.shape(), 0), Iota(y.graph(), factor.shape(), 1));
+    const Value identity = OnDiagonal(y.graph(), factor.shape());
     z = MatMul(residual, TransposeMatrices(TriangularSolve(factor, Cast(identity, y.dtype()))));
   } else {
     z = SumLast(TriangularSolve(factor, AddLastAxis(residual)));

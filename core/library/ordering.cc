@@ -17,14 +17,11 @@ namespace {
 // How many elements one step of a maximum within groups takes together.
 constexpr int64_t kPieceSize = 16;
 
-// Holds every int64 and every double exactly.
 using Key = long double;
 
 std::vector<Key> KeysOf(const HostArray& array) {
   std::vector<Key> keys(Elements(array.type.shape));
-  for (int64_t i = 0; i < keys.size(); ++i) {
-    keys[i] = IsFloat(array.type.dtype) ? array.DoubleAt(i) : static_cast<Key>(array.IntegerAt(i));
-  }
+  for (int64_t i = 0; i < keys.size(); ++i) keys[i] = array.ExactAt(i);
   return keys;
 }
 
@@ -39,9 +36,7 @@ std::vector<int64_t> SortedPositions(absl::Span<const Key> keys) {
 }
 
 Value IndexLiteral(Graph& graph, const Shape& shape, absl::Span<const int64_t> indices) {
-  HostArray array = HostArray::Zeros({DType::kInt64, shape});
-  std::ranges::copy(indices, array.mutable_elements<int64_t>().begin());
-  return Literal(graph, std::move(array));
+  return Literal(graph, HostArray::FromIntegers(shape, indices));
 }
 
 Value Argsort(const Call& call) {
@@ -92,15 +87,11 @@ struct Segments {
 };
 
 Segments SegmentsOf(const Call& call) {
-  const auto [codes, count] = GroupsOf(call);
-  const Shape& rows = codes.shape();
-  const Value x = call[0];
-  if (x.rank() < rows.size() || !std::equal(rows.begin(), rows.end(), x.shape().begin())) {
-    Refuse("x of shape ", ToString(x.shape()), " needs a row for each code of ", ToString(rows));
-  }
-  Shape shape = {codes.elements()};
-  shape.insert(shape.end(), x.shape().begin() + rows.size(), x.shape().end());
-  return {Reshape(x, shape), Reshape(codes, {codes.elements()}), count};
+  const Groups groups = GroupsOf(call);
+  const Value x = RowsFor(groups, call[0]);
+  const Shape rows = {groups.codes.elements()};
+  return {Reshape(x, Joined(rows, ShapeOfRow(groups, x))), Reshape(groups.codes, rows),
+          groups.count};
 }
 
 // The largest over axis 1 of `candidates`, among those that the matrix `counted` marks.
@@ -180,7 +171,7 @@ Value SegmentLogSumExp(const Call& call) {
 }  // namespace
 
 FunctionGroup OrderingFunctions() {
-  return {"Order and extremes of groups",
+  return {"Sorting, and extremes within groups",
           {
               {"argsort", "x, *, axis?",
                "The positions that sort the data x, by default along its last axis. Ties keep "

@@ -1,5 +1,7 @@
 // Running totals and the linear recurrence.
 
+#include "core/library/recurrences.h"
+
 #include <optional>
 #include <utility>
 
@@ -10,10 +12,6 @@
 
 namespace gradport {
 namespace {
-
-// Up to this length a running total is a masked reduction. It repeats work, but fuses with what
-// makes the row, where a scan needs every row stored.
-constexpr int64_t kLongestMasked = 8;
 
 Value SwapWithFirst(Value x, int axis) {
   Axes order = AllAxes(x.rank());
@@ -31,12 +29,8 @@ Value Prefixes(Value x, Operand neutral) {
   return Where(reached, BroadcastInto(x, shape, axes), neutral);
 }
 
-bool IsShort(Value x) { return x.shape()[0] <= kLongestMasked; }
-
-Value RunningSum(Value x) { return IsShort(x) ? SumLast(Prefixes(x, 0)) : Scan(FullLike(x, 1), x); }
-
 Value RunningProduct(Value x) {
-  if (IsShort(x)) return Reduce(ReduceOp::kProd, Prefixes(x, 1), {x.rank()});
+  if (x.shape()[0] <= kLongestMasked) return Reduce(ReduceOp::kProd, Prefixes(x, 1), {x.rank()});
   return Scan(x, Where(Equal(Iota(x.graph(), x.shape(), 0), 0), x, 0));
 }
 
@@ -63,18 +57,24 @@ Value LinearRecurrence(const Call& call) {
 
 }  // namespace
 
+Value RunningSum(Value x, int axis, int64_t longest_masked) {
+  x = SwapWithFirst(x, axis);
+  const bool masked = x.shape()[0] <= longest_masked;
+  return SwapWithFirst(masked ? SumLast(Prefixes(x, 0)) : Scan(FullLike(x, 1), x), axis);
+}
+
 FunctionGroup Recurrences() {
-  return {
-      "Recurrences",
-      {
-          {"cumsum, cumulative_sum", "x, *, axis?",
-           "Running sums; with no axis, of all elements in row-major order.", Running(RunningSum)},
-          {"cumprod", "x, *, axis?", "Running products.", Running(RunningProduct)},
-          {"logcumsumexp", "x, *, axis?", "log(cumsum(exp(x)))", Running(LogScan)},
-          {"linear_recurrence", "a, b, *, axis?",
-           "y[0] = b[0] and y[i] = a[i] * y[i - 1] + b[i], by default along the first axis.",
-           LinearRecurrence},
-      }};
+  return {"Recurrences",
+          {
+              {"cumsum, cumulative_sum", "x, *, axis?",
+               "Running sums; with no axis, of all elements in row-major order.",
+               Running([](Value x) { return RunningSum(x, 0); })},
+              {"cumprod", "x, *, axis?", "Running products.", Running(RunningProduct)},
+              {"logcumsumexp", "x, *, axis?", "log(cumsum(exp(x)))", Running(LogScan)},
+              {"linear_recurrence", "a, b, *, axis?",
+               "y[0] = b[0] and y[i] = a[i] * y[i - 1] + b[i], by default along the first axis.",
+               LinearRecurrence},
+          }};
 }
 
 }  // namespace gradport

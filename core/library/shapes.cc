@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/error.h"
+#include "core/graph/linear_algebra.h"
 #include "core/graph/scalar_ops.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
@@ -30,6 +31,22 @@ Value Arange(const Call& call) {
   Value range = Iota(graph, {static_cast<int64_t>(std::max<WideInteger>(count, 0))}, 0);
   range = range * Integer(graph, step);
   return start == 0 ? range : range + Extent(graph, start);
+}
+
+Value Linspace(const Call& call) {
+  const int64_t count = call.Integer("num", 50);
+  RequireValid({count});
+  Graph& graph = call.graph();
+  const Value share = Iota(graph, {count}, 0) / Extent(graph, std::max<int64_t>(count - 1, 1));
+  if (call[0].rank() + call[1].rank() > 0) Refuse("start and stop must be scalars");
+  return call[0] * (1.0 - share) + call[1] * share;
+}
+
+Value Sizes(Value x) {
+  if (x.rank() == 0) return Full(x.graph(), 0, {DType::kInt64, {0}});
+  std::vector<Value> sizes;
+  for (const int64_t size : x.shape()) sizes.push_back(Extent(x.graph(), size));
+  return Stack(sizes, 0);
 }
 
 Value Reshaped(const Call& call) {
@@ -66,10 +83,17 @@ Value Concatenated(const Call& call) {
   return Concatenate(arrays, axis);
 }
 
+Value ColumnStack(const Call& call) {
+  std::vector<Value> arrays = call.Arrays("arrays");
+  for (Value& array : arrays) {
+    if (array.rank() < 2) array = Reshape(array, {array.elements(), 1});
+  }
+  return Concatenate(arrays, 1);
+}
+
 Value Flipped(const Call& call) {
   Value x = call[0];
-  for (const int axis : call.AxisSet(x.rank()))
-    x = Slice(x, axis, x.shape()[axis] - 1, x.shape()[axis], -1);
+  for (const int axis : call.AxisSet(x.rank())) x = Reversed(x, axis);
   return x;
 }
 
@@ -84,6 +108,7 @@ FunctionGroup ShapeFunctions() {
           {"cols", "x", "The size of the second axis.", [](Value x) { return SizeOfAxis(x, 1); }},
           {"size, num_elements", "x", "The number of elements.",
            [](Value x) { return Extent(x.graph(), x.elements()); }},
+          {"shape", "x", "The sizes of the axes, as a vector.", Sizes},
           {"zeros", "shape", "An array of zeros.",
            [](const Call& call) { return Filled(call, 0); }},
           {"ones", "shape", "An array of ones.", [](const Call& call) { return Filled(call, 1); }},
@@ -93,6 +118,8 @@ FunctionGroup ShapeFunctions() {
           {"ones_like", "x", "Ones with the type of x.", [](Value x) { return FullLike(x, 1); }},
           {"arange", "stop | start, stop, step?", "The integers from start, or 0, up to stop.",
            Arange},
+          {"linspace", "start, stop, num?",
+           "num numbers, or 50, in equal steps from start to stop.", Linspace},
           {"reshape", "x, shape", "The same elements in row-major order. One size may be -1.",
            Reshaped},
           {"ravel", "x", "All elements as a vector, in row-major order.",
@@ -103,6 +130,8 @@ FunctionGroup ShapeFunctions() {
           {"stack", "arrays, *, axis?", "Joins a list of arrays along a new axis.", Stacked},
           {"concatenate", "arrays, *, axis?",
            "Joins a list of arrays along an axis that they have.", Concatenated},
+          {"column_stack", "arrays", "Puts a list of vectors and matrices side by side.",
+           ColumnStack},
           {"flip", "x, *, axis?", "Reverses the axis, or all axes.", Flipped},
       }};
 }

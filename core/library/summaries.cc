@@ -63,7 +63,7 @@ Value Norm(Value x, const Axes& axes) {
 
 FunctionGroup Summaries() {
   return {
-      "More reductions",
+      "Summaries",
       {
           Reducing("nanmax", "The largest, skipping NaN.", SkippingNan<ReduceOp::kMax>),
           Reducing("nanmin", "The smallest, skipping NaN.", SkippingNan<ReduceOp::kMin>),

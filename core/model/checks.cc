@@ -1,11 +1,10 @@
 #include "core/model/checks.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/text.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
@@ -29,25 +28,13 @@ Value Positions(Graph& graph, const Shape& shape) {
   return positions;
 }
 
-Shape Coordinates(int64_t position, Shape shape) {
-  for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; --axis) {
-    const int64_t size = shape[axis];
-    shape[axis] = position % size;
-    position /= size;
-  }
-  return shape;
-}
-
 // With all its digits: a probability of 1.0000001 must not be quoted as 1.
 std::string Quote(const HostArray& array, int64_t position) {
   if (!IsFloat(array.type.dtype)) return absl::StrCat(array.IntegerAt(position));
   const double number = array.DoubleAt(position);
   if (std::isnan(number)) return "nan";
-  std::array<char, 32> text{};
-  char* end = array.type.dtype == DType::kFloat32
-                  ? std::to_chars(text.begin(), text.end(), static_cast<float>(number)).ptr
-                  : std::to_chars(text.begin(), text.end(), number).ptr;
-  return {text.begin(), end};
+  return array.type.dtype == DType::kFloat32 ? AllDigits(static_cast<float>(number))
+                                             : AllDigits(number);
 }
 
 [[noreturn]] void RefuseData(const Condition& condition, DataEvaluator evaluate) {

@@ -38,13 +38,9 @@ std::vector<Value> Substitute(absl::Span<const Value> roots, const Substitution&
 }
 
 // An integer result has derivatives too: zeros.
-Value Floating(Value value) {
-  return IsFloat(value.dtype()) ? value : Cast(value, value.graph().default_float());
-}
-
 std::vector<Value> FloatsOf(absl::Span<const NamedValue> named) {
   std::vector<Value> values;
-  for (const NamedValue& entry : named) values.push_back(Floating(entry.value));
+  for (const NamedValue& entry : named) values.push_back(AsFloat(entry.value));
   return values;
 }
 
@@ -223,7 +219,7 @@ class Formulator {
       const Slot* slot = query_.Find(Slot::Use::kSeed, name);
       const bool by_default = name.empty() && value.rank() == 0 && !query_.Has(Slot::Use::kSeed);
       if (slot == nullptr && !by_default) continue;
-      seeded.push_back(Floating(value));
+      seeded.push_back(AsFloat(value));
       // As a constant, the usual seed folds away.
       seeds.push_back(by_default ? FullLike(seeded.back(), 1)
                                  : Expect(*slot, seeded.back().type(), complex));

@@ -3,17 +3,12 @@
 #include <algorithm>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/str_cat.h"
 #include "core/autodiff/autodiff.h"
 #include "core/graph/builder.h"
+#include "core/graph/linear_algebra.h"
 
 namespace gradport {
 namespace {
-
-Shape Joined(Shape first, const Shape& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 int64_t TotalElements(absl::Span<const Value> values) {
   int64_t total = 0;
@@ -27,8 +22,7 @@ std::vector<Value> OnUnitArrays(Value like, absl::FunctionRef<std::vector<Value>
   if (like.rank() == 0) return map(FullLike(like, 1));
   Graph& graph = like.graph();
   const int64_t size = like.elements();
-  const Shape square = {size, size};
-  const Value identity = Cast(Equal(Iota(graph, square, 0), Iota(graph, square, 1)), like.dtype());
+  const Value identity = Cast(OnDiagonal(graph, {size, size}), like.dtype());
   // Backticks quote names, so no name has one.
   const Value unit = Input(graph, "`unit", like.type(), /*fixed=*/false);
   std::vector<Value> images =
@@ -38,12 +32,6 @@ std::vector<Value> OnUnitArrays(Value like, absl::FunctionRef<std::vector<Value>
     image = Reshape(image, Joined(like.shape(), own));
   }
   return images;
-}
-
-Value MoveLeadingAxesLast(Value value, int count) {
-  Axes order = AllAxes(value.rank());
-  std::ranges::rotate(order, order.begin() + count);
-  return Transpose(value, order);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/base/spin.h"
 #include "core/base/status.h"
 
@@ -91,24 +92,23 @@ absl::StatusOr<Evaluation> Merger::Run(Model& model, const Query& query, const E
                                        Arguments arguments) {
   Call call = {arguments};
   const std::vector<Call*> calls = AwaitTurn(evaluator, call);
-  if (calls.size() == 1) {
-    absl::StatusOr<Evaluation> evaluation = RunAlone(evaluator, arguments);
-    PassTurn(evaluator);
-    return evaluation;
-  }
   if (!calls.empty()) {
+    // Whatever happens, even a lack of host memory, the others must go on.
+    const absl::Cleanup hand_over = [&] {
+      PassTurn(evaluator);
+      for (int64_t point = 1; point < calls.size(); ++point) {
+        calls[point]->batch = call.batch;
+        calls[point]->point = point;
+        calls[point]->Wake();
+      }
+    };
+    if (calls.size() == 1) return RunAlone(evaluator, arguments);
     std::vector<Arguments> points(calls.size());
     std::ranges::transform(calls, points.begin(), &Call::arguments);
     absl::StatusOr<Evaluation> batch = RunBatch(model, query, points);
-    PassTurn(evaluator);
     if (batch.ok()) {
       batch->merged_calls = static_cast<int>(calls.size());
       call.batch = std::make_shared<const Evaluation>(*std::move(batch));
-    }
-    for (int64_t point = 1; point < calls.size(); ++point) {
-      calls[point]->batch = call.batch;
-      calls[point]->point = point;
-      calls[point]->Wake();
     }
   }
   // One bad index spoils a batch, and so does a lack of memory. Alone, each call gets its own due.

@@ -1,6 +1,5 @@
 // The large products of blocks.h.
 
-#include "absl/algorithm/container.h"
 #include "absl/strings/str_format.h"
 #include "core/graph/builder.h"
 #include "core/graph/scalar_ops.h"

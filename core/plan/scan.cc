@@ -2,7 +2,6 @@
 // scans those summaries, and then runs each chunk from the value that precedes it.
 
 #include <functional>
-#include <limits>
 
 #include "core/plan/blocks.h"
 #include "core/plan/elements.h"

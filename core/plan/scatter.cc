@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -22,11 +21,6 @@ struct FlatScatter {
   int64_t slots = 1;
   Shape row;  // The shape of one slot.
 };
-
-Shape Joined(Shape first, const Shape& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 // Adds axes after those of `value`.
 Value Extend(Value value, const Shape& more) {

@@ -131,8 +131,7 @@ struct Executable::State {
       const Slot& slot = arguments[k];
       const auto* host = std::get_if<HostView>(&given[k]);
       const auto* resident = std::get_if<DeviceArrayPtr>(&given[k]);
-      GP_RETURN_IF_ERROR(
-          CheckType("an argument", host != nullptr ? host->type : (*resident)->type, slot.type));
+      GP_RETURN_IF_ERROR(CheckType("an argument", TypeOf(given[k]), slot.type));
       if (slot.resident != (host == nullptr) ||
           (host != nullptr && host->bytes.size() != slot.type.bytes())) {
         return absl::InvalidArgumentError("an argument does not match the signature");

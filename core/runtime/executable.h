@@ -4,24 +4,20 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "core/device/device_array.h"
 #include "core/graph/graph.h"
-#include "core/plan/explanation.h"
 #include "core/plan/options.h"
 #include "core/plan/signature.h"
+#include "core/runtime/explanation.h"
 
 namespace gradport {
 
 // The arrays of a graph's fixed inputs, by name.
 using DataArrays = absl::flat_hash_map<std::string, DeviceArrayPtr>;
-
-using Argument = std::variant<HostView, DeviceArrayPtr>;
-using Result = std::variant<HostArray, DeviceArrayPtr>;
 
 struct RunTimes {
   double kernel_seconds = 0;        // By the device's clock.

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/codegen/program.h"
-#include "core/plan/explanation.h"
 #include "core/plan/plan.h"
+#include "core/runtime/explanation.h"
 #include "core/runtime/prepare.h"
 
 namespace gradport {

@@ -65,8 +65,7 @@ absl::Status Kernels::Enqueue(const Slicer::Slice& slice, const Workspace& works
           k < kArenaArguments ? *workspace.arena : *buffers[entry.resident[k - kArenaArguments]];
       GP_RETURN_IF_ERROR(ClStatus(entry.kernel.setArg(1 + k, memory.buffer), "clSetKernelArg"));
     }
-    const int64_t groups =
-        (at.launch == slice.end.launch ? slice.end.group : entry.groups) - at.group;
+    const int64_t groups = slice.GroupsFrom(at, entry.groups);
     if (started != nullptr) started->push_back({at.launch});
     GP_RETURN_IF_ERROR(ClStatus(
         workspace.queue.enqueueNDRangeKernel(entry.kernel, cl::NullRange,

@@ -33,9 +33,15 @@ Slicer::Slice Slicer::From(Position begin) const {
 }
 
 void Slicer::Took(const Slice& slice, double seconds) {
-  // One odd time, such as a first launch's, must not upset the next call.
-  const double factor = std::clamp(seconds / slice.seconds, 0.25, 4.0);
   const std::lock_guard lock(mutex_);
+  // Not slice.seconds: other calls may have made the same correction while this one waited.
+  double expected = 0;
+  for (Position at = slice.begin; at < slice.end; at = {at.launch + 1}) {
+    const Entry& entry = entries_[at.launch];
+    expected += static_cast<double>(slice.GroupsFrom(at, entry.groups)) * entry.seconds_per_group;
+  }
+  // One odd time, such as a first launch's, must not upset the next call.
+  const double factor = std::clamp(seconds / expected, 0.25, 4.0);
   for (size_t k = slice.begin.launch; Position{k} < slice.end; ++k)
     entries_[k].seconds_per_group *= factor;
 }

@@ -27,6 +27,11 @@ class Slicer {
     Position begin, end;
     double seconds = 0;  // Expected.
     bool last = false;
+
+    // How many of a launch's `groups` it has, from `at` on.
+    int64_t GroupsFrom(Position at, int64_t groups) const {
+      return (at.launch == end.launch ? end.group : groups) - at.group;
+    }
   };
 
   // The rate is a first guess.

@@ -7,9 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "core/base/status.h"
-#include "server/access/address.h"
-#include "server/errors.h"
-#include "server/log.h"
+#include "server/base/address.h"
+#include "server/base/log.h"
 
 namespace gradport {
 namespace {

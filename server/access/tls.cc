@@ -8,7 +8,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
-#include "server/errors.h"
 
 namespace gradport {
 namespace {

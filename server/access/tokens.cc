@@ -6,9 +6,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "core/base/status.h"
 #include "core/base/text.h"
-#include "server/errors.h"
-#include "server/handles.h"
+#include "server/base/hash.h"
 
 namespace gradport {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/handles.h"
+#include "server/base/hash.h"
 #include "server/jobs/file.h"
 #include "server/wire_array.h"
 
@@ -30,7 +30,7 @@ ArrayFiles::ArrayFiles(std::filesystem::path folder) : folder_(std::move(folder)
 
 absl::StatusOr<v1::Array> ArrayFiles::Describe(const Argument& array, const Tenant& tenant) {
   const auto* resident = std::get_if<DeviceArrayPtr>(&array);
-  const ArrayType& type = resident ? (*resident)->type : std::get<HostView>(array).type;
+  const ArrayType& type = TypeOf(array);
   ContentHash hash(absl::StrCat(ToString(type), " of ", tenant.name));
   GP_RETURN_IF_ERROR(
       ForEachPiece(tenant.device, array, [&](absl::string_view piece) { hash.Append(piece); }));

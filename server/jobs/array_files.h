@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "core/runtime/executable.h"
+#include "core/device/device_array.h"
 #include "gradport/v1/array.pb.h"
 #include "server/tenant.h"
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/errors.h"
 #include "server/handlers.h"
 #include "server/jobs/work.h"
 #include "server/wire_array.h"

@@ -6,7 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
-#include "server/errors.h"
+#include "core/language/analysis.h"
 #include "server/handlers.h"
 #include "server/jobs/draws.h"
 #include "server/jobs/work.h"
@@ -14,8 +14,6 @@
 
 namespace gradport::jobs {
 namespace {
-
-using WireArrays = google::protobuf::Map<std::string, v1::Array>;
 
 template <typename T>
 std::string BytesOf(const std::vector<T>& numbers) {
@@ -40,18 +38,6 @@ int64_t SizeOf(const v1::ModelInfo::Parameter& parameter) {
   return Elements(Shape(parameter.shape().begin(), parameter.shape().end()));
 }
 
-bool TargetUses(const FlatGraph& graph, const std::string& data) {
-  std::vector<bool> uses;
-  for (const FlatNode& node : graph.nodes) {
-    bool used = node.op == "data" && node.name == data;
-    for (const int argument : node.args) used |= uses[argument];
-    for (const auto& [keyword, argument] : node.keywords) used |= uses[argument];
-    uses.push_back(used);
-  }
-  return (graph.result && uses[*graph.result]) ||
-         std::ranges::any_of(graph.target, [&](int term) -> bool { return uses[term]; });
-}
-
 class Fits final : public Work {
  public:
   Fits(const v1::JobRequest& request, ArrayFiles& files, const Tenant& owner)
@@ -64,6 +50,7 @@ class Fits final : public Work {
     request.set_model(model);
 
     v1::FitResult result;
+    result.set_outcome(v1::FitResult::OUTCOME_BAD_START);
     result.set_value(NAN);
     const auto keep = [&](const v1::FitResponse& event) {
       if (event.has_result()) result = event.result();

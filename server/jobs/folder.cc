@@ -12,8 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "core/base/status.h"
-#include "server/errors.h"
-#include "server/handles.h"
+#include "server/base/hash.h"
 #include "server/jobs/work.h"
 #include "server/wire_array.h"
 

@@ -52,7 +52,8 @@ int Execute(SQLite::Statement statement, const google::protobuf::Message& messag
 }
 
 void Parse(const SQLite::Column& column, google::protobuf::Message& message) {
-  if (!message.ParseFromString(column.getString())) throw std::runtime_error("a job is damaged");
+  if (!message.ParseFromString(column.getString()))
+    throw std::system_error(ENODATA, std::generic_category(), "a job is damaged");
 }
 
 template <typename... Values>

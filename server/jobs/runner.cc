@@ -7,8 +7,8 @@
 
 #include "core/base/interrupt.h"
 #include "core/base/status.h"
+#include "server/base/log.h"
 #include "server/jobs/work.h"
-#include "server/log.h"
 
 namespace gradport::jobs {
 namespace {
@@ -21,14 +21,14 @@ constexpr int kMaxAttempts = 3;
 void NoteChunk(int64_t count, const Chunk& chunk, const DeviceInfo& device, v1::Job& job) {
   const auto alike = [&](const v1::Job::Span& span) {
     return span.device() == device.name && span.driver() == device.driver &&
-           span.release() == GRADPORT_VERSION;
+           span.version() == GRADPORT_VERSION;
   };
   if (job.spans().empty() || !alike(*job.spans().rbegin())) {
     v1::Job::Span& span = *job.add_spans();
     span.set_first_item(job.first_item() + job.finished_items());
     span.set_device(device.name);
     span.set_driver(device.driver);
-    span.set_release(GRADPORT_VERSION);
+    span.set_version(GRADPORT_VERSION);
   }
   v1::Job::Span& span = *job.mutable_spans()->rbegin();
   span.set_items(span.items() + count);

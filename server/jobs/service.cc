@@ -3,7 +3,6 @@
 #include <google/protobuf/util/message_differencer.h>
 
 #include "core/base/status.h"
-#include "server/errors.h"
 
 namespace gradport::jobs {
 namespace {
@@ -24,7 +23,7 @@ absl::Status Service::Open(const std::filesystem::path& state_dir, Tenants& tena
     runner_.emplace(folder_.emplace(state_dir), tenants, callers);
     return absl::OkStatus();
   });
-  return status.ok() ? status : At(status, "cannot use ", state_dir.string());
+  return At(status, "cannot use ", state_dir.string());
 }
 
 void Service::Stop() {

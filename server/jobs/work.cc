@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/errors.h"
 #include "server/handlers.h"
 #include "server/wire_array.h"
 

@@ -23,15 +23,21 @@ void DeclareServing(CLI::App& app, Flags& flags) {
       ->check(CLI::IsMember({"debug", "info", "warn", "error", "off"}));
   app.add_option("--log-format", flags.log_format, "Of each line")
       ->check(CLI::IsMember({"json", "text"}));
-  app.add_flag("--private", flags.is_private,
-               "For one client on unix:PATH: ignore the flags of access, health and metrics");
   app.add_flag("--exit-on-stdin-close", flags.exit_on_stdin_close,
                "End with the process that holds the other end of stdin");
-  app.add_flag("--remove-socket-folder", flags.remove_socket_folder,
-               "At the end, remove the folder of unix:PATH if it holds nothing else");
+}
+
+// These have no variables, which a client's private server would inherit.
+void DeclareModes(CLI::App& app, Flags& flags) {
+  app.option_defaults()->group("Options");
+  app.set_version_flag("--version", "gradport-server " GRADPORT_VERSION);
   app.add_flag("--list-devices", flags.list_devices, "Print the devices as JSON, and exit");
   app.add_flag("--check-health", flags.check_health,
                "Exit with 0 if the server at --health-listen is serving");
+  app.add_flag("--private", flags.is_private,
+               "For one client on unix:PATH: ignore the flags of access, health and metrics");
+  app.add_flag("--remove-socket-folder", flags.remove_socket_folder,
+               "At the end, remove the folder of unix:PATH if it holds nothing else");
 }
 
 void DeclareAccess(CLI::App& app, AccessOptions& access) {
@@ -100,6 +106,7 @@ std::variant<Flags, int> ReadFlags(int argc, char** argv) {
     const std::string name = absl::StrReplaceAll(option->get_lnames()[0], {{"-", "_"}});
     option->envname("GRADPORT_" + absl::AsciiStrToUpper(name));
   }
+  DeclareModes(app, flags);
   app.callback([&] {
     if (!flags.is_private) return;
     if (!flags.server.listen.starts_with("unix:")) {

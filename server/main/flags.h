@@ -4,7 +4,7 @@
 #include <string>
 #include <variant>
 
-#include "server/server.h"
+#include "server/main/server.h"
 
 namespace gradport {
 

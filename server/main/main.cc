@@ -15,7 +15,9 @@
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "core/base/status.h"
-#include "server/log.h"
+#include "server/base/log.h"
+#include "server/handlers.h"
+#include "server/health.h"
 #include "server/main/flags.h"
 #include "server/main/program_folder.h"
 

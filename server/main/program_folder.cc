@@ -11,8 +11,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "server/handles.h"
-#include "server/log.h"
+#include "server/base/hash.h"
+#include "server/base/log.h"
 
 namespace gradport {
 namespace {

@@ -129,7 +129,7 @@ absl::StatusOr<Json> Run(const std::string& address, const Json& job) {
   }
   GP_ASSIGN_OR_RETURN(const ServerInfo info, client.Info());
   result["device"] = info.device.name;
-  result["peak_bytes"] = info.peak_device_bytes;
+  result["peak_bytes"] = info.usage.peak_device_bytes;
   return result;
 }
 

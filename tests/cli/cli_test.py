@@ -72,7 +72,7 @@ def test_float32(report):
 
 def test_a_vector_has_a_gradient_only_with_a_seed(report):
     assert report("eval", "-e", "x * x", x=[1.0, 2.0])["gradient"] == {}
-    ours = report("eval", "-e", "x * x", "--seed", "w", x=[1.0, 2.0], w=[10, 1])
+    ours = report("eval", "-e", "x * x", "--seed-input", "w", x=[1.0, 2.0], w=[10, 1])
     assert (ours["value"], ours["gradient"]) == ([1, 4], {"x": [20, 4]})
 
 

@@ -138,7 +138,7 @@ TEST_F(ClientTest, AGraphWithResultsThatStayOnTheDevice) {
   const Model twice = Ok(client().Compile({.source = graph}));
   Array array = X();
   for (int i = 0; i < 3; ++i) {
-    array = Ok(twice.Evaluate({.inputs = {{"A", array}}, .keep_on_device = true})).value;
+    array = Ok(twice.Evaluate({.inputs = {{"A", array}}, .resident = true})).value;
   }
   EXPECT_THAT(Error(To<MatrixXd>(array)), HasSubstr("Download it first"));
   EXPECT_EQ(Ok(To<MatrixXd>(Ok(client().Download(array)))), 8 * X());
@@ -153,10 +153,10 @@ TEST_F(ClientTest, ATapeTakesSeedsLaterAndEverythingIsReleased) {
       EXPECT_EQ(Ok(To<VectorXd>(Ok(tape.Backward(seed)).gradient.at("b"))), X().transpose() * seed);
     }
     const Array resident = Ok(client().Upload(b));
-    const ServerInfo held = Ok(client().Info());
+    const Usage held = Ok(client().Info()).usage;
     EXPECT_THAT((std::vector{held.arrays, held.models, held.tapes}), ElementsAre(1, 1, 1));
   }
-  const ServerInfo left = Ok(client().Info());
+  const Usage left = Ok(client().Info()).usage;
   EXPECT_THAT((std::vector{left.arrays, left.models, left.tapes}), ElementsAre(0, 0, 0));
 }
 
@@ -164,9 +164,9 @@ TEST_F(ClientTest, SecondDerivatives) {
   const Model model = Squares();
   const MatrixXd hessian = 2 * X().transpose() * X();
   const Reply dense = Ok(model.Evaluate(
-      {.inputs = {{"b", b}}, .outputs = {"fitted"}, .hessian = true, .jacobian = true}));
+      {.inputs = {{"b", b}}, .outputs = {"fitted"}, .hessian = true, .dense_jacobian = true}));
   EXPECT_EQ(Ok(To<MatrixXd>(dense.hessian.at("b").at("b"))), hessian);
-  EXPECT_EQ(Ok(To<MatrixXd>(dense.jacobian.at("fitted").at("b"))), X());
+  EXPECT_EQ(Ok(To<MatrixXd>(dense.dense_jacobian.at("fitted").at("b"))), X());
 
   const VectorXd direction{{1, 3}};
   const Reply product = Ok(model.Evaluate({.flat = b, .flat_tangent = direction, .hvp = true}));
@@ -202,7 +202,7 @@ TEST(PrivateServerTest, IsItsOwnersAloneAndEndsWithItsLastUser) {
       EXPECT_EQ(fs::status(folder).permissions(), fs::perms::owner_all);
       resident = Ok(client.Upload(1.0));
     }
-    EXPECT_EQ(Ok(Ok(Client::Connect(address)).Info()).arrays, 1);
+    EXPECT_EQ(Ok(Ok(Client::Connect(address)).Info()).usage.arrays, 1);
   }
   EXPECT_FALSE(fs::exists(folder));
   EXPECT_THAT(Error(Client::Connect(address)), HasSubstr("no answer from the gradport server at"));

@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 from numpy.testing import assert_allclose
 
 import gradport
 from deploy.daemons import await_output, free_port, running
+from deploy.debian import bare_debian
 
 pytestmark = pytest.mark.deploy
 
@@ -29,9 +29,7 @@ def buildah(root, tmp_path_factory):
         f"--runroot={folder}/run",
         "--storage-driver=vfs",
     ]
-    apt = Path("/etc/apt")
-    sources = [*apt.glob("sources.list"), *apt.glob("sources.list.d/debian.*")]
-    run("mmdebstrap", "--quiet", "--variant=minbase", "bookworm", folder / "base.tar", *sources)
+    bare_debian(folder / "base.tar")
     base = run(*command, "from", "scratch")
     run(*command, "add", base, folder / "base.tar", "/")
     run(*command, "commit", "--rm", base, BASE)

@@ -66,6 +66,15 @@ def test_weights_need_no_input(keeper):
     assert_allclose(keeper.gp.job(job).wait()["estimates"].mean(0)[0], X.mean(), rtol=1e-3)
 
 
+def test_a_batch_runs_on_the_server_that_is_named_and_leaves_nothing_there(keeper, server):
+    succeed("batch", *JOB, "--out", "there", "--server", keeper.address)
+    assert keeper.gp.info()["usage"]["programs_built"] > 0
+    assert list(keeper.gp.jobs()) == []
+    assert "keeps no jobs" in run("batch", *JOB, "--out", "here", GRADPORT_SERVER=server).stderr
+    assert sorted(os.listdir("there")) == sorted(os.listdir("here"))
+    assert Path("there/gradients.npy").read_bytes() == Path("here/gradients.npy").read_bytes()
+
+
 def test_shards_merge_to_the_bits_of_one_process():
     succeed("batch", *JOB, "--out", "one")
     assert sorted(os.listdir("one")) == ["batch.json", "gradients.npy", "job.json", "values.npy"]

@@ -33,7 +33,7 @@ def test_points_give_values_and_gradients(keeper):
 def test_a_bad_start_spoils_only_its_own_fit(keeper):
     job = keeper.model.submit_fits(starts=[[0.0, 0], [1e200, -700], [9, 2], [1, -800], [np.nan, 0]])
     results = job.wait()
-    assert results["outcomes"].tolist() == [1, 0, 1, 0, 0]
+    assert results["outcomes"].tolist() == [1, 6, 1, 6, 6]
     assert job.status()["failed_items"] == 3
     assert job.status()["first_failure"].startswith("item 1: the model fails at the start")
     assert_allclose(results["estimates"][[0, 2]], [[X.mean(), X.std()]] * 2, rtol=1e-9)

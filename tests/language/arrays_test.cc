@@ -27,6 +27,48 @@ TEST_F(Arrays, ListsAreRowMajorArrays) {
   EXPECT_EQ(Result("[9007199254740993]").IntegerAt(0), 9007199254740993);
 }
 
+TEST_F(Arrays, AreMadeAsInNumPy) {
+  ExpectResults({
+      {"linspace(-1, 1, 5)", "[-1., -0.5, 0, 0.5, 1]"},
+      {"linspace(x[0], 0, 1)", "[10.]"},
+      {"len(linspace(0, 1))", "50"},
+      {"shape(T)", "[2, 3, 4]"},
+      {"zeros(shape(A)[0])", "[0., 0]"},
+      {"column_stack([x[:2], A])", "[[10., 1, 2, 3], [20, 4, 5, 6]]"},
+      {"relu(x - 25)", "[0., 0, 5, 15]"},
+      {"segment_mean(x, g)", "[20., 40, 20]"},
+      {"segment_mean(A, [1, 1], 2)[1]", "[2.5, 3.5, 4.5]"},
+      {"segment_max(1.5, g)", "[1.5, 1.5, 1.5]"},
+  });
+  ExpectErrors(
+      {{"linspace(x, 1)", "must be scalars"}, {"levels(g * 100000)", "too large for 4 rows"}});
+}
+
+TEST_F(Arrays, GroupsFollowNewRowsAndFactorsDoNot) {
+  for (const std::string function : {"groups", "factor"}) {
+    const std::string text = "segment_sum(x, " + function + "(id))";
+    options_.facts = {};
+    Data("id", {4}, {7, 9, 7, 9});
+    options_.facts.of_model = Built(text).facts.of_model;
+    Data("id", {4}, {5, 7, 3, 5});
+    if (function == "groups") {
+      EXPECT_EQ(ToDoubles(Result(text)), (std::vector<double>{30, 50, 20}));
+    }
+    EXPECT_EQ(Error(text).empty(), function == "groups");
+  }
+  ExpectErrors({{"levels(groups(id))", "write factor(id)"},
+                {"data id; param a[3]; a[groups(id)] ~ normal(0, 1)", "write factor(id)"}});
+}
+
+TEST_F(Arrays, WhatIsLearnedFromDataIsKeptApartForCloseSizes) {
+  for (const int64_t length : {1'000'001, 1'000'002}) {
+    options_.arguments["v"] = {DType::kFloat64, {length}};
+    const BuiltModel model = Built("zeros(sum(g) + len(v))");
+    options_.facts = model.facts;
+    EXPECT_EQ(model.result.elements(), 5 + length);
+  }
+}
+
 TEST_F(Arrays, IndexAsInNumPy) {
   ExpectResults({
       {"x[-1]", "40."},

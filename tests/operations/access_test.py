@@ -200,7 +200,10 @@ def test_tls_and_a_new_certificate(lab):
 
     certificate(lab.folder, "server", new)
     lab.reload()
-    assert devices(f"tls://{lab.address}", GRADPORT_TOKEN=token, GRADPORT_CA=new[0]).returncode == 0
+    assert (
+        devices(f"tls://{lab.address}", GRADPORT_TOKEN=token, GRADPORT_SERVER_CA=new[0]).returncode
+        == 0
+    )
     with pytest.raises(gradport.Unavailable):
         tenant_over_tls(lab, token=token, ca=old[0])
     model = connected.compile(TEXT, {"x": X})
@@ -219,7 +222,11 @@ def test_mutual_tls_names_the_tenant_and_health_stays_plain(lab):
         return tenant_over_tls(lab, ca=ca[0], cert=pair[0], key=pair[1])
 
     assert tenant(ann) == "ann"
-    variables = {"GRADPORT_CA": ca[0], "GRADPORT_CERT": ann[0], "GRADPORT_KEY": ann[1]}
+    variables = {
+        "GRADPORT_SERVER_CA": ca[0],
+        "GRADPORT_CLIENT_CERT": ann[0],
+        "GRADPORT_CLIENT_KEY": ann[1],
+    }
     assert devices(f"tls://{lab.address}", **variables).returncode == 0
     for pair in stranger, (None, None):
         with pytest.raises(gradport.Unavailable):

@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradport
-from gradport import arrays
-from gradport.progress import show_progress
-from gradport.tables import as_fitted, read_column
+from gradport import _arrays as arrays
+from gradport._progress import show_progress
+from gradport._tables import as_fitted, read_column
 from gradport.v1 import array_pb2
 
 GRID = np.arange(24).reshape(2, 3, 4)
@@ -170,7 +170,7 @@ def test_progress_follows_an_upload_and_can_stop_it(server):
         before = connection.info()["usage"]["arrays"]
         for size in (3, 300_000):
             with pytest.raises(ZeroDivisionError):
-                connection.upload(np.ones(size), "unwanted")
+                connection.upload(np.ones(size), name="unwanted")
         assert connection.info()["usage"]["arrays"] == before
 
 

@@ -131,7 +131,7 @@ def test_the_token_travels_as_a_bearer_header(monkeypatch):
         monkeypatch.setenv("GRADPORT_TOKEN", "right")
         with gradport.connect(address) as connection:
             assert b"right" not in pickle.dumps(connection)
-        with pytest.raises(gradport.PermissionDenied, match="who are you"):
+        with pytest.raises(gradport.Unauthenticated, match="who are you"):
             gradport.connect(address, token="wrong")
     finally:
         guard.stop(None).wait()

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradport
-from gradport import lean
-from gradport.evaluation import fill_request
+from gradport import _lean as lean
+from gradport._evaluation import fill_request
 from gradport.v1.service_pb2 import EvaluateRequest
 from python.sites import FLAT, FRAME, POINT, TEXT, VALUE, assert_close
 

@@ -69,7 +69,7 @@ def counts(connection):
 def test_threads_go_on_after_a_restart_and_send_the_data_once(mortal):
     sent = []
     with gradport.connect(mortal.address, progress=lambda name, *_: sent.append(name)) as gp:
-        model, array = gp.compile(TEXT, data=FRAME), gp.upload(FLAT, "point")
+        model, array = gp.compile(TEXT, data=FRAME), gp.upload(FLAT, name="point")
         with ThreadPoolExecutor(6) as threads:
             list(threads.map(check, [model] * 12))
             sent.clear()
@@ -157,7 +157,7 @@ def test_a_copy_borrows_until_it_must_send(connection):
 
 
 def test_a_pickle_leaves_large_arrays_behind(connection):
-    array = connection.upload(np.ones(20 << 20, bool), "mask")
+    array = connection.upload(np.ones(20 << 20, bool), name="mask")
     pickled = pickle.dumps(array)
     assert len(pickled) < 1000
     evict(array)

@@ -47,6 +47,13 @@ TEST(Slicer, LearnsTheRateFromAGuessThatIsFarOff) {
   }
 }
 
+TEST(Slicer, CallsThatWaitedTogetherCorrectItOnce) {
+  Slicer slicer({{.groups = 100'000, .round = 10, .work = 11}}, 1);
+  const Slicer::Slice slice = slicer.From({});
+  for (int call = 0; call < 16; ++call) slicer.Took(slice, slice.seconds / 2);
+  EXPECT_EQ(slicer.From({}).end.group, 2 * slice.end.group);
+}
+
 class Slices : public BothSchedules {
  protected:
   // Grows with the device, so that the work is several slices on each.

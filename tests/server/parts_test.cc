@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "server/handles.h"
+#include "server/base/hash.h"
 #include "server/reverse_axes.h"
 #include "server/store.h"
 

@@ -6,7 +6,7 @@ import grpc
 import numpy as np
 from google.protobuf import message_factory
 
-from gradport import arrays
+from gradport import _arrays as arrays
 from gradport.v1 import array_pb2, service_pb2
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["Gradport"]

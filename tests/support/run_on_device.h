@@ -10,8 +10,8 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "core/graph/graph.h"
-#include "core/plan/explanation.h"
 #include "core/plan/options.h"
+#include "core/runtime/explanation.h"
 #include "tests/reference/interpreter.h"
 
 namespace gradport {

@@ -9,14 +9,9 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace gradport::client {
-
-absl::Status At(absl::string_view place, const absl::Status& status) {
-  if (status.ok()) return status;
-  return {status.code(), absl::StrCat(place, ": ", status.message())};
-}
 
 std::string Printable(absl::string_view text) {
   std::string shown;
@@ -28,7 +23,7 @@ std::string Printable(absl::string_view text) {
 
 std::string Quoted(absl::string_view text) {
   size_t end = std::min<size_t>(text.size(), 40);
-  while (end > 0 && end < text.size() && (text[end] & 0xC0) == 0x80) --end;  // Whole characters.
+  while (end > 0 && end < text.size() && !StartsCharacter(text[end])) --end;
   return absl::StrCat("\"", Printable(text.substr(0, end)), end < text.size() ? "..." : "", "\"");
 }
 
@@ -42,6 +37,11 @@ std::string ListNames(const std::vector<std::string>& names) {
   }
   if (count > kShown) absl::StrAppend(&list, " and ", count - kShown, " more");
   return count == 0 ? "no names" : list;
+}
+
+bool Exists(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
 }
 
 absl::StatusOr<std::ifstream> OpenBinary(const std::string& path) {

@@ -1,6 +1,7 @@
 // What the file readers share.
 #pragma once
 
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <optional>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
+#include "core/base/status.h"
 #include "gradport/array.h"
 
 namespace gradport::client {
@@ -35,20 +36,14 @@ struct Contents {
   std::vector<std::string> warnings;
 };
 
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
-
-// Puts `place` before the message of an error.
-absl::Status At(absl::string_view place, const absl::Status& status);
-
 // Users' text with its control characters escaped, for a terminal.
 std::string Printable(absl::string_view text);
 // The same, shortened and in quotes, for a message.
 std::string Quoted(absl::string_view text);
 // The first few that are not empty, quoted.
 std::string ListNames(const std::vector<std::string>& names);
+
+bool Exists(const std::filesystem::path& path);
 
 // Errors here and in the readers leave the path to the caller. Text loses its byte-order mark.
 absl::StatusOr<std::ifstream> OpenBinary(const std::string& path);

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/files/csv.h"
 #include "client/cli/files/json.h"
@@ -20,11 +21,6 @@ struct Flag {
   std::string path;
   std::vector<std::string> columns;
 };
-
-bool Exists(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
-}
 
 bool IsTable(absl::string_view path) {
   return absl::EndsWithIgnoreCase(path, ".csv") || absl::EndsWithIgnoreCase(path, ".tsv") ||
@@ -50,12 +46,13 @@ Flag ParseFlag(const std::string& text) {
 // Labels are filed under "column", or under "NAME:column" for a column of a matrix.
 std::string LabelPrefix(const Flag& flag) { return flag.name.empty() ? "" : flag.name + ":"; }
 
-TextLists KnownLabels(const Flag& flag, const std::optional<FitRecord>& fit) {
+TextLists KnownLabels(const Flag& flag, const std::optional<FitRecord>& fit, const Names& recoded) {
   TextLists known;
   if (!fit) return known;
   const std::string prefix = LabelPrefix(flag);
   for (const auto& [key, labels] : fit->labels) {
-    if (key.starts_with(prefix)) known[key.substr(prefix.size())] = labels;
+    if (key.starts_with(prefix) && !recoded.contains(key))
+      known[key.substr(prefix.size())] = labels;
   }
   return known;
 }
@@ -79,31 +76,40 @@ absl::Status CompareWithFit(const FitRecord& fit, Contents& now) {
   return absl::OkStatus();
 }
 
+std::optional<Array> AsNumber(absl::string_view text) {
+  if (int64_t integer = 0; absl::SimpleAtoi(text, &integer)) return integer;
+  if (double real = 0; absl::SimpleAtod(text, &real)) return real;
+  return std::nullopt;
+}
+
 absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, const TextLists& known) {
   const bool is_npy = absl::EndsWithIgnoreCase(flag.path, ".npy");
+  const std::optional<Array> number = AsNumber(flag.path);
   if (flag.name.empty()) {
     if (IsTable(flag.path)) return ReadCsvColumns(flag.path, wanted, known);
     // A pipe has no extension, and JSON is the format that needs only one reading.
     if (absl::EndsWithIgnoreCase(flag.path, ".json") || absl::StartsWith(flag.path, "/dev/")) {
       return ReadJson(flag.path, wanted);
     }
-  } else if (is_npy || IsTable(flag.path)) {
+  } else if (is_npy || IsTable(flag.path) || number) {
     if (!wanted.contains(flag.name)) {
-      GP_RETURN_IF_ERROR(OpenBinary(flag.path).status());
+      if (!number) GP_RETURN_IF_ERROR(OpenBinary(flag.path).status());
       return Contents{.names = {flag.name},
                       .warnings = {absl::StrCat("the model does not use ", Quoted(flag.name))}};
     }
+    if (number) return Contents{.arrays = {{flag.name, *number}}, .names = {flag.name}};
     if (!is_npy) return ReadCsvMatrix(flag.path, flag.name, flag.columns, known);
     GP_ASSIGN_OR_RETURN(const Array array, ReadNpy(flag.path));
     return Contents{.arrays = {{flag.name, array}}, .names = {flag.name}};
   }
-  return Invalid("--inputs takes FILE.json, FILE.csv, NAME=FILE.npy or NAME=FILE.csv[:a,b,c]");
+  return Invalid(
+      "--inputs takes FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER");
 }
 
 }  // namespace
 
 absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const Names& wanted,
-                                    const Names& required) {
+                                    const Names& required, const Names& recoded) {
   Contents all;
   std::map<std::string, std::string> origins;
   std::string offers;
@@ -113,8 +119,8 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
   std::ranges::stable_partition(sources, [](const Flag& flag) { return !IsTable(flag.path); });
   for (const Flag& flag : sources) {
     const std::string file = Printable(flag.path);
-    absl::StatusOr<Contents> contents = Read(flag, wanted, KnownLabels(flag, all.fit));
-    GP_RETURN_IF_ERROR(At(file, contents.status()));
+    absl::StatusOr<Contents> contents = Read(flag, wanted, KnownLabels(flag, all.fit, recoded));
+    GP_RETURN_IF_ERROR(At(contents.status(), file));
 
     const bool columns = flag.name.empty() && IsTable(flag.path);
     for (const std::string& name : contents->names) {

@@ -8,9 +8,11 @@
 
 namespace gradport::client {
 
-// Reads the `wanted` arrays from FILE.json, FILE.csv, NAME=FILE.npy and NAME=FILE.csv[:a,b,c].
-// It is an error if one of the `required` names is in none of them.
+// Reads the `wanted` arrays from FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] and
+// NAME=NUMBER.
+// It is an error if one of the `required` names is in none of them. Labels keep the codes that a
+// fit gave them, except in the columns `recoded`.
 absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const Names& wanted,
-                                    const Names& required);
+                                    const Names& required, const Names& recoded = {});
 
 }  // namespace gradport::client

@@ -6,22 +6,22 @@ with gradport.connect() as gp:
 """
 
 from gradport import graph
-from gradport.connection import Connection, connect
-from gradport.errors import (
+from gradport._connection import Connection, connect
+from gradport._errors import (
     DataChanged,
     Error,
     InvalidArgument,
     JobFailed,
     NotFound,
-    PermissionDenied,
     ResourceExhausted,
+    Unauthenticated,
     Unavailable,
 )
-from gradport.evaluation import Evaluation, Tape
-from gradport.fit import Fit, FitWarning
-from gradport.handles import DeviceArray
-from gradport.jobs import Job
-from gradport.model import Model
+from gradport._evaluation import Evaluation, Options, Point, Tape
+from gradport._fit import Fit, FitWarning
+from gradport._handles import DeviceArray
+from gradport._jobs import Job
+from gradport._model import Model
 
 __all__ = [
     "Connection",
@@ -36,7 +36,9 @@ __all__ = [
     "JobFailed",
     "Model",
     "NotFound",
-    "PermissionDenied",
+    "Unauthenticated",
+    "Options",
+    "Point",
     "ResourceExhausted",
     "Tape",
     "Unavailable",

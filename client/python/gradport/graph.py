@@ -18,12 +18,28 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gradport.arrays import as_array, encode
-from gradport.errors import InvalidArgument
-from gradport.handles import DeviceArray
+from gradport._arrays import as_array, encode
+from gradport._errors import InvalidArgument
+from gradport._handles import DeviceArray
 from gradport.v1 import graph_pb2
 
-pi, inf = math.pi, math.inf
+__all__ = [
+    "Expr",
+    "Target",
+    "constant",
+    "data",
+    "inf",
+    "input",
+    "nan",
+    "param",
+    "pi",
+    "sample",
+    "target",
+    "to_message",
+    "variable",
+]
+
+pi, inf, nan = math.pi, math.inf, math.nan
 
 _MAX_LITERAL_ELEMENTS = 16  # A larger array is uploaded as data.
 _UFUNC_NAMES = {"absolute": "abs", "bitwise_and": "logical_and", "bitwise_or": "logical_or"}

@@ -28,9 +28,14 @@ concept Element = std::same_as<T, bool> || std::same_as<T, int32_t> || std::same
     std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::complex<float>> ||
     std::same_as<T, std::complex<double>>;
 
+class Array;
+
+// For the library's own use. It may change in any release.
 namespace internal {
 template <typename Derived>
 void TakeDense(const Eigen::DenseBase<Derived>&);
+// `reference` keeps the handle alive.
+Array ResidentArray(DType dtype, Shape shape, std::shared_ptr<const std::string> reference);
 }  // namespace internal
 
 // A matrix, an array, or any expression of them.
@@ -118,9 +123,6 @@ class Array {
   }
   static Array FromBytes(DType dtype, Shape shape, Order order, std::string bytes);
 
-  // For the library's own use. `reference` keeps the handle alive.
-  static Array Resident(DType dtype, Shape shape, std::shared_ptr<const std::string> reference);
-
   bool given() const { return given_; }
   const absl::Status& status() const { return status_; }
 
@@ -147,6 +149,8 @@ class Array {
   absl::StatusOr<Array> As(DType dtype) const;
 
  private:
+  friend Array internal::ResidentArray(DType, Shape, std::shared_ptr<const std::string>);
+
   Array(DType dtype, Shape shape, Order order, absl::string_view bytes,
         std::shared_ptr<const void> owner);
   static Array UnequalItems(size_t position, const Shape& first, const Shape& other);

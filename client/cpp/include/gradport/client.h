@@ -100,7 +100,8 @@ struct PrivateServerOptions {
   std::string state_dir;  // For jobs.
 };
 
-// An empty one is taken from GRADPORT_TOKEN, GRADPORT_CA, GRADPORT_CERT or GRADPORT_KEY.
+// An empty one is taken from GRADPORT_TOKEN, GRADPORT_SERVER_CA, GRADPORT_CLIENT_CERT or
+// GRADPORT_CLIENT_KEY.
 struct Credentials {
   std::string token;
   // Paths of PEM files, for an address that starts with tls://.

@@ -39,19 +39,20 @@ struct JobRequest {
 };
 
 struct Job {
-  enum class State : uint8_t { kQueued, kRunning, kSucceeded, kFailed, kCancelled };
+  // A newer server may add others.
+  enum class State : uint8_t { kUnknown, kQueued, kRunning, kSucceeded, kFailed, kCancelled };
   struct Span {
     int64_t first_item = 0;
     int64_t items = 0;
     std::string device;
     std::string driver;
-    std::string release;
+    std::string version;
   };
 
   std::string id;
   std::string request_id;
   std::string kind;
-  State state = State::kQueued;
+  State state = State::kUnknown;
   std::string message;
   std::string fingerprint;
   int64_t submitted_unix_seconds = 0;

@@ -49,6 +49,7 @@ enum class Role : uint8_t { kData, kParam, kInput, kFree };
 struct Inspection {
   std::vector<std::pair<std::string, Role>> names;  // In order of appearance.
   std::vector<std::string> outputs;
+  std::vector<std::string> only_groups;  // Names whose labels need not keep their codes.
 };
 
 enum class Schedule : uint8_t { kAuto, kGpu, kCpu };
@@ -111,10 +112,10 @@ struct Request {
   Array flat_tangent;
   bool hvp = false;
   bool hessian = false;
-  bool jacobian = false;
+  bool dense_jacobian = false;
 
   Order order = Order::kRowMajor;  // Of the results.
-  bool keep_on_device = false;     // Results other than scalars come as resident arrays.
+  bool resident = false;           // Results other than scalars come as resident arrays.
   bool time_kernels = false;
   // May run in one batch with concurrent calls of the same kind. Such a reply is not repeatable.
   bool merge = false;
@@ -141,7 +142,7 @@ struct Reply {
   NamedArrays hvp;
   Array flat_hvp;
   Blocks hessian;
-  Blocks jacobian;
+  Blocks dense_jacobian;
 
   std::vector<Failure> failures;
   std::string device;
@@ -170,10 +171,19 @@ struct FitProgress {
 };
 
 struct FitResult {
-  enum class Outcome : uint8_t { kConverged, kDiverged, kSingular, kStalled, kIterationLimit };
+  // With the numbers that a job's `outcomes` has. A newer server may add others.
+  enum class Outcome : uint8_t {
+    kUnknown,
+    kConverged,
+    kDiverged,
+    kSingular,
+    kStalled,
+    kIterationLimit,
+    kBadStart
+  };
 
   bool converged = false;
-  Outcome outcome = Outcome::kStalled;
+  Outcome outcome = Outcome::kUnknown;
   std::string message;
   std::vector<std::string> warnings;
 
@@ -231,19 +241,21 @@ struct DeviceList {
   std::vector<std::string> advice;  // For a device that seems missing, the cause and the cure.
 };
 
-struct ServerInfo {
-  std::string version;
-  Device device;
-  std::string tenant;
-
-  // What that tenant holds.
+// What a tenant holds.
+struct Usage {
   int64_t device_bytes = 0;
   int64_t peak_device_bytes = 0;
   int64_t programs_built = 0;
   int64_t arrays = 0;  // Live handles of each kind.
   int64_t models = 0;
   int64_t tapes = 0;
+};
 
+struct ServerInfo {
+  std::string version;
+  Device device;
+  std::string tenant;
+  Usage usage;
   // By the names of the fields of Limits in service.proto, such as "max_batch".
   std::map<std::string, double> limits;
 };

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gradport.arrays import Array
-from gradport.evaluation import Evaluation, Options, Point, require_gradient
-from gradport.model import Model
+from gradport._arrays import Array
+from gradport._evaluation import Evaluation, Options, Point, require_gradient
+from gradport._model import Model
 
 
 @dataclass(frozen=True)

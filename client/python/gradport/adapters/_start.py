@@ -4,10 +4,10 @@ from typing import Unpack
 
 import numpy as np
 
-from gradport.arrays import Array
-from gradport.errors import InvalidArgument
-from gradport.evaluation import Options
-from gradport.model import Model
+from gradport._arrays import Array
+from gradport._errors import InvalidArgument
+from gradport._evaluation import Options
+from gradport._model import Model
 
 _TRIES = 100
 

@@ -7,10 +7,10 @@ from typing import Any
 import emcee
 import numpy as np
 
+from gradport._arrays import Array
+from gradport._evaluation import Named
+from gradport._model import Model
 from gradport.adapters._start import valid_starts
-from gradport.arrays import Array
-from gradport.evaluation import Named
-from gradport.model import Model
 
 
 def log_prob(model: Model, *, inputs: Named | None = None) -> Callable[[Array], Array]:

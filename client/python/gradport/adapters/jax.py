@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from gradport._evaluation import Options
+from gradport._model import Model
 from gradport.adapters._function import ArrayFunction, split_point
-from gradport.evaluation import Options
-from gradport.model import Model
 
 
 def function(

@@ -7,10 +7,10 @@ import numpy as np
 import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
+from gradport._arrays import Array
+from gradport._evaluation import Named, Options, as_names
+from gradport._model import Model
 from gradport.adapters._start import valid_starts
-from gradport.arrays import Array
-from gradport.evaluation import Named, Options, as_names
-from gradport.model import Model
 
 
 def compile_model(

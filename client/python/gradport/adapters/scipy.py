@@ -7,11 +7,11 @@ import numpy as np
 import numpy.typing as npt
 from scipy import optimize
 
+from gradport._arrays import Array
+from gradport._errors import InvalidArgument
+from gradport._evaluation import Named, Options
+from gradport._model import Model
 from gradport.adapters._start import valid_starts
-from gradport.arrays import Array
-from gradport.errors import InvalidArgument
-from gradport.evaluation import Named, Options
-from gradport.model import Model
 
 _TAKE_HESSP = ("newton-cg", "trust-ncg", "trust-krylov", "trust-constr")
 _TAKE_HESS = ("dogleg", "trust-exact")

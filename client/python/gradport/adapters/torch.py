@@ -6,9 +6,9 @@ from typing import Any, Unpack
 import numpy as np
 import torch
 
+from gradport._evaluation import Options
+from gradport._model import Model
 from gradport.adapters._function import ArrayFunction, split_point
-from gradport.evaluation import Options
-from gradport.model import Model
 
 
 def function(

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import umbridge
 
+from gradport._arrays import Array
+from gradport._errors import InvalidArgument
+from gradport._evaluation import Named, as_names
+from gradport._model import Model
 from gradport.adapters._function import ArrayFunction
-from gradport.arrays import Array
-from gradport.errors import InvalidArgument
-from gradport.evaluation import Named, as_names
-from gradport.model import Model
 
 Vectors = list[list[float]]
 

@@ -32,18 +32,18 @@ class Job(_message.Message):
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
     class Span(_message.Message):
-        __slots__ = ["device", "driver", "first_item", "items", "release"]
+        __slots__ = ["device", "driver", "first_item", "items", "version"]
         DEVICE_FIELD_NUMBER: _ClassVar[int]
         DRIVER_FIELD_NUMBER: _ClassVar[int]
         FIRST_ITEM_FIELD_NUMBER: _ClassVar[int]
         ITEMS_FIELD_NUMBER: _ClassVar[int]
-        RELEASE_FIELD_NUMBER: _ClassVar[int]
+        VERSION_FIELD_NUMBER: _ClassVar[int]
         device: str
         driver: str
         first_item: int
         items: int
-        release: str
-        def __init__(self, first_item: _Optional[int] = ..., items: _Optional[int] = ..., device: _Optional[str] = ..., driver: _Optional[str] = ..., release: _Optional[str] = ...) -> None: ...
+        version: str
+        def __init__(self, first_item: _Optional[int] = ..., items: _Optional[int] = ..., device: _Optional[str] = ..., driver: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
     ALL_ITEMS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_SIZE_FIELD_NUMBER: _ClassVar[int]
     FAILED_ITEMS_FIELD_NUMBER: _ClassVar[int]

@@ -76,7 +76,7 @@ class DownloadRequest(_message.Message):
     def __init__(self, handle: _Optional[str] = ..., order: _Optional[_Union[_array_pb2.Order, str]] = ...) -> None: ...
 
 class EvaluateRequest(_message.Message):
-    __slots__ = ["batched", "definition", "flat", "flat_tangent", "format", "gradient", "hessian", "hvp", "inputs", "jacobian", "keep_tape", "log_jacobian", "merge", "model", "output_seeds", "outputs", "seed", "skip_value", "tangents", "tape", "time_kernels", "wrt"]
+    __slots__ = ["batched", "definition", "dense_jacobian", "flat", "flat_tangent", "format", "gradient", "hessian", "hvp", "inputs", "keep_tape", "log_jacobian", "merge", "model", "output_seeds", "outputs", "seed", "skip_value", "tangents", "tape", "time_kernels", "wrt"]
     class InputsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -100,6 +100,7 @@ class EvaluateRequest(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
     BATCHED_FIELD_NUMBER: _ClassVar[int]
     DEFINITION_FIELD_NUMBER: _ClassVar[int]
+    DENSE_JACOBIAN_FIELD_NUMBER: _ClassVar[int]
     FLAT_FIELD_NUMBER: _ClassVar[int]
     FLAT_TANGENT_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
@@ -107,7 +108,6 @@ class EvaluateRequest(_message.Message):
     HESSIAN_FIELD_NUMBER: _ClassVar[int]
     HVP_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
-    JACOBIAN_FIELD_NUMBER: _ClassVar[int]
     KEEP_TAPE_FIELD_NUMBER: _ClassVar[int]
     LOG_JACOBIAN_FIELD_NUMBER: _ClassVar[int]
     MERGE_FIELD_NUMBER: _ClassVar[int]
@@ -122,6 +122,7 @@ class EvaluateRequest(_message.Message):
     WRT_FIELD_NUMBER: _ClassVar[int]
     batched: _containers.RepeatedScalarFieldContainer[str]
     definition: ModelDefinition
+    dense_jacobian: bool
     flat: _array_pb2.Array
     flat_tangent: _array_pb2.Array
     format: ResultFormat
@@ -129,7 +130,6 @@ class EvaluateRequest(_message.Message):
     hessian: bool
     hvp: bool
     inputs: _containers.MessageMap[str, _array_pb2.Array]
-    jacobian: bool
     keep_tape: bool
     log_jacobian: bool
     merge: bool
@@ -142,10 +142,10 @@ class EvaluateRequest(_message.Message):
     tape: str
     time_kernels: bool
     wrt: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, model: _Optional[str] = ..., definition: _Optional[_Union[ModelDefinition, _Mapping]] = ..., tape: _Optional[str] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., log_jacobian: bool = ..., batched: _Optional[_Iterable[str]] = ..., wrt: _Optional[_Iterable[str]] = ..., outputs: _Optional[_Iterable[str]] = ..., skip_value: bool = ..., gradient: bool = ..., seed: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_seeds: _Optional[_Mapping[str, _array_pb2.Array]] = ..., tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hvp: bool = ..., hessian: bool = ..., jacobian: bool = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., keep_tape: bool = ..., time_kernels: bool = ..., merge: bool = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., definition: _Optional[_Union[ModelDefinition, _Mapping]] = ..., tape: _Optional[str] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., log_jacobian: bool = ..., batched: _Optional[_Iterable[str]] = ..., wrt: _Optional[_Iterable[str]] = ..., outputs: _Optional[_Iterable[str]] = ..., skip_value: bool = ..., gradient: bool = ..., seed: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_seeds: _Optional[_Mapping[str, _array_pb2.Array]] = ..., tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hvp: bool = ..., hessian: bool = ..., dense_jacobian: bool = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., keep_tape: bool = ..., time_kernels: bool = ..., merge: bool = ...) -> None: ...
 
 class EvaluateResponse(_message.Message):
-    __slots__ = ["device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "jacobian", "kernel_seconds", "merged_calls", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent"]
+    __slots__ = ["dense_jacobian", "device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "kernel_seconds", "merged_calls", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent"]
     class Block(_message.Message):
         __slots__ = ["array", "by", "of"]
         ARRAY_FIELD_NUMBER: _ClassVar[int]
@@ -190,6 +190,7 @@ class EvaluateResponse(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    DENSE_JACOBIAN_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     EACH_KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     FAILURES_FIELD_NUMBER: _ClassVar[int]
@@ -198,7 +199,6 @@ class EvaluateResponse(_message.Message):
     GRADIENT_FIELD_NUMBER: _ClassVar[int]
     HESSIAN_FIELD_NUMBER: _ClassVar[int]
     HVP_FIELD_NUMBER: _ClassVar[int]
-    JACOBIAN_FIELD_NUMBER: _ClassVar[int]
     KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     MERGED_CALLS_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
@@ -207,6 +207,7 @@ class EvaluateResponse(_message.Message):
     TAPE_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     VALUE_TANGENT_FIELD_NUMBER: _ClassVar[int]
+    dense_jacobian: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Block]
     device: str
     each_kernel_seconds: _containers.RepeatedScalarFieldContainer[float]
     failures: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Failure]
@@ -215,7 +216,6 @@ class EvaluateResponse(_message.Message):
     gradient: _containers.MessageMap[str, _array_pb2.Array]
     hessian: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Block]
     hvp: _containers.MessageMap[str, _array_pb2.Array]
-    jacobian: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Block]
     kernel_seconds: float
     merged_calls: int
     output_tangents: _containers.MessageMap[str, _array_pb2.Array]
@@ -224,7 +224,7 @@ class EvaluateResponse(_message.Message):
     tape: str
     value: _array_pb2.Array
     value_tangent: _array_pb2.Array
-    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ..., merged_calls: _Optional[int] = ...) -> None: ...
+    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., dense_jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ..., merged_calls: _Optional[int] = ...) -> None: ...
 
 class ExplainRequest(_message.Message):
     __slots__ = ["call", "source"]
@@ -380,6 +380,7 @@ class FitResult(_message.Message):
     FLAT_FIELD_NUMBER: _ClassVar[int]
     ITERATIONS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_BAD_START: FitResult.Outcome
     OUTCOME_CONVERGED: FitResult.Outcome
     OUTCOME_DIVERGED: FitResult.Outcome
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
@@ -448,12 +449,14 @@ class InspectResponse(_message.Message):
     class Role(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Name(_message.Message):
-        __slots__ = ["name", "role"]
+        __slots__ = ["name", "only_groups", "role"]
         NAME_FIELD_NUMBER: _ClassVar[int]
+        ONLY_GROUPS_FIELD_NUMBER: _ClassVar[int]
         ROLE_FIELD_NUMBER: _ClassVar[int]
         name: str
+        only_groups: bool
         role: InspectResponse.Role
-        def __init__(self, name: _Optional[str] = ..., role: _Optional[_Union[InspectResponse.Role, str]] = ...) -> None: ...
+        def __init__(self, name: _Optional[str] = ..., role: _Optional[_Union[InspectResponse.Role, str]] = ..., only_groups: bool = ...) -> None: ...
     NAMES_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     ROLE_DATA: InspectResponse.Role

@@ -1,0 +1,143 @@
+"""A connection to one server."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any, Self, Unpack
+
+import numpy as np
+import numpy.typing as npt
+
+from gradport import _handles as handles
+from gradport._arrays import as_array
+from gradport._channel import Channel
+from gradport._definition import Scatter, Schedule, Source, define
+from gradport._endpoint import Endpoint, File
+from gradport._errors import InvalidArgument
+from gradport._evaluation import Evaluation, Named, Options, fill_request, put_named, read_reply
+from gradport._handles import DeviceArray
+from gradport._jobs import Job, Status, statuses
+from gradport._messages import to_dict
+from gradport._model import Model
+from gradport._private_server import PrivateServer
+from gradport._progress import Progress, show_progress
+from gradport._tables import Table
+from gradport.v1 import service_pb2
+
+
+def connect(
+    address: str | None = None,
+    *,
+    token: str | None = None,
+    ca: File | None = None,
+    cert: File | None = None,
+    key: File | None = None,
+    device: str | int | None = None,
+    progress: Progress | None = show_progress,
+    reconnect_seconds: float = 10,
+) -> "Connection":
+    """Connects to `address`, or else to GRADPORT_SERVER. With neither it starts a private server,
+    on `device`: "gpu", "cpu" or an index.
+
+    An address that starts with tls:// is encrypted. `ca` is then who signed the server's
+    certificate, and `cert` and `key` are the client's own. All three are paths of PEM files.
+
+    `progress` follows uploads. A call that loses the server waits `reconnect_seconds` for it.
+    """
+    address = address or os.environ.get("GRADPORT_SERVER")
+    server = None
+    if not address:
+        server = PrivateServer(device)
+        address = server.address
+    elif device is not None:
+        raise InvalidArgument(f"device is for a private server; the one at {address} has its own")
+    channel = Channel(Endpoint(address, reconnect_seconds, token, ca, cert, key), server, progress)
+    try:
+        channel.transport.call("GetInfo", b"")  # A wrong address fails here, and at once.
+    except BaseException:
+        channel.close()
+        raise
+    return Connection(channel)
+
+
+class Connection:
+    """Made by `connect`. Thread-safe. Closing it releases all that the server holds for it."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self.address = channel.endpoint.address
+
+    def info(self) -> dict[str, Any]:
+        """The server's version, device, usage and limits."""
+        request = service_pb2.GetInfoRequest()
+        return to_dict(self._channel.call("GetInfo", request, service_pb2.ServerInfo))
+
+    def devices(self) -> dict[str, Any]:
+        """The devices of the server's machine, and advice on any that seems to be missing."""
+        request = service_pb2.ListDevicesRequest()
+        return to_dict(self._channel.call("ListDevices", request, service_pb2.DeviceList))
+
+    def upload(self, array: npt.ArrayLike, *, name: str = "an array") -> DeviceArray:
+        """`name` is for messages."""
+        return handles.upload(self._channel, name, as_array(name, array))
+
+    def compile(
+        self,
+        source: Source,
+        data: Table | None = None,
+        *,
+        dtype: npt.DTypeLike = np.float64,
+        schedule: Schedule = "auto",
+        scatter: Scatter = "auto",
+    ) -> Model:
+        """Binds a model's text, or its graph, to `data`. Only the arrays or columns that the model
+        uses are read and uploaded."""
+        definition = define(source, dtype, schedule, scatter)
+        with contextlib.ExitStack() as uploads:  # The model keeps them from then on.
+            definition.bind(self._channel, data, uploads)
+            return Model(self._channel, definition)
+
+    def evaluate(
+        self,
+        source: Source,
+        point: Named | None = None,
+        *,
+        data: Named | None = None,
+        dtype: npt.DTypeLike = np.float64,
+        **options: Unpack[Options],
+    ) -> Evaluation:
+        """One call that carries the model and its arrays."""
+        definition = define(source, dtype)
+        request = service_pb2.EvaluateRequest(definition=definition.message())
+        put_named(definition.constants, request.definition.data)
+        put_named({} if data is None else data, request.definition.data)
+        reply = self._channel.evaluate(fill_request(request, point, options))
+        return read_reply(self._channel, reply)
+
+    def job(self, job_id: str) -> Job:
+        """A job that any client of this tenant has submitted."""
+        return Job(self._channel, job_id)
+
+    def jobs(self, *, page_size: int = 100) -> Iterator[Status]:
+        """The status of each job, oldest first."""
+        return statuses(self._channel, page_size)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._channel.endpoint,)
+
+    def __repr__(self) -> str:
+        return f"Connection({self.address!r})"
+
+
+def _reopen(endpoint: Endpoint) -> Connection:
+    """A copy has a channel to itself, so that it can be closed."""
+    return Connection(Channel(endpoint))

@@ -1,0 +1,115 @@
+"""Arrays that the server holds for this client."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from gradport import _arrays as arrays
+from gradport._channel import Channel, Held
+from gradport._errors import NotFound
+from gradport._transport import Transport
+from gradport.v1 import array_pb2, service_pb2
+
+# A pool pickles a model for every task, so a pickle carries only small arrays.
+_MAX_PICKLED_BYTES = 16 << 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """What it takes to send an array again."""
+
+    name: str
+    handle: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    host: arrays.Array | str  # The caller's own array, not a copy; or why there is none.
+
+    def __getstate__(self) -> dict[str, Any]:
+        if isinstance(self.host, str) or self.host.nbytes <= _MAX_PICKLED_BYTES:
+            return vars(self)
+        reason = "it is too large to travel in a pickle; a call on the original sends it again"
+        return vars(self) | {"host": reason}
+
+
+class DeviceArray(Held):
+    """An array on the server's device. It can stand wherever a call takes an array."""
+
+    def __init__(self, channel: Channel, origin: Origin, *, owned: bool = True) -> None:
+        super().__init__(channel, origin.handle, owned=owned)
+        self._origin = origin
+        self.dtype = origin.dtype
+        self.shape = origin.shape
+
+    def numpy(self) -> arrays.Array:
+        """Downloads the array."""
+        request = service_pb2.DownloadRequest(handle=self.handle).SerializeToString()
+
+        def download(transport: Transport) -> arrays.Array:
+            with contextlib.closing(transport.replies("Download", request)) as replies:
+                chunks = map(service_pb2.ArrayChunk.FromString, replies)
+                return arrays.from_chunks(chunks, self.dtype, self.shape)
+
+        return self._channel.recovering(download)
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Any:
+        return np.asarray(self.numpy(), dtype)
+
+    def __repr__(self) -> str:
+        return f"DeviceArray({self.dtype}{list(self.shape)})"
+
+    def _send_again(self) -> str:
+        name, host = self._origin.name, self._origin.host
+        if isinstance(host, str):
+            raise NotFound(f"the server has lost {name}, and {host}")
+        return _send(self._channel, name, host).handle
+
+    def _description(self) -> str:
+        return self._origin.name
+
+
+ArrayLike = npt.ArrayLike | DeviceArray
+
+
+def origin_of(array: DeviceArray) -> Origin:
+    return dataclasses.replace(array._origin, handle=array.handle)
+
+
+def put(name: str, value: ArrayLike, message: array_pb2.Array) -> None:
+    if isinstance(value, DeviceArray):
+        message.handle = value.handle
+    else:
+        arrays.encode(arrays.as_array(name, value), message)
+
+
+def take(channel: Channel, message: array_pb2.Array) -> arrays.Array | DeviceArray:
+    if not message.handle:
+        return arrays.decode(message)
+    return _hold(channel, "a resident result", message, "it was nowhere else; compute it again")
+
+
+def upload(channel: Channel, name: str, array: arrays.Array) -> DeviceArray:
+    return _hold(channel, name, _send(channel, name, array), array)
+
+
+def _hold(
+    channel: Channel, name: str, message: array_pb2.Array, host: arrays.Array | str
+) -> DeviceArray:
+    dtype = arrays.DTYPES[message.dtype]
+    return DeviceArray(channel, Origin(name, message.handle, dtype, tuple(message.shape), host))
+
+
+def _send(channel: Channel, name: str, array: arrays.Array) -> array_pb2.Array:
+    def chunks() -> Iterator[bytes]:
+        sent = 0
+        for chunk, size in arrays.to_chunks(array):
+            yield chunk
+            sent += size
+            if size and channel.progress is not None:
+                channel.progress(name, sent, array.nbytes)
+
+    reply = channel.recovering(lambda transport: transport.upload(chunks()))
+    return array_pb2.Array.FromString(reply)

@@ -1,0 +1,268 @@
+"""A model, bound to its data on the server."""
+
+import contextlib
+import functools
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+from gradport import _lean as lean
+from gradport._arrays import Array, decode, element_names
+from gradport._channel import Channel, Held
+from gradport._definition import Definition
+from gradport._errors import InvalidArgument
+from gradport._evaluation import (
+    Evaluation,
+    Named,
+    Options,
+    Point,
+    as_names,
+    fill_request,
+    put_named,
+    read_derivative,
+    read_reply,
+    read_value,
+    require_gradient,
+)
+from gradport._fit import Fit, FitProgress, FitWarning, read_fit, run_fit
+from gradport._handles import ArrayLike, put
+from gradport._jobs import Job, Submission
+from gradport._messages import to_dict
+from gradport._tables import Table
+from gradport.v1 import jobs_pb2, service_pb2
+
+
+class Model(Held):
+    """Made by `Connection.compile`. Thread-safe, and picklable for worker processes.
+
+    A point is a dict of parameters in natural units, or one unconstrained vector of `ndim`
+    numbers. Derivatives come back in the same form.
+    """
+
+    def __init__(self, channel: Channel, definition: Definition) -> None:
+        info = definition.compile(channel)
+        self._definition = definition
+        self._flat_sizes = {parameter.name: parameter.flat_size for parameter in info.parameters}
+        self.ndim = info.flat_size
+        self.shapes = {parameter.name: tuple(parameter.shape) for parameter in info.parameters}
+        self.output_names = list(info.outputs)
+        self.labels = definition.labels  # For each text column of the data, each code's label.
+        self.device = info.device
+        super().__init__(channel, info.handle)
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        """A name for each entry of the flat vector: "alpha", "beta[0]", "W[1, 2]"."""
+        names: list[str] = []
+        for name, shape in self.shapes.items():
+            size = self._flat_sizes[name]  # A simplex, say, has fewer entries than elements.
+            names += element_names(name, shape if math.prod(shape) == size else (size,))
+        return names
+
+    def evaluate(self, point: Point | None = None, **options: Unpack[Options]) -> Evaluation:
+        """Everything that the service can compute at a point. The other methods abbreviate it."""
+        return read_reply(self._channel, self._channel.evaluate(self._request(point, options)))
+
+    def value(self, point: Point | None = None, **options: Unpack[Options]) -> Any:
+        return self.evaluate(point, **options).value
+
+    def value_and_grad(self, point: Point, **options: Unpack[Options]) -> tuple[Any, Any]:
+        """Outside the model's domain, -inf and zeros. `evaluate(point).failures` says why."""
+        serialized = lean.gradient_request(self.handle, point, options)
+        if serialized is not None:
+            reply = self._channel.evaluate_serialized(serialized)
+            return lean.read_gradient(reply) or self._read_gradient(reply)
+        request = self._request(point, options)
+        if len(request.flat.shape) > 1:
+            raise InvalidArgument(
+                f"a flat point is a vector, but this has the shape {list(request.flat.shape)}; "
+                "value_and_grad_batch takes one point a row"
+            )
+        return self._value_and_grad(request)
+
+    def value_and_grad_batch(self, points: Point, **options: Unpack[Options]) -> tuple[Any, Any]:
+        """Each array of `points` has a leading axis of points, and so has each result. Arrays in
+        `inputs` are shared."""
+        if isinstance(points, Mapping):
+            options.setdefault("batched", list(points))
+        request = self._request(points, options)
+        if request.flat.dtype and len(request.flat.shape) != 2:
+            raise InvalidArgument(
+                f"a flat batch has one point a row, but this has the shape {request.flat.shape}"
+            )
+        return self._value_and_grad(request)
+
+    def hvp(self, point: Point, direction: Point, /, **options: Unpack[Options]) -> Any:
+        """The Hessian times `direction`."""
+        options.update({"tangent": direction, "hvp": True, "value": False})
+        return self.evaluate(point, **options).hvp
+
+    def hessian(self, point: Point, **options: Unpack[Options]) -> Any:
+        """A matrix, or by name a dict of dicts of blocks."""
+        options.update({"hessian": True, "value": False})
+        return self.evaluate(point, **options).hessian
+
+    def outputs(
+        self,
+        point: Point,
+        names: Sequence[str] | None = None,
+        *,
+        data: Table | None = None,
+        **options: Unpack[Options],
+    ) -> dict[str, Any]:
+        """The named outputs, or all of them. With `data` they are predictions for those rows:
+        parameter sizes and labels stay as they were compiled."""
+        names = self.output_names if names is None else as_names(names)
+        if not names:
+            return {}
+        options.update({"outputs": names, "value": False})
+        if data is None:
+            return self._outputs(self._request(point, options))
+        channel = self._channel
+        with contextlib.ExitStack() as uploads:
+            definition = self._definition.for_new_rows(channel, data, names, uploads)
+            asked = service_pb2.GetFittedRequest(model=self.handle)
+            definition.fitted.CopyFrom(channel.call("GetFitted", asked, service_pb2.Fitted))
+            request = service_pb2.EvaluateRequest(definition=definition)
+            return self._outputs(fill_request(request, point, options))
+
+    def fit(
+        self,
+        start: Point | None = None,
+        *,
+        inputs: Named | None = None,
+        outputs: Sequence[str] = (),
+        minimize: bool = False,
+        seed: int = 0,
+        max_iterations: int | None = None,
+        max_hessian_size: int | None = None,
+        progress: FitProgress | None = None,
+    ) -> Fit:
+        """Maximises the target on the server. `start` may leave out any of the parameters.
+
+        A fit that does not converge raises nothing: it warns, and its `converged` is False.
+        """
+        request = service_pb2.FitRequest(
+            model=self.handle,
+            outputs=as_names(outputs),
+            minimize=minimize,
+            seed=seed,
+            max_iterations=max_iterations,
+            max_hessian_size=max_hessian_size,
+        )
+        self._put_start(start, inputs, request)
+        fit = read_fit(self._channel.recovering(run_fit, request, progress), self.labels)
+        for warning in fit.warnings if fit.converged else [fit.message, *fit.warnings]:
+            warnings.warn(warning, FitWarning, stacklevel=2)
+        return fit
+
+    def submit_points(
+        self,
+        points: ArrayLike,
+        *,
+        jacobian: bool = False,
+        inputs: Named | None = None,
+        chunk_size: int | None = None,
+        request_id: str | None = None,
+    ) -> Job:
+        """A job that gives `values` and `gradients`, for one flat vector in each row."""
+        with Submission(self._channel, self._definition, request_id) as submission:
+            submission.request.chunk_size = chunk_size or 0
+            kind = submission.request.evaluations
+            kind.log_jacobian = jacobian
+            submission.upload("the points", points, kind.points)
+            put_named(inputs or {}, kind.inputs)
+            return submission.send()
+
+    def submit_fits(
+        self,
+        start: Point | None = None,
+        *,
+        starts: ArrayLike | None = None,
+        random_starts: int | None = None,
+        bootstraps: int | None = None,
+        folds: int | None = None,
+        weights: str | None = None,
+        inputs: Named | None = None,
+        minimize: bool = False,
+        seed: int = 0,
+        max_iterations: int | None = None,
+        max_hessian_size: int | None = None,
+        request_id: str | None = None,
+    ) -> Job:
+        """A job that fits once, from several starts, or with the data `weights` resampled."""
+        if sum(many is not None for many in (starts, random_starts, bootstraps, folds)) > 1:
+            raise InvalidArgument("a job has one of starts, random_starts, bootstraps and folds")
+        options = service_pb2.FitRequest(
+            minimize=minimize,
+            seed=seed,
+            max_iterations=max_iterations,
+            max_hessian_size=max_hessian_size,
+        )
+        self._put_start(start, inputs, options)
+        kind = jobs_pb2.JobRequest.Fits(
+            options=options,
+            random_starts=random_starts,
+            bootstraps=bootstraps,
+            folds=folds,
+            weights=weights,
+        )
+        with Submission(self._channel, self._definition, request_id) as submission:
+            if starts is not None:
+                submission.upload("the starts", starts, kind.starts)
+            submission.request.fits.CopyFrom(kind)
+            return submission.send()
+
+    def explain(
+        self, point: Point | None = None, *, source: bool = False, **options: Unpack[Options]
+    ) -> dict[str, Any]:
+        """How a value and gradient would be computed, with the fields of `gradport explain`."""
+        options.setdefault("gradient", True)
+        request = service_pb2.ExplainRequest(call=self._request(point, options), source=source)
+        return to_dict(self._channel.call("Explain", request, service_pb2.Explanation))
+
+    def constrain(self, flat: ArrayLike) -> dict[str, Any]:
+        """Parameters in natural units, from a flat vector or a matrix with one a row."""
+        request = service_pb2.ConstrainRequest(model=self.handle)
+        put("the flat vector", flat, request.flat)
+        reply = self._channel.call("Constrain", request, service_pb2.ConstrainResponse)
+        return {name: decode(reply.parameters[name])[()] for name in self.shapes}
+
+    def unconstrain(self, parameters: Named) -> Array:
+        request = service_pb2.UnconstrainRequest(model=self.handle)
+        put_named(parameters, request.parameters)
+        reply = self._channel.call("Unconstrain", request, service_pb2.UnconstrainResponse)
+        return decode(reply.flat)
+
+    def __repr__(self) -> str:
+        return f"Model(shapes={self.shapes}, device={self.device!r})"
+
+    def _send_again(self) -> str:
+        return self._definition.compile(self._channel).handle
+
+    def _put_start(
+        self, start: Point | None, inputs: Named | None, request: service_pb2.FitRequest
+    ) -> None:
+        if start is not None:
+            put_named(start if isinstance(start, Mapping) else self.constrain(start), request.start)
+        put_named(inputs or {}, request.inputs)
+
+    def _outputs(self, request: service_pb2.EvaluateRequest) -> dict[str, Any]:
+        evaluation = read_reply(self._channel, self._channel.evaluate(request))
+        for point, reason in evaluation.failures.items():  # Its outputs would mean nothing.
+            batch = request.batched or len(request.flat.shape) > 1
+            raise InvalidArgument(f"point {point}: {reason}" if batch else reason)
+        return evaluation.outputs
+
+    def _request(self, point: Point | None, options: Options) -> service_pb2.EvaluateRequest:
+        return fill_request(service_pb2.EvaluateRequest(model=self.handle), point, options)
+
+    def _value_and_grad(self, request: service_pb2.EvaluateRequest) -> tuple[Any, Any]:
+        request.gradient = True
+        return self._read_gradient(self._channel.evaluate(request))
+
+    def _read_gradient(self, reply: service_pb2.EvaluateResponse) -> tuple[Any, Any]:
+        value = read_value(self._channel, reply.value)
+        gradient = read_derivative(self._channel, reply.flat_gradient, reply.gradient)
+        return value, require_gradient(gradient)

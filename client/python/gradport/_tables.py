@@ -1,0 +1,119 @@
+"""The columns of data frames, and other data that may hold labels in place of numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from gradport._arrays import Array, as_array
+from gradport._errors import InvalidArgument
+
+
+class Table(Protocol):
+    """Arrays by name: a dict, a pandas or Polars frame, an Arrow table, or a structured array."""
+
+    def __getitem__(self, name: str, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Column:
+    values: Array
+    labels: list[Any] | None = None  # Of each code, when the values are codes.
+    headers: list[str] | None = None  # Of each column, when the values are a frame's.
+
+
+def names_of(table: Any) -> list[Any]:
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return list(table.dtype.names)
+    if hasattr(table, "keys"):
+        return list(table.keys())
+    for attribute in ("column_names", "columns"):
+        if hasattr(table, attribute):
+            return list(getattr(table, attribute))
+    raise InvalidArgument(f"data is a dict of arrays or a data frame, not {type(table).__name__}")
+
+
+def read_column(name: str, column: Any) -> Column:
+    """Numbers as they are, and text as codes from 0."""
+    if hasattr(column, "columns"):
+        return _read_frame(name, column)
+
+    categorical = getattr(column, "cat", column)
+    if hasattr(categorical, "categories") and not _is_numeric(categorical.categories):
+        codes = as_array(name, categorical.codes)
+        _refuse_missing_labels(name, codes < 0)
+        return Column(codes, list(categorical.categories))
+
+    # Left to itself, NumPy would turn a NaN in a list of text into "nan".
+    values = np.asarray(column, dtype=None if hasattr(column, "__array__") else object)
+    if values.dtype.kind not in "OUT":
+        return Column(as_array(name, column))
+
+    is_text = np.array([isinstance(value, str) for value in values.flat])
+    if is_text.any():
+        _refuse_missing_labels(name, ~is_text)
+        labels, codes = np.unique(values.astype(str), return_inverse=True)
+        return Column(codes.reshape(values.shape).astype(np.int32), labels.tolist())
+    is_none = np.reshape([value is None for value in values.flat], values.shape)
+    missing = column.isna() if hasattr(column, "isna") else is_none  # pandas has its own NA.
+    return Column(as_array(name, np.where(missing, np.nan, values)))
+
+
+def as_fitted(
+    name: str, column: Column, labels: Sequence[Any] | None, headers: Sequence[str] | None
+) -> Array:
+    """New rows, with the codes and the order of columns that the model was compiled with."""
+    if column.headers and headers and column.headers != headers:
+        if sorted(column.headers) != sorted(headers):
+            raise InvalidArgument(f"{name} had the columns {headers}, but now has {column.headers}")
+        return column.values[:, [column.headers.index(header) for header in headers]]
+    if (labels is None) != (column.labels is None) and column.values.size:
+        kinds = ("numbers", "labels") if labels is None else ("labels", "numbers")
+        raise InvalidArgument(f"{name} held {kinds[0]} when compiled, but now holds {kinds[1]}")
+    if labels is None or column.labels is None:
+        return column.values
+    code_of = {label: code for code, label in enumerate(labels)}
+    codes = np.array([code_of.get(label, -1) for label in column.labels], np.int32)[column.values]
+    if (codes < 0).any():
+        position = codes.argmin()
+        unseen = column.labels[column.values.flat[position]]
+        raise InvalidArgument(
+            f"element {position} of {name} is {unseen!r}, a label that the model has not seen"
+        )
+    return np.asarray(codes)
+
+
+def _read_frame(name: str, frame: Any) -> Column:
+    names = names_of(frame)
+    for header in names:
+        if names.count(header) > 1:
+            raise InvalidArgument(f"the data frame has more than one column named {header}")
+    headers = [str(header) for header in names]
+    if all(_is_plain(frame[header]) for header in names):
+        matrix = np.asarray(frame)  # Often no copy.
+        if matrix.dtype != object:
+            return Column(as_array(name, matrix), headers=headers)
+    columns = [read_column(f"{name}'s column {header}", frame[header]) for header in names]
+    for header, column in zip(headers, columns, strict=True):
+        if column.labels is not None:
+            raise InvalidArgument(
+                f"{name}'s column {header} holds labels; give it a name of its own, and use "
+                "one_hot or an index"
+            )
+    return Column(np.stack([column.values for column in columns], axis=1), headers=headers)
+
+
+def _is_plain(column: Any) -> bool:
+    return isinstance(dtype := getattr(column, "dtype", None), np.dtype) and dtype.kind in "biuf"
+
+
+def _is_numeric(values: Any) -> bool:
+    return np.asarray(values).dtype.kind in "biuf"
+
+
+def _refuse_missing_labels(name: str, missing: Array) -> None:
+    if missing.any():
+        raise InvalidArgument(
+            f"{name} holds labels, but its element {missing.argmax()} is missing or is not text"
+        )

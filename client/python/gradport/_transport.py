@@ -1,0 +1,182 @@
+"""The service's calls over gRPC, as bytes. Nothing here is tried twice."""
+
+import contextlib
+import functools
+import queue
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any
+
+import grpc
+
+from gradport import _errors as errors
+from gradport._endpoint import Endpoint
+from gradport.v1 import array_pb2, service_pb2
+
+_SERVICE = "/gradport.v1.Gradport/"
+_RELEASE_SECONDS = 10
+_OPTIONS = (
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.enable_http_proxy", 0),
+    # A server that has come back is noticed soon, and a new connection tries it at once.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),
+)
+_ERRORS: dict[grpc.StatusCode, type[errors.Error]] = {
+    grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgument,
+    grpc.StatusCode.ALREADY_EXISTS: errors.InvalidArgument,
+    grpc.StatusCode.NOT_FOUND: errors.NotFound,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: errors.ResourceExhausted,
+    grpc.StatusCode.UNAUTHENTICATED: errors.Unauthenticated,
+    grpc.StatusCode.PERMISSION_DENIED: errors.Unauthenticated,
+}
+# A server that shuts down cancels its streams.
+_GONE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.DEADLINE_EXCEEDED)
+
+
+class _Stream:
+    """An EvaluateStream call, which one thread uses at a time."""
+
+    def __init__(self, method: Any, metadata: Any) -> None:
+        self.requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self.replies = method(iter(self.requests.get, None), metadata=metadata)
+
+    def close(self) -> None:
+        self.requests.put(None)
+        self.replies.cancel()
+
+
+class Transport:
+    """Thread-safe: each evaluation in progress has a stream to itself."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.closed = False
+        # Handles whose owners were collected. A finalizer may run inside gRPC, so it only adds one
+        # here, and the next call releases them.
+        self.garbage: list[str] = []
+        self._metadata = endpoint.metadata()
+        self._idle_streams: list[_Stream] = []
+
+    @functools.cached_property
+    def _channel(self) -> grpc.Channel:  # Lazy, since many a forked child never calls.
+        return self.endpoint.open(_OPTIONS)
+
+    def call(self, method: str, request: bytes, **options: Any) -> bytes:
+        self._prepare()
+        return self._unary(method, request, **options)
+
+    def evaluate(self, request: bytes) -> bytes:
+        self._prepare()
+        try:
+            stream = self._idle_streams.pop()
+        except IndexError:
+            method: Any = self._channel.stream_stream(_SERVICE + "EvaluateStream")
+            stream = _Stream(method, self._metadata)
+        try:
+            stream.requests.put(request)
+            reply: bytes = next(stream.replies)
+        except BaseException as error:
+            stream.close()  # After Ctrl-C too, or the next caller would get this reply.
+            if isinstance(error, grpc.RpcError):
+                raise self._translate(error) from None
+            if isinstance(error, StopIteration):
+                raise errors.Unavailable(f"{self.endpoint.address} ended the stream") from None
+            raise
+        self._idle_streams.append(stream)
+        return reply
+
+    def upload(self, chunks: Iterator[bytes]) -> bytes:
+        self._prepare()
+        raised: list[BaseException] = []
+
+        def guarded() -> Iterator[bytes]:
+            try:
+                yield from chunks
+            except Exception as error:  # On gRPC's thread, which would only log it.
+                raised.append(error)
+
+        method: Any = self._channel.stream_unary(_SERVICE + "Upload")
+        call = method.future(guarded(), metadata=self._metadata)
+        try:
+            reply: bytes = call.result()
+        except grpc.RpcError as error:
+            raise raised[0] if raised else self._translate(error) from None
+        finally:
+            call.cancel()
+        if raised:
+            self.garbage.append(array_pb2.Array.FromString(reply).handle)
+            raise raised[0]
+        return reply
+
+    def replies(self, method: str, request: bytes) -> Generator[bytes, None, None]:
+        """Closing the generator cancels the call."""
+        self._prepare()
+        start: Any = self._channel.unary_stream(_path(method))
+        call = start(request, metadata=self._metadata)
+        try:
+            yield from call
+        except grpc.RpcError as error:
+            raise self._translate(error) from None
+        finally:
+            call.cancel()
+
+    def close_idle_streams(self) -> None:
+        for stream in _drain(self._idle_streams):
+            stream.close()
+
+    def wait_for_server(self) -> None:
+        self.close_idle_streams()
+        seconds = self.endpoint.reconnect_seconds
+        self.call("GetInfo", b"", wait_for_ready=True, timeout=seconds)
+
+    def release(self, handles: Sequence[str]) -> None:
+        """A server that has forgotten the handles, or is gone, holds nothing to release."""
+        if self.closed or not handles:
+            return
+        request = service_pb2.ReleaseRequest(handles=handles).SerializeToString()
+        with contextlib.suppress(errors.NotFound, errors.Unavailable):
+            self._unary("Release", request, timeout=_RELEASE_SECONDS)
+
+    def close(self) -> None:
+        try:
+            self.release(list(_drain(self.garbage)))
+        finally:
+            self.closed = True
+            self.close_idle_streams()
+            if "_channel" in vars(self):
+                self._channel.close()
+
+    def _unary(self, method: str, request: bytes, **options: Any) -> bytes:
+        call: Any = self._channel.unary_unary(_path(method))
+        try:
+            reply: bytes = call(request, metadata=self._metadata, **options)
+        except grpc.RpcError as error:
+            raise self._translate(error) from None
+        return reply
+
+    def _prepare(self) -> None:
+        if self.closed:
+            raise errors.Unavailable("the connection is closed")
+        if self.garbage:
+            self.release(list(_drain(self.garbage)))
+
+    def _translate(self, error: grpc.RpcError) -> errors.Error:
+        if self.closed:
+            return errors.Unavailable("the connection is closed")
+        if error.code() in _GONE:
+            return errors.Unavailable(f"cannot reach {self.endpoint.address}: {error.details()}")
+        return _ERRORS.get(error.code(), errors.Error)(error.details())
+
+
+def _path(method: str) -> str:
+    return method if method.startswith("/") else _SERVICE + method
+
+
+def _drain(items: list[Any]) -> Iterator[Any]:
+    """Takes each item once, even while other threads add and take."""
+    while True:
+        try:
+            yield items.pop()
+        except IndexError:
+            return

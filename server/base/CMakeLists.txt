@@ -1,0 +1,2 @@
+gradport_library(server_base gradport_base protobuf::libprotobuf ${SODIUM} absl::time
+  spdlog::spdlog nlohmann_json::nlohmann_json)

@@ -1,0 +1,38 @@
+// Hashes of contents, and random names.
+#pragma once
+
+#include <google/protobuf/message_lite.h>
+
+#include <deque>
+#include <future>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace gradport {
+
+// A handle for content that arrives in pieces, whatever the cuts. One core hashes more slowly than
+// the wire delivers, so this is BLAKE2b over the digests of blocks that are hashed in parallel.
+class ContentHash {
+ public:
+  // Equal bytes with different descriptions get different handles.
+  explicit ContentHash(absl::string_view description);
+
+  void Append(absl::string_view bytes);
+  std::string Finish() &&;
+
+ private:
+  void CollectOldest();
+
+  std::string block_;
+  std::deque<std::future<std::string>> pending_;
+  std::string digests_;
+};
+
+// The same for equal messages.
+std::string HashOf(absl::string_view description, const google::protobuf::MessageLite& message);
+
+// A handle that nobody can guess.
+std::string RandomHandle();
+
+}  // namespace gradport

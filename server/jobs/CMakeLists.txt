@@ -1,0 +1,1 @@
+gradport_library(jobs gradport_server ${SQLITECPP} SQLite::SQLite3)

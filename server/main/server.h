@@ -1,0 +1,50 @@
+// The gRPC server.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/device/device.h"
+#include "server/access/options.h"
+#include "server/limits.h"
+
+namespace gradport {
+
+struct ServerOptions {
+  // HOST:PORT, where port 0 picks a free one, or unix:PATH.
+  std::string listen = "127.0.0.1:50051";
+  // Without each of these there is no such service.
+  std::string health_listen;
+  std::string metrics_listen;
+  std::string state_dir;
+
+  AccessOptions access;
+  Limits limits;
+  double client_timeout_seconds = 120;
+};
+
+class Server {
+ public:
+  // Serves from threads of its own. `device` outlives the server.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const Device& device,
+                                                       const ServerOptions& options);
+  ~Server();
+
+  // What clients connect to.
+  const std::string& address() const;
+
+  // Reads the tokens and certificates again.
+  absl::Status Reload();
+
+  // Refuses new calls, cancels those that outlast `grace`, and waits for their handlers.
+  void Stop(std::chrono::milliseconds grace);
+
+ private:
+  struct State;
+  explicit Server(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gradport
