@@ -14,8 +14,9 @@ option(GRADPORT_TESTS "Build the tests and benchmarks" ON)
 set(GRADPORT_SANITIZE "" CACHE STRING "What to give to clang's -fsanitize")
 if(GRADPORT_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
-  # Debian's abseil has GCC's symbols, which clang gives only in this mode.
-  add_compile_options(-fsanitize=${GRADPORT_SANITIZE} -fno-sanitize-recover=all -fclang-abi-compat=17)
+  # Debian's abseil has GCC's symbols, which clang gives only in the mode of version 17.
+  add_compile_options(-fsanitize=${GRADPORT_SANITIZE} -fno-sanitize-recover=all
+    -fclang-abi-compat=17 -Wno-deprecated-declarations)
   add_link_options(-fsanitize=${GRADPORT_SANITIZE})
 endif()
 

@@ -2,6 +2,7 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
 
 namespace gradport {
@@ -15,6 +16,10 @@ grpc::Status HealthService::Check(grpc::ServerContext* /*context*/, const Reques
 
 grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* request,
                                   grpc::ServerWriter<Response>* writer) {
+  constexpr int kMaxWatchers = 256;  // Each holds a thread, and needs no token.
+  const absl::Cleanup leave = [&] { --watchers_; };
+  if (++watchers_ > kMaxWatchers)
+    return {grpc::RESOURCE_EXHAUSTED, "too many watch health; use Check"};
   writer->Write(Answer(*request));
   while (!stopping_.WaitForNotificationWithTimeout(absl::Seconds(1))) {
     if (context->IsCancelled()) return grpc::Status::CANCELLED;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "absl/status/status.h"
@@ -25,6 +26,7 @@ class HealthService final : public grpc::health::v1::Health::Service {
   Response Answer(const Request& request) const;
 
   const absl::Notification& stopping_;
+  std::atomic<int> watchers_ = 0;
 };
 
 // Asks another server, at its --health-listen.

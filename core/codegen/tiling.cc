@@ -13,7 +13,6 @@ namespace {
 using Goal = Stage::Goal;
 
 constexpr int64_t kWarp = 32;
-constexpr int kLongFunction = 20;
 
 int64_t PowerOfTwoAbove(int64_t value) {
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(value));

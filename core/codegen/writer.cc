@@ -54,6 +54,20 @@ std::string IntegerLiteral(int64_t value, DType dtype) {
   return absl::StrCat(value, suffix);
 }
 
+bool IsLongFunction(Expr expr) {
+  return expr->kind == ExprKind::kMap && expr->op->cost >= kLongFunction && IsFloat(expr->dtype);
+}
+
+// Compilers inline every function, and take minutes over hundreds of copies.
+bool HasManyFunctions(const Plan& plan, const Kernel& kernel) {
+  constexpr int kMostInlined = 48;
+  const auto* rows = std::get_if<RowKernel>(&kernel.work);
+  if (rows == nullptr) return false;
+  std::vector<Expr> roots;
+  for (int number : rows->stages) roots.push_back(plan.stages[number].body);
+  return std::ranges::count_if(Subexpressions(roots), IsLongFunction) > kMostInlined;
+}
+
 }  // namespace
 
 std::string Lanes(DType dtype, absl::string_view pattern) {
@@ -65,7 +79,12 @@ std::string Lanes(DType dtype, absl::string_view pattern) {
 }
 
 KernelWriter::KernelWriter(Plan& plan, const Kernel& kernel, bool vector_rows, Hook hook)
-    : plan_(plan), kernel_(kernel), vector_rows_(vector_rows), hook_(std::move(hook)), scopes_(1) {}
+    : plan_(plan),
+      kernel_(kernel),
+      vector_rows_(vector_rows),
+      calls_out_(HasManyFunctions(plan, kernel)),
+      hook_(std::move(hook)),
+      scopes_(1) {}
 
 void KernelWriter::Open(absl::string_view header) {
   Line(header, header.empty() ? "{" : " {");
@@ -121,7 +140,12 @@ std::string KernelWriter::PrintAs(Expr expr, bool vector) {
 }
 
 std::string KernelWriter::Compute(Expr expr) {
-  if (expr->kind == ExprKind::kMap) return Operation(expr);
+  if (expr->kind == ExprKind::kMap) {
+    std::vector<std::string> operands;
+    for (Expr operand : expr->operands) operands.push_back(PrintAs(operand, IsVector(expr)));
+    if (!calls_out_ || !IsLongFunction(expr)) return Operation(expr, std::move(operands));
+    return absl::StrCat(FunctionFor(expr), "(", absl::StrJoin(operands, ", "), ")");
+  }
   if (expr->kind == ExprKind::kLoad) {
     const std::string address = Print(Address(expr->number, expr->operands));
     return absl::StrCat(Pointer(expr->number), "[", address, "]");
@@ -154,13 +178,26 @@ std::string KernelWriter::Number(Expr expr) {
                    IsFloat(expr->dtype) ? absl::StrCat("as_double(", bits, ")") : bits);
 }
 
-std::string KernelWriter::Operation(Expr expr) {
+std::string KernelWriter::FunctionFor(Expr expr) {
+  const bool vector = IsVector(expr);
+  std::vector<std::string> operands, parameters;
+  for (Expr operand : expr->operands) {
+    operands.push_back(absl::StrCat("x", operands.size()));
+    parameters.push_back(absl::StrCat(TypeName(operand->dtype, vector), " ", operands.back()));
+  }
+  const std::string type = TypeName(expr->dtype, vector);
+  std::string name = absl::StrCat(expr->op->name, "_of_", type);
+  launch_.functions.insert(absl::StrCat("\n__attribute__((noinline))\n", type, " ", name, "(",
+                                        absl::StrJoin(parameters, ", "), ") { return ",
+                                        Operation(expr, operands), "; }\n"));
+  return name;
+}
+
+std::string KernelWriter::Operation(Expr expr, std::vector<std::string> operands) const {
   const ScalarOp& op = *expr->op;
   const bool vector = IsVector(expr);
   const DType given = expr->operands.back()->dtype;
   const std::string result_type = TypeName(expr->dtype, vector);
-  std::vector<std::string> operands;
-  for (Expr operand : expr->operands) operands.push_back(PrintAs(operand, vector));
 
   if (op.name == "cast") {
     if (expr->dtype == DType::kBool) return AsBool(absl::StrCat(operands[0], " != 0"), vector);
@@ -224,10 +261,14 @@ std::string KernelWriter::Pointer(int buffer) {
     launch_.resident.push_back(buffer);
   } else {
     const bool written = absl::c_linear_search(kernel_.writes, buffer);
-    absl::StrAppendFormat(
-        &pointers_, "  global %1$s%2$s* %3$s = (global %1$s%2$s*)(%4$s + %5$s);\n",
-        written ? "" : "const ", StoredTypeName(plan_.buffers[buffer].type.dtype), entry->second,
-        written ? "out" : "in", ParameterName({.offset_of = buffer}));
+    const std::string type = absl::StrCat("global ", written ? "" : "const ",
+                                          StoredTypeName(plan_.buffers[buffer].type.dtype), "*");
+    const std::string pointer = absl::StrCat("(", type, ")(", written ? "out + " : "in + ",
+                                             ParameterName({.offset_of = buffer}), ")");
+    // Hundreds of pointers that all live from the start take long to fit into registers.
+    if (launch_.parameters.size() > kMaxDirectParameters)
+      return entry->second = "(" + pointer + ")";
+    absl::StrAppend(&pointers_, "  ", type, " ", entry->second, " = ", pointer, ";\n");
   }
   return entry->second;
 }

@@ -77,12 +77,15 @@ class KernelWriter {
  private:
   std::string Compute(Expr expr);
   std::string Number(Expr expr);
-  std::string Operation(Expr expr);
+  std::string Operation(Expr expr, std::vector<std::string> operands) const;
+  // The name of a function that does the operation.
+  std::string FunctionFor(Expr expr);
   std::string ParameterName(Parameter parameter);
 
   Plan& plan_;
   const Kernel& kernel_;
   const bool vector_rows_;
+  const bool calls_out_;  // Long functions are not inlined.
   const Hook hook_;
   Launch launch_;
   std::string pointers_, body_;

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/array.h"
+#include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "core/device/budget.h"
 #include "core/device/program_cache.h"
@@ -64,6 +65,7 @@ struct Device::Hardware {
   const cl::Context context;
   const std::function<void()> on_loss;
   Budget budget;
+  Compiler compiler;
   Turns turns;
   cl::CommandQueue zeroing_queue;
   cl::Buffer probe;  // Made first, so that a full device can still be told from a lost one.
@@ -74,7 +76,7 @@ struct Device::State {
   State(std::shared_ptr<Hardware> shared, Limit memory, std::function<bool()> evict)
       : hardware(std::move(shared)),
         account{memory, [this] { return pool.DropOne(); }, std::move(evict)},
-        programs(hardware->context, hardware->device, kMaxPrograms) {
+        programs(hardware->compiler, kMaxPrograms) {
     hardware->budget.Open(account);
   }
   ~State() { hardware->budget.Close(account); }
@@ -96,7 +98,8 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(const DeviceOptions& option
   GP_RETURN_IF_ERROR(ClStatus(code, "clCreateContext"));
   const Limit memory = {std::min(options.memory.most, info.memory_bytes), options.memory.flag};
   std::shared_ptr<Hardware> hardware(
-      new Hardware{info, device, context, options.on_loss, Budget(memory)});
+      new Hardware{info, device, context, options.on_loss, Budget(memory),
+                   Compiler(context, device, options.shared && info.nvidia_capability > 0)});
   hardware->zeroing_queue = cl::CommandQueue(context, device, 0, &code);
   GP_RETURN_IF_ERROR(ClStatus(code, "clCreateCommandQueue"));
   GP_ASSIGN_OR_RETURN(hardware->probe, hardware->CreateZeroed(kProbeBytes));
@@ -179,6 +182,7 @@ absl::StatusOr<cl::Program> Device::Build(const std::string& source, bool optimi
 }
 
 absl::StatusOr<Turns::Turn> Device::TakeTurn(Turns::Width width) {
+  InterruptScope::StandAside();
   return state_->hardware->turns.Take(this, width);
 }
 int Device::calls_waiting() const { return state_->hardware->turns.waiting(); }

@@ -20,7 +20,8 @@ struct DeviceOptions {
   // "gpu", "cpu" or an index. Empty takes a GPU if there is one, and otherwise the CPU.
   std::string selector;
   Limit memory = {.flag = "--memory"};  // Of all shares. At most the device's own.
-  std::function<void()> on_loss;        // Called once, by the thread that notices.
+  bool shared = false;  // Worth some memory, so that one caller's build stops no other's kernels.
+  std::function<void()> on_loss;  // Called once, by the thread that notices.
 };
 
 // Of one share.

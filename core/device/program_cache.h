@@ -10,16 +10,17 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "core/device/compiler.h"
 
 namespace gradport {
 
 // Keeps the `capacity` programs used last. Thread-safe: callers with the same source share one
-// build, and callers with different sources do not wait for each other.
+// build, and those whose program is there wait for none.
 class ProgramCache {
  public:
-  ProgramCache(cl::Context context, cl::Device device, int capacity);
+  ProgramCache(Compiler& compiler, int capacity) : compiler_(compiler), capacity_(capacity) {}
 
-  // The error of a failed build holds the compiler's log. Failures are not remembered.
+  // Failures are not remembered.
   absl::StatusOr<cl::Program> Build(const std::string& source, bool optimize = true);
 
   int64_t programs_built() const { return programs_built_; }
@@ -33,10 +34,8 @@ class ProgramCache {
   };
 
   std::shared_ptr<Entry> FindOrAdd(const std::string& source);
-  absl::StatusOr<cl::Program> Compile(const std::string& source, bool optimize) const;
 
-  const cl::Context context_;
-  const cl::Device device_;
+  Compiler& compiler_;
   const int capacity_;
   std::atomic<int64_t> programs_built_ = 0;
   std::atomic<int64_t> programs_found_ = 0;

@@ -9,7 +9,6 @@
 namespace gradport {
 
 absl::StatusOr<Turns::Turn> Turns::Take(const void* owner, Width width) {
-  InterruptScope::StandAside();
   GP_RETURN_IF_ERROR(InterruptScope::Check());
   std::unique_lock lock(mutex_);
   if (lines_.empty() && free_ >= width) {

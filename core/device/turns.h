@@ -10,7 +10,7 @@
 
 namespace gradport {
 
-// Decides whose kernels run next. Owners go round, so one with many calls waiting delays another's
+// Decides whose work goes next. Owners go round, so one with many calls waiting delays another's
 // call by one turn only. An owner's own calls go in order. Thread-safe.
 class Turns {
  public:

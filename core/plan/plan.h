@@ -18,6 +18,9 @@
 
 namespace gradport {
 
+// The ScalarOp::cost from which an operation is a function of many instructions, such as exp.
+inline constexpr int kLongFunction = 20;
+
 // The facts about a device that shape a plan.
 struct Target {
   bool gpu = false;           // Decides layouts.

@@ -14,7 +14,6 @@ namespace {
 
 // Below this, building one more program takes longer than thousands of calls save.
 constexpr int64_t kMinElements = 1 << 15;
-constexpr int kCostlyFunction = 20;
 
 struct Origin {
   int64_t elements = 0;  // Of the largest array that it is made from.
@@ -35,7 +34,7 @@ std::vector<Value> WorthPrecomputing(absl::Span<const Value> results) {
     if (!node->fixed) continue;
     Origin origin{.elements = IsStored(node) ? node.elements() : 0,
                   .costly = node->kind == Kind::kMap && node.elements() >= kMinElements &&
-                            node->as<const ScalarOp*>()->cost >= kCostlyFunction};
+                            node->as<const ScalarOp*>()->cost >= kLongFunction};
     for (Value operand : node->operands) {
       origin.elements = std::max(origin.elements, origins.at(operand).elements);
       origin.costly |= origins.at(operand).costly && IsElementwise(node);

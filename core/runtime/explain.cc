@@ -46,7 +46,7 @@ Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& p
                           .notes = prepared.notes,
                           .arena_bytes = arena_bytes,
                           .repeatable = program.repeatable,
-                          .source = program.source};
+                          .source = program.Source()};
   explanation.notes.insert(explanation.notes.end(), plan.notes.begin(), plan.notes.end());
   for (size_t k = 0; k < plan.kernels.size(); ++k) {
     const Kernel& kernel = plan.kernels[k];

@@ -23,14 +23,14 @@ Kernels::Kernels(const Program& program, const DeviceInfo& device)
 absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Build(Device& device, const Program& program,
                                                         bool guarded) {
   std::unique_ptr<Kernels> kernels(new Kernels(program, device.info()));
-  if (program.launches.empty()) return kernels;
-  GP_ASSIGN_OR_RETURN(
-      const cl::Program built,
-      device.Build(guarded ? Guarded(program.source) : program.source, program.optimize));
+  std::vector<cl::Program> parts(program.parts.size());
+  for (size_t k = 0; k < parts.size(); ++k) {
+    GP_ASSIGN_OR_RETURN(parts[k], device.Build(program.SourceOf(k, guarded), program.optimize));
+  }
   for (const Launch& launch : program.launches) {
     cl_int code = CL_SUCCESS;
-    Entry entry{cl::Kernel(built, launch.name.c_str(), &code), launch.groups, launch.group_size,
-                launch.resident};
+    Entry entry{cl::Kernel(parts[launch.part], launch.name.c_str(), &code), launch.groups,
+                launch.group_size, launch.resident};
     GP_RETURN_IF_ERROR(ClStatus(code, "clCreateKernel"));
     cl_uint argument = 1 + kArenaArguments + launch.resident.size();
     const size_t direct = std::min(launch.parameters.size(), kMaxDirectParameters);

@@ -77,6 +77,7 @@ absl::Status Access::LoadTokens() {
   GP_ASSIGN_OR_RETURN(const std::string text, Read(options_.token_file, "--token-file"));
   absl::StatusOr<Tokens> tokens = Tokens::Parse(text);
   if (!tokens.ok()) return At(tokens.status(), options_.token_file);
+  if (tokens->empty()) Log(Level::kWarn, "the token file is empty, so every call is refused");
   const std::lock_guard lock(mutex_);
   tokens_ = *std::move(tokens);
   return absl::OkStatus();

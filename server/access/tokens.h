@@ -15,6 +15,7 @@ class Tokens {
   // Lines of TENANT TOKEN, and comments after #. An error gives the line, and quotes nothing.
   static absl::StatusOr<Tokens> Parse(absl::string_view text);
 
+  bool empty() const { return tenants_.empty(); }
   std::optional<std::string> TenantOf(absl::string_view token) const;
 
  private:

@@ -112,6 +112,7 @@ absl::Status Serve(Flags flags) {
     GP_RETURN_IF_ERROR(KeepProgramsIn(programs));
   }
   std::atomic<bool> lost = false;
+  flags.device.shared = !flags.is_private;
   flags.device.on_loss = [&] {
     lost = true;
     kill(getpid(), SIGTERM);

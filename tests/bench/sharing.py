@@ -155,7 +155,9 @@ def refusals(gp: gradport.Connection) -> None:
     ]:
         start = time.perf_counter()
         try:
-            evaluating(gp, text)()
+            evaluate = evaluating(gp, text)
+            start = time.perf_counter()  # Of the call that is refused.
+            evaluate()
         except gradport.ResourceExhausted as error:
             print(f"refused in {time.perf_counter() - start:.2f} s: {error}", flush=True)
         else:

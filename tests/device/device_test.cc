@@ -130,7 +130,9 @@ TEST(Device, QuotesTheBuildLog) {
 
 TEST(ProgramCache, ForgetsTheProgramUsedLongestAgo) {
   const auto device = Open();
-  ProgramCache cache(device->context(), device->context().getInfo<CL_CONTEXT_DEVICES>()[0], 2);
+  Compiler compiler(device->context(), device->context().getInfo<CL_CONTEXT_DEVICES>()[0],
+                    /*aside=*/true);
+  ProgramCache cache(compiler, 2);
   std::vector<int64_t> built;
   for (const std::string name : {"a", "b", "a", "c", "a", "b"}) {
     ASSERT_TRUE(cache.Build("kernel void " + name + "() {}").ok());

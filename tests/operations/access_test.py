@@ -161,6 +161,17 @@ def test_a_bad_token_file_is_named_and_not_quoted(tmp_path, text, phrase):
     assert "secret-of" not in message
 
 
+def test_an_empty_token_file_gets_a_warning_and_clients_still_close(lab):
+    lab.start()
+    model = lab.connect("ann").compile(TEXT, {"x": X})
+    lab.token_file.write_text("# Nobody.")
+    lab.reload()
+    assert lab.events("the token file is empty, so every call is refused")
+    with pytest.raises(gradport.Unauthenticated):
+        model.value([1.0])
+    model.release()
+
+
 def test_unsafe_or_contradictory_flags_are_refused(tmp_path):
     (cert, key), (_, other_key) = certificate(tmp_path, "a"), certificate(tmp_path, "b")
     tls = ["--tls-cert", cert, "--tls-key", key]

@@ -137,6 +137,20 @@ def test_calls_that_wait_for_the_device_leave_when_their_callers_do(lab):
         check(each.result())
 
 
+def test_a_long_call_lets_others_by_and_stops_when_its_caller_leaves(lab):
+    lab.start()
+    ann, bob = lab.wire("ann"), lab.wire("bob")
+    model = compile_model(bob)
+    check(bob("Evaluate", **call(model)))
+    text = "param b; target += sin(b * arange(1000000000000))"  # Seconds on any GPU.
+    endless = begin(ann, ann("Compile", text=text).handle)
+    eventually(lambda: ann("GetInfo").usage.programs_built)
+    for _ in range(3):
+        check(bob("Evaluate", **call(model)))
+    assert endless.cancel()
+    eventually(lambda: lab.metric("gradport_calls_total", tenant="ann", code="CANCELLED") == 1)
+
+
 def test_a_slow_compile_blocks_no_other_call(lab):
     lab.start(faulty=True)
     ann, bob = lab.wire("ann"), lab.wire("bob")
@@ -166,6 +180,32 @@ def test_damaged_programs_are_built_again(lab):
             os.truncate(file, file.stat().st_size // 2)
         assert serve()
     assert not serve()
+
+
+@pytest.mark.slow
+def test_whatever_the_driver_has_cached_may_be_damaged(lab):
+    def garble(content):
+        middle = len(content) // 2
+        return content[:middle] + bytes(~byte & 255 for byte in content[middle:])
+
+    for damage in garble, lambda content: content[: len(content) // 2], None:
+        lab.start("--state-dir", lab.folder / "state")
+        ann = lab.wire("ann")
+        check(ann("Evaluate", **call(compile_model(ann))))
+        lab.stop()
+        files = [path for path in lab.folder.glob("state/programs/*/*/**/*") if path.is_file()]
+        assert files
+        for file in files if damage else []:
+            file.write_bytes(damage(file.read_bytes()))
+
+
+def test_watchers_of_health_are_bounded(lab):
+    lab.start()
+    watch = lab.wire().channel.unary_stream("/grpc.health.v1.Health/Watch")
+    watchers = [watch(b"") for _ in range(256)]
+    assert {next(watcher) for watcher in watchers} == {SERVING}
+    with refused("RESOURCE_EXHAUSTED"):
+        next(watch(b""))
 
 
 def test_a_taken_address_of_any_kind_is_an_error(lab):

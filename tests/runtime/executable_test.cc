@@ -108,6 +108,14 @@ TEST_P(SlowBudgets, ALongChainAndItsGradient) {
   ExpectAgreement(p.WithGradient(Total(x)), p, Options());
 }
 
+TEST_P(SlowBudgets, ManyFunctionsAreCalledAndNotCopied) {
+  Value x = p.Data("X", {100});
+  const Value a = p.Param("a", {});
+  for (int k = 0; k < 40; ++k) x = Softplus(x * a) + Apply("tanh", x);
+  const std::string source = ExpectAgreement(p.WithGradient(Total(x)), p, Options()).source;
+  EXPECT_THAT(source, testing::ContainsRegex("= tanh_of_double8?\\("));
+}
+
 TEST_P(SlowBudgets, MoreArraysThanAKernelHasArguments) {
   Value sum = p.Data("X", {50});
   for (int k = 0; k < 150; ++k)

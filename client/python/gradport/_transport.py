@@ -131,11 +131,11 @@ class Transport:
         self.call("GetInfo", b"", wait_for_ready=True, timeout=seconds)
 
     def release(self, handles: Sequence[str]) -> None:
-        """A server that has forgotten the handles, or is gone, holds nothing to release."""
+        """Nothing is left to do if the server has forgotten the handles or the token, or is gone."""
         if self.closed or not handles:
             return
         request = service_pb2.ReleaseRequest(handles=handles).SerializeToString()
-        with contextlib.suppress(errors.NotFound, errors.Unavailable):
+        with contextlib.suppress(errors.NotFound, errors.Unauthenticated, errors.Unavailable):
             self._unary("Release", request, timeout=_RELEASE_SECONDS)
 
     def close(self) -> None:

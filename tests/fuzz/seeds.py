@@ -1,0 +1,48 @@
+"""Writes what the fuzzers start from in the given folder: sample inputs, and lists of words."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+
+MODELS = [
+    "sum(softplus(X @ b))",
+    "sum(cholesky(S @ S.T)[1:, ::-1] * b[None, :], axis=0, keepdims=True)",
+    "data x, g; param m[levels(g)], s <lower=0>; x ~ normal(m[factor(g)], s); output r = x - m[g]",
+    "def f(u, v) = where((u > 0) & ~M, u ** 2, v // 3); sum(cumsum(f(x, g)))",
+    "param p[3] <simplex>, L[2, 2] <cholesky_corr>; target += log(p) + L[0, ...][1]",
+    "sum(abs(C * conj(C))) + max(E) + sum(T.T @ T.T.T) * [1, 2e3, -inf][0]  # é",
+]
+FILES = {
+    "table": 'x,y,z\n1,a,2.5\n-3e2,"b",NA\n',
+    "semicolons": "\ufeffx;y\r\n1,5;a\r\n2;b\r\n",
+    "arrays": '{"x": [[1, 2.5], ["inf", null]], "y": [{"re": 1, "im": 2}], "age": [true]}',
+    "fit": '{"converged": true, "estimate": {"beta": [1.0]}, "labels": {"y": ["a"]}, '
+    '"columns": {"X": ["x"]}, "fitted": {"param beta": [1]}}',
+    "tokens": "ann 0123456789abcdef # note\n",
+}
+
+
+def main(folder: Path) -> None:
+    for name in "files", "graph", "parser":
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}.dict").write_text('"\\x0a"\n')
+    for model in Path("examples").glob("*.gp"):
+        shutil.copy(model, folder / "parser")
+    for number, text in enumerate(MODELS):
+        (folder / f"parser/{number}").write_text(text)
+    for name, text in FILES.items():
+        (folder / "files" / name).write_text(text)
+    for dtype in "<f8", ">i2", "?", "<c8", "<f2", "<u8":
+        np.save(folder / "files" / dtype[-2:], np.ones((2, 3), dtype, order="F"))
+
+    manual = "".join(Path(f"docs/{name}.md").read_text() for name in ("functions", "language"))
+    words = set(re.findall(r"`(\w+[(=]?)", manual, re.ASCII)) | {"(x)", "(X)", "(S)", ", axis="}
+    (folder / "parser.dict").write_text("\n".join(map(json.dumps, sorted(words))))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

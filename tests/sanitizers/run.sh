@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs the server's tests with the programs of the build folder $1. A report from any process fails
+# it, even from one whose end no test looks at.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+
+export GRADPORT_BIN=$PWD/$1/bin
+reports=$PWD/$1/reports
+rm -rf "$reports" && mkdir "$reports"
+common=log_path=$reports/report:external_symbolizer_path=/usr/bin/llvm-symbolizer-22
+export ASAN_OPTIONS=$common UBSAN_OPTIONS=$common:print_stacktrace=1
+export LSAN_OPTIONS=suppressions=$PWD/tests/sanitizers/leaks.txt:print_suppressions=0
+export TSAN_OPTIONS=$common:suppressions=$PWD/tests/sanitizers/races.txt
+
+status=0
+"$GRADPORT_BIN/server_test" --gtest_brief=1 || status=$?
+# The soak measures resident memory, which the sanitizers' own records swamp.
+.venv/bin/pytest --quiet -m 'not slow and not soak' -k 'not soak' "${@:2}" \
+  tests/server tests/operations tests/jobs || status=$?
+if [[ -n $(ls "$reports") ]]; then
+  grep -h SUMMARY "$reports"/* | sort | uniq -c
+  echo "the reports are in $reports" >&2
+  exit 1
+fi
+exit $status
