@@ -4,6 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/language/analysis.h"
+#include "core/language/grouping.h"
 #include "core/language/parser.h"
 #include "server/axes.h"
 #include "server/base/hash.h"

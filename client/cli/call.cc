@@ -126,6 +126,10 @@ absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
     const auto found = files.arrays.find(name);
     if (found == files.arrays.end()) continue;
     const bool fixed = IsFixed(name, role, found->second, options);
+    if (fixed && role == Role::kFree && options.wrt.empty() && found->second.shape().empty()) {
+      Warn(absl::StrCat(Quoted(name), " has no decimal point, so it is held fixed; --wrt says what",
+                        " to differentiate by"));
+    }
     (fixed ? call.definition.data : call.request.inputs).insert(*found);
   }
   return call;

@@ -52,23 +52,6 @@ std::vector<bool> NeededNodes(const FlatGraph& source, std::vector<bool> needed,
   return needed;
 }
 
-bool FollowsNewRows(const FlatGraph& source, int node) {
-  const auto is_groups = [&](int k) { return source.nodes[k].op == "groups"; };
-  return is_groups(node) || std::ranges::any_of(OperandsOf(source.nodes[node]), is_groups);
-}
-
-std::set<std::string> OnlyGroups(const FlatGraph& source) {
-  std::set<std::string> grouping, other;
-  for (const FlatNode& node : source.nodes) {
-    for (const int operand : OperandsOf(node)) {
-      if (RoleOf(source.nodes[operand]))
-        (node.op == "groups" ? grouping : other).insert(source.nodes[operand].name);
-    }
-  }
-  std::erase_if(grouping, [&](const std::string& name) { return other.contains(name); });
-  return grouping;
-}
-
 bool TargetUses(const FlatGraph& source, const std::string& data) {
   std::vector<bool> uses;
   for (const FlatNode& node : source.nodes) {

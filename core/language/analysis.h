@@ -16,12 +16,6 @@ namespace gradport {
 std::vector<bool> NeededNodes(const FlatGraph& source, std::vector<bool> needed,
                               absl::FunctionRef<bool(int)> is_fitted);
 
-// Whether the node is groups(id), or takes it. What such a node learns from data is not kept.
-bool FollowsNewRows(const FlatGraph& source, int node);
-
-// The data that is used in groups(id) alone.
-std::set<std::string> OnlyGroups(const FlatGraph& source);
-
 bool TargetUses(const FlatGraph& source, const std::string& data);
 
 // The parameters, and the names that `outputs` need once sizes are as fitted.

@@ -6,6 +6,7 @@
 #include "core/graph/error.h"
 #include "core/language/analysis.h"
 #include "core/language/data_context.h"
+#include "core/language/grouping.h"
 #include "core/language/messages.h"
 #include "core/language/variables.h"
 #include "core/library/arrays.h"
@@ -37,6 +38,7 @@ class ModelBuilder {
   ModelBuilder(const FlatGraph& flat, const BuildOptions& options)
       : flat_(flat),
         options_(options),
+        follows_new_rows_(FollowNewRows(flat)),
         model_{.graph = std::make_unique<Graph>(options.default_float, options.max_nodes),
                .facts = options.facts},
         context_(*model_.graph, options.evaluate, model_.facts),
@@ -84,7 +86,7 @@ class ModelBuilder {
 
   // Runs `work` on behalf of a node, which then answers for its errors, checks and graph nodes.
   void At(int node, absl::FunctionRef<void()> work) {
-    context_.Enter(node, !FollowsNewRows(flat_, node));
+    context_.Enter(node, !follows_new_rows_[node]);
     model_.graph->set_place(PlaceOf(flat_, node));
     AtNode(flat_, node, [&] {
       work();
@@ -182,6 +184,7 @@ class ModelBuilder {
 
   const FlatGraph& flat_;
   const BuildOptions& options_;
+  const std::vector<bool> follows_new_rows_;
   BuiltModel model_;
   DataContext context_;
   Variables variables_;

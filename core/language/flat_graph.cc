@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/strip.h"
 #include "core/graph/error.h"
+#include "core/language/grouping.h"
 #include "core/language/messages.h"
 #include "core/library/constraints.h"
 #include "core/library/function.h"
@@ -51,6 +52,7 @@ class Validator {
   void Run() {
     const int size = static_cast<int>(graph_.nodes.size());
     for (int i = 0; i < size; ++i) AtNode(graph_, i, [&] { CheckNode(graph_.nodes[i], i); });
+    CheckGroups(graph_);
 
     const auto check_root = [&](int node, absl::string_view what) {
       if (node < 0 || node >= size)
@@ -91,20 +93,9 @@ class Validator {
     if (!role && node.op != "sample" && !node.name.empty()) Refuse("it takes no name");
     if (role.value_or(Role::kUndeclared) == Role::kUndeclared && !node.constraint.empty())
       Refuse("only a declaration takes a constraint");
-    CheckGroups(node);
     list_depths_.push_back(0);
     if (role) return CheckDeclaration(node, *role);
     CheckOperation(node);
-  }
-
-  // New rows would meet the wrong parameters.
-  void CheckGroups(const FlatNode& node) const {
-    const auto has = [&](absl::string_view op) {
-      return std::ranges::any_of(OperandsOf(node), [&](int k) { return graph_.nodes[k].op == op; });
-    };
-    if ((node.op == "levels" || node.op == "one_hot" || (node.op == "index" && has("param"))) &&
-        has("groups"))
-      Refuse("the codes of groups(id) change with the rows; for parameters, write factor(id)");
   }
 
   void CheckDeclaration(const FlatNode& node, Role role) {

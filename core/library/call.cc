@@ -112,10 +112,16 @@ int64_t Call::Integer(absl::string_view name, std::optional<int64_t> otherwise) 
 
 Shape Call::Integers(absl::string_view name) const {
   const Meaning& list = *Find(name);
-  if (list.form != Meaning::Form::kList) return {Integer(name)};
-  if (list.items.size() > kMaxRank) Refuse("an array has at most ", kMaxRank, " axes");
+  const bool is_vector = list.form == Meaning::Form::kArray && Array(name).rank() == 1 &&
+                         list.array.dtype() <= DType::kInt64;
+  if (!is_vector && list.form != Meaning::Form::kList) return {Integer(name)};
+  const int64_t count = is_vector ? list.array.elements() : std::ssize(list.items);
+  if (count > kMaxRank) Refuse("an array has at most ", kMaxRank, " axes");
   Shape integers;
-  for (const Meaning* item : list.items) integers.push_back(context_.ToInteger(*item, name));
+  for (int64_t i = 0; i < count; ++i) {
+    integers.push_back(is_vector ? context_.Contents(list.array, name).IntegerAt(i)
+                                 : context_.ToInteger(*list.items[i], name));
+  }
   return integers;
 }
 

@@ -61,7 +61,7 @@ class Call {
   // The items of a list.
   std::vector<Value> Arrays(absl::string_view name) const;
   int64_t Integer(absl::string_view name, std::optional<int64_t> otherwise = {}) const;
-  // A list of integers, or one.
+  // A list or vector of integers, or one.
   Shape Integers(absl::string_view name) const;
   // Integers that make a valid shape.
   Shape Sizes(absl::string_view name) const;

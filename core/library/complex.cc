@@ -115,15 +115,15 @@ using Rule = Complex (*)(const ComplexCall&);
 using C = const ComplexCall&;
 
 constexpr std::pair<absl::string_view, Rule> kRules[] = {
-    {"negative stop_gradient sum mean cumsum segment_sum reshape ravel transpose broadcast_to flip "
-     "zeros_like tril triu diag diagonal trace",
+    {"negative stop_gradient sum mean cumsum segment_sum segment_mean reshape ravel transpose "
+     "broadcast_to flip zeros_like tril triu diag diagonal trace",
      Linear<0, 1>},
     {"add subtract", Linear<0, 2>},
     {"full", Linear<1, 1>},
     {"where", Linear<1, 2>},
-    {"stack concatenate", Joined},
+    {"stack column_stack concatenate", Joined},
     {"multiply matmul dot outer", Product},
-    {"real len cols size", OfRealPart},
+    {"real len cols size shape", OfRealPart},
     {"complex", FromParts},
     {"norm", ComplexNorm},
     {"equal", Equals},

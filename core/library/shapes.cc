@@ -36,10 +36,12 @@ Value Arange(const Call& call) {
 Value Linspace(const Call& call) {
   const int64_t count = call.Integer("num", 50);
   RequireValid({count});
-  Graph& graph = call.graph();
-  const Value share = Iota(graph, {count}, 0) / Extent(graph, std::max<int64_t>(count - 1, 1));
-  if (call[0].rank() + call[1].rank() > 0) Refuse("start and stop must be scalars");
-  return call[0] * (1.0 - share) + call[1] * share;
+  const Value start = call[0], stop = call[1];
+  if (start.rank() + stop.rank() > 0) Refuse("start and stop must be scalars");
+  const Value index = Iota(call.graph(), {count}, 0);
+  const Value last = Extent(call.graph(), std::max<int64_t>(count - 1, 1));
+  // In this order, whole steps give whole numbers.
+  return Where(Equal(index, last), stop, start + index * ((stop - start) / last));
 }
 
 Value Sizes(Value x) {

@@ -66,6 +66,13 @@ def test_floats_are_differentiated_unless_wrt_says_otherwise(report, cli):
     )
 
 
+def test_a_whole_number_is_held_fixed_with_a_warning(report, cli):
+    square = ["eval", "-e", "a * x * x", "--inputs", "a=2.0", "--inputs", "x=3"]
+    assert report(*square)["gradient"] == {"a": 9}
+    assert "held fixed" in cli(*square).stderr
+    assert cli(*square, "--wrt", "a").stderr == ""
+
+
 def test_float32(report):
     assert report("eval", "-e", "x", "--dtype", "float32", x=0.1)["value"] == float(np.float32(0.1))
 

@@ -32,6 +32,12 @@ TEST_F(Arrays, AreMadeAsInNumPy) {
       {"linspace(-1, 1, 5)", "[-1., -0.5, 0, 0.5, 1]"},
       {"linspace(x[0], 0, 1)", "[10.]"},
       {"len(linspace(0, 1))", "50"},
+      {"linspace(0, 50, 51) == arange(51)", "arange(51) >= 0"},
+      {"linspace(0.1, 1, 4)[-1] == 1", "1 == 1"},
+      {"reshape(arange(6), shape(A))", "[[0, 1, 2], [3, 4, 5]]"},
+      {"imag(column_stack([complex(0, x), x]))[1]", "[20., 0]"},
+      {"imag(segment_mean(complex(0, x), g))", "[20., 40, 20]"},
+      {"shape(complex(A, A))", "[2, 3]"},
       {"shape(T)", "[2, 3, 4]"},
       {"zeros(shape(A)[0])", "[0., 0]"},
       {"column_stack([x[:2], A])", "[[10., 1, 2, 3], [20, 4, 5, 6]]"},
@@ -46,7 +52,7 @@ TEST_F(Arrays, AreMadeAsInNumPy) {
 
 TEST_F(Arrays, GroupsFollowNewRowsAndFactorsDoNot) {
   for (const std::string function : {"groups", "factor"}) {
-    const std::string text = "segment_sum(x, " + function + "(id))";
+    const std::string text = "o = [3, 1, 0, 2]; segment_sum(x[o], " + function + "(id)[o])";
     options_.facts = {};
     Data("id", {4}, {7, 9, 7, 9});
     options_.facts.of_model = Built(text).facts.of_model;
@@ -57,6 +63,8 @@ TEST_F(Arrays, GroupsFollowNewRowsAndFactorsDoNot) {
     EXPECT_EQ(Error(text).empty(), function == "groups");
   }
   ExpectErrors({{"levels(groups(id))", "write factor(id)"},
+                {"one_hot(groups(id)[1:])", "write factor(id)"},
+                {"data id; param z[3], s; output m = (s * z)[groups(id)]", "write factor(id)"},
                 {"data id; param a[3]; a[groups(id)] ~ normal(0, 1)", "write factor(id)"}});
 }
 
