@@ -1,10 +1,12 @@
 // Lets whoever asked for this thread's work stop it or hold it back, however deep it is.
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <mutex>
 #include <utility>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
 namespace gradport {
 
@@ -33,5 +35,18 @@ class InterruptScope {
   const std::function<void()> stand_aside_;
   const InterruptScope* const outer_;
 };
+
+// How long a waiting thread goes without asking whether its work is still wanted.
+inline constexpr std::chrono::milliseconds kPatience(20);
+
+// For a mutex that another call may hold through a build.
+inline absl::StatusOr<std::unique_lock<std::timed_mutex>> LockUnlessInterrupted(
+    std::timed_mutex& mutex) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  while (!lock.try_lock_for(kPatience)) {
+    if (absl::Status interrupt = InterruptScope::Check(); !interrupt.ok()) return interrupt;
+  }
+  return lock;
+}
 
 }  // namespace gradport

@@ -30,8 +30,9 @@ struct Launch {
   size_t part = 0;                  // Of Program::parts.
   int64_t groups = 1;
   int64_t group_size = 1;
-  int64_t round = 1;  // Fewer groups than this would leave part of the device idle.
-  double work = 0;    // See work.h.
+  int64_t round = 1;    // Fewer groups than this would leave part of the device idle.
+  bool narrow = false;  // It has fewer groups than the device has compute units.
+  double work = 0;      // See work.h.
   std::vector<int> resident;
   std::vector<Parameter> parameters;
 };

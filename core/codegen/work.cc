@@ -63,7 +63,6 @@ double RowsInShortChunk(const Plan& plan, const RowKernel& work) {
 }
 
 int64_t RoundsOf(const Plan& plan, const RowKernel& work) {
-  constexpr int64_t kMaxPartials = 1 << 25;
   int64_t partials = 1;
   for (int number : work.stages) {
     const Stage& stage = plan.stages[number];

@@ -329,6 +329,7 @@ Launch KernelWriter::Finish(int64_t groups, int64_t group_size, absl::string_vie
   launch_.groups = groups;
   launch_.group_size = group_size;
   launch_.round = plan_.target.round(group_size);
+  launch_.narrow = groups < plan_.target.compute_units;
   launch_.work = WorkOf(plan_, kernel_);
   return std::move(launch_);
 }

@@ -15,7 +15,7 @@ Compiler::Compiler(cl::Context context, cl::Device device, bool aside)
 absl::StatusOr<cl::Program> Compiler::Build(const void* owner, const std::string& source,
                                             bool optimize) {
   GP_ASSIGN_OR_RETURN(const Turns::Turn turn, turns_.Take(owner, Turns::kAlone));
-  if (aside_() != nullptr) GP_RETURN_IF_ERROR(BuildIn(aside_, source, optimize).status());
+  if (aside_() != nullptr) BuildIn(aside_, source, optimize).IgnoreError();  // It only saves time.
   return BuildIn(context_, source, optimize);
 }
 

@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/array.h"
-#include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "core/device/budget.h"
 #include "core/device/program_cache.h"
@@ -182,7 +181,6 @@ absl::StatusOr<cl::Program> Device::Build(const std::string& source, bool optimi
 }
 
 absl::StatusOr<Turns::Turn> Device::TakeTurn(Turns::Width width) {
-  InterruptScope::StandAside();
   return state_->hardware->turns.Take(this, width);
 }
 int Device::calls_waiting() const { return state_->hardware->turns.waiting(); }

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/interrupt.h"
 #include "core/base/status.h"
 
 namespace gradport {
 
 absl::StatusOr<cl::Program> ProgramCache::Build(const std::string& source, bool optimize) {
   const std::shared_ptr<Entry> entry = FindOrAdd(source);
-  const std::lock_guard lock(entry->building);
+  GP_ASSIGN_OR_RETURN(const auto lock, LockUnlessInterrupted(entry->building));
   if (entry->program() == nullptr) {
     GP_ASSIGN_OR_RETURN(entry->program, compiler_.Build(this, source, optimize));
     ++programs_built_;

@@ -28,9 +28,9 @@ class ProgramCache {
 
  private:
   struct Entry {
-    int64_t last_use = 0;  // Guarded by the cache's mutex.
-    std::mutex building;   // Guards `program`.
-    cl::Program program;   // Null until a build succeeds.
+    int64_t last_use = 0;       // Guarded by the cache's mutex.
+    std::timed_mutex building;  // Guards `program`.
+    cl::Program program;        // Null until a build succeeds.
   };
 
   std::shared_ptr<Entry> FindOrAdd(const std::string& source);

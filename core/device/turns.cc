@@ -1,7 +1,6 @@
 #include "core/device/turns.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "core/base/interrupt.h"
 #include "core/base/status.h"
@@ -20,11 +19,13 @@ absl::StatusOr<Turns::Turn> Turns::Take(const void* owner, Width width) {
 }
 
 absl::Status Turns::Wait(const void* owner, Width width, std::unique_lock<std::mutex>& lock) {
-  constexpr std::chrono::milliseconds kPatience(20);
   Waiter self{width};
   auto line = std::ranges::find(lines_, owner, &Line::owner);
-  if (line == lines_.end()) line = lines_.insert(lines_.end(), {owner});
-  line->waiters.push_back(&self);
+  if (line == lines_.end()) {
+    line = lines_.insert(lines_.end(), {owner, {&self}});
+  } else {
+    line->waiters.push_back(&self);
+  }
 
   while (!self.woken.wait_for(lock, kPatience, [&] { return self.chosen; })) {
     lock.unlock();

@@ -112,7 +112,7 @@ FunctionGroup GroupFunctions() {
   return {
       "Groups",
       {
-          {"levels", "g", 
+          {"levels", "g",
            "The number of codes in the data g: the largest, plus 1. A code of 10,000 or more that "
            "is also 100 times the rows is refused, as an ID.",
            [](const Call& call) { return Extent(call.graph(), Levels(call, "g")); }},

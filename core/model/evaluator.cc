@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "core/model/complex_arrays.h"
 
@@ -108,7 +109,7 @@ absl::StatusOr<Explanation> Evaluator::Explain() const {
 
 absl::Status Evaluator::Compile(Stage& stage) const {
   if (stage.ready.load(std::memory_order_acquire)) return absl::OkStatus();
-  const std::lock_guard lock(compiling_);
+  GP_ASSIGN_OR_RETURN(const auto lock, LockUnlessInterrupted(compiling_));
   if (stage.executable) return absl::OkStatus();
   GP_ASSIGN_OR_RETURN(stage.executable, data_->Compile({arguments_, stage.results}));
   stage.ready.store(true, std::memory_order_release);

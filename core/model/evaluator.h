@@ -65,7 +65,7 @@ class Evaluator {
   int broken_ = -1;
   int target_ = -1;
 
-  mutable std::mutex compiling_;  // Compiling adds to the graph.
+  mutable std::timed_mutex compiling_;  // Compiling adds to the graph.
   mutable Stage main_;
   mutable Stage diagnosis_;
 };

@@ -36,6 +36,9 @@ struct Target {
   }
 };
 
+// The most partial results that a kernel may store only for the sake of shorter work-groups.
+inline constexpr int64_t kMaxPartials = 1 << 25;
+
 struct Buffer {
   enum class Role : uint8_t { kData, kLiteral, kArgument, kResult, kTemporary };
 

@@ -41,11 +41,15 @@ std::optional<ProductForm> AsLargeProduct(Value node) {
 
 int64_t SplitsOf(const ProductForm& form, const Target& target) {
   constexpr int64_t kShortestSplit = 256;
+  constexpr int64_t kLongestSplit = 16'384;  // A round of groups then fits in a slice of time.
   constexpr int64_t kGroupsPerUnit = 4;
   const int64_t tile = ProductTile(target);
   const int64_t tiles = form.batch * CeilDiv(form.m, tile) * CeilDiv(form.n, tile);
-  return std::max<int64_t>(
-      1, std::min(target.compute_units * kGroupsPerUnit / tiles, form.k / kShortestSplit));
+  const int64_t to_occupy =
+      std::min(target.compute_units * kGroupsPerUnit / tiles, form.k / kShortestSplit);
+  const int64_t to_shorten =
+      std::min(CeilDiv(form.k, kLongestSplit), kMaxPartials / (form.batch * form.m * form.n));
+  return std::max<int64_t>({1, to_occupy, to_shorten});
 }
 
 }  // namespace gradport

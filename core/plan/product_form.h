@@ -23,6 +23,7 @@ std::optional<ProductForm> AsLargeProduct(Value node);
 inline int64_t ProductTile(const Target& target) { return target.gpu_schedule ? 64 : 32; }
 
 // Too few tiles to occupy the device share the inner axis, in parts that meet as partial results.
+// So do tiles that would take long.
 int64_t SplitsOf(const ProductForm& form, const Target& target);
 
 }  // namespace gradport

@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "core/codegen/program.h"
 #include "core/graph/error.h"
@@ -79,8 +80,9 @@ struct Executable::State {
   std::vector<Slot> arguments, results;
   std::vector<DeviceArrayPtr> fixed;  // By buffer; null for those that are not data or literals.
 
-  std::mutex build_mutex;
-  std::array<std::unique_ptr<Kernels>, 2> kernels;  // Plain and guarded.
+  // Plain and guarded.
+  std::array<std::timed_mutex, 2> building;
+  std::array<std::unique_ptr<Kernels>, 2> kernels;
   // A model that has met a NaN probably will again, so for a while it skips the plain run.
   std::atomic<int> guarded_runs_left = 0;
 
@@ -114,7 +116,7 @@ struct Executable::State {
   }
 
   absl::StatusOr<Kernels*> KernelsFor(bool guarded) {
-    const std::lock_guard lock(build_mutex);
+    GP_ASSIGN_OR_RETURN(const auto lock, LockUnlessInterrupted(building[guarded]));
     std::unique_ptr<Kernels>& built = kernels[guarded];
     if (built == nullptr) {
       GP_ASSIGN_OR_RETURN(built, Kernels::Build(device, program, guarded));
@@ -147,20 +149,20 @@ struct Executable::State {
     return absl::OkStatus();
   }
 
-  absl::Status Execute(bool guarded, const Workspace& workspace,
+  absl::Status Execute(Kernels& built, const Workspace& workspace,
                        absl::Span<const DeviceBuffer* const> buffers, RunTimes* times) {
     using Clock = std::chrono::steady_clock;
-    GP_ASSIGN_OR_RETURN(Kernels* const built, KernelsFor(guarded));
     std::vector<Kernels::Started> started;
     for (Slicer::Slice slice; !slice.last;) {
-      slice = built->slicer().From(slice.end);
-      const bool brief = slice.seconds < Slicer::kSeconds / 5;
+      slice = built.slicer().From(slice.end);
+      if (slice.begin != Slicer::Position()) InterruptScope::StandAside();
+      const bool leaves_room = slice.wide_seconds < Slicer::kSeconds / 5;
       GP_ASSIGN_OR_RETURN(const Turns::Turn turn,
-                          device.TakeTurn(brief ? Turns::kShared : Turns::kAlone));
+                          device.TakeTurn(leaves_room ? Turns::kShared : Turns::kAlone));
       const Clock::time_point began = Clock::now();
       GP_RETURN_IF_ERROR(
-          RunSlice(*built, slice, workspace, buffers, times != nullptr ? &started : nullptr));
-      built->slicer().Took(slice, std::chrono::duration<double>(Clock::now() - began).count());
+          RunSlice(built, slice, workspace, buffers, times != nullptr ? &started : nullptr));
+      built.slicer().Took(slice, std::chrono::duration<double>(Clock::now() - began).count());
     }
     return times != nullptr ? ReadTimes(started, *times) : absl::OkStatus();
   }
@@ -223,6 +225,14 @@ absl::StatusOr<std::vector<Result>> Executable::Run(absl::Span<const Argument> a
                                                     RunTimes* times) const {
   constexpr int kGuardedRunsAfterNan = 64;
   State& state = *state_;
+  bool guarded = state.guarded_runs_left > 0;
+  if (guarded) --state.guarded_runs_left;
+  guarded |= std::ranges::any_of(state.results, &Slot::resident);  // The host cannot see a NaN.
+  guarded &= state.program.has_chains;
+
+  // The long waits come first, so that they hold no arena.
+  GP_ASSIGN_OR_RETURN(Kernels * kernels, state.KernelsFor(guarded));
+  InterruptScope::StandAside();
   GP_ASSIGN_OR_RETURN(const auto workspace,
                       state.device.Borrow(state.arena.bytes, state.arena.results_end));
   std::vector<const DeviceBuffer*> buffers;
@@ -232,21 +242,18 @@ absl::StatusOr<std::vector<Result>> Executable::Run(absl::Span<const Argument> a
   GP_RETURN_IF_ERROR(state.Stage(arguments, workspace->staging, buffers));
 
   std::vector<Result> results(state.results.size());
-  bool guarded = state.guarded_runs_left > 0;
-  if (guarded) --state.guarded_runs_left;
   for (size_t k = 0; k < results.size(); ++k) {
     if (!state.results[k].resident) continue;
     GP_ASSIGN_OR_RETURN(const DeviceArrayPtr array,
                         AllocateArray(state.device, state.results[k].type));
     buffers[state.results[k].buffer] = array->memory.get();
     results[k] = array;
-    guarded = true;  // The host cannot see a NaN there.
   }
-  guarded &= state.program.has_chains;
-  GP_RETURN_IF_ERROR(state.Execute(guarded, *workspace, buffers, times));
+  GP_RETURN_IF_ERROR(state.Execute(*kernels, *workspace, buffers, times));
   if (!guarded && state.program.has_chains && state.ResultsHaveNan(workspace->staging)) {
     state.guarded_runs_left = kGuardedRunsAfterNan;
-    GP_RETURN_IF_ERROR(state.Execute(true, *workspace, buffers, times));
+    GP_ASSIGN_OR_RETURN(kernels, state.KernelsFor(true));
+    GP_RETURN_IF_ERROR(state.Execute(*kernels, *workspace, buffers, times));
   }
 
   for (size_t k = 0; k < results.size(); ++k) {

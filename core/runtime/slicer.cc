@@ -8,7 +8,8 @@ Slicer::Slicer(absl::Span<const Launch> launches, double work_per_second) {
   constexpr double kToStart = 5e-6;
   for (const Launch& launch : launches) {
     const double seconds = kToStart + launch.work / work_per_second;
-    entries_.push_back({launch.groups, launch.round, seconds / static_cast<double>(launch.groups)});
+    entries_.push_back(
+        {launch.groups, launch.round, launch.narrow, seconds / static_cast<double>(launch.groups)});
   }
 }
 
@@ -16,7 +17,7 @@ Slicer::Slice Slicer::From(Position begin) const {
   const std::lock_guard lock(mutex_);
   Slice slice{begin, begin};
   while (slice.end.launch < entries_.size()) {
-    const auto [groups, round, seconds_per_group] = entries_[slice.end.launch];
+    const auto [groups, round, narrow, seconds_per_group] = entries_[slice.end.launch];
     const double room = std::max(0.0, kSeconds - slice.seconds) / seconds_per_group;
     int64_t taken = groups - slice.end.group;
     if (room < static_cast<double>(taken)) {
@@ -24,6 +25,7 @@ Slicer::Slice Slicer::From(Position begin) const {
       taken = std::min(taken, round * std::max<int64_t>(rounds, slice.end == begin));
     }
     slice.seconds += static_cast<double>(taken) * seconds_per_group;
+    if (!narrow) slice.wide_seconds += static_cast<double>(taken) * seconds_per_group;
     slice.end.group += taken;
     if (slice.end.group < groups) return slice;
     slice.end = {slice.end.launch + 1};

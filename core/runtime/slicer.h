@@ -25,7 +25,8 @@ class Slicer {
   };
   struct Slice {
     Position begin, end;
-    double seconds = 0;  // Expected.
+    double seconds = 0;       // Expected.
+    double wide_seconds = 0;  // Of those, in launches that are not narrow.
     bool last = false;
 
     // How many of a launch's `groups` it has, from `at` on.
@@ -45,6 +46,7 @@ class Slicer {
  private:
   struct Entry {
     int64_t groups, round;
+    bool narrow;
     double seconds_per_group;
   };
 

@@ -128,8 +128,10 @@ std::optional<Record> Runner::Claim() {
   return std::nullopt;
 }
 
-absl::Status Runner::Run(v1::Job job, const Tenant& tenant) {
-  const Clock::time_point began = Clock::now();
+absl::Status Runner::Run(v1::Job job, const Tenant& tenant) try {
+  const Clock::time_point began = turn_began_ = Clock::now();
+  const InterruptScope scope([&] { return abandoned_ ? absl::CancelledError() : absl::OkStatus(); },
+                             [&] { StandAside(); });
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work,
                       Work::Create(folder_.RequestOf(job.id()), folder_.arrays(), tenant));
   std::map<std::string, File> files;
@@ -139,9 +141,7 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) {
   // Loading the job again takes at most a tenth of its time.
   const Clock::time_point share_ends =
       began + std::max<Clock::duration>(10 * (Clock::now() - began), 2s);
-  Clock::time_point next_record = turn_began_ = Clock::now();
-  const InterruptScope scope([&] { return abandoned_ ? absl::CancelledError() : absl::OkStatus(); },
-                             [&] { StandAside(); });
+  Clock::time_point next_record = Clock::now();
   while (!HasEnded(job)) {
     if (const int64_t count = std::min(job.chunk_size(), job.items() - job.finished_items())) {
       GP_ASSIGN_OR_RETURN(const Chunk chunk, work->Run(job.first_item() + job.finished_items(),
@@ -169,6 +169,8 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) {
     if (now > share_ends && AnotherTenantWaits()) return absl::CancelledError();
   }
   return absl::OkStatus();
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("the server is out of host memory");
 }
 
 bool Runner::AnotherTenantWaits() {
@@ -177,7 +179,7 @@ bool Runner::AnotherTenantWaits() {
 }
 
 void Runner::StandAside() {
-  // Callers that never pause still leave the job a twentieth of the time.
+  // Callers that never pause still leave the job a twentieth of a caller's share.
   const Clock::time_point now = Clock::now();
   const Clock::time_point limit = now + std::min<Clock::duration>(19 * (now - turn_began_), 10s);
   while (callers_.busy() && !abandoned_ && Clock::now() < limit) std::this_thread::sleep_for(1ms);

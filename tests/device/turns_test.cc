@@ -49,6 +49,17 @@ TEST(Turns, AnInterruptedCallLeavesTheLineAndLosesNoTurn) {
   EXPECT_TRUE(turns.Take(nullptr, Turns::kShared).ok());
 }
 
+TEST(Turns, AnInterruptedCallStopsWaitingForALock) {
+  std::timed_mutex mutex;
+  const InterruptScope scope([] { return absl::CancelledError(); });
+  const auto held = LockUnlessInterrupted(mutex);
+  EXPECT_TRUE(held.ok());
+  std::jthread([&] {
+    const InterruptScope other([] { return absl::CancelledError(); });
+    EXPECT_TRUE(absl::IsCancelled(LockUnlessInterrupted(mutex).status()));
+  }).join();
+}
+
 TEST(Turns, ANewcomerGoesBeforeTheOwnerThatHasTheDevice) {
   Turns turns;
   const std::string owners = "ab";

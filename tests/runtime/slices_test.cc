@@ -33,6 +33,13 @@ TEST(Slicer, JoinsShortLaunchesAndCutsLongOnesBetweenRounds) {
                                    Position{3}));
 }
 
+TEST(Slicer, NarrowLaunchesDoNotCountAsFillingTheDevice) {
+  const Launch narrow = {.narrow = true, .work = 0.005}, wide = {.groups = 10, .work = 0.001};
+  const Slicer::Slice slice = Slicer({narrow, wide}, 1).From({});
+  EXPECT_NEAR(slice.seconds, 0.006, 1e-4);
+  EXPECT_NEAR(slice.wide_seconds, 0.001, 1e-4);
+}
+
 TEST(Slicer, LearnsTheRateFromAGuessThatIsFarOff) {
   constexpr double kSecondsPerGroup = 1.1e-4;
   for (const double guess : {0.05, 100.0}) {
@@ -67,7 +74,7 @@ class Slices : public BothSchedules {
   }
 
   // Counts the slices, and calls off the one with the number `stop`.
-  absl::StatusOr<HostArray> Run(int stop = 0) {
+  absl::StatusOr<HostArray> Run(int stop = -1) {
     slices = 0;
     const InterruptScope scope(
         [&] { return slices == stop ? absl::CancelledError() : absl::OkStatus(); },
@@ -120,6 +127,17 @@ TEST_P(SlowSlices, AProductKeepsEveryTile) {
   const double sum = terms * (terms - 1) / 2, squares = sum * (2 * terms - 1) / 3;
   Compile(Total(Equal(product, (i - j) * sum + squares - i * j * terms)));
   EXPECT_EQ(Run().value().IntegerAt(0), m * n);
+  ExpectCutsWithinAKernel();
+}
+
+TEST_P(SlowSlices, AProductOfFewTilesIsCutAlongItsInnerAxis) {
+  const int64_t n = 70, k = Scaled(TestDevice().info().gpu ? 200'000 : 400'000) + 1;
+  const auto terms = static_cast<double>(k);
+  const Value product = Dot(Count({n, k}, 0) + Count({n, k}, 1), Count({k, n}, 1) + 1.0);
+  const Value i = Count({n, n}, 0), j = Count({n, n}, 1);
+  const Value expected = (i * terms + terms * (terms - 1) / 2) * (j + 1.0);
+  Compile(Total(Abs(product / expected - 1.0)));
+  EXPECT_LT(Run().value().DoubleAt(0), 1e-9);
   ExpectCutsWithinAKernel();
 }
 
