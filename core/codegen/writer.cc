@@ -64,6 +64,7 @@ bool HasManyFunctions(const Plan& plan, const Kernel& kernel) {
   const auto* rows = std::get_if<RowKernel>(&kernel.work);
   if (rows == nullptr) return false;
   std::vector<Expr> roots;
+  roots.reserve(rows->stages.size());
   for (int number : rows->stages) roots.push_back(plan.stages[number].body);
   return std::ranges::count_if(Subexpressions(roots), IsLongFunction) > kMostInlined;
 }

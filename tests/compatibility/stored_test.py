@@ -1,7 +1,7 @@
 """What version 0.1.0 has stored opens whole. The folder of that name is never written again.
 
-state/   A server's state folder. The tenant `default` has a finished job of points, a finished one of
-         folds, and one that the server was killed in. The tenant `ann` has one job.
+state/   A server's state folder. The tenant `default` has a finished job of points, a finished one
+         of folds, and one that the server was killed in. The tenant `ann` has one job.
 run/     A batch of two shards, the first of them finished.
 fit.json The result of a fit whose table has labels.
 """

@@ -1,4 +1,4 @@
-"""A new user follows the README on a bare Debian 12. image_test.py stands for its Docker command."""
+"""A new user follows the README on a bare Debian 12. Its Docker command is image_test.py's."""
 
 import os
 import re

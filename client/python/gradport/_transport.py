@@ -131,7 +131,7 @@ class Transport:
         self.call("GetInfo", b"", wait_for_ready=True, timeout=seconds)
 
     def release(self, handles: Sequence[str]) -> None:
-        """Nothing is left to do if the server has forgotten the handles or the token, or is gone."""
+        """Nothing is left to do if the server is gone, or has forgotten the handles or token."""
         if self.closed or not handles:
             return
         request = service_pb2.ReleaseRequest(handles=handles).SerializeToString()
