@@ -11,8 +11,8 @@ absl::Status ClStatus(cl_int code, absl::string_view call) {
   if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
     return absl::ResourceExhaustedError(absl::StrCat(failure, ": out of device memory"));
   }
-  if (code == CL_OUT_OF_HOST_MEMORY) {
-    return absl::ResourceExhaustedError(absl::StrCat(failure, ": out of host memory"));
+  if (code == CL_OUT_OF_HOST_MEMORY) {  // NVIDIA also gives this for a full device.
+    return absl::ResourceExhaustedError(absl::StrCat(failure, ": out of host or device memory"));
   }
   return absl::InternalError(failure);
 }

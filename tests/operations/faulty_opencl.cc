@@ -5,10 +5,12 @@
 //   lost    Kernels fail to start, and from then on all else fails too.
 //   slow    Builds wait until the file changes.
 //   hold    So do kernels.
+// The kernel of uploads is spared, since a server on a GPU runs it before it listens.
 
 #include <CL/cl.h>
 #include <dlfcn.h>
 
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <fstream>
@@ -27,6 +29,12 @@ bool FaultIs(const char* name) {
 
 void WaitWhile(const char* fault) {
   while (FaultIs(fault)) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+}
+
+bool IsOfUploads(cl_kernel kernel) {
+  std::array<char, 64> name{};
+  clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
+  return std::string(name.data()) == "repack";
 }
 
 }  // namespace
@@ -52,9 +60,11 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t* offset, const size_t* global, const size_t* local,
                               cl_uint waits, const cl_event* wait_for, cl_event* event) {
-  WaitWhile("hold");
-  if (FaultIs("lost")) lost = true;
-  if (lost || FaultIs("launch")) return CL_OUT_OF_RESOURCES;
+  if (!IsOfUploads(kernel)) {
+    WaitWhile("hold");
+    if (FaultIs("lost")) lost = true;
+    if (lost || FaultIs("launch")) return CL_OUT_OF_RESOURCES;
+  }
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits,
                                       wait_for, event);
 }
