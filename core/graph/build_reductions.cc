@@ -127,6 +127,9 @@ Value Gather(Value table, absl::Span<const Value> indices) {
 
 Value ScatterAdd(Value updates, absl::Span<const Value> indices, const Shape& shape) {
   auto operands = BroadcastIndices(indices, shape);
+  if (GatheredShape(operands, shape).empty()) {  // Kernels scatter rows, so there must be one.
+    for (Value& index : operands) index = Reshape(index, {1});
+  }
   if (!IsFloat(updates.dtype())) updates = Cast(updates, DType::kInt64);
   updates = BroadcastTo(updates, GatheredShape(operands, shape));
   if (IsUniform(updates, 0) || updates.elements() == 0 || absl::c_linear_search(shape, 0)) {

@@ -40,6 +40,14 @@ ArrayType TypeFor(const std::string& name) {
       return {DType::kComplex128, {3}};
     case 'M':
       return {DType::kBool, {kRows}};
+    case 'k':
+      return {DType::kInt64, {}};
+    case 'o':
+      return {DType::kFloat64, {1, 1}};
+    case 'L':
+      return {DType::kFloat64, {300, 300}};
+    case 'l':
+      return {DType::kFloat64, {300}};
     default:
       return {DType::kInt32, {kRows}};
   }

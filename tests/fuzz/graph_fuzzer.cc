@@ -42,7 +42,9 @@ class GraphMaker {
     if (Seldom()) return bytes_.ConsumeRandomLengthString();
     return words[UpTo(static_cast<int>(words.size()) - 1)];
   }
-  std::string Name() { return OneOf({"X", "S", "T", "a", "b", "x", "E", "C", "M", "g"}); }
+  std::string Name() {
+    return OneOf({"X", "S", "T", "a", "b", "x", "E", "C", "M", "k", "o", "L", "l", "g"});
+  }
 
   // Mostly to a recent node, as in a real model.
   int Reference() {

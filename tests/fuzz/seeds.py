@@ -1,9 +1,11 @@
 """Writes what the fuzzers start from in the given folder: sample inputs, and lists of words."""
 
 import json
+import random
 import re
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -26,20 +28,42 @@ FILES = {
 }
 
 
+# exercise.cc gives each name a type by its first letter.
+NAMES = "XSTabxECMkoLlg"
+ARGUMENTS = [*NAMES, *(f"{name}_" for name in NAMES), "0", "1", "-1", "3", "0.5", "[1, 0]", "[]"]
+USES = ["sum({})", "{}", "sum(({})[k])", "sum(where(M[0], {}, 0))", "max(exp({}) * a)"]
+
+
+def calls(manual: str, each: int) -> Iterator[str]:
+    """Every function on arguments of any kind, which mutation would take long to find."""
+    chance = random.Random(1)
+    for function, parameters in re.findall(r"^\| `(\w+)\((.*?)\)`", manual, re.MULTILINE):
+        for _ in range(each):
+            arguments, by_name = [], False
+            for parameter in parameters.split(", "):
+                by_name |= parameter.endswith("?") or parameter == "*"
+                if parameter != "*" and (not parameter.endswith("?") or chance.random() < 0.4):
+                    name = f"{parameter.rstrip('?')}=" if by_name else ""
+                    arguments.append(name + chance.choice(ARGUMENTS))
+            text = chance.choice(USES).format(f"{function}({', '.join(arguments)})")
+            data = sorted(set(re.findall(r"\b\w_\b", text)))
+            yield "".join(f"data {name}; " for name in data) + text
+
+
 def main(folder: Path) -> None:
     for name in "files", "graph", "parser":
         (folder / name).mkdir(parents=True, exist_ok=True)
         (folder / f"{name}.dict").write_text('"\\x0a"\n')
     for model in Path("examples").glob("*.gp"):
         shutil.copy(model, folder / "parser")
-    for number, text in enumerate(MODELS):
+    manual = "".join(Path(f"docs/{name}.md").read_text() for name in ("functions", "language"))
+    for number, text in enumerate([*MODELS, *calls(manual, 20)]):
         (folder / f"parser/{number}").write_text(text)
     for name, text in FILES.items():
         (folder / "files" / name).write_text(text)
     for dtype in "<f8", ">i2", "?", "<c8", "<f2", "<u8":
         np.save(folder / "files" / dtype[-2:], np.ones((2, 3), dtype, order="F"))
 
-    manual = "".join(Path(f"docs/{name}.md").read_text() for name in ("functions", "language"))
     words = set(re.findall(r"`(\w+[(=]?)", manual, re.ASCII)) | {"(x)", "(X)", "(S)", ", axis="}
     (folder / "parser.dict").write_text("\n".join(map(json.dumps, sorted(words))))
 

@@ -62,6 +62,11 @@ TEST_P(SlowScatter, IndicesOutOfRangeStayInBounds) {
   ExpectEveryStrategy({ScatterAdd(Gather(p.Param("v", {5}), {wild}), {wild}, {5})});
 }
 
+TEST_P(Scatter, AScalarIndex) {
+  const Value index = Reshape(p.Codes("k", 1, 5), {});
+  ExpectAgreement(p.WithGradient(Exp(Gather(p.Param("v", {5}), {index}))), p, Options());
+}
+
 TEST_P(Scatter, TheChoiceFollowsTheTargetAndTheIndices) {
   const bool gpu = GetParam() == Schedule::kGpu;
   EXPECT_THAT(Chosen(5, true), HasSubstr("private copies"));
