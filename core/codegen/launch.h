@@ -9,13 +9,13 @@
 namespace gradport {
 
 // A number that a kernel takes at run time, so that its source does not depend on it.
-struct Parameter {
+struct KernelParameter {
   int64_t bits = 0;
   int offset_of = -1;  // When not negative: this buffer's place in the arena instead.
 
   int identity = 0;  // Keeps apart those that are equal only by chance.
 
-  bool operator==(const Parameter&) const = default;
+  bool operator==(const KernelParameter&) const = default;
 };
 
 // Further parameters go in a buffer, because OpenCL promises only 1,024 bytes of arguments.
@@ -34,7 +34,7 @@ struct Launch {
   bool narrow = false;  // It has fewer groups than the device has compute units.
   double work = 0;      // See work.h.
   std::vector<int> resident;
-  std::vector<Parameter> parameters;
+  std::vector<KernelParameter> parameters;
 };
 
 }  // namespace gradport

@@ -247,7 +247,7 @@ std::string KernelWriter::Identity(ReduceOp op, DType dtype, bool vector) {
   return PrintAs(plan_.exprs.Number(IdentityOf(op, dtype), dtype), vector);
 }
 
-std::string KernelWriter::ParameterName(Parameter parameter) {
+std::string KernelWriter::ParameterName(KernelParameter parameter) {
   const size_t number = absl::c_find(launch_.parameters, parameter) - launch_.parameters.begin();
   if (number == launch_.parameters.size()) launch_.parameters.push_back(parameter);
   return number < kMaxDirectParameters ? absl::StrCat("p", number)

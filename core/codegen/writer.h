@@ -80,7 +80,7 @@ class KernelWriter {
   std::string Operation(Expr expr, std::vector<std::string> operands) const;
   // The name of a function that does the operation.
   std::string FunctionFor(Expr expr);
-  std::string ParameterName(Parameter parameter);
+  std::string ParameterName(KernelParameter parameter);
 
   Plan& plan_;
   const Kernel& kernel_;

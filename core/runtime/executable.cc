@@ -108,7 +108,7 @@ struct Executable::State {
       }
     }
     for (Launch& launch : program.launches) {
-      for (Parameter& parameter : launch.parameters) {
+      for (KernelParameter& parameter : launch.parameters) {
         if (parameter.offset_of >= 0) parameter.bits = plan.buffers[parameter.offset_of].offset;
       }
     }

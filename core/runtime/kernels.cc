@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Build(Device& device, const Pr
       HostArray more = HostArray::Zeros(
           {DType::kInt64, {static_cast<int64_t>(launch.parameters.size() - direct)}});
       std::ranges::transform(absl::MakeConstSpan(launch.parameters).subspan(direct),
-                             more.mutable_elements<int64_t>().begin(), &Parameter::bits);
+                             more.mutable_elements<int64_t>().begin(), &KernelParameter::bits);
       GP_ASSIGN_OR_RETURN(const DeviceArrayPtr uploaded, Upload(device, more.view()));
       entry.more_parameters = uploaded->memory;
       GP_RETURN_IF_ERROR(

@@ -20,7 +20,7 @@ class Kernels {
     cl::Event event;
   };
 
-  // Every Parameter of the launches has its bits.
+  // Every KernelParameter of the launches has its bits.
   static absl::StatusOr<std::unique_ptr<Kernels>> Build(Device& device, const Program& program,
                                                         bool guarded);
 
