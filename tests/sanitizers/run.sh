@@ -14,8 +14,9 @@ export TSAN_OPTIONS=$common:suppressions=$PWD/tests/sanitizers/races.txt
 
 status=0
 "$GRADPORT_BIN/server_test" --gtest_brief=1 || status=$?
-# The soak measures resident memory, which the sanitizers' own records swamp.
-.venv/bin/pytest --quiet -m 'not slow and not soak' -k 'not soak' "${@:2}" \
+# The short soak measures resident memory, which ASan's record of freed blocks swamps.
+[[ $1 == *asan ]] && tests='not soak' || tests=''
+.venv/bin/pytest --quiet -m 'not slow and not soak' -k "$tests" "${@:2}" \
   tests/server tests/operations tests/jobs || status=$?
 if [[ -n $(ls "$reports") ]]; then
   grep -h SUMMARY "$reports"/* | sort | uniq -c

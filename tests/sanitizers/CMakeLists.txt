@@ -1,0 +1,6 @@
+add_library(grpc_ordering OBJECT grpc_ordering.cc)
+target_link_libraries(grpc_ordering PRIVATE gradport_options gRPC::grpc)
+if(GRADPORT_SANITIZE STREQUAL thread)
+  target_link_libraries(gradport-server PRIVATE grpc_ordering)
+  target_link_libraries(gradport PRIVATE grpc_ordering)
+endif()
