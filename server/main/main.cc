@@ -32,6 +32,8 @@ void KeepFreedMemory() {
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   // Whole heaps of other threads' arenas are unmapped unless this much may stay at their top.
   mallopt(M_TOP_PAD, 64 << 20);
+  // Each arena then keeps the most that it ever held, and by default there are eight to a core.
+  mallopt(M_ARENA_MAX, 4);
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
