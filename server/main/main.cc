@@ -129,6 +129,7 @@ absl::Status Serve(Flags flags) {
   if (flags.remove_socket_folder) RemoveSocketFolder(server->address());
   const double grace = signal == 0 ? 0 : lost ? 1 : flags.drain_seconds;
   // Cancelling a call does not stop its kernel or its compile. This does.
+  if (lost) std::signal(SIGALRM, [](int) { _exit(1); });
   alarm(static_cast<unsigned>(std::ceil(grace)) + 2);
   server->Stop(absl::ToChronoMilliseconds(absl::Seconds(grace)));
   if (!programs.empty()) SealPrograms(programs);

@@ -63,6 +63,20 @@ def test_a_lost_device_turns_health_and_ends_the_server(lab):
     assert lab.events("the device is lost")
 
 
+def test_a_lost_device_gives_the_same_status_while_a_build_hangs(lab):
+    lab.start(faulty=True)
+    ann, bob = lab.wire("ann"), lab.wire("bob")
+    built, new = compile_model(ann), compile_model(bob)
+    check(ann("Evaluate", **call(built)))
+    lab.fault("hung")
+    stuck = begin(bob, new)
+    eventually(lambda: lab.metric("gradport_calls_in_progress") == 1)
+    with refused("UNAVAILABLE", "lost its device"):
+        ann("Evaluate", **call(built))
+    assert lab.process.wait(timeout=120) == 1
+    assert stuck.exception()
+
+
 def test_a_job_outlives_a_lost_device_but_not_three(lab):
     def start(fault):
         lab.fault(fault)

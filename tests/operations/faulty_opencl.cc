@@ -5,6 +5,7 @@
 //   lost    Kernels fail to start, and from then on all else fails too.
 //   slow    Builds wait until the file changes.
 //   hold    So do kernels.
+//   hung    Both `lost` and `slow`.
 // The kernel of uploads is spared, since a server on a GPU runs it before it listens.
 
 #include <CL/cl.h>
@@ -53,6 +54,7 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void* pa
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
                       const char* options, void (*notify)(cl_program, void*), void* user_data) {
   WaitWhile("slow");
+  WaitWhile("hung");
   if (FaultIs("build")) return CL_BUILD_PROGRAM_FAILURE;
   return REAL(clBuildProgram)(program, count, devices, options, notify, user_data);
 }
@@ -62,7 +64,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               cl_uint waits, const cl_event* wait_for, cl_event* event) {
   if (!IsOfUploads(kernel)) {
     WaitWhile("hold");
-    if (FaultIs("lost")) lost = true;
+    if (FaultIs("lost") || FaultIs("hung")) lost = true;
     if (lost || FaultIs("launch")) return CL_OUT_OF_RESOURCES;
   }
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits,
