@@ -7,13 +7,15 @@
 
 #include <array>
 #include <atomic>
-#include <cmath>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <thread>
 
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "core/base/status.h"
 #include "server/base/log.h"
 #include "server/handlers.h"
@@ -76,6 +78,15 @@ void RemoveSocketFolder(absl::string_view address) {
   rmdir(socket.parent_path().c_str());
 }
 
+// Cancelling a call does not stop its kernel or its compile. This does.
+void ExitAfter(absl::Duration patience) {
+  std::thread([patience] {
+    absl::SleepFor(patience);
+    std::cerr << "gradport-server: a kernel or a compile did not end, and was cut off\n";
+    std::quick_exit(1);
+  }).detach();
+}
+
 absl::Status PrintDevices() {
   GP_ASSIGN_OR_RETURN(const std::string json, DevicesAsJson());
   std::cout << json;
@@ -128,9 +139,7 @@ absl::Status Serve(Flags flags) {
   Log(lost ? Level::kError : Level::kInfo, lost ? "the device is lost" : "stopping");
   if (flags.remove_socket_folder) RemoveSocketFolder(server->address());
   const double grace = signal == 0 ? 0 : lost ? 1 : flags.drain_seconds;
-  // Cancelling a call does not stop its kernel or its compile. This does.
-  if (lost) std::signal(SIGALRM, [](int) { _exit(1); });
-  alarm(static_cast<unsigned>(std::ceil(grace)) + 2);
+  ExitAfter(absl::Seconds(grace + 2));
   server->Stop(absl::ToChronoMilliseconds(absl::Seconds(grace)));
   if (!programs.empty()) SealPrograms(programs);
   return lost ? absl::UnavailableError("the device is lost; start again") : absl::OkStatus();

@@ -2,7 +2,6 @@
 
 import os
 import queue
-import signal
 
 import grpc
 import numpy as np
@@ -128,7 +127,8 @@ def test_a_stuck_kernel_cannot_keep_it_from_ending(lab):
     stuck = begin(ann, compile_model(ann))
     eventually(lambda: ann("GetInfo").usage.programs_built)
     lab.process.terminate()
-    assert lab.process.wait(timeout=120) == -signal.SIGALRM
+    assert lab.process.wait(timeout=120) == 1
+    assert "cut off" in lab.log()
     assert stuck.exception()
 
 
