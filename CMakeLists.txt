@@ -11,6 +11,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(GRADPORT_TESTS "Build the tests and benchmarks" ON)
+option(GRADPORT_UNITY "Compile each target outside core/ as one unit" ON)
 set(GRADPORT_SANITIZE "" CACHE STRING "What to give to clang's -fsanitize")
 if(GRADPORT_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
@@ -30,6 +31,11 @@ include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(core)
+
+# From here on, most of a file's time would go into the headers of gRPC or GoogleTest. In core/,
+# private names of mathematics would meet, and could change which overload is called.
+set(CMAKE_UNITY_BUILD ${GRADPORT_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_subdirectory(server)
 add_subdirectory(client/cpp)
 add_subdirectory(client/cli)

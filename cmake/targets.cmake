@@ -5,7 +5,9 @@ target_include_directories(gradport_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(gradport_options INTERFACE
   -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off
   # GCC 12 takes the move of an empty absl::InlinedVector for a read of uninitialised memory.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>
+  # It also takes the files of a unity build for headers.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # gradport_library(NAME DEPENDENCY...) builds every .cc of the current folder as gradport_NAME.
 function(gradport_library name)

@@ -1,6 +1,8 @@
 # gradport_proto has the messages, and gradport_grpc adds the service's stubs.
 # Both are included as "gradport/v1/NAME.pb.h" and "gradport/v1/service.grpc.pb.h".
 
+add_custom_target(generated_headers)
+
 # gradport_protos(TARGET LANGUAGE IMPORT_DIR PROTO...) generates "cpp" or "grpc" code for TARGET.
 function(gradport_protos target language import_dir)
   set(out ${CMAKE_CURRENT_BINARY_DIR})
@@ -16,6 +18,8 @@ function(gradport_protos target language import_dir)
     OUTPUT ${sources} ${headers}
     COMMAND protobuf::protoc -I ${import_dir} --${language}_out=${out} ${plugin} ${protos}
     DEPENDS ${protos})
+  add_custom_target(${target}_${language}_headers DEPENDS ${headers})
+  add_dependencies(generated_headers ${target}_${language}_headers)
   target_sources(${target} PRIVATE ${sources})
   target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
 endfunction()

@@ -13,7 +13,7 @@ absl::Status RequireServer(const Options& options) {
   return Invalid("jobs need a running server: give --server, or run one here with gradport batch");
 }
 
-absl::StatusOr<Jobs> Connect(const Options& options) {
+absl::StatusOr<Jobs> ConnectToJobs(const Options& options) {
   GP_RETURN_IF_ERROR(RequireServer(options));
   GP_ASSIGN_OR_RETURN(const Client client, Client::Connect(options.server));
   return Jobs(client);
@@ -50,12 +50,12 @@ absl::StatusOr<Output> SubmitJob(const Options& options) {
 }
 
 absl::StatusOr<Output> GetJob(const Options& options) {
-  GP_ASSIGN_OR_RETURN(const Jobs jobs, Connect(options));
+  GP_ASSIGN_OR_RETURN(const Jobs jobs, ConnectToJobs(options));
   return Show(jobs.Get(options.job), options);
 }
 
 absl::StatusOr<Output> ListJobs(const Options& options) {
-  GP_ASSIGN_OR_RETURN(const Jobs jobs, Connect(options));
+  GP_ASSIGN_OR_RETURN(const Jobs jobs, ConnectToJobs(options));
   std::vector<Job> all;
   JobPage page;
   do {
@@ -73,12 +73,12 @@ absl::StatusOr<Output> ListJobs(const Options& options) {
 }
 
 absl::StatusOr<Output> WatchJob(const Options& options) {
-  GP_ASSIGN_OR_RETURN(const Jobs jobs, Connect(options));
+  GP_ASSIGN_OR_RETURN(const Jobs jobs, ConnectToJobs(options));
   return Show(Follow(jobs, options.job), options);
 }
 
 absl::StatusOr<Output> FetchJob(const Options& options) {
-  GP_ASSIGN_OR_RETURN(const Jobs jobs, Connect(options));
+  GP_ASSIGN_OR_RETURN(const Jobs jobs, ConnectToJobs(options));
   GP_ASSIGN_OR_RETURN(const Job job, jobs.Get(options.job));
   const std::filesystem::path out = options.out;
   if ((Exists(out / kJobFile) || Exists(out / "values.npy")) && !HoldsJob(out, "id", job.id)) {
@@ -93,12 +93,12 @@ absl::StatusOr<Output> FetchJob(const Options& options) {
 }
 
 absl::StatusOr<Output> CancelJob(const Options& options) {
-  GP_ASSIGN_OR_RETURN(const Jobs jobs, Connect(options));
+  GP_ASSIGN_OR_RETURN(const Jobs jobs, ConnectToJobs(options));
   return Show(jobs.Cancel(options.job), options);
 }
 
 absl::StatusOr<Output> DeleteJob(const Options& options) {
-  GP_ASSIGN_OR_RETURN(const Jobs jobs, Connect(options));
+  GP_ASSIGN_OR_RETURN(const Jobs jobs, ConnectToJobs(options));
   GP_RETURN_IF_ERROR(jobs.Delete(options.job));
   return Output{options.json ? "{}\n" : ""};
 }

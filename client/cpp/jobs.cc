@@ -8,7 +8,7 @@
 namespace gradport::client {
 namespace {
 
-using Stub = v1::Jobs::Stub;
+using JobsStub = v1::Jobs::Stub;
 
 static_assert(static_cast<int>(Job::State::kCancelled) == v1::Job::State_MAX);
 
@@ -86,18 +86,19 @@ absl::StatusOr<Job> Jobs::Submit(const JobRequest& request) const {
   GP_RETURN_IF_ERROR(encoder.Put(request.definition, *message.mutable_definition()));
   GP_RETURN_IF_ERROR(
       std::visit([&](const auto& kind) { return Put(kind, encoder, message); }, request.kind));
-  return DecodeJob(connection_->Call(&Stub::Submit, message));
+  return DecodeJob(connection_->Call(&JobsStub::Submit, message));
 }
 
 absl::StatusOr<Job> Jobs::Get(const std::string& id) const {
-  return DecodeJob(connection_->Call(&Stub::Get, IdOf(id), /*quick=*/true));
+  return DecodeJob(connection_->Call(&JobsStub::Get, IdOf(id), /*quick=*/true));
 }
 
 absl::StatusOr<JobPage> Jobs::List(const std::string& page_token, int page_size) const {
   v1::ListJobsRequest request;
   request.set_page_token(page_token);
   request.set_page_size(page_size);
-  GP_ASSIGN_OR_RETURN(const auto reply, connection_->Call(&Stub::List, request, /*quick=*/true));
+  GP_ASSIGN_OR_RETURN(const auto reply,
+                      connection_->Call(&JobsStub::List, request, /*quick=*/true));
   JobPage page = {{}, reply.next_page_token(), reply.disk_bytes(), reply.quota_bytes()};
   for (const v1::Job& job : reply.jobs()) page.jobs.push_back(DecodeJob(job));
   return page;
@@ -105,7 +106,7 @@ absl::StatusOr<JobPage> Jobs::List(const std::string& page_token, int page_size)
 
 absl::StatusOr<Job> Jobs::Watch(const std::string& id,
                                 const std::function<void(const Job&)>& progress) const {
-  Stub stub(connection_->channel());
+  JobsStub stub(connection_->channel());
   Connection::Context context(*connection_);
   const auto reader = stub.Watch(&context, IdOf(id));
   Job job;
@@ -121,17 +122,17 @@ absl::StatusOr<Array> Jobs::Fetch(const std::string& id, const std::string& resu
   v1::FetchRequest request;
   request.set_id(id);
   request.set_result(result);
-  Stub stub(connection_->channel());
+  JobsStub stub(connection_->channel());
   Connection::Context context(*connection_);
   return connection_->Receive(*stub.Fetch(&context, request));
 }
 
 absl::StatusOr<Job> Jobs::Cancel(const std::string& id) const {
-  return DecodeJob(connection_->Call(&Stub::Cancel, IdOf(id)));
+  return DecodeJob(connection_->Call(&JobsStub::Cancel, IdOf(id)));
 }
 
 absl::Status Jobs::Delete(const std::string& id) const {
-  return connection_->Call(&Stub::Delete, IdOf(id)).status();
+  return connection_->Call(&JobsStub::Delete, IdOf(id)).status();
 }
 
 }  // namespace gradport::client

@@ -13,33 +13,39 @@ namespace {
 using testing::DoubleEq;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Number = std::complex<double>;
-using Matrix = Eigen::Matrix<Number, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using M = const Matrix&;
+using ComplexNumber = std::complex<double>;
+using ComplexMatrix = Eigen::Matrix<ComplexNumber, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using M = const ComplexMatrix&;
 
-constexpr Number kI = {0, 1};
+constexpr ComplexNumber kI = {0, 1};
 
-const std::pair<std::string, Number (*)(Number, Number)> kElementwise[] = {
-    {"a * b - 2 * a + 1j", [](Number a, Number b) { return a * b - 2.0 * a + kI; }},
-    {"a / b + 1 / a - b / 3", [](Number a, Number b) { return a / b + 1.0 / a - b / 3.0; }},
-    {"conj(a) * abs(b)", [](Number a, Number b) { return std::conj(a) * std::abs(b); }},
+const std::pair<std::string, ComplexNumber (*)(ComplexNumber, ComplexNumber)> kElementwise[] = {
+    {"a * b - 2 * a + 1j", [](ComplexNumber a, ComplexNumber b) { return a * b - 2.0 * a + kI; }},
+    {"a / b + 1 / a - b / 3",
+     [](ComplexNumber a, ComplexNumber b) { return a / b + 1.0 / a - b / 3.0; }},
+    {"conj(a) * abs(b)",
+     [](ComplexNumber a, ComplexNumber b) { return std::conj(a) * std::abs(b); }},
     {"complex(imag(a), angle(b))",
-     [](Number a, Number b) { return Number(a.imag(), std::arg(b)); }},
-    {"exp(a) + log(b)", [](Number a, Number b) { return std::exp(a) + std::log(b); }},
-    {"sqrt(a) - square(-b)", [](Number a, Number b) { return std::sqrt(a) - b * b; }},
+     [](ComplexNumber a, ComplexNumber b) { return ComplexNumber(a.imag(), std::arg(b)); }},
+    {"exp(a) + log(b)", [](ComplexNumber a, ComplexNumber b) { return std::exp(a) + std::log(b); }},
+    {"sqrt(a) - square(-b)", [](ComplexNumber a, ComplexNumber b) { return std::sqrt(a) - b * b; }},
     {"a**3 + b**-2 + a**b",
-     [](Number a, Number b) { return a * a * a + 1.0 / (b * b) + std::pow(a, b); }},
-    {"where(real(a) > 0, b, 2)", [](Number a, Number b) { return a.real() > 0 ? b : 2; }},
+     [](ComplexNumber a, ComplexNumber b) { return a * a * a + 1.0 / (b * b) + std::pow(a, b); }},
+    {"where(real(a) > 0, b, 2)",
+     [](ComplexNumber a, ComplexNumber b) { return a.real() > 0 ? b : 2; }},
 };
 
-const std::pair<std::string, Matrix (*)(M, M)> kMatrixwise[] = {
-    {"a @ b.T", [](M a, M b) -> Matrix { return a * b.transpose(); }},
+const std::pair<std::string, ComplexMatrix (*)(M, M)> kMatrixwise[] = {
+    {"a @ b.T", [](M a, M b) -> ComplexMatrix { return a * b.transpose(); }},
     {"real(a).T @ b",
-     [](M a, M b) -> Matrix { return Matrix(a.real().transpose().cast<Number>()) * b; }},
-    {"sum(a * b, axis=0)", [](M a, M b) -> Matrix { return a.cwiseProduct(b).colwise().sum(); }},
+     [](M a, M b) -> ComplexMatrix {
+       return ComplexMatrix(a.real().transpose().cast<ComplexNumber>()) * b;
+     }},
+    {"sum(a * b, axis=0)",
+     [](M a, M b) -> ComplexMatrix { return a.cwiseProduct(b).colwise().sum(); }},
     {"concatenate([a, b])[::-1] * norm(a)",
-     [](M a, M b) -> Matrix {
-       Matrix joined(2 * a.rows(), a.cols());
+     [](M a, M b) -> ComplexMatrix {
+       ComplexMatrix joined(2 * a.rows(), a.cols());
        joined.topRows(a.rows()) = a;
        joined.bottomRows(a.rows()) = b;
        return joined.colwise().reverse() * a.norm();
@@ -48,14 +54,15 @@ const std::pair<std::string, Matrix (*)(M, M)> kMatrixwise[] = {
 
 class ComplexArrays : public Expressions {
  protected:
-  Matrix Draw(const std::string& name, int64_t n, int64_t m, DType dtype) {
+  ComplexMatrix Draw(const std::string& name, int64_t n, int64_t m, DType dtype) {
     options_.default_float = dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
     const HostArray pairs = RandomArray({options_.default_float, {n, m, 2}}, random_, -2, 2);
     Set(name, {{dtype, {n, m}}, pairs.bytes});
-    return Eigen::Map<const Matrix>(reinterpret_cast<const Number*>(ToDoubles(pairs).data()), n, m);
+    return Eigen::Map<const ComplexMatrix>(
+        reinterpret_cast<const ComplexNumber*>(ToDoubles(pairs).data()), n, m);
   }
 
-  void SetNumber(const std::string& name, Number z) {
+  void SetNumber(const std::string& name, ComplexNumber z) {
     Set(name, {{DType::kComplex128, {}}, MakeArray({2}, {z.real(), z.imag()}).bytes});
   }
 
@@ -78,8 +85,8 @@ class ComplexArrays : public Expressions {
 TEST_F(ComplexArrays, MatchTheStandardLibraryAndEigen) {
   for (const DType dtype : {DType::kComplex128, DType::kComplex64}) {
     for (const auto& [n, m] : {std::pair(0, 2), {1, 1}, {5, 3}}) {
-      const Matrix a = Draw("a", n, m, dtype);
-      const Matrix b = Draw("b", n, m, dtype);
+      const ComplexMatrix a = Draw("a", n, m, dtype);
+      const ComplexMatrix b = Draw("b", n, m, dtype);
       for (const auto& [expression, f] : kElementwise) ExpectRight(expression, a.binaryExpr(b, f));
       for (const auto& [expression, f] : kMatrixwise) ExpectRight(expression, f(a, b));
     }
