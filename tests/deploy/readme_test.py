@@ -32,14 +32,15 @@ def test_every_block_runs_in_order(root, tmp_path):
     subprocess.run(["git", "archive", "-o", tmp_path / "source.tar", "HEAD"], cwd=root, check=True)
 
     # Of this machine's settings, only those that lead pip to its index go along.
-    settings = {
-        name: os.environ[name] for name in os.environ.keys() & {"PIP_CERT", "PIP_INDEX_URL"}
-    }
-    files = filter(os.path.isfile, ["/etc/pip.conf", settings.get("PIP_CERT", "")])
-    variables = [f"{name}={value}" for name, value in settings.items()]
-    variables += ["HOME=/root", "PATH=/usr/sbin:/usr/bin"]
-    hooks = [
-        *(f'install -D {shlex.quote(file)} "$1"{shlex.quote(file)}' for file in files),
+    variables = ["HOME=/root", "PATH=/usr/sbin:/usr/bin"]
+    hooks = ["upload /etc/pip.conf /etc/pip.conf"] if os.path.isfile("/etc/pip.conf") else []
+    if index := os.environ.get("PIP_INDEX_URL"):
+        variables.append(f"PIP_INDEX_URL={index}")
+    if certificates := os.environ.get("PIP_CERT"):
+        # Not to their usual place, which installing ca-certificates overwrites.
+        hooks.append(f"upload {shlex.quote(certificates)} /pip.crt")
+        variables.append("PIP_CERT=/pip.crt")
+    hooks += [
         'mkdir "$1/gradport"',
         f"tar-in {tmp_path}/source.tar /gradport",
         f"upload {tmp_path}/walk /walk",
