@@ -2,7 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <variant>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -12,14 +14,29 @@
 
 namespace gradport {
 
+struct DeviceArray;
+using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
+
+// The columns of a matrix that have one form.
+struct ColumnBlock {
+  std::vector<int64_t> columns;  // Ascending.
+  DeviceArrayPtr array;          // [rows, columns.size()], with no blocks of its own.
+};
+
+// Bounds on an array whose elements are all whole numbers, none of them -0.
+struct WholeRange {
+  int64_t lowest = 0, highest = 0;
+};
+
 // Never changes once it has been written.
 struct DeviceArray {
   ArrayType type;
-  Layout layout;  // LayoutFor(type, device.info().gpu)
+  Layout layout;
   std::shared_ptr<const DeviceBuffer> memory;
+  // A matrix whose columns differ in form has two or more of these, and no memory of its own.
+  std::vector<ColumnBlock> blocks;
+  std::optional<WholeRange> range;  // Known for large uploaded vectors, if they have one.
 };
-
-using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
 
 // What goes into a call and comes out, on the host or on the device.
 using Argument = std::variant<HostView, DeviceArrayPtr>;
