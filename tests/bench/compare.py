@@ -1,4 +1,4 @@
-"""Times gradport, over loopback gRPC, beside JAX and PyTorch in process, and checks the numbers."""
+"""Times gradport, through a private server, beside JAX and PyTorch, and checks the numbers."""
 
 import argparse
 import contextlib
@@ -23,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(WORKLOADS)}; default all")
     add("--peers", default=",".join(PEERS), help="a list, or 'none' (default %(default)s)")
     add("--peers-on-cpu", action="store_true", help="even when gradport is on a GPU")
+    add("--no-cpp", dest="cpp", action="store_false", help="leave out the C++ client")
     add("--python", default="python3", help="the interpreter that has the peers (default python3)")
     add("--device", default="", help="gpu, cpu or an index (default: a GPU if there is one)")
     add("--scale", type=float, default=1.0, help="multiplies the size of the data (default 1)")
@@ -49,7 +50,7 @@ def measure(
     with tempfile.TemporaryDirectory(prefix="gradport-bench-") as scratch:
         folder = Path(scratch)
         job = write_job(name, arguments.scale, arguments.seconds, folder)
-        results = {"gradport": run_gradport(programs, arguments.device, job, folder / "cache")}
+        results = run_gradport(programs, arguments.device, job, folder / "cache", arguments.cpp)
         read = plain_read(programs, arguments.device, job["data_bytes"])
         results |= {peer.name: peer.run(job) for peer in peers}
     return report.summarise(job["data_bytes"], read, results)
@@ -77,11 +78,13 @@ def main() -> int:
             print(f"{peer.name}: {', '.join(about[peer.name].values())}")
         peers = [peer for peer in peers if "version" in about[peer.name]]
 
-        print(report.heading([peer.name for peer in peers]), flush=True)
+        names = [peer.name for peer in peers]
+        print(report.heading(names), flush=True)
         for name in arguments.workloads:
             rows[name] = measure(name, peers, programs, arguments)
-            print(report.describe(name, rows[name]), flush=True)
+            print(report.describe(name, rows[name], names), flush=True)
             arguments.json.write_text(json.dumps(record, indent=1))  # A run cut short keeps these.
 
+    print(report.overall(rows))
     broken = any("error" in peer for peer in about.values())
     return int(broken or any(row["failures"] for row in rows.values()))

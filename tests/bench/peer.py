@@ -2,25 +2,23 @@
 
 It prints a line of JSON when it has loaded, and then one for each job that it reads. A call is:
 parameters from host memory, value and gradient back in host memory, data already on the device.
+A sparse matrix is there with its transpose, so the gradient too is a product by compressed rows.
 """
 
 import gc
 import json
 import os
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
+from scipy import sparse
+
 from bench.recipes import Arrays, Workload
+from bench.timing import Call, time_calls
 from bench.workloads import WORKLOADS, Job, read_arrays
-
-Call = Callable[[], tuple[Any, Arrays]]
-
-_MIN_CALLS = 10
 
 
 class Jax:
@@ -30,13 +28,29 @@ class Jax:
 
         jax.config.update("jax_enable_x64", True)
         jax.config.update("jax_platforms", "cuda,cpu" if gpu else "cpu")
+        jax.config.update("jax_bcoo_cusparse_lowering", True)
+        self.compile_error: type[Exception] = jax.errors.JaxRuntimeError
         self.about = {"version": jax.__version__, "device": jax.devices()[0].device_kind}
 
     def prepare(self, workload: Workload, parameters: Arrays, data: Arrays) -> Call:
         import jax
+        from jax.experimental.sparse import BCSR
 
+        def place(array: Any) -> Any:
+            if sparse.issparse(array):
+                return [BCSR.from_scipy_sparse(side.tocsr()) for side in (array, array.T)]
+            return jax.device_put(array)
+
+        def sparse_product(sides: Any, vector: Any) -> Any:
+            product = jax.custom_gradient(lambda v: (sides[0] @ v, lambda seed: sides[1] @ seed))
+            return product(vector)
+
+        names = "sum", "cumsum", "exp", "log", "tanh", "diagonal"
         functions = SimpleNamespace(
-            **{f: getattr(jax.numpy, f) for f in ("sum", "exp", "log", "tanh", "diagonal")},
+            **{name: getattr(jax.numpy, name) for name in names},
+            real=lambda x: x.astype(float),
+            lgamma=jax.scipy.special.gammaln,
+            sparse_product=sparse_product,
             softplus=jax.nn.softplus,
             logsumexp=jax.nn.logsumexp,
             segment_sum=partial(jax.ops.segment_sum, indices_are_sorted=True),
@@ -48,14 +62,16 @@ class Jax:
         )
         both = jax.value_and_grad(lambda p, d: workload.function(functions, p, d))
         both = jax.jit(jax.vmap(both, in_axes=(0, None)) if workload.batched else both)
-        resident = jax.block_until_ready(jax.device_put(data))
+        resident = jax.block_until_ready({name: place(array) for name, array in data.items()})
         return lambda: jax.device_get(both(parameters, resident))
 
 
 class Torch:
     def __init__(self, gpu: bool, compiled: bool) -> None:
         import torch
+        from torch._dynamo.exc import TorchDynamoException
 
+        self.compile_error: type[Exception] = TorchDynamoException
         self._device = "cuda" if gpu else "cpu"
         self._compiled = compiled
         name = torch.cuda.get_device_name() if gpu else "cpu"
@@ -64,10 +80,34 @@ class Torch:
     def prepare(self, workload: Workload, parameters: Arrays, data: Arrays) -> Call:
         import torch
 
+        device, function = self._device, workload.function
+
+        def place(array: Any) -> Any:
+            if sparse.issparse(array):
+                return [compressed(side.tocsr()) for side in (array, array.T)]
+            return torch.from_numpy(array).to(device)
+
+        def compressed(X: Any) -> Any:
+            parts = map(place, (X.indptr, X.indices, X.data))
+            return torch.sparse_csr_tensor(*parts, X.shape, check_invariants=True)
+
+        class SparseProduct(torch.autograd.Function):  # type: ignore[misc]
+            @staticmethod
+            def forward(context: Any, sides: Any, vector: Any) -> Any:
+                context.transpose = sides[1]
+                return sides[0] @ vector
+
+            @staticmethod
+            def backward(context: Any, seed: Any) -> Any:
+                return None, context.transpose @ seed
+
         class Functions:
             sum, exp, log, tanh = torch.sum, torch.exp, torch.log, torch.tanh
             diagonal, logsumexp, cholesky = torch.diagonal, torch.logsumexp, torch.linalg.cholesky
             softplus = torch.nn.functional.softplus
+            cumsum, lgamma, real = torch.cumsum, torch.lgamma, torch.Tensor.double
+            # The compiler takes no sparse tensors.
+            sparse_product = torch.compiler.disable(SparseProduct.apply)
 
             @staticmethod
             def solve_lower(L: Any, y: Any) -> Any:
@@ -82,9 +122,8 @@ class Torch:
                 lowest = x.new_full((count,), -torch.inf)
                 return lowest.scatter_reduce(0, codes.long(), x.detach(), "amax")
 
-        device, function = self._device, workload.function
         torch.cuda.empty_cache()
-        resident = {name: torch.from_numpy(array).to(device) for name, array in data.items()}
+        resident = {name: place(array) for name, array in data.items()}
 
         def one(point: Arrays) -> Any:
             return function(Functions, point, resident)
@@ -115,26 +154,13 @@ PEERS: dict[str, Callable[[bool], Jax | Torch]] = {
 }
 
 
-def _timed(call: Call) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
 def measure(peer: Jax | Torch, job: Job) -> dict[str, Any]:
     workload = WORKLOADS[job["workload"]](job["scale"])
     call = peer.prepare(workload, read_arrays(job["parameters"]), read_arrays(job["data"]))
-    first = _timed(call)
-    seconds: list[float] = []
-    stop = time.perf_counter() + job["seconds"]
-    while len(seconds) < _MIN_CALLS or time.perf_counter() < stop:
-        seconds.append(_timed(call))
-    value, gradient = call()
-    numbers = {
-        "value": value.ravel().tolist(),
-        "gradient": {name: part.ravel().tolist() for name, part in gradient.items()},
-    }
-    return {"ms": 1e3 * statistics.median_high(seconds), "first_s": first, "numbers": numbers}
+    try:
+        return time_calls(call, job["seconds"])
+    except peer.compile_error as error:
+        return {"uncompiled": repr(error)[:500]}
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """What a workload is, and ways to draw its arrays."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,16 +21,19 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class SparseRecipe:
+    """A SciPy matrix of compressed rows, which is made whole."""
+
+    draw: Callable[[np.random.Generator], Any]
+
+
+@dataclass(frozen=True)
 class Workload:
     text: str
     function: Callable[[Any, Arrays, Arrays], Any]  # Of a peer's functions, parameters and data.
     parameters: dict[str, Recipe]
-    data: dict[str, Recipe]
+    data: Mapping[str, Recipe | SparseRecipe]
     batched: bool = False  # The parameters have a leading axis of points.
-
-    @property
-    def data_bytes(self) -> int:
-        return sum(math.prod(r.shape) * np.dtype(r.dtype).itemsize for r in self.data.values())
 
 
 def normal(*shape: int, scale: float = 1.0) -> Recipe:

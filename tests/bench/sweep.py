@@ -1,6 +1,8 @@
 """Times gradport's kernels over many shapes and kinds of model, beside one read of their data.
 
 It shows cliffs that the workloads would miss. Each case also checks its value against NumPy.
+The read is of the bytes as supplied. Only counts and codes are whole numbers, which the server may
+store narrow. All other data needs every bit of a float64.
 """
 
 import argparse
@@ -68,7 +70,7 @@ class Cases:
 
     def logistic(self, k: int, points: int) -> Case:
         X = self._matrix(self._elements // 4 // max(k, 4), k)
-        y = self._rng.integers(0, 2, len(X), np.int32)
+        y = self._rng.random(len(X))  # Shares: beside few columns, narrow flags would flatter.
         b = self._rng.standard_normal((points, k) if points else k) / math.sqrt(k)
         return Case(
             "data X, y; param b[cols(X)]; eta = X @ b; target += y * eta - softplus(eta)",

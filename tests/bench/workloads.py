@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from bench import nested
-from bench.recipes import Array, Arrays, Recipe, Workload, codes, design, given, normal
+from bench import nested, tables
+from bench.recipes import Arrays, Recipe, SparseRecipe, Workload, codes, design, given, normal
 
 Job = dict[str, Any]
 
@@ -140,25 +141,43 @@ WORKLOADS: dict[str, Callable[[float], Workload]] = {
     "covariances": lambda s: nested.small_covariances(math.ceil(500_000 * s), 5),
     "choices": lambda s: nested.ragged_choices(math.ceil(400_000 * s)),
     "panels": lambda s: nested.ragged_panels(math.ceil(200_000 * s), nodes=15),
+    "claims": lambda s: tables.claims(math.ceil(8_000_000 * s)),
+    "survey": lambda s: tables.survey(math.ceil(10_000_000 * s)),
+    "overdispersed": lambda s: tables.overdispersed(math.ceil(8_000_000 * s)),
+    "hazards": lambda s: tables.hazards(math.ceil(5_000_000 * s)),
+    "ratings": lambda s: tables.ratings(
+        math.ceil(10_000_000 * s), users=math.ceil(20_000 * s), items=math.ceil(3000 * s)
+    ),
+    "sparse": lambda s: tables.sparse_logistic(math.ceil(2_000_000 * s), 50_000),
 }
 
 
 def write_job(name: str, scale: float, seconds: float, folder: Path) -> Job:
-    """Draws the workload's arrays into files of raw elements, and says where they are."""
+    """Draws the workload's arrays into files, and says where they are."""
     workload = WORKLOADS[name](scale)
+    data = {key: _write(recipe, folder / key) for key, recipe in workload.data.items()}
     return {
         "workload": name,
         "scale": scale,
         "seconds": seconds,
         "text": workload.text,
         "batched": list(workload.parameters) if workload.batched else [],
-        "data_bytes": workload.data_bytes,
+        "data_bytes": sum(file["bytes"] for file in data.values()),
         "parameters": {key: _write(r, folder / key) for key, r in workload.parameters.items()},
-        "data": {key: _write(r, folder / key) for key, r in workload.data.items()},
+        "data": data,
     }
 
 
-def _write(recipe: Recipe, path: Path) -> dict[str, Any]:
+def _write(recipe: Recipe | SparseRecipe, path: Path) -> dict[str, Any]:
+    if isinstance(recipe, Recipe):
+        return _write_elements(recipe, path)
+    matrix = recipe.draw(np.random.default_rng([*path.name.encode()]))
+    sparse.save_npz(f"{path}.npz", matrix, compressed=False)
+    size = sum(part.nbytes for part in (matrix.data, matrix.indices, matrix.indptr))
+    return {"path": f"{path}.npz", "sparse": True, "bytes": size}
+
+
+def _write_elements(recipe: Recipe, path: Path) -> dict[str, Any]:
     elements = np.memmap(path, recipe.dtype, "w+", shape=math.prod(recipe.shape))
 
     def fill(start: int) -> None:
@@ -168,11 +187,19 @@ def _write(recipe: Recipe, path: Path) -> dict[str, Any]:
 
     with ThreadPoolExecutor() as threads:  # NumPy draws without the interpreter's lock.
         list(threads.map(fill, range(0, elements.size, _PIECE)))
-    return {"path": str(path), "dtype": recipe.dtype, "shape": recipe.shape}
-
-
-def read_arrays(files: dict[str, Any]) -> dict[str, Array]:
     return {
-        name: np.fromfile(file["path"], file["dtype"]).reshape(file["shape"])
-        for name, file in files.items()
+        "path": str(path),
+        "dtype": recipe.dtype,
+        "shape": recipe.shape,
+        "bytes": elements.nbytes,
     }
+
+
+def _read(file: dict[str, Any]) -> Any:
+    if "sparse" in file:
+        return sparse.load_npz(file["path"])
+    return np.fromfile(file["path"], file["dtype"]).reshape(file["shape"])
+
+
+def read_arrays(files: dict[str, Any]) -> Arrays:
+    return {name: _read(file) for name, file in files.items()}
