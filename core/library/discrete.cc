@@ -44,25 +44,49 @@ Value BetaBinomial(Value y, Value n, Value alpha, Value beta) {
   return RequireAtMostTrials(varying - (-LogChoose(n, y)), y, n);
 }
 
-// A binomial of y successes and phi failures, in terms that all vanish in the Poisson limit.
-Value NegativeBinomial(Value count, Value mu, Value log_mu, Value phi) {
-  // A count of 1 is one step from 0, and has a slope in phi that vanishes with mu.
+// The negative binomial splits as the Poisson does, into terms that keep their accuracy in the
+// Poisson limit. A count of 1 goes one step from the peak of 0, so that its slope in phi vanishes
+// with mu.
+Value PeakCount(Value count) { return Where(Equal(count, 1), 0.0, count); }
+
+// The log mass less its peak: that of a binomial with y successes and phi failures, whose slopes
+// are parts of its value. Of two equal forms, each row takes the one whose slope does not cancel.
+Value NegativeBinomialFall(Value count, Value mu, Value log_mu, Value phi) {
   const Value one = Equal(count, 1);
-  const Value y = Where(one, 0.0, count);
-  const Value gap = (mu - y) / (1.0 + mu / phi);
-  const Value log_count = Log1p(y / phi);
-  // Far above the count and phi, the slope in mu is nearly -phi / mu, which must not be left to a
-  // difference. There the logarithm of the odds is taken out of log(1 + mu / phi).
-  const Value far = Less(16.0 * (count + phi), mu);
-  const Value log_odds = Log1p(Where(far, phi, mu) / Where(far, mu, phi));
-  const Value log_ratio = log_count - log_odds;
-  const Value near_fall = PoissonFall(phi, -gap, log_ratio) +
-                          PoissonFall(y, gap, log_mu - Log(y) + log_ratio) +
-                          Where(one, log_mu + log_ratio, 0.0);
-  const Value far_fall =
-      phi * (log_ratio + Log(phi) - log_mu) + count * (log_ratio + Log(phi)) - Times(y, Log(y));
-  const Value peak = StirlingError(y + phi) - StirlingError(phi) - 0.5 * log_count;
-  return Where(far, far_fall, near_fall) + Where(Equal(y, 0), 0.0, peak) - (-PoissonPeak(y));
+  const Value y = PeakCount(count);
+  const Value inverse = 1.0 / (phi + mu);
+  const Value share = Where(Less(mu, phi), 1.0 - mu * inverse, phi * inverse);
+  const Value ratio = (phi + y) * inverse;
+  const Value far = Less(ratio, 0.5);
+  const Value excess = Where(far, ratio - 1.0, (y - mu) * inverse);
+  const Value log_ratio = Log(ratio);
+  const Value per_failure =
+      Where(Less(Abs(excess), 0.25), Apply("log1pmx", excess), log_ratio - excess);
+  const Value step = log_mu + log_ratio;
+  const Value per_success = Where(Equal(y, 0), 0.0, step - Log(y));
+  const Value fall =
+      phi * per_failure + PoissonFall(y, (mu - y) * share, per_success) + Where(one, step, 0.0);
+
+  // The slope in log(mu) is (count - mu) * share. Well above the count, its second term goes
+  // straight to mu, which may be 0, and whose curvature would cancel.
+  const Value direct = LessEqual(2.0 * count, mu) & ~far;
+  const Value score =
+      Where(far, (phi + count) * share - phi, Where(direct, count, count - mu) * share);
+  return WithSlopes(Where(Equal(mu, kInfinity), -kInfinity, fall),
+                    {{y, per_success},
+                     {mu, Where(direct, -share, 0.0)},
+                     {log_mu, score},
+                     {phi, per_failure - Where(one, excess * (1.0 / phi), 0.0)}});
+}
+
+Value PlusNegativeBinomialPeak(Value fall, Value count, Value phi) {
+  const Value y = PeakCount(count);
+  const Value peak = StirlingError(y + phi) - StirlingError(phi) - 0.5 * Log1p(y / phi);
+  return fall + Where(Equal(y, 0), 0.0, peak) - (-PoissonPeak(y));
+}
+
+Value NegativeBinomial(Value y, Value mu, Value phi) {
+  return PlusNegativeBinomialPeak(NegativeBinomialFall(y, mu, Log(mu), phi), y, phi);
 }
 
 Value NegativeBinomialLog(Value y, Value eta, Value phi) {
@@ -70,8 +94,9 @@ Value NegativeBinomialLog(Value y, Value eta, Value phi) {
   const double straight_from = eta.dtype() == DType::kFloat32 ? 60 : 300;
   const Value beyond = Less(straight_from, eta);
   const Value held = Where(beyond, straight_from, eta);
-  return NegativeBinomial(y, Exp(held), held, phi) -
-         Where(beyond, phi * (eta - straight_from), 0.0);
+  const Value fall = NegativeBinomialFall(y, Exp(held), held, phi) -
+                     Where(beyond, phi * (eta - straight_from), 0.0);
+  return PlusNegativeBinomialPeak(fall, y, phi);
 }
 
 Value RequireCategory(Value log_mass, Value y, int64_t categories) {
@@ -168,12 +193,12 @@ FunctionGroup DiscreteDistributions() {
            "A Poisson whose mean is gamma(alpha, beta).",
            {count, {"alpha", kPositive}, {"beta", kPositive}},
            [](Value y, Value alpha, Value beta) {
-             return NegativeBinomial(y, alpha / beta, Log(alpha / beta), alpha);
+             return NegativeBinomial(y, alpha / beta, alpha);
            }},
           {"neg_binomial_2",
            "Mean mu and variance mu + mu**2 / phi.",
            {count, {"mu", kNonNegative}, phi},
-           [](Value y, Value mu, Value phi) { return NegativeBinomial(y, mu, Log(mu), phi); }},
+           NegativeBinomial},
           {"neg_binomial_2_log",
            "neg_binomial_2(exp(eta), phi)",
            {count, {"eta"}, phi},

@@ -14,10 +14,13 @@ constexpr double kStirlingTerms[] = {-3617.0 / 122400, 1.0 / 156,  -691.0 / 3603
                                      -1.0 / 1680,      1.0 / 1260, -1.0 / 360,      1.0 / 12};
 
 Value StirlingSeries(Value x) {
-  const Value inverse = 1.0 / x;
-  Value sum = FullLike(x, kStirlingTerms[0]);
-  for (const double term : kStirlingTerms | std::views::drop(1)) sum = sum * Square(inverse) + term;
-  return sum * inverse;
+  const Value square = Square(1.0 / x);
+  Value slope;
+  for (int power = 15; const double term : kStirlingTerms) {
+    slope = (slope ? slope - power * term : FullLike(x, -power * term)) * square;
+    power -= 2;
+  }
+  return WithSlopes(Apply("stirling_series", x), {{x, slope}});
 }
 
 // StirlingSeries(x + n) - StirlingSeries(x), as a divided difference, so that n may be tiny.
@@ -102,6 +105,14 @@ Definition OfFloats(Formula<Value> formula) {
 
 }  // namespace
 
+Value WithSlopes(Value value, std::initializer_list<Slope> slopes) {
+  value = StopGradient(value);
+  for (const Slope& slope : slopes) {
+    if (!slope.in->fixed) value = Apply("with_slope", value, slope.in, slope.is);
+  }
+  return value;
+}
+
 Value Ndtr(Value x) { return 0.5 * Apply("erfc", x * (-std::numbers::sqrt2 / 2)); }
 
 Value Log1mExp(Value x) {
@@ -145,7 +156,7 @@ Value LogBeta(Value a, Value b) { return LogBetaBy<LogRising>(a, b); }
 Value LogChoose(Value n, Value k) { return LogChooseBy<LogRising>(n, k); }
 
 Value PoissonPeak(Value k) {
-  return Where(Less(k, kStirlingFrom), Xlogy(k, k) - k - Lgamma(k + 1.0),
+  return Where(Less(k, kStirlingFrom), Where(Equal(k, 0), 0.0, k * Log(k)) - k - Lgamma(k + 1.0),
                -StirlingSeries(k) - 0.5 * Log(k) - kLogSqrtTwoPi);
 }
 
@@ -197,7 +208,7 @@ FunctionGroup SpecialFunctions() {
            OfFloats([](Value x) { return Sigmoid(x * (0.07056 * Square(x) + 1.5976)); })},
           {"gamma, tgamma", "x", "The gamma function.", Primitive("gamma")},
           {"gammaln, lgamma", "x", "log(abs(gamma(x)))", Lgamma},
-          {"digamma, psi", "x", "The derivative of lgamma.", Primitive("digamma")},
+          {"digamma, psi", "x", "The derivative of lgamma.", Digamma},
           {"trigamma", "x", "The derivative of digamma.", Primitive("trigamma")},
           {"polygamma", "n, x", "Derivative n of digamma, for an integer n up to 100.", Polygamma},
           {"beta", "a, b", "gamma(a) * gamma(b) / gamma(a + b)", OfFloats(Beta)},

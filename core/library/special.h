@@ -2,6 +2,8 @@
 // relative accuracy in the tails.
 #pragma once
 
+#include <initializer_list>
+
 #include "core/graph/builder.h"
 #include "core/graph/math_ops.h"
 
@@ -16,9 +18,17 @@ inline Value Log1p(Value x) { return Apply("log1p", x); }
 inline Value LogSigmoid(Value x) { return -Softplus(-x); }
 // log(a / b), whose slope in each does not involve the other.
 inline Value LogRatio(Value a, Value b) { return Apply("log_ratio", a, b); }
-inline Value Lgamma(Value x) { return Apply("lgamma", x); }
 inline Value Xlogy(Value x, Value y) { return Apply("xlogy", x, y); }
 inline Value Xlog1py(Value x, Value y) { return Apply("xlog1py", x, y); }
+
+struct Slope {
+  Value in;
+  Value is;
+};
+
+// `value` with these slopes and no others, where differentiating its formula would cost more or
+// cancel. Higher derivatives are those of the slopes' formulas.
+Value WithSlopes(Value value, std::initializer_list<Slope> slopes);
 
 Value Ndtr(Value x);
 Value Log1mExp(Value x);

@@ -162,3 +162,21 @@ def test_trigamma_and_its_slope_on_both_sides_of_the_series(gp):
         value, slope = ([float(mp.psi(n, each)) for each in x] for n in (1, 2))
     np.testing.assert_allclose(got.value, value, rtol=3e-15)
     np.testing.assert_allclose(got.gradient["x"], slope, rtol=3e-15)
+
+
+def test_lgamma_and_its_slope_at_poles_and_infinities(gp):
+    x = np.resize(GAMMA_EDGES, 1024)
+    got = gp.evaluate("lgamma(x)", {"x": x}, wrt=["x"], seed=np.ones_like(x), gradient=True)
+    np.testing.assert_allclose(got.value, special.gammaln(x), rtol=1e-14)
+    np.testing.assert_allclose(got.gradient["x"], special.digamma(x), rtol=1e-14)
+
+
+def test_lgamma_and_its_slope_keep_their_relative_accuracy_near_their_roots(gp):
+    roots = np.array([1, 1.4616321449683623, 2])
+    near = roots[:, None] + np.outer([-1, 1], np.geomspace(1e-15, 0.1, 50)).ravel()
+    x = np.concatenate([roots, near.ravel(), np.geomspace(1e-3, 25, 1024 - 303)])
+    got = gp.evaluate("lgamma(x)", {"x": x}, wrt=["x"], seed=np.ones_like(x), gradient=True)
+    with mp.workdps(50):
+        value, slope = ([float(f(each)) for each in x] for f in (mp.loggamma, mp.digamma))
+    np.testing.assert_allclose(got.value, value, rtol=2e-15)
+    np.testing.assert_allclose(got.gradient["x"], slope, rtol=2e-15)
