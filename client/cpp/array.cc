@@ -9,8 +9,9 @@ namespace gradport::client {
 namespace {
 
 absl::string_view Name(DType dtype) {
-  constexpr std::array<absl::string_view, 7> kNames = {
-      "bool", "int32", "int64", "float32", "float64", "complex64", "complex128"};
+  constexpr std::array<absl::string_view, 10> kNames = {
+      "bool",      "int32",      "int64", "float32", "float64",
+      "complex64", "complex128", "int8",  "uint8",   "int16"};
   return kNames[static_cast<int>(dtype)];
 }
 
@@ -26,9 +27,18 @@ bool Fills(DType dtype, const Shape& shape, size_t bytes) {
   return needed == bytes;
 }
 
-// DType is in order of promotion, and only floats may go a step back.
+// Its place in the order of promotion.
+constexpr ptrdiff_t RankOf(DType dtype) {
+  using enum DType;
+  constexpr std::array kOrder = {kBool,  kInt8,    kUint8,   kInt16,     kInt32,
+                                 kInt64, kFloat32, kFloat64, kComplex64, kComplex128};
+  return std::ranges::find(kOrder, dtype) - kOrder.begin();
+}
+
+// Only floats may go a step back.
 constexpr bool Converts(DType from, DType to) {
-  return from <= to || (from == DType::kFloat64 && to == DType::kFloat32) ||
+  if (from == DType::kInt8 && to == DType::kUint8) return false;
+  return RankOf(from) <= RankOf(to) || (from == DType::kFloat64 && to == DType::kFloat32) ||
          (from == DType::kComplex128 && to == DType::kComplex64);
 }
 
@@ -37,6 +47,7 @@ absl::StatusOr<Array> Convert(const Array& array) {
   if constexpr (Converts(kDTypeOf<From>, kDTypeOf<To>)) {
     std::string bytes(array.size() * sizeof(To), '\0');
     std::ranges::transform(array.elements<From>(), reinterpret_cast<To*>(bytes.data()),
+                           // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here.
                            [](From element) { return static_cast<To>(element); });
     return Array::FromBytes(kDTypeOf<To>, array.shape(), array.order(), std::move(bytes));
   } else {
@@ -65,6 +76,15 @@ Array::Array(DType dtype, Shape shape, Order order, absl::string_view bytes,
 Array Array::FromBytes(DType dtype, Shape shape, Order order, std::string bytes) {
   const auto owner = std::make_shared<const std::string>(std::move(bytes));
   return {dtype, std::move(shape), order, *owner, owner};
+}
+
+Array Array::FromCsr(Shape shape, Csr parts) {
+  Array array;
+  array.given_ = true;
+  array.dtype_ = parts.values.dtype();
+  array.shape_ = std::move(shape);
+  array.csr_ = std::make_shared<const Csr>(std::move(parts));
+  return array;
 }
 
 Array internal::ResidentArray(DType dtype, Shape shape,
@@ -101,6 +121,7 @@ absl::StatusOr<Array> Array::As(DType dtype) const {
   if (resident()) {
     return absl::FailedPreconditionError("the array is on the device: Download it first");
   }
+  if (csr_) return absl::InvalidArgumentError("a sparse matrix can only be a model's data");
   if (dtype == dtype_) return *this;
   return VisitElementType(dtype, [&]<typename To>(To) {
     return VisitElementType(dtype_, [&]<typename From>(From) { return Convert<To, From>(*this); });

@@ -90,7 +90,7 @@ absl::StatusOr<Array> Connection::Receive(grpc::ClientReader<v1::ArrayChunk>& re
   for (v1::ArrayChunk chunk; reader.Read(&chunk);) {
     if (chunk.has_header()) {
       whole = chunk.header();
-      int64_t bytes = ByteSize(static_cast<DType>(whole.dtype() - 1));
+      int64_t bytes = ByteSize(Decode(whole.dtype()));
       for (const int64_t size : whole.shape()) bytes *= size;
       whole.mutable_data()->reserve(bytes);
     }

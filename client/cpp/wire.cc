@@ -1,5 +1,7 @@
 #include "client/cpp/wire.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 
 #include "absl/strings/str_cat.h"
@@ -11,11 +13,11 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "Arrays travel little-endian.");
 
 // The protocol's enums list the same values in the same order, some after an "unspecified".
-static_assert(static_cast<int>(DType::kComplex128) + 1 == v1::DType_MAX);
 static_assert(static_cast<int>(Role::kFree) + 1 == v1::InspectResponse::Role_MAX);
 static_assert(static_cast<int>(Schedule::kCpu) == v1::PlanOptions::Schedule_MAX);
 static_assert(static_cast<int>(Scatter::kGlobalAtomics) == v1::PlanOptions::Scatter_MAX);
 static_assert(static_cast<int>(FitResult::Outcome::kBadStart) == v1::FitResult::Outcome_MAX);
+static_assert(static_cast<int>(DType::kInt16) + 1 == v1::DType_MAX);
 
 v1::DType Encode(DType dtype) { return static_cast<v1::DType>(static_cast<int>(dtype) + 1); }
 
@@ -84,6 +86,10 @@ std::map<std::string, double> NumbersByName(const v1::Limits& limits) {
 
 }  // namespace
 
+DType Decode(v1::DType dtype) {
+  return dtype == v1::DTYPE_UNSPECIFIED ? DType::kFloat64 : static_cast<DType>(dtype - 1);
+}
+
 v1::Order Encode(Order order) {
   return order == Order::kRowMajor ? v1::ORDER_ROW_MAJOR : v1::ORDER_COLUMN_MAJOR;
 }
@@ -94,6 +100,7 @@ void EncodeHeader(const Array& array, v1::Array& message) {
   message.set_order(Encode(array.order()));
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a sparse matrix's parts are arrays.
 absl::Status Encoder::Put(const Array& array, v1::Array& message) {
   if (array.resident()) {
     message.set_handle(array.handle());
@@ -101,6 +108,13 @@ absl::Status Encoder::Put(const Array& array, v1::Array& message) {
   }
   if (!array.given()) return absl::InvalidArgumentError("no array was given");
   GP_RETURN_IF_ERROR(array.status());
+  if (const Csr* csr = array.csr()) {
+    Assign(array.shape(), message.mutable_shape());
+    v1::Csr& parts = *message.mutable_csr();
+    GP_RETURN_IF_ERROR(At(Put(csr->row_starts, *parts.mutable_row_starts()), "row_starts"));
+    GP_RETURN_IF_ERROR(At(Put(csr->columns, *parts.mutable_columns()), "columns"));
+    return At(Put(csr->values, *parts.mutable_values()), "values");
+  }
   const absl::string_view bytes = array.bytes();
   if (std::ssize(bytes) > inline_budget_) {
     GP_ASSIGN_OR_RETURN(uploads_.emplace_back(), remote_.Upload(array));
@@ -214,9 +228,7 @@ absl::Status Encoder::Put(const Request& request, v1::EvaluateRequest& message) 
 }
 
 Array Decode(v1::Array& message, Remote& remote) {
-  const DType dtype = message.dtype() == v1::DTYPE_UNSPECIFIED
-                          ? DType::kFloat64
-                          : static_cast<DType>(message.dtype() - 1);
+  const DType dtype = Decode(message.dtype());
   if (!message.handle().empty()) {
     return internal::ResidentArray(dtype, ToVector(message.shape()),
                                    remote.Adopt(message.handle()));

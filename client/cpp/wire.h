@@ -46,6 +46,7 @@ class Encoder {
   std::vector<Array> uploads_;
 };
 
+DType Decode(v1::DType dtype);
 v1::Order Encode(Order order);
 // The type, shape and order, without the elements.
 void EncodeHeader(const Array& array, v1::Array& message);

@@ -67,9 +67,12 @@ Value ColumnAndRow(absl::string_view comparison, Value matrices) {
   return Apply(comparison, coordinate(matrices.rank() - 1), coordinate(matrices.rank() - 2));
 }
 
-// The lower triangle with its diagonal halved.
+// The lower triangle with its diagonal halved. It uses `matrices` once, so that a product's kernel
+// can take it on, and skip the other triangle.
 Value LowerHalf(Value matrices) {
-  return LowerTriangle(Where(ColumnAndRow("equal", matrices), 0.5 * matrices, matrices));
+  const Value shares =
+      Where(ColumnAndRow("equal", matrices), FullLike(matrices, 0.5), FullLike(matrices, 1));
+  return LowerTriangle(shares * matrices);
 }
 
 // dL = L LowerHalf(L^-1 dA L^-T), where dA is symmetric.

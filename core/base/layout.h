@@ -47,6 +47,11 @@ inline Shape ShapeInWords(Shape shape, Layout layout) {
   return shape;
 }
 
+// Bounds on an array whose elements are all whole numbers, none of them -0.
+struct WholeRange {
+  int64_t lowest = 0, highest = 0;
+};
+
 // The layout of a plain resident array. It depends on nothing else, because plans share arrays.
 inline Layout LayoutFor(const ArrayType& type, bool gpu) {
   // Padding to whole panels adds at most an eighth.

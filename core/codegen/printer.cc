@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/codegen/sources.h"
+#include "core/loops/machine_ops.h"
 
 namespace gradport {
 namespace {
@@ -70,7 +71,7 @@ class KernelPrinter {
 
   std::string PointerType(int buffer) const {
     return absl::StrCat("global ", absl::c_linear_search(kernel_.writes, buffer) ? "" : "const ",
-                        StoredTypeName(plan_.buffers[buffer].type.dtype), "*");
+                        WordTypeName(plan_.buffers[buffer]), "*");
   }
 
   std::string Pointer(int buffer) {
@@ -155,8 +156,9 @@ class KernelPrinter {
     if (expr->kind == ExprKind::kBuiltin) return kBuiltins[expr->number];
     if (expr->kind == ExprKind::kLoad || expr->kind == ExprKind::kRead) return ElementText(expr);
     std::vector<std::string> operands;
-    for (Expr operand : expr->operands) operands.push_back(Operand(operand, expr->lanes));
-    return OperationText(expr, std::move(operands), scheduled_.calls_out, needs_);
+    const int lanes = TotalsOf(expr->op) > 0 ? 1 : expr->lanes;
+    for (Expr operand : expr->operands) operands.push_back(Operand(operand, lanes));
+    return OperationText(expr, std::move(operands), scheduled_, needs_);
   }
 
   // Statements.

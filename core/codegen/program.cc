@@ -16,6 +16,7 @@ std::string PreambleFor(const Needs& needs, const Target& target) {
   std::string text(OpenClFile("prelude.cl"));
   if (needs.files.contains("atomics.cl") && target.nvidia_capability >= kFirstWithDoubleAtomics)
     text += "#define NATIVE_ATOMICS\n";
+  absl::StrAppend(&text, "#define NVIDIA_CAPABILITY ", target.nvidia_capability, "\n");
   for (const std::string& file : needs.files) absl::StrAppend(&text, OpenClFile(file));
   return absl::StrCat(text, DefinitionsOf(needs.device_functions),
                       absl::StrJoin(needs.definitions, ""));

@@ -42,8 +42,11 @@ std::string Definition(absl::string_view name) {
   if (!absl::StrContains(file, absl::StrCat("real gp_", name, "("))) {
     return vector ? LaneByLane(name, file) : std::string(file);
   }
-  return absl::StrCat("#define real ", vector ? "double8\n" : "double\n",
-                      vector ? WithVectorCalls(file) : std::string(file), "#undef real\n");
+  const absl::string_view lanes = vector ? "8\n" : "\n";
+  return absl::StrCat("#define real double", lanes, "#define as_real as_double", lanes,
+                      "#define as_bits as_long", lanes,
+                      vector ? WithVectorCalls(file) : std::string(file),
+                      "#undef real\n#undef as_real\n#undef as_bits\n");
 }
 
 void Define(const std::set<std::string>& names, std::set<std::string>& defined, std::string& out) {

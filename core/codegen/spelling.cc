@@ -52,13 +52,18 @@ std::string QuotientText(Expr expr, const std::vector<std::string>& operands) {
   return vector ? Lanes(DType::kInt64, quotient) : quotient;
 }
 
-std::string MapText(Expr expr, std::vector<std::string> operands, Needs& needs) {
+std::string MapText(Expr expr, std::vector<std::string> operands, bool avoid_branches,
+                    Needs& needs) {
   const ScalarOp& op = *expr->op;
   const bool vector = expr->lanes > 1;
   const DType given = expr->operands.back()->dtype;
   const std::string result_type = TypeName(expr->dtype, expr->lanes);
   needs.has_chains |= op.name == "chain" || &op == &kChainAdd;
   if (&op == &kExchange) needs.files.insert("exchange.cl");
+  if (TotalsOf(&op) > 0) {
+    needs.files.insert("tensor.cl");
+    needs.has_chains |= expr->operands[1]->constant.integer != 0;
+  }
 
   if (op.name == "cast") {
     if (expr->dtype == DType::kBool) return AsBool(absl::StrCat(operands[0], " != 0"), vector);
@@ -72,6 +77,9 @@ std::string MapText(Expr expr, std::vector<std::string> operands, Needs& needs) 
   }
   std::string form(!IsFloat(given) && !op.opencl_for_integers.empty() ? op.opencl_for_integers
                                                                       : op.opencl);
+  if (avoid_branches && given == DType::kFloat64 && !op.opencl_without_branches.empty())
+    form = std::string(op.opencl_without_branches);
+  if (&op == &kFetchLine) needs.files.insert("prefetch.cl");
   if (vector) form = WithVectorCalls(form);
   std::set<std::string> called = CalledFunctions(form);
   // Device functions take float64.
@@ -98,7 +106,7 @@ std::string FunctionFor(Expr expr, Needs& needs) {
   std::string name = absl::StrCat(expr->op->name, "_of_", type);
   needs.definitions.insert(absl::StrCat("\n__attribute__((noinline))\n", type, " ", name, "(",
                                         absl::StrJoin(parameters, ", "), ") { return ",
-                                        MapText(expr, operands, needs), "; }\n"));
+                                        MapText(expr, operands, false, needs), "; }\n"));
   return name;
 }
 
@@ -122,6 +130,13 @@ std::string StoredTypeName(DType dtype) {
   return kNames[static_cast<int>(dtype)];
 }
 
+std::string WordTypeName(const Buffer& buffer) {
+  const Form form = buffer.layout.packed ? Form::kPlain : buffer.layout.form;
+  if (form == Form::kUint8) return "uchar";
+  if (form == Form::kInt8) return "char";
+  return form == Form::kInt16 ? "short" : StoredTypeName(buffer.type.dtype);
+}
+
 std::string Converted(absl::string_view type, absl::string_view value) {
   return absl::StrCat("convert_", type, "(", value, ")");
 }
@@ -138,10 +153,11 @@ std::string Lanes(DType dtype, absl::string_view pattern) {
   return absl::StrCat("(", TypeName(dtype, kLanes), ")(", absl::StrJoin(lanes, ", "), ")");
 }
 
-std::string OperationText(Expr expr, std::vector<std::string> operands, bool call_out,
-                          Needs& needs) {
+std::string OperationText(Expr expr, std::vector<std::string> operands,
+                          const ScheduledKernel& kernel, Needs& needs) {
   if (expr->kind != ExprKind::kMap) return QuotientText(expr, operands);
-  if (!call_out || !IsLongFunction(expr)) return MapText(expr, std::move(operands), needs);
+  if (!kernel.calls_out || !IsLongFunction(expr))
+    return MapText(expr, std::move(operands), kernel.avoids_branches, needs);
   return absl::StrCat(FunctionFor(expr, needs), "(", absl::StrJoin(operands, ", "), ")");
 }
 

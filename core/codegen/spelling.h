@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/loops/expr.h"
+#include "core/schedule/schedule.h"
 
 namespace gradport {
 
@@ -23,6 +23,7 @@ struct Needs {
 // A bool is 0 or 1: an int, or a long in a vector. In memory it is a uchar.
 std::string TypeName(DType dtype, int lanes = 1);
 std::string StoredTypeName(DType dtype);
+std::string WordTypeName(const Buffer& buffer);
 
 std::string Converted(absl::string_view type, absl::string_view value);
 std::string LiteralText(const Constant& constant, DType dtype);
@@ -30,9 +31,8 @@ std::string LiteralText(const Constant& constant, DType dtype);
 // The vector whose lane k is `pattern` with k in the place of each '#'.
 std::string Lanes(DType dtype, absl::string_view pattern);
 
-// The kMap, kDivide or kModulo `expr`. Its operands have as many lanes as it needs. With
-// `call_out`, a long function becomes a call.
-std::string OperationText(Expr expr, std::vector<std::string> operands, bool call_out,
-                          Needs& needs);
+// The kMap, kDivide or kModulo `expr`. Its operands have as many lanes as it needs.
+std::string OperationText(Expr expr, std::vector<std::string> operands,
+                          const ScheduledKernel& kernel, Needs& needs);
 
 }  // namespace gradport

@@ -45,9 +45,12 @@ absl::Status Zero(const cl::CommandQueue& queue, const cl::Buffer& buffer, int64
 struct Device::Hardware {
   absl::Status CheckBufferSize(int64_t bytes) const {
     if (bytes <= info.max_buffer_bytes) return absl::OkStatus();
-    return absl::ResourceExhaustedError(
-        absl::StrFormat("%d bytes are needed in one buffer, and the largest on '%s' has %d", bytes,
-                        info.name, info.max_buffer_bytes));
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "%d bytes are needed in one buffer, and the largest on '%s' has %d: one array "
+        "cannot exceed the device's largest buffer. Split it into several arrays, give it a "
+        "smaller "
+        "type such as float32, or use a device with more memory",
+        bytes, info.name, info.max_buffer_bytes));
   }
 
   // Drivers allocate at first use, so the zeroing is also where a lack of memory shows.

@@ -5,35 +5,128 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/status.h"
-#include "core/device/transfer.h"
+#include "core/device/array_builder.h"
+#include "core/device/host_stream.h"
 
 namespace gradport {
+namespace {
+
+// Each part of an array under construction costs allocations and launches, so there are few.
+constexpr int64_t kSlabs = 32;
+constexpr int64_t kMostSlabBytes = 128 << 20;
+
+absl::Status CheckShape(const ArrayType& type) {
+  if (IsValid(type.shape)) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "%s is no valid array: sizes start at 0, the rank is at most %d, and there are at most %d "
+      "elements",
+      ToString(type), kMaxRank, kMaxElements));
+}
+
+absl::Status CheckSupplied(const ArrayType& type, Form form) {
+  const bool short_integers = form == Form::kUint8 || form == Form::kInt8 || form == Form::kInt16;
+  if (form == Form::kPlain || (short_integers && type.dtype == DType::kInt32)) {
+    return absl::OkStatus();
+  }
+  return Invalid(ToString(type), " cannot come in that form: only an int32 array may come in ",
+                 "another, which is uint8, int8 or int16");
+}
+
+// With host memory for a chunk and, unless the bytes go `direct`, an arena for one.
+absl::StatusOr<TileKernels> KernelsFor(Device& device, const HostStream& stream, bool direct) {
+  const int64_t chunk = stream.chunk_bytes();
+  return TileKernels::Create(device, direct ? 0 : std::min(chunk, stream.bytes()), chunk);
+}
+
+}  // namespace
+
+int64_t StoredBytes(const DeviceArray& array) {
+  int64_t bytes = array.blocks.empty() ? StoredBytes(array.type, array.layout) : 0;
+  for (const ColumnBlock& block : array.blocks) bytes += StoredBytes(*block.array);
+  return bytes;
+}
+
+absl::StatusOr<DeviceArray> AllocateInLayout(Device& device, const ArrayType& type, Layout layout) {
+  GP_RETURN_IF_ERROR(CheckShape(type));
+  GP_ASSIGN_OR_RETURN(auto memory,
+                      device.Allocate(StoredBytes(type, layout) + kVectorOverrunBytes));
+  return DeviceArray{type, layout, std::move(memory)};
+}
 
 absl::StatusOr<DeviceArrayPtr> AllocateArray(Device& device, const ArrayType& type) {
-  if (!IsValid(type.shape)) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "%s is no valid array: sizes start at 0, the rank is at most %d, and there are at most %d "
-        "elements",
-        ToString(type), kMaxRank, kMaxElements));
-  }
-  DeviceArray array{.type = type, .layout = LayoutFor(type, device.info().gpu)};
-  GP_ASSIGN_OR_RETURN(array.memory,
-                      device.Allocate(StoredBytes(type, array.layout) + kVectorOverrunBytes));
+  GP_RETURN_IF_ERROR(CheckShape(type));
+  GP_ASSIGN_OR_RETURN(DeviceArray array,
+                      AllocateInLayout(device, type, LayoutFor(type, device.info().gpu)));
   return std::make_shared<const DeviceArray>(std::move(array));
 }
 
+// Bytes gather in host memory until they fill a chunk, and chunks on the device until they fill a
+// region, which goes to the builder.
 struct ArrayWriter::State {
-  DeviceArrayPtr array;
-  Transfer transfer;
+  int64_t NextRegionBytes() const {
+    const int64_t chunk = stream.chunk_bytes();
+    if (builder.plain() != nullptr) return chunk;
+    if (written > 0) return std::clamp(stream.bytes() / kSlabs, chunk, kMostSlabBytes);
+    // The first is a small sample, so that data which stay plain take little more than their size.
+    // It has a whole row where each column has a form.
+    const int64_t width =
+        std::min(WholeOf(stream.type.shape).columns.count, kMostColumnsWithOwnForms);
+    return std::max(chunk / kSlabs, width * stream.element_bytes());
+  }
+
+  absl::Status OpenRegion() {
+    const Region next = stream.RegionAt(written, NextRegionBytes());
+    const int64_t bytes = stream.BytesOf(next);
+    const DeviceArrayPtr& plain = builder.plain();
+    if (plain != nullptr) slab.reset();
+    if (plain != nullptr && stream.Matches(plain->layout)) {
+      region = stream.TileOf(next, plain->memory, written);
+    } else if (bytes <= kernels.workspace().arena_bytes()) {
+      region = stream.TileOf(next, kernels.workspace().arena);
+    } else {
+      if (slab == nullptr || slab->bytes < bytes) {
+        slab.reset();
+        GP_ASSIGN_OR_RETURN(slab, kernels.device().Allocate(bytes));
+      }
+      region = stream.TileOf(next, slab);
+    }
+    region_start = written;
+    region_end = written + bytes;
+    return absl::OkStatus();
+  }
+
+  absl::Status SendChunk() {
+    GP_RETURN_IF_ERROR(kernels.Write(*region.memory, region.first_bit / 8 + written - region_start,
+                                     waiting, kernels.workspace().staging));
+    written += std::exchange(waiting, 0);
+    return written < region_end ? absl::OkStatus()
+                                : builder.Add(kernels, std::exchange(region, {}));
+  }
+
+  HostStream stream;
+  ArrayBuilder builder;
+  TileKernels kernels;
+  std::shared_ptr<const DeviceBuffer> slab;  // For regions that are larger than the arena.
+  Tile region;
+  int64_t region_start = 0, region_end = 0;
   int64_t written = 0;  // Bytes on the device.
-  int64_t waiting = 0;  // Bytes in the transfer's chunk.
+  int64_t waiting = 0;  // Bytes in host memory.
+  absl::Status failure;
 };
 
-absl::StatusOr<ArrayWriter> ArrayWriter::Create(Device& device, const ArrayType& type,
-                                                Order order) {
-  GP_ASSIGN_OR_RETURN(DeviceArrayPtr array, AllocateArray(device, type));
-  GP_ASSIGN_OR_RETURN(Transfer transfer, Transfer::Create(device, *array, order));
-  return ArrayWriter(std::make_unique<State>(State{std::move(array), std::move(transfer)}));
+absl::StatusOr<ArrayWriter> ArrayWriter::Create(Device& device, const ArrayType& type, Order order,
+                                                const Intake& intake) {
+  GP_RETURN_IF_ERROR(CheckShape(type));
+  GP_RETURN_IF_ERROR(CheckSupplied(type, intake.supplied));
+  const bool narrow = intake.narrow && !type.shape.empty() && !IsComplex(type.dtype) &&
+                      type.bytes() >= std::max<int64_t>(intake.least_bytes, 1);
+  GP_ASSIGN_OR_RETURN(ArrayBuilder builder, ArrayBuilder::Create(device, type, order, narrow));
+  const HostStream stream = {type, order, intake.supplied};
+  GP_ASSIGN_OR_RETURN(
+      TileKernels kernels,
+      KernelsFor(device, stream, stream.Matches(LayoutFor(type, device.info().gpu))));
+  return ArrayWriter(
+      std::make_unique<State>(State{stream, std::move(builder), std::move(kernels)}));
 }
 
 ArrayWriter::ArrayWriter(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -41,38 +134,40 @@ ArrayWriter::ArrayWriter(ArrayWriter&&) noexcept = default;
 ArrayWriter::~ArrayWriter() = default;
 
 absl::Status ArrayWriter::Append(absl::string_view bytes) {
-  auto& [array, transfer, written, waiting] = *state_;
-  const int64_t total = array->type.bytes();
-  if (bytes.size() > total - written - waiting) {
+  State& state = *state_;
+  const int64_t total = state.stream.bytes(), come = state.written + state.waiting;
+  if (bytes.size() > total - come) {
     return absl::InvalidArgumentError(absl::StrFormat("%s takes %d bytes, but at least %d came",
-                                                      ToString(array->type), total,
-                                                      written + waiting + bytes.size()));
+                                                      ToString(state.stream.type), total,
+                                                      come + bytes.size()));
   }
-  while (!bytes.empty()) {
-    const size_t taken = bytes.copy(transfer.chunk() + waiting, transfer.chunk_bytes() - waiting);
+  while (!bytes.empty() && state.failure.ok()) {
+    if (state.written == state.region_end) GP_RETURN_IF_ERROR(state.failure = state.OpenRegion());
+    const int64_t chunk = std::min(state.stream.chunk_bytes(), state.region_end - state.written);
+    const size_t taken =
+        bytes.copy(state.kernels.workspace().staging + state.waiting, chunk - state.waiting);
     bytes.remove_prefix(taken);
-    waiting += static_cast<int64_t>(taken);
-    if (waiting == transfer.chunk_bytes() || written + waiting == total) {
-      GP_RETURN_IF_ERROR(transfer.Write(written, waiting));
-      written += std::exchange(waiting, 0);
-    }
+    state.waiting += static_cast<int64_t>(taken);
+    if (state.waiting == chunk) state.failure = state.SendChunk();
   }
-  return absl::OkStatus();
+  return state.failure;
 }
 
 absl::StatusOr<DeviceArrayPtr> ArrayWriter::Finish() {
-  const ArrayType& type = state_->array->type;
-  if (state_->written != type.bytes()) {
-    return absl::InvalidArgumentError(absl::StrFormat("%s takes %d bytes, but only %d came",
-                                                      ToString(type), type.bytes(),
-                                                      state_->written + state_->waiting));
+  State& state = *state_;
+  GP_RETURN_IF_ERROR(state.failure);
+  if (state.written != state.stream.bytes()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s takes %d bytes, but only %d came", ToString(state.stream.type),
+                        state.stream.bytes(), state.written + state.waiting));
   }
-  return state_->array;
+  state.slab.reset();
+  return state.builder.Finish(state.kernels);
 }
 
-absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array) {
+absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array, const Intake& intake) {
   GP_ASSIGN_OR_RETURN(ArrayWriter writer,
-                      ArrayWriter::Create(device, array.type, Order::kRowMajor));
+                      ArrayWriter::Create(device, array.type, Order::kRowMajor, intake));
   GP_RETURN_IF_ERROR(writer.Append(array.bytes));
   return writer.Finish();
 }
@@ -80,12 +175,18 @@ absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array) {
 absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t piece_bytes,
                       absl::FunctionRef<absl::Status(absl::string_view)> consume) {
   if (piece_bytes <= 0) return absl::InvalidArgumentError("a piece takes at least one byte");
-  GP_ASSIGN_OR_RETURN(Transfer transfer, Transfer::Create(device, array, order));
-  const int64_t total = array.type.bytes();
-  for (int64_t offset = 0; offset < total; offset += transfer.chunk_bytes()) {
-    const absl::string_view chunk(transfer.chunk(),
-                                  std::min(transfer.chunk_bytes(), total - offset));
-    GP_RETURN_IF_ERROR(transfer.Read(offset, static_cast<int64_t>(chunk.size())));
+  const HostStream stream = {array.type, order};
+  const bool direct = array.blocks.empty() && stream.Matches(array.layout);
+  GP_ASSIGN_OR_RETURN(TileKernels kernels, KernelsFor(device, stream, direct));
+  const Workspace& workspace = kernels.workspace();
+  const std::vector<Tile> tiles = TilesOf(array, order);
+  for (int64_t offset = 0, size = 0; offset < stream.bytes(); offset += size) {
+    const Region region = stream.RegionAt(offset, stream.chunk_bytes());
+    size = stream.BytesOf(region);
+    if (!direct) GP_RETURN_IF_ERROR(kernels.Copy(tiles, {stream.TileOf(region, workspace.arena)}));
+    GP_RETURN_IF_ERROR(kernels.Read(direct ? *array.memory : *workspace.arena, direct ? offset : 0,
+                                    size, workspace.staging));
+    const absl::string_view chunk(workspace.staging, size);
     for (size_t start = 0; start < chunk.size(); start += piece_bytes) {
       GP_RETURN_IF_ERROR(consume(chunk.substr(start, piece_bytes)));
     }

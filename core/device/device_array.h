@@ -10,22 +10,15 @@
 #include "absl/status/statusor.h"
 #include "core/base/array.h"
 #include "core/base/layout.h"
+#include "core/device/copy_cache.h"
 #include "core/device/device.h"
 
 namespace gradport {
-
-struct DeviceArray;
-using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
 
 // The columns of a matrix that have one form.
 struct ColumnBlock {
   std::vector<int64_t> columns;  // Ascending.
   DeviceArrayPtr array;          // [rows, columns.size()], with no blocks of its own.
-};
-
-// Bounds on an array whose elements are all whole numbers, none of them -0.
-struct WholeRange {
-  int64_t lowest = 0, highest = 0;
 };
 
 // Never changes once it has been written.
@@ -36,7 +29,11 @@ struct DeviceArray {
   // A matrix whose columns differ in form has two or more of these, and no memory of its own.
   std::vector<ColumnBlock> blocks;
   std::optional<WholeRange> range;  // Known for large uploaded vectors, if they have one.
+  mutable CopyCache copies;         // See array_copies.h.
 };
+
+// What its elements take on the device, in all its blocks and without its copies.
+int64_t StoredBytes(const DeviceArray& array);
 
 // What goes into a call and comes out, on the host or on the device.
 using Argument = std::variant<HostView, DeviceArrayPtr>;
@@ -51,11 +48,25 @@ enum class Order : uint8_t { kRowMajor, kColumnMajor };
 
 // An array of zeros.
 absl::StatusOr<DeviceArrayPtr> AllocateArray(Device& device, const ArrayType& type);
+absl::StatusOr<DeviceArray> AllocateInLayout(Device& device, const ArrayType& type, Layout layout);
+
+inline constexpr int64_t kLeastNarrowedBytes = 1 << 20;
+
+// How an array comes in, and how it may be stored.
+struct Intake {
+  // Whether to store it in the narrowest forms that give back every bit.
+  bool narrow = false;
+  // The form of the stream's elements. An int32 array may come as kUint8, kInt8 or kInt16.
+  Form supplied = Form::kPlain;
+  // An array that takes fewer in its own type stays plain, and gets no range.
+  int64_t least_bytes = kLeastNarrowedBytes;
+};
 
 // Fills a new array from a stream of bytes, in bounded host memory. Not thread-safe.
 class ArrayWriter {
  public:
-  static absl::StatusOr<ArrayWriter> Create(Device& device, const ArrayType& type, Order order);
+  static absl::StatusOr<ArrayWriter> Create(Device& device, const ArrayType& type, Order order,
+                                            const Intake& intake = {});
   ArrayWriter(ArrayWriter&&) noexcept;
   ~ArrayWriter();
 
@@ -70,9 +81,11 @@ class ArrayWriter {
   std::unique_ptr<State> state_;
 };
 
-absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array);
+absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array,
+                                      const Intake& intake = {});
 
-// Hands the array's bytes to `consume` in `order`, in pieces of at most `piece_bytes`.
+// Hands the array's bytes, in its own type, to `consume` in `order`, in pieces of at most
+// `piece_bytes`.
 absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t piece_bytes,
                       absl::FunctionRef<absl::Status(absl::string_view)> consume);
 absl::StatusOr<HostArray> Download(Device& device, const DeviceArray& array);

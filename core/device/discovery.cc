@@ -24,6 +24,10 @@ int NvidiaCapability(const cl::Device& device) {
 }
 
 DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device, int index) {
+  const int nvidia_capability = NvidiaCapability(device);
+  const auto memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
+  const auto stated_buffer_bytes =
+      static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
   return {
       .index = index,
       .name = device.getInfo<CL_DEVICE_NAME>(),
@@ -31,9 +35,10 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device, int 
       .driver = device.getInfo<CL_DRIVER_VERSION>(),
       .gpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0,
       .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
-      .memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
-      .max_buffer_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
-      .nvidia_capability = NvidiaCapability(device),
+      .memory_bytes = memory_bytes,
+      // NVIDIA's driver states a quarter of the memory, but grants larger buffers.
+      .max_buffer_bytes = nvidia_capability > 0 ? memory_bytes : stated_buffer_bytes,
+      .nvidia_capability = nvidia_capability,
       .pocl = platform.getInfo<CL_PLATFORM_NAME>() == kPoclPlatform,
   };
 }

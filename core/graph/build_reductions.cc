@@ -121,6 +121,18 @@ Value Gather(Value table, absl::Span<const Value> indices) {
   if (table.elements() == 0 || operands[0].elements() == 0) {
     return Full(table.graph(), 0, {table.dtype(), shape});
   }
+  // Where every index repeats along an axis, gather once and repeat the result.
+  const int listed = operands[0].rank();
+  Axes varying;
+  for (int axis = 0; axis < listed; ++axis) {
+    if (std::ranges::any_of(operands, [&](Value index) { return VariesAlong(index, axis); }))
+      varying.push_back(axis);
+  }
+  if (varying.size() < listed) {
+    for (Value& index : operands) index = KeepAxes(index, varying);
+    for (int axis = listed; axis < shape.size(); ++axis) varying.push_back(axis);
+    return BroadcastInto(Gather(table, operands), shape, varying);
+  }
   operands.insert(operands.begin(), table);
   return table.graph().Intern({Kind::kGather, table.dtype(), shape, std::move(operands)});
 }

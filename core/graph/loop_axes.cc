@@ -10,9 +10,6 @@
 namespace gradport {
 namespace {
 
-constexpr int kMoved = -1;    // The node walks along the operand's axis in some other way.
-constexpr int kReduced = -2;  // The node combines the elements along it.
-
 Axes ThroughReshape(const Shape& from, const Shape& to) {
   Axes images(from.size(), kMoved);
   int64_t before = 1;
@@ -36,7 +33,13 @@ Axes ThroughIndexing(Value node, int by) {
   return images;
 }
 
-// For each axis of an operand, the axis of `node` that is the same loop, or why there is none.
+int Find(std::vector<int>& parents, int axis) {
+  while (parents[axis] != axis) axis = parents[axis] = parents[parents[axis]];
+  return axis;
+}
+
+}  // namespace
+
 Axes ImagesOf(Value node, int by) {
   const Shape& from = node->operands[by].shape();
   Axes images(from.size(), kMoved);
@@ -83,13 +86,6 @@ Axes ImagesOf(Value node, int by) {
   }
   return images;
 }
-
-int Find(std::vector<int>& parents, int axis) {
-  while (parents[axis] != axis) axis = parents[axis] = parents[parents[axis]];
-  return axis;
-}
-
-}  // namespace
 
 bool IsAligned(const Window& window, int k, const Shape& windowed, const Shape& other) {
   const auto [axis, start, step] = window[k];

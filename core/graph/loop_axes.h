@@ -39,6 +39,12 @@ class LoopAxes {
   std::vector<Facts> facts_;
 };
 
+inline constexpr int kMoved = -1;    // The node walks along the operand's axis in some other way.
+inline constexpr int kReduced = -2;  // The node combines the elements along it.
+
+// For each axis of operand `by`, the axis of `node` that is the same loop, or why there is none.
+Axes ImagesOf(Value node, int by);
+
 // True when coordinate `k` of a view's or an embedding's window is an axis of the other array,
 // whole and in order. `windowed` is the shape that the window points into.
 bool IsAligned(const Window& window, int k, const Shape& windowed, const Shape& other);

@@ -70,7 +70,7 @@ Value StudentTailPartial(const Application& f) {
 
 // clang-format off
 const ScalarOp kMathOps[] = {
-    {.name = "exp", .opencl = "exp($0)", .cost = 25,
+    {.name = "exp", .opencl = "exp($0)", .opencl_without_branches = "gp_exp($0)", .cost = 25,
      .partial = [](const Application& f) { return f.y; },
      .fold = [](double a, double) { return std::exp(a); }},
     {.name = "expm1", .opencl = "expm1($0)", .cost = 30,
@@ -148,24 +148,25 @@ const ScalarOp kMathOps[] = {
      .partial = [](const Application& f) {
        return std::sqrt(2 * std::numbers::pi) * Exp(0.5 * (f.y * f.y)); }},
     {.name = "gamma", .opencl = "tgamma($0)", .cost = 200,
-     .partial = [](const Application& f) { return f.y * Apply("digamma", f.x[0]); }},
-    {.name = "lgamma", .opencl = "gp_lgamma($0)", .cost = 150,
-     .partial = [](const Application& f) { return Apply("digamma", f.x[0]); },
-     .fold = [](double a, double) { int sign = 0; return lgamma_r(a, &sign); }},
-    {.name = "digamma", .opencl = "gp_digamma($0)", .cost = 150,
-     .partial = [](const Application& f) { return Apply("trigamma", f.x[0]); }},
+     .partial = [](const Application& f) { return f.y * Digamma(f.x[0]); }},
 };
 
 const ScalarOp kRestrictedOps[] = {
     // A constant to reverse mode alone, for a value that the result does not depend on.
     {.name = "forward_only", .opencl = "$0", .cost = 0,
      .partial = [](const Application& f) { return FullLike(f.y, 1); }},
+    // The first operand, with a further slope in the second, which the third gives.
+    {.name = "with_slope", .arity = 3, .opencl = "$0", .cost = 0,
+     .partial = [](const Application& f) { return f.by == 1 ? f.x[2] : FullLike(f.y, f.by == 0); }},
     // The second operand is decay(x), or for softplus its log1p.
-    {.name = "decay", .opencl = "exp(-fabs($0))", .cost = 25},
-    {.name = "log1p_of_share", .opencl = "gp_log1p_of_share($0)", .cost = 25},
+    {.name = "decay", .opencl = "exp(-fabs($0))",
+     .opencl_without_branches = "gp_exp(-fabs($0))", .cost = 25},
+    {.name = "log1p_of_share", .opencl = "gp_log1p_of_share($0, 0)",
+     .opencl_without_branches = "gp_log1p_of_share($0, 1)", .cost = 25},
     {.name = "softplus", .arity = 2, .opencl = "fmax($0, ($T)0) + $1", .cost = 2,
      .partial = [](const Application& f) { return Sigmoid(f.x[0]); }},
-    {.name = "sigmoid", .arity = 2, .opencl = "($0 < 0 ? $1 : ($T)1) / (1 + $1)", .cost = 12,
+    {.name = "sigmoid", .arity = 2, .opencl = "($0 < 0 ? $1 : ($T)1) / (1 + $1)",
+     .opencl_without_branches = "gp_share($0 < 0 ? $1 : ($T)1, 1 + $1)", .cost = 12,
      .partial = [](const Application& f) { return SigmoidSlope(f.x[0]); }},
     {.name = "sigmoid_slope", .arity = 2, .opencl = "$1 / ((1 + $1) * (1 + $1))", .cost = 12,
      .partial = [](const Application& f) { return -f.y * Apply("tanh", 0.5 * f.x[0]); }},
@@ -178,8 +179,14 @@ const ScalarOp kRestrictedOps[] = {
     {.name = "mills_gap", .arity = 2, .opencl = "gp_mills_gap($0, $1)", .cost = 90,
      .partial = [](const Application& f) {
        return 1.0 - Chain(f.y, Apply("inverse_mills", f.x[0], f.x[1])); }},
-    // The step of a scan, which has its own derivatives.
-    {.name = "logaddexp", .arity = 2, .opencl = "gp_logaddexp($0, $1)", .cost = 70},
+    // The second operand is log(x).
+    {.name = "lgamma", .arity = 2, .opencl = "gp_lgamma($0, $1)", .cost = 60,
+     .partial = [](const Application& f) { return Digamma(f.x[0]); },
+     .fold = [](double a, double) { int sign = 0; return lgamma_r(a, &sign); }},
+    {.name = "digamma", .arity = 2, .opencl = "gp_digamma($0, $1)", .cost = 55,
+     .partial = [](const Application& f) { return Apply("trigamma", f.x[0]); }},
+    // For x from 10. Its caller gives it a slope.
+    {.name = "stirling_series", .opencl = "gp_stirling_series($0)", .cost = 20},
     // Orders 1 and 2 of polygamma, in forms that the CPU computes in vectors.
     {.name = "trigamma", .opencl = "gp_trigamma($0)", .cost = 100,
      .partial = [](const Application& f) { return Apply("tetragamma", f.x[0]); }},
@@ -209,6 +216,8 @@ Value Softplus(Value x) {
 Value Sigmoid(Value x) { return Apply("sigmoid", x, ApplyEven("decay", x)); }
 Value LogNdtr(Value x) { return Apply("log_ndtr", x, ApplyEven("normal_tail", x)); }
 Value InverseMills(Value x) { return Apply("inverse_mills", x, ApplyEven("normal_tail", x)); }
+Value Lgamma(Value x) { return Apply("lgamma", x, StopGradient(Log(x))); }
+Value Digamma(Value x) { return Apply("digamma", x, StopGradient(Log(x))); }
 
 absl::Span<const ScalarOp> MathOps() { return kMathOps; }
 absl::Span<const ScalarOp> RestrictedOps() { return kRestrictedOps; }

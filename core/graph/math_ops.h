@@ -13,4 +13,7 @@ Value LogNdtr(Value x);
 // phi(x) / Phi(x), the slope of LogNdtr.
 Value InverseMills(Value x);
 
+Value Lgamma(Value x);
+Value Digamma(Value x);
+
 }  // namespace gradport

@@ -35,7 +35,8 @@ struct ScalarOp {
   // An OpenCL C expression in $0, $1, ..., valid for scalars and vectors; $T is the operands' type.
   // gp_NAME(...) calls core/codegen/functions/NAME.cl, in float64.
   absl::string_view opencl;
-  absl::string_view opencl_for_integers;  // Where it differs.
+  absl::string_view opencl_for_integers;      // Where it differs.
+  absl::string_view opencl_without_branches;  // For float64, where the driver's form has some.
   // Rough float64 instructions an element. The planner avoids repeating costly operations.
   int cost = 1;
   // dy/dx[by], as more graph. Null for a piecewise constant operation.

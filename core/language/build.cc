@@ -15,6 +15,7 @@
 #include "core/library/function.h"
 #include "core/library/indexing.h"
 #include "core/library/overflow.h"
+#include "core/library/sparse.h"
 
 namespace gradport {
 namespace {
@@ -148,6 +149,7 @@ class ModelBuilder {
       const auto given = node.keywords.find(names[args.size()]);
       args.push_back(given == node.keywords.end() ? nullptr : Use(given->second));
     }
+    if (auto sparse = CallIfSparse(context_, function, names, args)) return *sparse;
     if (auto complex = CallIfComplex(context_, function, names, args)) return *complex;
     const Call call(context_, std::move(names), std::move(args));
     if (sample) RequireOneSideWhole(function, call.Positional());

@@ -30,11 +30,20 @@ struct DataFacts {
   Table of_rows;   // Clear this when the data changes.
 };
 
+// The data that holds the row and the column of each entry of a sparse matrix. The matrix's own
+// name holds their values.
+inline std::string RowsName(absl::string_view matrix) { return absl::StrCat(matrix, ".rows"); }
+inline std::string ColumnsName(absl::string_view matrix) {
+  return absl::StrCat(matrix, ".columns");
+}
+
 struct BuildOptions {
   // The supplied arrays: those that stay fixed, and those that change each call. A `param` need not
   // be supplied. Names that the model does not use are ignored.
   std::map<std::string, ArrayType> data;
   std::map<std::string, ArrayType> arguments;
+  // The shapes of the sparse matrices, whose entries are in `data`.
+  std::map<std::string, Shape> sparse;
   // What to differentiate; none may be in `data`. By default every `param`, and every undeclared
   // floating-point name in `arguments`.
   std::optional<std::vector<std::string>> wrt;
@@ -80,7 +89,7 @@ struct Term {
 
 struct BuiltModel {
   std::unique_ptr<Graph> graph;
-  std::vector<Variable> variables;  // In the order of NamesOf.
+  std::vector<Variable> variables;  // In the order of NamesOf, but for sparse matrices.
 
   // The target, which is a floating scalar, or the bare result. Null when there is neither.
   Value result;

@@ -53,6 +53,8 @@ Meaning Variables::Declare(const FlatNode& node, absl::Span<const Meaning* const
     if (variable.differentiated)
       Refuse("cannot differentiate by ", node.name, ", which is fixed data; make it a param");
   }
+  if (options_.sparse.contains(node.name))
+    return values_[node.name] = BindSparse(node.name, sizes, constraint);
   const ArrayType* supplied = Supplied(node.name);
   variable.complex = supplied != nullptr && IsComplex(supplied->dtype);
   if (variable.complex) {
@@ -125,6 +127,20 @@ void Variables::BindComplex(Variable& variable, absl::Span<const Meaning* const>
   variable.input = Input(context_.graph(), variable.name, PairsType(supplied),
                          options_.data.contains(variable.name));
   variable.natural = variable.unconstrained = variable.input;
+}
+
+Meaning Variables::BindSparse(const std::string& name, absl::Span<const Meaning* const> sizes,
+                              const Constraint& constraint) const {
+  const Shape& shape = options_.sparse.at(name);
+  if (!constraint.kind.empty() || !constraint.keywords.empty())
+    Refuse(name, " is sparse, so it cannot have a constraint");
+  if (!sizes.empty()) RequireShape(name, ShapeOf(sizes), shape);
+  const auto vector = [&](const std::string& part) {
+    const Value input = Input(context_.graph(), part, options_.data.at(part), /*fixed=*/true);
+    return Reshape(input, {input.elements()});
+  };
+  return {.sparse = std::make_shared<const SparseMatrix>(SparseMatrix{
+              name, shape, vector(RowsName(name)), vector(ColumnsName(name)), vector(name)})};
 }
 
 Shape Variables::FittedShape(absl::Span<const Meaning* const> sizes) const {

@@ -31,6 +31,8 @@ class Variables {
                     const Constraint& constraint);
   void BindComplex(Variable& variable, absl::Span<const Meaning* const> sizes,
                    const Constraint& constraint);
+  Meaning BindSparse(const std::string& name, absl::Span<const Meaning* const> sizes,
+                     const Constraint& constraint) const;
   Shape FittedShape(absl::Span<const Meaning* const> sizes) const;
   Shape ShapeOf(absl::Span<const Meaning* const> sizes) const;
   const ArrayType* Supplied(const std::string& name) const;

@@ -56,6 +56,12 @@ Value ListToArray(Graph& graph, absl::Span<const Value> items) {
 Value Context::ToArray(const Meaning& argument) {
   if (argument.complex) Refuse("expected a real array, but found a complex one");
   if (argument.array) return argument.array;
+  if (argument.sparse) {
+    Refuse(argument.sparse->name,
+           " is a sparse matrix, which allows only @ and dot with a dense array, .T, scaling by a "
+           "real number, len, rows, cols, size and shape; for anything else supply it dense, as "
+           "toarray() does in Python");
+  }
   if (argument.form != Meaning::Form::kList)
     Refuse("expected an array or a number, but found None, a slice or ...");
   std::vector<Value> items;

@@ -1,6 +1,7 @@
 // The arguments of a call, and their conversions. Whatever does not fit throws GraphError.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,15 @@
 #include "core/graph/graph.h"
 
 namespace gradport {
+
+// Entry k adds values[k] to the element at rows[k] and columns[k], which lies inside the shape.
+struct SparseMatrix {
+  std::string name;  // Of the data that it comes from.
+  Shape shape;
+  Value rows;
+  Value columns;
+  Value values;
+};
 
 // What an expression stands for.
 struct Meaning {
@@ -21,6 +31,7 @@ struct Meaning {
   // A complex array, or a list that holds one. Then `array` is the real part: see complex.h.
   bool complex = false;
   mutable Value imaginary;
+  std::shared_ptr<const SparseMatrix> sparse;  // In place of `array`: see sparse.h.
 };
 
 // What a definition may ask of the model being built.

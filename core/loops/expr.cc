@@ -48,6 +48,7 @@ ExprPool::~ExprPool() = default;
 Expr ExprPool::Intern(ExprNode node) {
   for (Expr operand : node.operands) node.lanes = std::max(node.lanes, operand->lanes);
   if (node.op == &kLowHalf || node.op == &kHighHalf) node.lanes /= 2;
+  node.lanes = std::max(node.lanes, TotalsOf(node.op));
   if (auto known = nodes_->index.find(&node); known != nodes_->index.end()) return *known;
   node.axes |= AxesOf(node.operands);
   return *nodes_->index.insert(&nodes_->all.emplace_back(std::move(node))).first;
@@ -109,6 +110,9 @@ Expr ExprPool::Map(const ScalarOp* op, DType dtype, Indices operands) {
     const WideInteger folded = op->fold_integers(first->constant.integer, last->constant.integer);
     return Number({.integer = static_cast<int64_t>(folded)}, dtype);
   }
+  // A thread's unrolled steps then share one rotation by its own number, and test literal bits.
+  if (op == &kRotateRight && HasOffset(last))
+    return Map(op, dtype, {Map(op, dtype, {first, last->operands[0]}), last->operands[1]});
   if (dtype == DType::kInt64) {
     if (Expr simpler = SimplifyIndex(op->name, first, last)) return simpler;
   }

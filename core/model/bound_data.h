@@ -16,6 +16,7 @@ namespace gradport {
 struct BoundData {
   Device* device = nullptr;
   DataArrays arrays;
+  std::map<std::string, Shape> sparse;  // As in BuildOptions.
   DType default_float = DType::kFloat64;
   PlanOptions plan;
   ModelLimits limits;

@@ -104,6 +104,7 @@ BuildOptions OptionsFor(const BoundData& data) {
     return std::move(arrays[0]);
   };
   return {.data = data.SeenTypes(),
+          .sparse = data.sparse,
           .default_float = data.default_float,
           .evaluate = evaluate,
           .max_nodes = data.limits.nodes};

@@ -11,8 +11,6 @@ namespace gradport {
 // `root` is a large product, or the elementwise work that follows one.
 std::vector<BlockKernel> ProductKernels(PlanBuilder& builder, Value root, int buffer);
 
-std::vector<BlockKernel> ScanKernels(PlanBuilder& builder, Value scan, int buffer);
-
 // These two work in place: `buffer` starts as the lower triangle, or as the right-hand side.
 std::vector<BlockKernel> CholeskyKernels(PlanBuilder& builder, Value factor, int buffer);
 std::vector<BlockKernel> SolveKernels(PlanBuilder& builder, Value solution, int buffer);

@@ -9,6 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/base/array.h"
+
 namespace gradport {
 
 // Computing again, or keeping.
@@ -32,6 +34,21 @@ inline constexpr double kWorthAKernel = 1e8;
 // Work on data alone is done once from this size. Below it, building one more program takes longer
 // than thousands of calls save.
 inline constexpr int64_t kLeastPrecomputed = 1 << 15;
+
+// A function of a column of whole numbers is a table if there are this many rows for each entry.
+inline constexpr int64_t kRowsWorthAnEntry = 64, kShortestTable = 64;
+
+// Rows in the order of a factor. Costs here are in bytes read for each row.
+
+inline constexpr int64_t kLeastOrdered = 1 << 16;  // Rows.
+inline constexpr int64_t kFewLevels = 16;          // A sum for each of so few is as fast.
+// The steps of a piece: if a thread walks along it, and if they are written out for lanes to share.
+inline constexpr int64_t kLongestWalk = 32, kLongestPiece = 16;
+inline constexpr double kMostPadded = 1.25;     // The rows of a copy, over those of the data.
+inline constexpr double kRandomReadBytes = 48;  // An index, and all the sector that it points at.
+inline constexpr double kWorkOfAByte = 4;
+// A heavier row gains too little to be worth the memory of a copy.
+inline constexpr double kMostCopiedOverScattered = 4;
 
 // What a kernel may hold. With these it fits in 48 KiB of local memory and in registers.
 
@@ -89,14 +106,38 @@ inline constexpr size_t kLongestProgramPart = 40'000;
 inline constexpr int64_t kShortestTileSide = 16;  // Below it, a tile would be mostly padding.
 // Up to this many weights, one fused pass over the rows beats tensor cores in two.
 inline constexpr int64_t kMostFusedWeights = 1024;
-// A product's inner axis is split until there are so many groups for each compute unit, and until a
-// round of groups fits in a slice of time.
+// The same where the fused pass has tensor cores too, given so many rows.
+inline constexpr int64_t kMostTensorWeights = 4096, kLeastTensorRows = 1 << 14;
+// A product's inner axis is split until there are so many medium tiles for each compute unit, and
+// until a round of groups fits in a slice of time.
 inline constexpr int64_t kProductGroupsPerUnit = 4, kShortestSplit = 256, kLongestSplit = 16'384;
+// What one work-group of a product computes. A larger tile loads less for each term, and a smaller
+// one spreads a small product over more compute units.
+struct ProductTile {
+  int64_t rows = 0, columns = 0;
+  int64_t steps = 0;  // Of the inner axis, that lie in local memory at once.
+  double cost = 1;    // Of a term.
+
+  int64_t CountIn(int64_t m, int64_t n) const { return CeilDiv(m, rows) * CeilDiv(n, columns); }
+};
+inline constexpr ProductTile kLargeTile{64, 128, 16, 1}, kMediumTile{64, 64, 16, 1.22};
+inline constexpr ProductTile kSmallTile{32, 32, 32, 1.75}, kCpuTile{32, 32, 64};
+// The totals and loaded values of a tile that one thread can keep in registers.
+inline constexpr int64_t kMostTileValues = 92;
+// A thread finishes several totals of a product at once, so that their loads overlap: at most so
+// many, which cost at most so much in all.
+inline constexpr int64_t kMostFinishedTogether = 16;
+inline constexpr double kCostFinishedTogether = 512;
+// The rows below a diagonal block that one work-group factors with it.
+inline constexpr int64_t kGpuPanelRows = 32, kCpuPanelRows = 128;
 inline constexpr int64_t kLongBandedLoop = 256;  // From this length, a sum skips structural zeros.
 // Matrices of up to this many rows are factored and solved inside a row, if there are so many, and
 // as many as the cube of that size: the code takes long to compile.
 inline constexpr int64_t kLargestWrittenOut = 16, kFewestWrittenOut = 256;
-inline constexpr int64_t kShortScan = 512, kScanChunk = 64, kScanThreadsPerUnit = 256;
+// A scan is one run if it is short, or if its columns occupy the device.
+inline constexpr int64_t kShortGpuScan = 64, kShortCpuScan = 512, kScanThreadsPerUnit = 256;
+// Otherwise a run has so many steps: alone, or in a team, where it reads one sector.
+inline constexpr int64_t kScanRun = 56, kTeamRun = 4;
 // Comparing an index with each slot costs a step for each. Past this, sorting or atomics are
 // faster.
 inline constexpr int64_t kFewGpuSlots = 64, kFewCpuSlots = 8, kLittleScatterWork = 1 << 14;
@@ -155,6 +196,10 @@ inline constexpr double kRetilingShare = 0.125;  // Of an assignment's cost, for
 inline constexpr int64_t kCombineCost = 4, kPartnerCost = 3, kMostPricedPartners = 16;
 // A compute unit with fewer threads than this waits for latencies.
 inline constexpr double kSaturatingThreads = 640;
+// A thread's part in one step on tensor cores, and in a load of their operands.
+inline constexpr double kTensorStepCost = 6, kTensorLoadCost = 3;
+inline constexpr double kTensorSlowdown = 1.5;    // Of all its work, since few warps fit on a unit.
+inline constexpr int64_t kMostTensorTotals = 48;  // Of one thread.
 // A compiler would hoist a larger table out of the loop over rows, into registers that it spills.
 inline constexpr int64_t kMaxHoisted = 40;
 

@@ -3,6 +3,7 @@
 #include "absl/algorithm/container.h"
 #include "core/graph/builder.h"
 #include "core/graph/scalar_ops.h"
+#include "core/plan/decode.h"
 #include "core/plan/indexing.h"
 
 namespace gradport {
@@ -52,7 +53,7 @@ void ElementLowering::Assume(Value node, const Indices& at, Expr value) {
 }
 
 Expr ElementLowering::Load(Value node, const Indices& at, absl::string_view why) {
-  return exprs_.Load(builder_.HomeOf(node, why), node.dtype(), at);
+  return LoadElement(builder_.plan(), builder_.HomeOf(node, why), at);
 }
 
 // Decides between computing a node in place, holding it in a stage, and storing it.
@@ -72,7 +73,8 @@ Expr ElementLowering::Choose(Value node, const Indices& at, const Stage& stage) 
     return Load(node, at, own.cut);
   if (depth_ > kMaxDepth || lowered_.size() > kMaxLowered) return Load(node, at, kTooLong);
   if (IsReduction(node)) return ChooseForReduction(node, at, stage);
-  if (rows_ == kNoStages && own.small && own.cost >= kCostly) return Load(node, at);
+  if (rows_ == kNoStages && ((own.small && own.cost >= kCostly) || AddsUpSums(node)))
+    return Load(node, at);
 
   const AxisSet inner = (stage.own_bits() | stage.OuterBits(stage.shared.size())) & ~kRowBit;
   const bool repeated = own.cost >= kCostly && (inner & ~used) != 0;
@@ -86,6 +88,14 @@ Expr ElementLowering::Choose(Value node, const Indices& at, const Stage& stage) 
   return Compute(node, at, stage);
 }
 
+// True when to compute a node in place would have several arrays of its size stored.
+bool ElementLowering::AddsUpSums(Value node) const {
+  return IsMap(node, "add") && !traits(node).small && absl::c_all_of(node->operands, [&](Value x) {
+           return !builder_.IsAvailable(x) && !traits(x).loaded() && !traits(x).product &&
+                  (IsSum(x) || AddsUpSums(x));
+         });
+}
+
 // True for a few values that every step of the innermost shared loop would compute alike.
 bool ElementLowering::IsWorthHoisting(Value node, AxisSet used, const Stage& stage) const {
   if (stage.shared.empty() || node->weak || traits(node).cost < 2) return false;
@@ -96,16 +106,19 @@ bool ElementLowering::IsWorthHoisting(Value node, AxisSet used, const Stage& sta
 // True when each step of an outer loop would compute the same costly elements in an inner one.
 bool ElementLowering::IsWastefulInPlace(Value node, AxisSet used, const Stage& stage) const {
   const AxisSet skipped = stage.OuterBits(stage.shared.size()) & ~used;
-  if (skipped == 0 || traits(node).cost < kCostly || used < (skipped & -skipped)) return false;
+  const bool gathers_again = node->kind == Kind::kGather && (skipped & kRowBit) != 0;
+  const int cost = traits(node).cost + (gathers_again ? kCostly : 0);
+  if (skipped == 0 || cost < kCostly || used < (skipped & -skipped)) return false;
   const auto points = [&](AxisSet axes) {
     return static_cast<double>((axes & kRowBit) != 0 ? rows_ : 1) *
            static_cast<double>(PointsOf(stage.shared, axes) * PointsOf(stage.own, axes));
   };
   return static_cast<double>(node.elements()) <= 2 * points(used) &&
-         points(used | skipped) * traits(node).cost >= kWorthAKernel;
+         points(used | skipped) * cost >= kWorthAKernel;
 }
 
 Expr ElementLowering::ChooseForReduction(Value node, const Indices& at, const Stage& stage) {
+  if (IsFinishedFlat(node, traits(node), builder_.plan().target)) return Load(node, at);
   const bool per_row = stage.per_row && (AxesOf(at) & kRowBit) != 0;
   if (Expr held = per_row ? TryHold(node, at, true, stage.shared) : nullptr) return held;
   if (Expr held = TryHold(node, at, false)) return held;

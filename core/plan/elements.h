@@ -53,6 +53,7 @@ class ElementLowering {
   const Traits& traits(Value node) const { return builder_.traits(node); }
   Expr Choose(Value node, const Indices& at, const Stage& stage);
   Expr ChooseForReduction(Value node, const Indices& at, const Stage& stage);
+  bool AddsUpSums(Value node) const;
   bool IsWorthHoisting(Value node, AxisSet used, const Stage& stage) const;
   bool IsWastefulInPlace(Value node, AxisSet used, const Stage& stage) const;
   Expr WriteOut(Value node, const Indices& at, const Stage& stage);

@@ -23,6 +23,8 @@ struct PlanOptions {
   Schedule schedule = Schedule::kAuto;
   // A strategy that cannot serve a scatter leaves it to kAuto.
   ScatterStrategy scatter = ScatterStrategy::kAuto;
+  // The GPU schedule acts as if the device had tensor cores, which is slow but runs anywhere.
+  bool imitate_tensor_cores = false;
 
   bool operator==(const PlanOptions&) const = default;
 };

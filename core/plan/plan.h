@@ -24,6 +24,7 @@ struct Target {
   bool gpu_schedule = false;  // See Schedule.
   int compute_units = 1;
   int nvidia_capability = 0;
+  bool tensor_cores = false;  // For float64, and faster than plain arithmetic.
   ScatterStrategy scatter = ScatterStrategy::kAuto;
   // The driver finishes compiling a kernel at its first launch. So a builder launches each from a
   // negative group, which must do nothing.
@@ -40,14 +41,14 @@ struct Buffer {
   enum class Role : uint8_t { kData, kLiteral, kArgument, kResult, kTemporary };
 
   Role role = Role::kTemporary;
-  int port = 0;  // Which argument or result.
-  Value node;    // What it holds, or holds partial results of.
-  ArrayType type;
+  int port = 0;    // Which argument or result.
+  Value node;      // What it holds, or holds partial results of.
+  ArrayType type;  // Of its words; see decode.h.
   Layout layout;
   bool resident = false;  // An allocation of its own; otherwise it lies in the arena.
   int64_t offset = 0;     // In the arena. Set by LayOutArena.
 
-  bool is_partial() const { return type.shape != node.shape(); }
+  bool is_partial() const { return role == Role::kTemporary && type.shape != node.shape(); }
 };
 
 // One pass: what runs once, and then at most one loop over rows, which is the last statement.
@@ -57,7 +58,7 @@ struct RowKernel {
   Block body;
 };
 
-// The loops of a BlockKernel, as the numbers of their variables.
+// The loops of a BlockKernel or ScanKernel, as the numbers of their variables.
 enum BlockLoop : uint8_t { kI, kJ, kK, kBatch, kSplit };
 
 // The longest side of a block that is factored or solved in local memory.
@@ -68,9 +69,9 @@ inline constexpr int64_t kDiagonalBlock = 64;
 struct BlockKernel {
   enum class Kind : uint8_t {
     kProduct,   // total(i, j) = the sum over k of a(i, k) * b(k, j)
-    kCholesky,  // total(i, j) is the lower factor of a(i, j)
+    kCholesky,  // In each diagonal block, total(i, j) is the lower factor of a(i, j)
+    kPanel,     // total solves total @ f.T = b, where f is the lower factor of a(i, j)
     kSolve,     // The sum over k <= i of a(i, k) * total(k, j) is b(i, j)
-    kScan,      // Along chunk i of the k, column j starts as `a`, and `result` is the next total
   };
 
   Kind kind = Kind::kProduct;
@@ -80,7 +81,7 @@ struct BlockKernel {
   Expr result = nullptr;
   int buffer = -1;
   Indices indices;
-  int64_t tile = 0;    // Of a product; for a scan, the length of a chunk.
+  int64_t tile = 0;    // The side of a diagonal block.
   int64_t splits = 1;  // See SplitsOf.
   Band band;           // Over kI, kJ and kK. A product skips the tiles outside it.
   // Where zeros must annihilate, a product whose plain total is NaN sums this instead.
@@ -88,8 +89,21 @@ struct BlockKernel {
   SolveInfo solve;
 };
 
+// A recurrence along k < length for each column j, cut in runs. Run i is one thread's or one
+// lane's, and carries a state of a few values from step to step.
+struct ScanKernel {
+  int64_t length = 0, columns = 1, run = 0;
+  Indices earlier, later;  // These stand for two states, in the expressions below.
+  Indices first, next;     // The state after a run's first step; after `earlier` and one more.
+  // Above 1, each run's last state is then joined to those of the earlier runs in its team.
+  int64_t team = 1;
+  Indices joined;
+  std::vector<Assign> stores;  // Of the state `earlier`, when the run ends or after each step.
+  bool stores_each_step = false;
+};
+
 struct Kernel {
-  std::variant<RowKernel, BlockKernel> work;
+  std::variant<RowKernel, BlockKernel, ScanKernel> work;
   std::vector<int> reads;  // Buffers.
   std::vector<int> writes;
   std::string computes;
@@ -111,6 +125,12 @@ inline bool IsLongFunction(Expr expr) {
 inline std::vector<Expr> RootsOf(const BlockKernel& block) {
   std::vector<Expr> roots = {block.a, block.b, block.result, block.careful_term};
   std::erase(roots, nullptr);
+  return roots;
+}
+
+inline std::vector<Expr> RootsOf(const ScanKernel& scan) {
+  std::vector<Expr> roots(scan.first.begin(), scan.first.end());
+  roots.insert(roots.end(), scan.next.begin(), scan.next.end());
   return roots;
 }
 

@@ -28,7 +28,10 @@ int PlanBuilder::PartialsOf(Value node) {
   if (added) {
     ArrayType type{TotalType(node, traits(node)), node.shape()};
     type.shape.insert(type.shape.begin(), traits(node).chunks);
-    plan_.buffers.push_back({.node = node, .type = type});
+    // One work-group adds those of a small node, and its threads take neighbouring chunks.
+    const bool in_panels =
+        plan_.target.gpu_schedule && node->kind == Kind::kReduce && traits(node).small;
+    plan_.buffers.push_back({.node = node, .type = type, .layout = {in_panels ? kWarp : 1}});
   }
   return partials->second;
 }
@@ -56,6 +59,11 @@ int PlanBuilder::Intern(const Stage& stage) {
   known->second = exprs().NewVariable();
   stages_.emplace(known->second, std::move(entry));
   return known->second;
+}
+
+bool IsFinishedFlat(Value node, const Traits& traits, const Target& target) {
+  return target.gpu_schedule && traits.chunked() && !traits.small && node.rank() > 1 &&
+         node.elements() <= kMaxAccumulators;
 }
 
 DType TotalType(Value reduction, const Traits& traits) {

@@ -12,6 +12,7 @@
 #include "core/graph/traverse.h"
 #include "core/loops/verify.h"
 #include "core/plan/bundle.h"
+#include "core/plan/decode.h"
 #include "core/plan/late_factors.h"
 #include "core/plan/late_sums.h"
 #include "core/plan/sinks.h"
@@ -22,10 +23,12 @@ namespace {
 
 using Role = Buffer::Role;
 
-void AddPortBuffers(const Signature& signature, const std::vector<Value>& results, Plan& plan) {
+void AddPortBuffers(const Signature& signature, const std::vector<Value>& results,
+                    const DataStorage& storage, Plan& plan) {
   auto add = [&](Role role, int port, Value node, bool resident) {
-    const Layout layout = resident ? LayoutFor(node.type(), plan.target.gpu) : Layout{};
-    plan.buffers.push_back({role, port, node, node.type(), layout, resident});
+    Layout layout = resident ? LayoutFor(node.type(), plan.target.gpu) : Layout{};
+    if (role == Role::kData && storage.contains(node)) layout = storage.at(node).layout;
+    plan.buffers.push_back({role, port, node, TypeOfWords(node.type(), layout), layout, resident});
   };
   absl::flat_hash_map<Value, int> ports;
   for (int port = 0; port < signature.arguments.size(); ++port) {
@@ -96,8 +99,13 @@ class Sequencer {
 
   // False when a budget left some behind.
   bool AddReady(int64_t rows, Bundle& bundle) {
+    // A sink with no stages shares no pass, and may let more join the next one.
+    const bool blocks_first = std::ranges::any_of(pending_, [&](const auto& entry) {
+      return entry.second.rows == rows && entry.second.stages.empty() && IsReady(entry.second);
+    });
     for (auto& [key, sink] : pending_) {
       if (sink.rows != rows || !IsReady(sink) || !bundle.Suits(sink)) continue;
+      if (blocks_first && !sink.stages.empty()) continue;
       // Lowered again, it loads what has been stored since instead of computing it.
       sink = LowerSink(builder_, key.first, key.second);
       if (!IsReady(sink)) continue;
@@ -166,23 +174,32 @@ void VerifyKernels(const Plan& plan) {
 
 }  // namespace
 
-Plan MakePlan(const Signature& signature, const Target& target) {
+std::vector<Value> WithoutSteering(absl::Span<const Value> roots) {
+  return Rewrite(roots, [](Value /*old*/, Value node) {
+    const bool steers =
+        IsMap(node, "stop_gradient") || IsMap(node, "forward_only") || IsMap(node, "with_slope");
+    return steers ? node->operands[0] : node;
+  });
+}
+
+Plan MakePlan(const Signature& signature, const Target& target, const DataStorage& storage) {
   std::vector<Value> results;
   results.reserve(signature.results.size());
   for (const Signature::Port& port : signature.results) results.push_back(port.value);
-  // These only steer differentiation. Without them, an array that is stored once serves all.
-  results = Rewrite(results, [](Value /*old*/, Value node) {
-    return IsMap(node, "stop_gradient") || IsMap(node, "forward_only") ? node->operands[0] : node;
-  });
-  Analysis analysis = Analyze(results, target);
+  results = WithoutSteering(results);
+  absl::flat_hash_set<Value> in_steps;
+  for (const auto& [node, stored] : storage) {
+    if (stored.in_steps) in_steps.insert(node);
+  }
+  Analysis analysis = Analyze(results, target, in_steps);
   for (const auto rewrite : {SumAcrossRowsLast, TakeOutLateFactors}) {
     if (analysis.shared_loops.empty()) break;
     results = rewrite(results, analysis);
-    analysis = Analyze(results, target);
+    analysis = Analyze(results, target, in_steps);
   }
   while (true) {
     Plan plan{.target = target};
-    AddPortBuffers(signature, results, plan);
+    AddPortBuffers(signature, results, storage, plan);
     Sequencer(plan, analysis).Run();
     if (CutSearchedArrays(plan, analysis.traits)) continue;
     VerifyKernels(plan);

@@ -36,8 +36,8 @@ std::vector<BlockKernel> ProductKernels(PlanBuilder& builder, Value root, int bu
   ExprPool& exprs = builder.exprs();
   const Value product = builder.traits(root).product;
   const Value terms = product->operands[0];
-  const ProductForm form =
-      AsLargeProduct(product).value();  // NOLINT(bugprone-unchecked-optional-access)
+  const ProductForm form = AsLargeProduct(product, builder.plan().target)
+                               .value();  // NOLINT(bugprone-unchecked-optional-access)
 
   Indices at(terms.rank());
   for (const auto& [axes, loop] : {std::pair{form.i_axes, kI},
@@ -58,7 +58,6 @@ std::vector<BlockKernel> ProductKernels(PlanBuilder& builder, Value root, int bu
                     .b = Factor(builder, elements, form.b, at),
                     .total = exprs.Read(exprs.NewVariable(), product.dtype()),
                     .buffer = buffer,
-                    .tile = ProductTile(target),
                     .splits = SplitsOf(form, target)};
   for (int axis : OtherAxes(terms.rank(), form.k_axes)) block.indices.push_back(at[axis]);
 
@@ -81,11 +80,11 @@ std::string Describe(const BlockKernel& block) {
       return absl::StrFormat("tiled product [%d, %d] @ [%d, %d]%s", block.m, block.k, block.k,
                              block.n, block.band.empty() ? "" : ", skipping structural zeros");
     case BlockKernel::Kind::kCholesky:
-      return "Cholesky factor of a diagonal block";
+      return "Cholesky factors of the diagonal blocks";
+    case BlockKernel::Kind::kPanel:
+      return "Cholesky factor below a diagonal block";
     case BlockKernel::Kind::kSolve:
       return "solve with a diagonal block";
-    case BlockKernel::Kind::kScan:
-      return absl::StrFormat("scan of %d rows in chunks of %d", block.k, block.tile);
   }
   return "";
 }

@@ -10,7 +10,7 @@
 
 namespace gradport {
 
-std::optional<ProductForm> AsLargeProduct(Value node) {
+std::optional<ProductForm> AsLargeProduct(Value node, const Target& target) {
   if (node->kind != Kind::kReduce || node->as<Reduction>().op != ReduceOp::kSum ||
       !IsFloat(node.dtype()))
     return {};
@@ -30,14 +30,17 @@ std::optional<ProductForm> AsLargeProduct(Value node) {
   }
   std::array sides{form.m, form.n, form.k};
   std::ranges::sort(sides);
-  const bool fusable = sides[0] * sides[1] <= kMostFusedWeights && sides[1] <= kMaxRowArray;
+  const bool on_tensor_cores = target.tensor_cores && target.gpu_schedule && terms.rank() == 3 &&
+                               node.dtype() == DType::kFloat64 && sides[2] >= kLeastTensorRows;
+  const int64_t most_weights = on_tensor_cores ? kMostTensorWeights : kMostFusedWeights;
+  const bool fusable = sides[0] * sides[1] <= most_weights && sides[1] <= kMaxRowArray;
   if (sides[0] < kShortestTileSide || fusable) return {};
   return form;
 }
 
 int64_t SplitsOf(const ProductForm& form, const Target& target) {
-  const int64_t tile = ProductTile(target);
-  const int64_t tiles = form.batch * CeilDiv(form.m, tile) * CeilDiv(form.n, tile);
+  const ProductTile& tile = target.gpu_schedule ? kMediumTile : kCpuTile;
+  const int64_t tiles = form.batch * tile.CountIn(form.m, form.n);
   const int64_t to_occupy =
       std::min(target.compute_units * kProductGroupsPerUnit / tiles, form.k / kShortestSplit);
   const int64_t to_shorten =

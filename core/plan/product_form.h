@@ -17,10 +17,7 @@ struct ProductForm {
 };
 
 // Nothing unless `node` is a product that the stages of a row would run badly.
-std::optional<ProductForm> AsLargeProduct(Value node);
-
-// The side of the square that one work-group computes.
-inline int64_t ProductTile(const Target& target) { return target.gpu_schedule ? 64 : 32; }
+std::optional<ProductForm> AsLargeProduct(Value node, const Target& target);
 
 // Too few tiles to occupy the device share the inner axis, in parts that meet as partial results.
 // So do tiles that would take long.

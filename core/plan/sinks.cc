@@ -6,11 +6,21 @@
 #include "core/plan/blocks.h"
 #include "core/plan/elements.h"
 #include "core/plan/nest.h"
+#include "core/plan/scan.h"
 
 namespace gradport {
 namespace {
 
 using Mode = Assign::Mode;
+
+std::vector<int> WritesOf(const BlockKernel& block) { return {block.buffer}; }
+
+std::vector<int> WritesOf(const ScanKernel& scan) {
+  std::vector<int> buffers;
+  buffers.reserve(scan.stores.size());
+  for (const Assign& store : scan.stores) buffers.push_back(store.target->number);
+  return buffers;
+}
 
 class SinkLowering {
  public:
@@ -66,8 +76,15 @@ class SinkLowering {
     return LoopOver(node, builder_.traits(node).small ? -1 : RowAxis(node));
   }
 
+  Loops LoopOverElements() {
+    const int64_t rows = root_.elements();
+    const Indices at = exprs_.Unflatten(exprs_.Axis(kRowLoop), root_.shape());
+    return {{.per_row = true, .indices = at, .buffer = buffer_}, at, rows, ElementsFor(rows)};
+  }
+
   Sink Store() {
-    auto [stage, at, rows, elements] = LoopOver(root_);
+    const bool flat = IsFinishedFlat(root_, builder_.traits(root_), builder_.plan().target);
+    auto [stage, at, rows, elements] = flat ? LoopOverElements() : LoopOver(root_);
     if (!builder_.IsHome(buffer_)) {
       stage.value = elements.Load(root_, at);
     } else if (!IsReduction(root_)) {
@@ -182,19 +199,21 @@ class SinkLowering {
             .awaits = reads};
   }
 
-  Sink Blocks(const std::vector<BlockKernel>& blocks) {
+  template <typename Work>
+  Sink Blocks(const std::vector<Work>& blocks) {
     return Then({.buffer = buffer_, .rows = root_.elements()}, blocks);
   }
 
-  Sink Then(Sink sink, const std::vector<BlockKernel>& blocks) {
+  template <typename Work>
+  Sink Then(Sink sink, const std::vector<Work>& blocks) {
     std::set<int> awaits(sink.awaits.begin(), sink.awaits.end());
-    for (const BlockKernel& block : blocks) {
+    for (const Work& block : blocks) {
       std::set<int> reads;
       for (Expr expr : Subexpressions(RootsOf(block))) {
         if (expr->kind == ExprKind::kLoad) reads.insert(expr->number);
       }
       awaits.insert(reads.begin(), reads.end());
-      sink.then.push_back({block, {reads.begin(), reads.end()}, {block.buffer}, Describe(block)});
+      sink.then.push_back({block, {reads.begin(), reads.end()}, WritesOf(block), Describe(block)});
     }
     awaits.erase(buffer_);
     sink.awaits.assign(awaits.begin(), awaits.end());

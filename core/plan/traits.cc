@@ -1,6 +1,7 @@
 #include "core/plan/traits.h"
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -15,18 +16,13 @@
 namespace gradport {
 namespace {
 
-bool IsExtreme(Value node) {
-  return node->kind == Kind::kReduce &&
-         (node->as<Reduction>().op == ReduceOp::kMax || node->as<Reduction>().op == ReduceOp::kMin);
-}
-
 // Decides how a node that is more than elementwise runs.
 void ChooseForm(Value node, const LoopAxes& axes, const TraitsMap& traits, const Target& target,
                 Traits& own) {
   if (node->kind == Kind::kScatterAdd) {
     own.chunks = ScattersInChunks(node, target) ? target.round() : 0;
     own.own_kernel = !own.chunked();
-  } else if (const std::optional<ProductForm> form = AsLargeProduct(node)) {
+  } else if (const std::optional<ProductForm> form = AsLargeProduct(node, target)) {
     const int64_t splits = SplitsOf(*form, target);
     own.product = node;
     own.chunks = splits > 1 ? splits : 0;
@@ -138,7 +134,8 @@ bool ScattersInChunks(Value scatter, const Target& target) {
          scatter.elements() <= (target.gpu_schedule ? kMaxLocalScatter : kMaxCpuScatter);
 }
 
-Analysis Analyze(absl::Span<const Value> results, const Target& target) {
+Analysis Analyze(absl::Span<const Value> results, const Target& target,
+                 const absl::flat_hash_set<Value>& in_steps) {
   Analysis analysis{.order = TopologicalOrder(results), .axes = LoopAxes(results)};
   analysis.traits = TraitsOf(results, analysis, target, {});
   if (const std::vector<Value> light = LimitCopies(results, analysis); !light.empty()) {
@@ -151,6 +148,10 @@ Analysis Analyze(absl::Span<const Value> results, const Target& target) {
   }
   for (auto& [node, band] : InferBands(results)) analysis.traits.at(node).band = std::move(band);
   CutSegments(results, analysis);
+  for (Value node : analysis.order) {
+    if (in_steps.contains(node))
+      analysis.shared_loops.emplace(analysis.axes.LoopOf(node, 1), std::numeric_limits<int>::max());
+  }
   ChooseSharedLoops(target, analysis);
   return analysis;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
 #include "core/graph/graph.h"
 #include "core/graph/loop_axes.h"
@@ -67,7 +68,9 @@ struct Analysis {
   bool HasSharedLoop(Value node) const;
 };
 
-Analysis Analyze(absl::Span<const Value> results, const Target& target);
+// The second axis of each array `in_steps` becomes a shared loop.
+Analysis Analyze(absl::Span<const Value> results, const Target& target,
+                 const absl::flat_hash_set<Value>& in_steps);
 
 // True when each chunk can keep its own copy of a scatter's target.
 bool ScattersInChunks(Value scatter, const Target& target);
@@ -76,6 +79,10 @@ bool ScattersInChunks(Value scatter, const Target& target);
 Value Underlying(Value value);
 inline bool IsRearrangement(Value value) {
   return value->kind == Kind::kView || value->kind == Kind::kReshape;
+}
+inline bool IsExtreme(Value node) {
+  return node->kind == Kind::kReduce &&
+         (node->as<Reduction>().op == ReduceOp::kMax || node->as<Reduction>().op == ReduceOp::kMin);
 }
 inline bool IsReduction(Value value) {
   return value->kind == Kind::kReduce || value->kind == Kind::kScatterAdd;

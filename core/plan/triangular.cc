@@ -1,11 +1,12 @@
 // Cholesky's factorisation and the triangular solve of blocks.h. Both halve their range of rows
 // down to a diagonal block, so nearly all the arithmetic is in large products.
 
-#include <functional>
+#include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "core/plan/blocks.h"
 #include "core/plan/elements.h"
-#include "core/plan/product_form.h"
 
 namespace gradport {
 namespace {
@@ -32,7 +33,8 @@ class InPlace {
         target_(builder.plan().target),
         node_(node),
         buffer_(buffer),
-        batch_shape_(node.shape().begin(), node.shape().end() - 2) {}
+        batch_shape_(node.shape().begin(), node.shape().end() - 2),
+        n_(node.shape()[node.rank() - 2]) {}
 
   Expr In(Span range, BlockLoop loop) {
     return exprs_.Add(exprs_.Axis(loop), exprs_.NewArgument(range.start));
@@ -56,7 +58,8 @@ class InPlace {
                                              .total = total,
                                              .result = total,
                                              .buffer = buffer_,
-                                             .indices = at});
+                                             .indices = at,
+                                             .tile = std::min(n_, kDiagonalBlock)});
   }
 
   // own[at] -= a @ b
@@ -65,7 +68,6 @@ class InPlace {
     block.a = a;
     block.b = b;
     block.result = exprs_.Map("subtract", node_.dtype(), {Own(at), block.total});
-    block.tile = ProductTile(target_);
     return block;
   }
 
@@ -74,23 +76,26 @@ class InPlace {
   const Value node_;
   const int buffer_;
   const Shape batch_shape_;
+  const int64_t n_;  // The rows of the triangle.
   std::vector<BlockKernel> kernels_;
 };
 
 class Factorisation : InPlace {
  public:
-  Factorisation(PlanBuilder& builder, Value node, int buffer)
-      : InPlace(builder, node, buffer), n_(node.shape().back()) {}
+  Factorisation(PlanBuilder& builder, Value node, int buffer) : InPlace(builder, node, buffer) {}
 
   std::vector<BlockKernel> Run() {
     Factor({0, n_});
+    const Indices at = At(exprs_.Axis(kI), exprs_.Axis(kJ));
+    const int64_t side = std::min(n_, kDiagonalBlock);
+    Add(Kind::kCholesky, n_, side, side, at).a = Own(at);
     return std::move(kernels_);
   }
 
  private:
-  // Finishes these columns down to the last row, once the earlier ones have been subtracted.
+  // Finishes these columns below their diagonal blocks, once the earlier ones have been subtracted.
   void Factor(Span columns) {
-    if (columns.size() <= kDiagonalBlock) return FactorBlock(columns);
+    if (columns.size() <= kDiagonalBlock) return FactorPanel(columns);
     const auto [left, right] = columns.Halves();
     Factor(left);
     const Span rows{right.start, n_};
@@ -102,20 +107,17 @@ class Factorisation : InPlace {
     Factor(right);
   }
 
-  void FactorBlock(Span block) {
-    const Indices diagonal = At(In(block, kI), In(block, kJ));
-    Add(Kind::kCholesky, block.size(), block.size(), block.size(), diagonal).a = Own(diagonal);
-    if (block.end == n_) return;
-    // Each row below is a right-hand side.
-    const Span below{block.end, n_};
-    const Expr i = In(block, kI);
-    BlockKernel& solve =
-        Add(Kind::kSolve, block.size(), below.size(), block.size(), At(In(below, kJ), i));
-    solve.a = Own(At(i, In(block, kK)));
-    solve.b = Own(solve.indices);
+  // Every work-group factors the diagonal block for itself, which is sooner than to wait for a
+  // kernel that does. So the block must stay as it is, and all are overwritten at the end.
+  void FactorPanel(Span columns) {
+    if (columns.end == n_) return;
+    const Span below{columns.end, n_};
+    const Expr j = In(columns, kJ);
+    BlockKernel& panel =
+        Add(Kind::kPanel, below.size(), columns.size(), columns.size(), At(In(below, kI), j));
+    panel.a = Own(At(In(columns, kI), j));
+    panel.b = Own(panel.indices);
   }
-
-  const int64_t n_;
 };
 
 class Substitution : InPlace {
@@ -124,8 +126,15 @@ class Substitution : InPlace {
       : InPlace(builder, node, buffer),
         elements_(builder, ElementLowering::kNoStages),
         info_(node->as<SolveInfo>()),
-        n_(node->operands[0].shape().back()),
-        columns_(node.shape().back()) {}
+        columns_(node.shape().back()) {
+    // Only in the chain rule do zeros stay zeros, whatever the triangle holds.
+    if (!info_.chain) return;
+    const int row = node.rank() - 2, column = node.rank() - 1;
+    for (const auto& [axis, limit, offset] : builder.traits(node->operands[1]).band) {
+      if (info_.transposed ? axis == row && limit == column : axis == column && limit == row)
+        reach_ = offset;
+    }
+  }
 
   std::vector<BlockKernel> Run() {
     Solve({0, n_});
@@ -133,39 +142,61 @@ class Substitution : InPlace {
   }
 
  private:
-  // The transposed triangle, read from its last row and column, is a lower one again.
-  Expr Row(Span range, BlockLoop loop) {
-    if (!info_.transposed) return In(range, loop);
-    return exprs_.Map("subtract", DType::kInt64,
-                      {exprs_.NewArgument(n_ - 1 - range.start), exprs_.Axis(loop)});
-  }
-
   Expr Triangle(Expr i, Expr k) {
     return elements_.Lower(node_->operands[0], info_.transposed ? At(k, i) : At(i, k));
   }
 
+  // The columns that are not all zero in these rows, and in those that are solved before them.
+  Span ColumnsOf(Span rows) const {
+    if (!reach_) return {0, columns_};
+    if (info_.transposed) return {std::max<int64_t>(rows.start - *reach_, 0), columns_};
+    return {0, std::min(rows.end + *reach_, columns_)};
+  }
+
   void Solve(Span rows) {
-    const Expr j = exprs_.Axis(kJ);
-    if (rows.size() <= kDiagonalBlock) {
-      const Expr i = Row(rows, kI);
-      BlockKernel& solve = Add(Kind::kSolve, rows.size(), columns_, rows.size(), At(i, j));
-      solve.a = Triangle(i, Row(rows, kK));
-      solve.b = Own(solve.indices);
-      solve.solve = info_;
-      return;
-    }
-    const auto [top, bottom] = rows.Halves();
-    Solve(top);
-    const Expr i = Row(bottom, kI), k = Row(top, kK);
-    BlockKernel& update =
-        Subtract(bottom.size(), columns_, top.size(), At(i, j), Triangle(i, k), Own(At(k, j)));
+    if (rows.size() <= kDiagonalBlock) return SolveBlock(rows);
+    auto [first, second] = rows.Halves();
+    if (info_.transposed) std::swap(first, second);
+    Solve(first);
+    Eliminate(first, second);
+    Solve(second);
+  }
+
+  void SolveBlock(Span rows) {
+    const Span columns = ColumnsOf(rows);
+    if (columns.size() <= 0) return;
+    // The transposed triangle, read from its last row and column, is a lower one again.
+    const auto row = [&](BlockLoop loop) {
+      if (!info_.transposed) return In(rows, loop);
+      return exprs_.Map("subtract", DType::kInt64,
+                        {exprs_.NewArgument(rows.end - 1), exprs_.Axis(loop)});
+    };
+    const Expr i = row(kI);
+    BlockKernel& solve =
+        Add(Kind::kSolve, rows.size(), columns.size(), rows.size(), At(i, In(columns, kJ)));
+    solve.a = Triangle(i, row(kK));
+    solve.b = Own(solve.indices);
+    solve.solve = info_;
+  }
+
+  void Eliminate(Span solved, Span rows) {
+    const Span columns = ColumnsOf(solved);
+    if (columns.size() <= 0) return;
+    const Expr i = In(rows, kI), j = In(columns, kJ), k = In(solved, kK);
+    BlockKernel& update = Subtract(rows.size(), columns.size(), solved.size(), At(i, j),
+                                   Triangle(i, k), Own(At(k, j)));
     if (info_.chain) update.careful_term = exprs_.Map("chain", node_.dtype(), {update.a, update.b});
-    Solve(bottom);
+    if (!reach_) return;
+    const int64_t shift = columns.start - solved.start;
+    update.band = {info_.transposed ? Bound{kK, kJ, *reach_ + shift}
+                                    : Bound{kJ, kK, *reach_ - shift}};
   }
 
   ElementLowering elements_;
   const SolveInfo info_;
-  const int64_t n_, columns_;
+  const int64_t columns_;
+  // A column that starts with zeros keeps them. They end this many rows before the diagonal.
+  std::optional<int64_t> reach_;
 };
 
 }  // namespace

@@ -8,10 +8,12 @@
 #include <cstring>
 #include <mutex>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "core/codegen/program.h"
+#include "core/device/array_copies.h"
 #include "core/graph/error.h"
 #include "core/plan/arena.h"
 #include "core/runtime/explain.h"
@@ -31,12 +33,19 @@ struct Slot {
   int64_t offset = 0;
 };
 
+// NVIDIA's other cards have the instruction, but run it no faster than plain arithmetic.
+bool HasTensorCores(const DeviceInfo& device) {
+  constexpr int kForComputing[] = {80, 90, 100};
+  return absl::c_linear_search(kForComputing, device.nvidia_capability);
+}
+
 Target TargetFor(const DeviceInfo& device, const PlanOptions& options) {
   return {.gpu = device.gpu,
           .gpu_schedule =
               options.schedule == Schedule::kAuto ? device.gpu : options.schedule == Schedule::kGpu,
           .compute_units = device.compute_units,
           .nvidia_capability = device.nvidia_capability,
+          .tensor_cores = HasTensorCores(device) || options.imitate_tensor_cores,
           .scatter = options.scatter,
           .launched_idly = device.pocl};
 }
@@ -107,7 +116,7 @@ struct Executable::State {
         const auto array = prepared.data.find(name);
         if (array == prepared.data.end())
           return absl::InvalidArgumentError(absl::StrCat("no data is given for ", name));
-        GP_RETURN_IF_ERROR(CheckType(name, array->second->type, buffer.type));
+        GP_RETURN_IF_ERROR(CheckType(name, array->second->type, buffer.node.type()));
         fixed[number] = array->second;
       }
     }
@@ -147,7 +156,10 @@ struct Executable::State {
         // Not ranges::copy, which GCC 12 does a byte at a time.
         host->bytes.copy(staging + slot.offset, host->bytes.size());
       } else {
-        buffers[slot.buffer] = (*resident)->memory.get();
+        // The kernels serve any array of this type, so they cannot know its form.
+        GP_ASSIGN_OR_RETURN(const DeviceArrayPtr plain,
+                            Widened(device, *resident, Keep::kWithArray));
+        buffers[slot.buffer] = plain->memory.get();
       }
     }
     return absl::OkStatus();
@@ -219,7 +231,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Device& device,
   const Target target = TargetFor(device.info(), options);
   return Catching([&] {
     const Prepared prepared = Prepare(device, signature, data, options, target);
-    Plan plan = MakePlan(prepared.signature, target);
+    Plan plan = MakePlan(prepared.signature, target, prepared.storage);
     std::unique_ptr<State> state(
         new State{.device = device, .program = Generate(plan, ScheduleKernels(plan))});
     state->arena = LayOutArena(plan);

@@ -31,14 +31,20 @@ std::map<int, int> PassesByBuffer(const Kernel& kernel) {
   return passes;
 }
 
+// True for data that takes memory beside the caller's arrays.
+bool IsMade(const Prepared& prepared, const Buffer& buffer) {
+  if (buffer.role != Role::kData) return buffer.role == Role::kLiteral;
+  const auto origin = prepared.origins.find(buffer.node->as<InputInfo>().name);
+  return origin != prepared.origins.end() && origin->second.relation == Prepared::Relation::kMade;
+}
+
 // The user's names for what a buffer holds or was made from.
 std::set<std::string> NamesOf(const Prepared& prepared, const Buffer& buffer) {
   if (buffer.role != Role::kData && buffer.role != Role::kArgument) return {};
   const std::string& name = buffer.node->as<InputInfo>().name;
-  const auto sources = prepared.sources.find(name);
-  if (sources == prepared.sources.end()) return {name};
   // To read a summary of an array is no pass over it.
-  return buffer.node.elements() > kMaxSmall ? sources->second : std::set<std::string>{};
+  if (IsMade(prepared, buffer) && buffer.node.elements() <= kMaxSmall) return {};
+  return prepared.SourcesOf(name);
 }
 
 // The lines of the nodes between what a kernel loads and what it writes.
@@ -120,10 +126,8 @@ Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& p
   }
   for (const Buffer& buffer : plan.buffers) {
     if (!buffer.resident || buffer.role == Role::kResult) continue;
-    const bool derived = buffer.role == Role::kLiteral ||
-                         prepared.sources.contains(buffer.node->as<InputInfo>().name);
-    (derived ? explanation.derived_bytes : explanation.data_bytes) +=
-        StoredBytes(buffer.type, buffer.layout);
+    (IsMade(prepared, buffer) ? explanation.derived_bytes : explanation.data_bytes) +=
+        StoredBytes(buffer.node.type(), buffer.layout);
   }
   return explanation;
 }

@@ -1,65 +1,187 @@
 #include "core/runtime/prepare.h"
 
 #include "absl/strings/str_cat.h"
+#include "core/base/status.h"
+#include "core/device/array_copies.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
+#include "core/plan/column_blocks.h"
+#include "core/plan/ordering.h"
 #include "core/plan/precompute.h"
 #include "core/plan/scatter.h"
 #include "core/plan/small_matrices.h"
+#include "core/plan/tables.h"
 
 namespace gradport {
 namespace {
 
-std::set<std::string> InputNames(Value value) {
-  std::set<std::string> names;
-  for (Value node : TopologicalOrder({value})) {
-    if (node->kind == Kind::kInput) names.insert(node->as<InputInfo>().name);
-  }
-  return names;
-}
+using Relation = Prepared::Relation;
+using Values = std::vector<Value>;
 
-std::vector<Value> Precompute(Device& device, const std::vector<Value>& roots,
-                              const PlanOptions& options, Prepared& prepared) {
-  Signature once;
-  for (Value node : WorthPrecomputing(roots)) once.results.push_back({node, true});
-  if (once.results.empty()) return roots;
-  const auto executable = ValueOrThrow(Executable::Compile(device, once, prepared.data, options));
-  const absl::StatusOr<std::vector<Result>> arrays = executable->Run({});
-  if (absl::IsResourceExhausted(arrays.status())) {
-    prepared.notes.emplace_back("there is no room to keep what is computed from data alone");
+const std::string& NameOf(Value input) { return input->as<InputInfo>().name; }
+
+class Preparer final : RowSource {
+ public:
+  Preparer(Device& device, const PlanOptions& options, const Target& target, Prepared& prepared)
+      : device_(device), options_(options), target_(target), prepared_(prepared) {}
+
+  Values Run(Values roots) {
+    roots = WriteOutSmallMatrices(Precompute(LookUp(ReadBlocks(WithoutSteering(roots)))));
+    if (target_.scatter == ScatterStrategy::kAuto)
+      roots = OrderRows(roots, target_, *this, prepared_.notes);
+    roots = RewriteScatters(
+        roots, target_, [&](Value value) { return Evaluate(value); }, prepared_.notes);
+    for (const auto& [input, array] : DataUnder(roots))
+      prepared_.storage[input].layout = array->layout;
     return roots;
   }
 
-  absl::flat_hash_map<Value, Value> inputs;
-  for (const Result& array : ValueOrThrow(arrays)) {
-    const Value node = once.results[inputs.size()].value;
-    std::string name = absl::StrCat("computed ", inputs.size());
-    while (prepared.data.contains(name)) name += "'";
-    prepared.data.emplace(name, std::get<DeviceArrayPtr>(array));
-    prepared.sources.emplace(name, InputNames(node));
-    prepared.notes.push_back(
-        absl::StrCat("a ", ToString(node.type()), " is computed from data once, and kept"));
-    inputs.emplace(node, Input(node.graph(), name, node.type(), true));
+ private:
+  // An array of the wrong type is left for the executable to refuse.
+  std::vector<std::pair<Value, DeviceArrayPtr>> DataUnder(const Values& roots) const {
+    std::vector<std::pair<Value, DeviceArrayPtr>> data;
+    for (Value node : TopologicalOrder(roots)) {
+      if (node->kind != Kind::kInput || !node->fixed) continue;
+      const auto array = prepared_.data.find(NameOf(node));
+      if (array != prepared_.data.end() && array->second->type == node.type())
+        data.emplace_back(node, array->second);
+    }
+    return data;
   }
-  return Rewrite(roots, [&](Value old, Value rebuilt) {
-    return inputs.contains(old) ? inputs.at(old) : rebuilt;
-  });
-}
+
+  // Makes `array`, which comes from `origin`, data of the graph.
+  Value Add(std::string name, DeviceArrayPtr array, Value origin, Relation relation) {
+    while (prepared_.data.contains(name)) name += "'";
+    Prepared::Origin& own = prepared_.origins[name] = {relation};
+    for (const auto& [input, unused] : DataUnder({origin})) {
+      const std::set<std::string> names = prepared_.SourcesOf(NameOf(input));
+      own.sources.insert(names.begin(), names.end());
+    }
+    const Value input = Input(origin.graph(), name, array->type, true);
+    prepared_.data.emplace(name, std::move(array));
+    return input;
+  }
+
+  Values ReadBlocks(Values roots) {
+    absl::flat_hash_map<Value, std::vector<Part>> blocks;
+    for (const auto& [input, array] : DataUnder(roots)) {
+      for (const auto& [columns, block] : array->blocks) {
+        const std::string name = absl::StrCat(NameOf(input), " from ", columns.front());
+        blocks[input].push_back({columns, Add(name, block, input, Relation::kPart)});
+      }
+    }
+    if (blocks.empty()) return roots;
+    roots = ReadColumnBlocks(roots, blocks, target_);
+    absl::flat_hash_map<Value, Value> whole;
+    for (const auto& [input, array] : DataUnder(roots)) {
+      if (array->blocks.empty()) continue;
+      whole[input] =
+          Add(absl::StrCat("all of ", NameOf(input)),
+              ValueOrThrow(Widened(device_, array, Keep::kWhileUsed)), input, Relation::kMade);
+      prepared_.notes.push_back(
+          absl::StrCat(NameOf(input), " is read from a copy whose columns are not narrow"));
+    }
+    return Replaced(roots, whole);
+  }
+
+  Values LookUp(const Values& roots) {
+    absl::flat_hash_map<Value, WholeRange> ranges;
+    for (const auto& [input, array] : DataUnder(roots)) {
+      if (array->range && input.rank() == 1) ranges.emplace(input, *array->range);
+    }
+    return ranges.empty() ? roots : LookUpInTables(roots, ranges, prepared_.notes);
+  }
+
+  Values Precompute(const Values& roots) {
+    Signature once;
+    for (Value node : WorthPrecomputing(roots)) once.results.push_back({node, true});
+    if (once.results.empty()) return roots;
+    const auto executable =
+        ValueOrThrow(Executable::Compile(device_, once, prepared_.data, options_));
+    const absl::StatusOr<std::vector<Result>> arrays = executable->Run({});
+    if (absl::IsResourceExhausted(arrays.status())) {
+      prepared_.notes.emplace_back("there is no room to keep what is computed from data alone");
+      return roots;
+    }
+    absl::flat_hash_map<Value, Value> inputs;
+    for (const Result& array : ValueOrThrow(arrays)) {
+      const Value node = once.results[inputs.size()].value;
+      const std::string name = absl::StrCat("computed ", inputs.size());
+      inputs.emplace(node, Add(name, std::get<DeviceArrayPtr>(array), node, Relation::kMade));
+      prepared_.notes.push_back(
+          absl::StrCat("a ", ToString(node.type()), " is computed from data once, and kept"));
+    }
+    return Replaced(roots, inputs);
+  }
+
+  static Values Replaced(const Values& roots, const absl::flat_hash_map<Value, Value>& inputs) {
+    return Rewrite(roots, [&](Value old, Value rebuilt) {
+      return inputs.contains(old) ? inputs.at(old) : rebuilt;
+    });
+  }
+
+  HostArray Evaluate(Value value) override {
+    return std::move(ValueOrThrow(EvaluateFixed(device_, {value}, prepared_.data, options_))[0]);
+  }
+
+  int64_t BytesOf(Value stored) const override {
+    const auto data = DataUnder({stored});
+    return StoredBytes(stored.type(), data.empty() ? Layout{} : data[0].second->layout);
+  }
+
+  absl::StatusOr<DeviceArrayPtr> ArrayOf(Value stored) {
+    if (stored->kind == Kind::kLiteral)
+      return Upload(device_, stored->as<LiteralInfo>()->view(), {.narrow = stored.rank() == 1});
+    const auto data = DataUnder({stored});
+    if (data.empty())
+      Refuse("no data of type ", ToString(stored.type()), " is given for ", NameOf(stored));
+    return data[0].second;
+  }
+
+  absl::StatusOr<std::vector<DeviceArrayPtr>> RowsOf(absl::Span<const Value> stored,
+                                                     const HostArray& rows) {
+    std::vector<DeviceArrayPtr> arrays;
+    for (Value node : stored) {
+      GP_ASSIGN_OR_RETURN(arrays.emplace_back(), ArrayOf(node));
+    }
+    return TakeRows(device_, arrays, rows);
+  }
+
+  std::optional<Values> Copy(absl::Span<const Value> stored, const HostArray& rows,
+                             bool in_steps) override {
+    const absl::StatusOr<std::vector<DeviceArrayPtr>> arrays = RowsOf(stored, rows);
+    if (absl::IsResourceExhausted(arrays.status())) return {};
+    Values copies;
+    for (const DeviceArrayPtr& array : ValueOrThrow(arrays)) {
+      const Value origin = stored[copies.size()];
+      const std::string name = origin->kind == Kind::kLiteral ? "literal" : NameOf(origin);
+      copies.push_back(Add(name + " in order", array, origin, Relation::kMade));
+      prepared_.storage[copies.back()].in_steps = in_steps;
+    }
+    return copies;
+  }
+
+  Device& device_;
+  const PlanOptions& options_;
+  const Target& target_;
+  Prepared& prepared_;
+};
 
 }  // namespace
+
+std::set<std::string> Prepared::SourcesOf(const std::string& name) const {
+  const auto origin = origins.find(name);
+  return origin == origins.end() ? std::set{name} : origin->second.sources;
+}
 
 Prepared Prepare(Device& device, const Signature& signature, const DataArrays& data,
                  const PlanOptions& options, const Target& target) {
   Prepared prepared{.signature = signature, .data = data};
-  std::vector<Value> roots;
+  Values roots;
   roots.reserve(signature.results.size());
   for (const Signature::Port& port : signature.results) roots.push_back(port.value);
-  roots = WriteOutSmallMatrices(Precompute(device, roots, options, prepared));
-  auto evaluate = [&](Value value) {
-    return std::move(ValueOrThrow(EvaluateFixed(device, {value}, prepared.data, options))[0]);
-  };
-  roots = RewriteScatters(roots, target, evaluate, prepared.notes);
+  roots = Preparer(device, options, target, prepared).Run(roots);
   for (size_t k = 0; k < roots.size(); ++k) prepared.signature.results[k].value = roots[k];
   return prepared;
 }

@@ -12,11 +12,24 @@
 namespace gradport {
 
 struct Prepared {
+  // How an array that the caller did not name stands to the caller's arrays.
+  enum class Relation : uint8_t {
+    kPart,  // A block of columns.
+    kMade,  // It takes more memory.
+  };
+  struct Origin {
+    Relation relation = Relation::kMade;
+    std::set<std::string> sources;
+  };
+
   Signature signature;
   DataArrays data;  // The caller's arrays, and those made from them.
-  // For each array made here, the caller's arrays that it comes from.
-  std::map<std::string, std::set<std::string>> sources;
+  std::map<std::string, Origin> origins;
+  DataStorage storage;
   std::vector<std::string> notes;
+
+  // The caller's arrays that the one with this name is, or comes from.
+  std::set<std::string> SourcesOf(const std::string& name) const;
 };
 
 // Throws GraphError.

@@ -1,7 +1,10 @@
 // The schedule of schedule.h for block kernels.
 
+#include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "core/schedule/emitter.h"
@@ -11,6 +14,23 @@ namespace gradport {
 namespace {
 
 using Kind = BlockKernel::Kind;
+
+constexpr int64_t kProductThreads = 4 * kWarp;
+
+std::vector<Expr> LoadsIn(Expr root) {
+  std::vector<Expr> loads = Subexpressions({root});
+  std::erase_if(loads, [](Expr expr) { return expr->kind != ExprKind::kLoad; });
+  return loads;
+}
+
+double CostOf(Expr root) {
+  double cost = 1;
+  for (Expr expr : Subexpressions({root})) {
+    if (expr->kind == ExprKind::kLoad) cost += kStreamCost;
+    if (expr->kind == ExprKind::kMap) cost += expr->op->cost;
+  }
+  return cost;
+}
 
 class BlockSchedule {
  public:
@@ -26,9 +46,8 @@ class BlockSchedule {
   ScheduledKernel Write() {
     // The side of the square of threads that shares a diagonal block.
     const int64_t side = gpu_ ? 16 : 1;
-    Define("$BLOCK", kDiagonalBlock);
+    Define("$BLOCK", RoundUp(block_.tile, side));
     Define("$SIDE", side);
-    Define("$EACH", kDiagonalBlock / side);
     // Unrolling keeps a GPU's arrays in registers. On a CPU it mostly lengthens the compile.
     constexpr absl::string_view kUnroll = "_Pragma(\"unroll\")", kRolled = "_Pragma(\"unroll 1\")";
     Define("$UNROLL", plan_.target.gpu || !gpu_ ? kUnroll : "");
@@ -36,24 +55,22 @@ class BlockSchedule {
     Define("$ROLLED", kRolled);
     switch (block_.kind) {
       case Kind::kProduct:
-        DefineProduct();
-        return Fill(gpu_ ? "product_gpu" : "product_cpu",
-                    RoundUp(CeilDiv(block_.k, block_.splits), 16),
-                    block_.splits * block_.batch * CeilDiv(block_.m, block_.tile) *
-                        CeilDiv(block_.n, block_.tile),
-                    gpu_ ? 128 : 1);
+        return gpu_ ? GpuProduct() : FillProduct("product_cpu", 1);
       case Kind::kCholesky:
-        return Fill("cholesky", 0, block_.batch, side * side);
+        Define("$BELOW", 0);
+        return Fill("cholesky", 0, block_.batch * CeilDiv(block_.m, block_.tile), side * side);
+      case Kind::kPanel: {
+        const int64_t below = gpu_ ? kGpuPanelRows : kCpuPanelRows;
+        Define("$BELOW", below);
+        return Fill("cholesky", 0, block_.batch * CeilDiv(block_.m, below), side * side);
+      }
       case Kind::kSolve:
         algorithm_.has_chains = block_.solve.chain;
+        Define("$A_ALONG_K", RunsAlongK(block_.a));
         Define("$UNIT_DIAGONAL", block_.solve.unit_diagonal);
         Define("$TIMES", block_.solve.chain ? "CHAIN" : "PLAIN");
         Define("$TIMES_ADD", block_.solve.chain ? "CHAIN_ADD" : "fma");
         return Fill("solve", 0, block_.batch * CeilDiv(block_.n, side), side * side);
-      case Kind::kScan:
-        Define("$STORE_EACH", (AxesOf(block_.indices) & BitOf(kK)) != 0);
-        return Fill("scan", block_.tile, CeilDiv(block_.m * block_.n, gpu_ ? 64 : 1),
-                    gpu_ ? 64 : 1);
     }
     return {};
   }
@@ -74,8 +91,7 @@ class BlockSchedule {
   bool RunsAlongK(Expr factor) const {
     int64_t widest = 0;
     bool along_k = true;
-    for (Expr expr : Subexpressions({factor})) {
-      if (expr->kind != ExprKind::kLoad) continue;
+    for (Expr expr : LoadsIn(factor)) {
       const Buffer& buffer = plan_.buffers[expr->number];
       if (buffer.type.bytes() <= widest) continue;
       widest = buffer.type.bytes();
@@ -84,23 +100,81 @@ class BlockSchedule {
     return along_k;
   }
 
-  void DefineProduct() {
+  // How many values a thread loads for its part of a factor, which is `length` long on `side`.
+  int64_t ValuesLoaded(Expr factor, BlockLoop side, int64_t length, int64_t steps) const {
+    const AxisSet between_elements = BitOf(RunsAlongK(factor) ? side : kK);
+    int64_t values = 0;
+    for (Expr load : LoadsIn(factor))
+      values += (load->axes & between_elements) != 0 ? length * steps / kProductThreads : 1;
+    return values;
+  }
+
+  // Of the tiles that fit in registers, the one with which the product should end soonest.
+  ProductTile ChooseTile() const {
+    const auto rank = [&](const ProductTile& tile) {
+      const auto [rows, columns, steps, cost] = tile;
+      const int64_t values = rows * columns / kProductThreads +
+                             ValuesLoaded(block_.a, kI, rows, steps) +
+                             ValuesLoaded(block_.b, kJ, columns, steps);
+      // The last group on each compute unit runs alone, at about half the speed.
+      const int64_t groups = GroupsWith(tile) + plan_.target.compute_units;
+      const double time = cost * static_cast<double>(groups * rows * columns) *
+                          static_cast<double>(SplitLengthWith(tile));
+      return std::pair{std::max(values, kMostTileValues), time};
+    };
+    return std::ranges::min({kLargeTile, kMediumTile, kSmallTile}, {}, rank);
+  }
+
+  int64_t GroupsWith(const ProductTile& tile) const {
+    return block_.splits * block_.batch * tile.CountIn(block_.m, block_.n);
+  }
+
+  int64_t SplitLengthWith(const ProductTile& tile) const {
+    return RoundUp(CeilDiv(block_.k, block_.splits), tile.steps);
+  }
+
+  // Arithmetic that follows a load waits for it, and so delays the next load or the tensor cores.
+  // This lets a template first load for `count` elements of a hole, and compute them later.
+  void LoadAhead(const std::string& hole, Expr expr, int64_t count) {
+    for (Expr load : LoadsIn(expr))
+      ahead_[hole].emplace_back(load, out_.DeclareArray({.dtype = load->dtype, .shape = {count}}));
+  }
+
+  ScheduledKernel GpuProduct() {
     // Consumer cards have the instruction, but run it no faster than plain arithmetic.
     constexpr int kFirstWithTensorCores = 80;
     const int capability = plan_.target.nvidia_capability;
     Define("$TENSOR", block_.total->dtype == DType::kFloat64 && capability >= kFirstWithTensorCores
                           ? capability
                           : 0);
-    Define("$TILE", block_.tile);
-    Define("$SHORT_M", block_.m < block_.tile);
-    Define("$SHORT_N", block_.n < block_.tile);
-    Define("$SHORT_K", block_.k < 16);
+    tile_ = ChooseTile();
+    // A thread has this many totals in each half of the tile.
+    int64_t together = tile_.rows / 2 * tile_.columns / kProductThreads;
+    const double most =
+        std::clamp<double>(kCostFinishedTogether / CostOf(block_.result), 1, kMostFinishedTogether);
+    while (static_cast<double>(together) > most) together /= 2;
+    Define("$TOGETHER", together);
+    Define("$THREADS", kProductThreads);
+    Define("$SHORT_M", block_.m < tile_.rows);
+    Define("$SHORT_N", block_.n < tile_.columns);
+    Define("$SHORT_K", block_.k < tile_.steps);
     Define("$A_ALONG_K", RunsAlongK(block_.a));
     Define("$B_ALONG_K", RunsAlongK(block_.b));
     Define("$OUT_ALONG_J", ContiguousLoop(plan_.buffers[block_.buffer], block_.indices) == kJ);
+    LoadAhead("a", block_.a, tile_.rows * tile_.steps / kProductThreads);
+    LoadAhead("b", block_.b, tile_.columns * tile_.steps / kProductThreads);
+    LoadAhead("result", block_.result, together);
+    return FillProduct("product_gpu", kProductThreads);
+  }
+
+  ScheduledKernel FillProduct(absl::string_view file, int64_t group_size) {
+    Define("$ROWS", tile_.rows);
+    Define("$COLUMNS", tile_.columns);
+    Define("$STEPS", tile_.steps);
     Define("$CAREFUL", block_.careful_term == nullptr        ? "0"
                        : IsMap(block_.careful_term, "chain") ? "defined(GUARDED)"
                                                              : "1");
+    return Fill(file, SplitLengthWith(tile_), GroupsWith(tile_), group_size);
   }
 
   ScheduledKernel Fill(absl::string_view file, int64_t split_length, int64_t groups,
@@ -124,10 +198,14 @@ class BlockSchedule {
   }
 
   void FillHoles() {
-    const Expr total = block_.total, value = Named("value", total->dtype);
+    const Expr total = block_.total, value = Named("value", total->dtype), element = Named("e");
     algorithm_.names.emplace(total->number, "total");
     for (const auto& [hole, expr] :
          {std::pair{"a", block_.a}, {"b", block_.b}, {"result", block_.result}}) {
+      for (const auto& [load, array] : ahead_[hole])
+        out_.Set(out_.Element(array, element), out_.Emit(load));
+      algorithm_.holes[absl::StrCat(hole, "_loads")] = out_.Take();
+      for (const auto& [load, array] : ahead_[hole]) out_.Bind(load, out_.Element(array, element));
       if (expr != nullptr) out_.Set(value, out_.Emit(expr));
       algorithm_.holes[hole] = out_.Take();
     }
@@ -143,16 +221,18 @@ class BlockSchedule {
   void Narrow() {
     const Expr begin = Named("k_begin"), end = Named("k_end");
     const Expr starts[] = {Named("i0"), Named("j0")};  // By BlockLoop.
+    const int64_t lengths[] = {tile_.rows, tile_.columns};
     const auto larger = [&](Expr a, Expr b) {
       return exprs_.Map("maximum", DType::kInt64, {a, b});
     };
     for (const auto& [axis, limit, offset] : block_.band) {
       if (limit == kK) {
-        out_.Set(begin, larger(begin, out_.Emit(exprs_.Add(starts[axis], exprs_.Size(-offset)))));
+        out_.Set(begin,
+                 larger(begin, out_.Emit(exprs_.Add(starts[axis], exprs_.NewArgument(-offset)))));
         continue;
       }
-      const Expr past = out_.Emit(
-          exprs_.Add(exprs_.Add(starts[limit], exprs_.Integer(block_.tile)), exprs_.Size(offset)));
+      const Expr past =
+          out_.Emit(exprs_.Add(starts[limit], exprs_.NewArgument(lengths[limit] + offset)));
       if (axis == kK) {
         out_.Set(end, exprs_.Min(end, past));
       } else {
@@ -167,7 +247,9 @@ class BlockSchedule {
   ExprPool& exprs_;
   const BlockKernel& block_;
   const bool gpu_;
-  Indices loops_;  // By BlockLoop.
+  ProductTile tile_ = kCpuTile;
+  std::map<std::string, std::vector<std::pair<Expr, Let>>> ahead_;  // By hole. See LoadAhead.
+  Indices loops_;                                                   // By BlockLoop.
   Template algorithm_;
   Emitter out_;
 };

@@ -36,7 +36,7 @@ class CpuKernel {
   ScheduledKernel Write() {
     chunk_ = group_ = out_.Emit(exprs_.Of(Builtin::kGroup));
     Write(kernel_.body);
-    return {.body = out_.Take(), .groups = chunks_ * kernel_.parts};
+    return {.body = out_.Take(), .groups = chunks_ * kernel_.parts, .avoids_branches = true};
   }
 
  private:

@@ -84,7 +84,7 @@ Frame FrameThatFits(const Plan& plan, const RowKernel& kernel, const Profiles& p
   frame.accumulator_lanes =
       std::min(frame.group_size, PowerOfTwoAbove(CeilDiv(row.accumulators, accumulators_each)));
 
-  const int64_t lanes = LanesFor(row, frame, kernel.rows, plan.target);
+  int64_t lanes = LanesFor(row, frame, kernel.rows, plan.target);
   const int64_t most_lanes = frame.group_size / (!frame.rows_fastest ? 1
                                                  : far_columns       ? kWarp
                                                                      : kFewestNeighbouringRows);

@@ -14,6 +14,7 @@ struct Frame {
   int64_t rows_each = 1;    // That a thread takes at once.
   bool rows_fastest = true;
   int64_t accumulator_lanes = 1;  // See Place.
+  bool tensor_cores = false;
 };
 
 using Profiles = std::map<const Assign*, Profile>;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <limits>
 #include <map>
 #include <set>
@@ -10,6 +11,7 @@
 #include "core/plan/cost_model.h"
 #include "core/schedule/emitter.h"
 #include "core/schedule/schedule.h"
+#include "core/schedule/tensor_writer.h"
 #include "core/schedule/tiling.h"
 #include "core/schedule/work.h"
 #include "core/schedule/work_group.h"
@@ -41,6 +43,8 @@ class GpuKernel {
         local_reads_(local_reads),
         out_(plan, [this](Expr expr) { return ReadFromLocal(expr); }),
         threads_(plan, out_, tiling.group_size),
+        tensors_(plan, out_, threads_, tiling.group_size, tiling.products,
+                 std::bind_front(&GpuKernel::Sample, this)),
         group_(out_.Emit(exprs_.Of(Builtin::kGroup))),
         first_tile_(group_) {
     for (const auto& [reader, lets] : local_reads) published_.insert(lets.begin(), lets.end());
@@ -48,8 +52,11 @@ class GpuKernel {
 
   ScheduledKernel Write() {
     Write(kernel_.body);
-    return {
-        .body = out_.Take(), .groups = groups_ * kernel_.parts, .group_size = tiling_.group_size};
+    if (AddsPartials(kernel_) && kernel_.rows <= kMaxAccumulators) threads_.ClaimComputeUnit();
+    return {.body = out_.Take(),
+            .groups = groups_ * kernel_.parts,
+            .group_size = tiling_.group_size,
+            .avoids_branches = !tiling_.products.empty()};
   }
 
   int64_t local_slots() const { return threads_.most_slots(); }
@@ -138,10 +145,12 @@ class GpuKernel {
            bounds.end->constant.integer % tile == 0;
   }
 
-  Point Step(Point point, const Assign& assign, const AxisMapping& axis, Expr index, bool last) {
+  // In a loop's first trip, `index` is below `reach` in every thread.
+  Point Step(Point point, const Assign& assign, const AxisMapping& axis, Expr index,
+             int64_t reach) {
     const Bounds bounds = BoundsAlong(assign, axis.loop);
     Expr end = bounds.end;
-    bool inside = Divides(axis.tile(), bounds) || !(last || axis.loops);
+    bool inside = Divides(axis.tile(), bounds) || (!axis.loops && reach <= end->constant.integer);
     if (axis.loop < kFirstOwnLoop) {
       const Tile& tile = tiles_[axis.loop];
       point.slots[axis.loop] = index;
@@ -175,7 +184,7 @@ class GpuKernel {
       for (const Point& point : points) {
         for (int64_t step = 0; step < axis.unroll; ++step) {
           const Expr index = exprs_.Add(start, exprs_.Integer(step * axis.threads));
-          longer.push_back(Step(point, assign, axis, index, step + 1 == axis.unroll));
+          longer.push_back(Step(point, assign, axis, index, (step + 1) * axis.threads));
         }
       }
       points = std::move(longer);
@@ -200,8 +209,16 @@ class GpuKernel {
     return all;
   }
 
+  TensorWriter::Sample Sample(const Assign& assign, Expr expr, const TensorWriter::Position& a,
+                              const TensorWriter::Position& b) {
+    current_ = &assign;
+    Point point =
+        Step(Step({}, assign, a.axis, a.index, a.reach), assign, b.axis, b.index, b.reach);
+    return {At(point, expr), InRange(point)};
+  }
+
   // Starts the loads of some points together. Compilers move none across a function that branches.
-  void Prefetch(const Assign& assign, std::vector<Point>& points) {
+  void Prefetch(const Assign& assign, absl::Span<Point> points) {
     if (points.size() > kLoadsInFlight) return;
     for (Expr expr : Subexpressions({assign.value})) {
       if (expr->kind != ExprKind::kLoad) continue;
@@ -260,6 +277,7 @@ class GpuKernel {
     tiles_.push_back(
         {size, out_.OpenLoop(bounds, step, true), bounds.end, size == 1 || Divides(size, bounds)});
     threads_.EnterLoop();
+    if (over_rows) tensors_.StartTile(loop, step);
     Write(loop.body);
     threads_.LeaveLoop();
     tiles_.pop_back();
@@ -268,11 +286,17 @@ class GpuKernel {
   }
 
   int64_t CountGroups(int64_t tile_rows) const {
+    const Target& target = plan_.target;
     const int64_t rounds = RoundsOf(plan_, kernel_);
+    // A group on tensor cores has the work of its warps, and as many partial results as a large
+    // one.
+    const int64_t round = tiling_.products.empty()      ? target.round(tiling_.group_size)
+                          : tiling_.group_size == kWarp ? target.round()
+                                                        : target.round() / 2;
     return std::clamp<int64_t>(CeilDiv(kernel_.rows, tile_rows), 1,
                                PartialsOf(kernel_).empty()
-                                   ? std::max(rounds, kLeastRounds) * plan_.target.round()
-                                   : rounds * plan_.target.round(tiling_.group_size));
+                                   ? std::max(rounds, kLeastRounds) * target.round()
+                                   : rounds * round);
   }
 
   // Assignments.
@@ -294,8 +318,11 @@ class GpuKernel {
       Reduce(assign, points, values);
       threads_.Combine(mapping, assign.op, values, kCombinedInLoop);
     } else {
-      Prefetch(assign, points);
-      for (Point& point : points) values.push_back(out_.Emit(At(point, assign.value)));
+      for (size_t k = 0; k < points.size(); ++k) {
+        if (k % kLoadsInFlight == 0)
+          Prefetch(assign, absl::MakeSpan(points).subspan(k, kLoadsInFlight));
+        values.push_back(out_.Emit(At(points[k], assign.value)));
+      }
     }
     Deliver(assign, points, values);
     out_.CloseTo(depth);
@@ -311,6 +338,7 @@ class GpuKernel {
   // Takes this thread's share of the inner axes into one total for each outer point.
   void Reduce(const Assign& assign, const std::vector<Point>& outer,
               const std::vector<Expr>& totals) {
+    if (tiling_.products.contains(&assign)) return tensors_.Multiply(assign, totals);
     const size_t depth = out_.depth();
     const std::vector<Point> inner_points = OpenAxes(assign, false);
     std::vector<Point> points;
@@ -323,7 +351,7 @@ class GpuKernel {
         }
       }
     }
-    Prefetch(assign, points);
+    Prefetch(assign, absl::MakeSpan(points));
     auto point = points.begin();
     for (const Point& inner : inner_points) {
       std::vector<Expr> steps;
@@ -440,6 +468,7 @@ class GpuKernel {
   int64_t outer_slots_ = 0;  // Of local memory, in use before the loop over rows.
   Emitter out_;
   WorkGroup threads_;
+  TensorWriter tensors_;
   const Expr group_;
   Expr first_tile_;
 };

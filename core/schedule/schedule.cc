@@ -31,6 +31,8 @@ std::vector<ScheduledKernel> ScheduleKernels(Plan& plan) {
       scheduled.push_back(
           (plan.target.gpu_schedule ? ScheduleForGpu : ScheduleForCpu)(plan, *rows));
       scheduled.back().calls_out = HasManyFunctions(*rows);
+    } else if (const auto* scan = std::get_if<ScanKernel>(&kernel.work)) {
+      scheduled.push_back(ScheduleScan(plan, *scan));
     } else {
       scheduled.push_back(ScheduleBlock(plan, std::get<BlockKernel>(kernel.work)));
     }

@@ -31,7 +31,9 @@ struct ScheduledKernel {
   int64_t groups = 1;
   int64_t group_size = 1;
   bool calls_out = false;  // Long functions are called, and not written out at each use.
-  double work = 0;         // See work.h.
+  // Functions take their forms without branches, since few threads are there to hide latencies.
+  bool avoids_branches = false;
+  double work = 0;  // See work.h.
 };
 
 // One for each kernel of the plan. Also settles the number of rows in each buffer of partial
@@ -43,6 +45,9 @@ ScheduledKernel ScheduleForCpu(Plan& plan, const RowKernel& kernel);
 
 // A work-group takes tiles of rows through the statements, each with its own mapping of threads.
 ScheduledKernel ScheduleForGpu(Plan& plan, const RowKernel& kernel);
+
+// A thread, or on a CPU a vector's lane, takes one run of one column.
+ScheduledKernel ScheduleScan(Plan& plan, const ScanKernel& scan);
 
 // Fills in the template for the block's algorithm.
 ScheduledKernel ScheduleBlock(Plan& plan, const BlockKernel& block);

@@ -18,6 +18,7 @@ struct Choice {
   void Add(Choice other, double times = 1) {
     tiling.loops.merge(other.tiling.loops);
     tiling.assigns.merge(other.tiling.assigns);
+    tiling.products.merge(other.tiling.products);
     tiling.slots = std::max(tiling.slots, other.tiling.slots);
     cost += other.cost * times;
   }
@@ -54,7 +55,7 @@ class TilingSearch {
     most_rows = PowerOfTwoBelow(static_cast<int64_t>(
         std::min(RowsInShortChunk(plan_, kernel_), static_cast<double>(most_rows))));
     const Frame fitting = FrameThatFits(plan_, kernel_, profiles_, most_rows);
-    if (!nested_) return Tile(fitting).tiling;
+    if (!nested_) return OnTensorCoresIfFaster(Tile(fitting), most_rows).tiling;
     // Shared loops can use any number of lanes, so whole alternatives are compared.
     Choice best{.cost = kNever};
     for (int64_t lanes = 1; lanes <= kLargeGroup; lanes *= 2) {
@@ -73,6 +74,29 @@ class TilingSearch {
   }
 
  private:
+  Choice OnTensorCoresIfFaster(Choice best, int64_t most_rows) {
+    if (!plan_.target.tensor_cores || kernel_.rows < kLeastTensorRows ||
+        most_rows < kTensorTileRows)
+      return best;
+    const auto each_row = [](const Choice& choice) {
+      return choice.cost * static_cast<double>(choice.tiling.group_size) /
+             static_cast<double>(choice.tiling.rows);
+    };
+    for (int64_t size = kWarp; size <= kLargeGroup; size *= 2) {
+      Choice choice = Tile({.group_size = size,
+                            .row_threads = kTensorQuad,
+                            .rows_each = kTensorTileRows / kTensorQuad,
+                            .accumulator_lanes = size / kTensorQuad,
+                            .tensor_cores = true});
+      choice.cost *= kTensorSlowdown;
+      int64_t totals = 0;
+      for (const auto& [assign, product] : choice.tiling.products) totals += product.totals();
+      if (totals > 0 && totals <= kMostTensorTotals && each_row(choice) < each_row(best))
+        best = std::move(choice);
+    }
+    return best;
+  }
+
   // From one thread's time to that of the kernel.
   double Slowdown(const Frame& frame) const {
     const auto group_size = static_cast<double>(frame.group_size);
@@ -103,7 +127,11 @@ class TilingSearch {
       if (const auto* loop = statement.as<Loop>()) choice.Add(Tile(*loop, place));
       const auto* assign = statement.as<Assign>();
       if (assign == nullptr) continue;
-      auto [mapping, cost] = BestMapping(*assign, profiles_.at(assign), place);
+      const std::optional<TensorProduct> product =
+          frame_.tensor_cores ? AsTensorProduct(*assign, place) : std::nullopt;
+      if (product) choice.tiling.products.emplace(assign, *product);
+      auto [mapping, cost] =
+          product ? MappingOf(*product) : BestMapping(*assign, profiles_.at(assign), place);
       choice.tiling.assigns.emplace(assign, std::move(mapping));
       if (!place.around.empty()) choice.cost += cost;
     }

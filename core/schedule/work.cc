@@ -45,9 +45,10 @@ double WorkPerRow(const Plan& plan, const RowKernel& kernel) {
 double WorkOf(const Plan& plan, const Kernel& kernel) {
   if (const auto* rows = std::get_if<RowKernel>(&kernel.work))
     return static_cast<double>(rows->rows * rows->parts) * WorkPerRow(plan, *rows);
+  if (const auto* scan = std::get_if<ScanKernel>(&kernel.work))
+    return kStreamCost * static_cast<double>(scan->length) * static_cast<double>(scan->columns);
   const auto& block = std::get<BlockKernel>(kernel.work);
-  const int64_t m = block.kind == BlockKernel::Kind::kScan ? 1 : block.m;
-  return static_cast<double>(block.batch * m) * static_cast<double>(block.n) *
+  return static_cast<double>(block.batch * block.m) * static_cast<double>(block.n) *
          static_cast<double>(block.k);
 }
 
@@ -72,6 +73,14 @@ std::vector<const Assign*> PartialsOf(const RowKernel& kernel) {
     if (WritesPartials(assign)) assigns.push_back(&assign);
   });
   return assigns;
+}
+
+bool AddsPartials(const RowKernel& kernel) {
+  bool adds = false;
+  ForEachAssign(kernel.body, [&](const Assign& assign, auto) {
+    adds |= !assign.loops.empty() && assign.loops.back().chunks_of >= 0;
+  });
+  return adds;
 }
 
 Ranges SharedRanges(absl::Span<const Loop* const> around) {

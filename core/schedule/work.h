@@ -27,6 +27,9 @@ inline bool WritesPartials(const Assign& assign) {
 // Those of a kernel, in order.
 std::vector<const Assign*> PartialsOf(const RowKernel& kernel);
 
+// True when a kernel adds up the partial results of another.
+bool AddsPartials(const RowKernel& kernel);
+
 // The loops among `around` that statements share inside a row.
 Ranges SharedRanges(absl::Span<const Loop* const> around);
 

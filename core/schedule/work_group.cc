@@ -44,6 +44,10 @@ Let WorkGroup::Allocate(DType dtype, int64_t elements) {
   return array;
 }
 
+void WorkGroup::ClaimComputeUnit() {
+  if (exchanging_ > 1) out_.DeclareArray({.shape = {kLocalSlots}, .slot = 0});
+}
+
 void WorkGroup::EnterLoop() { levels_.push_back({levels_.back().top, true}); }
 
 void WorkGroup::BeforeWriting(size_t level) {

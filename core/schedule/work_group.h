@@ -29,6 +29,10 @@ class WorkGroup {
   // Frees every array.
   void Release() { levels_.back().top = 0; }
 
+  // For a kernel of few groups. NVIDIA's compiler saves registers until as many groups fit as local
+  // memory allows, and so has few loads in flight. To declare all that memory frees the registers.
+  void ClaimComputeUnit();
+
   // Tell it of loops and accesses, and it adds the barriers that they need.
   void EnterLoop();
   void LeaveLoop() { levels_.pop_back(); }

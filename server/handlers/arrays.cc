@@ -7,6 +7,7 @@
 #include "server/handlers/handlers.h"
 #include "server/wire/array.h"
 #include "server/wire/reverse_axes.h"
+#include "server/wire/small_integers.h"
 
 namespace gradport {
 
@@ -25,8 +26,12 @@ absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&
 
   GP_RETURN_IF_ERROR(tenant.limits.CheckArray(type.shape));
   GP_RETURN_IF_ERROR(tenant.MakeRoomForHandle());
-  GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(tenant.device, type, order));
-  ContentHash hash(absl::StrCat(ToString(type), order == Order::kRowMajor ? " rows" : " columns"));
+  const SmallInteger* small = FindSmallInteger(header.dtype());
+  const Intake intake = {.narrow = true, .supplied = small != nullptr ? small->form : Form::kPlain};
+  GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(tenant.device, type, order, intake));
+  // The same bytes are other numbers in int8 than in uint8.
+  ContentHash hash(absl::StrCat(small != nullptr ? small->name : "", ToString(type),
+                                order == Order::kRowMajor ? " rows" : " columns"));
   while (true) {
     GP_RETURN_IF_ERROR(CheckBytes(type.dtype, chunk.data()));
     GP_RETURN_IF_ERROR(writer.Append(chunk.data()));

@@ -59,7 +59,8 @@ absl::StatusOr<DeviceArrayPtr> ArrayFiles::Load(const v1::Array& on_file, Device
     if (DeviceArrayPtr array = resident_[on_file.handle()].lock()) return array;
   }
   GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(on_file));
-  GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(device, type, Order::kRowMajor));
+  GP_ASSIGN_OR_RETURN(ArrayWriter writer,
+                      ArrayWriter::Create(device, type, Order::kRowMajor, {.narrow = true}));
   GP_RETURN_IF_ERROR(File(folder_ / on_file.handle(), O_RDONLY)
                          .ReadInPieces(type.bytes(), [&](absl::string_view piece) {
                            return writer.Append(piece);

@@ -75,7 +75,10 @@ class Evaluations final : public Work {
     constexpr int64_t kFewChunks = 64;
     int64_t rows = 1;
     for (const auto& [name, array] : request_.definition().data()) {
-      if (array.shape_size() > 0) rows = std::max(rows, array.shape(0));
+      // A sparse matrix's entries are rows too.
+      for (const v1::Array* part : {&array, &array.csr().values()}) {
+        if (part->shape_size() > 0) rows = std::max(rows, part->shape(0));
+      }
     }
     const int64_t all = points().shape(0);
     const int64_t most =

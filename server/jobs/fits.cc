@@ -97,9 +97,10 @@ class Fits final : public Work {
 
   absl::Status SetWeightsToOne() {
     const std::string& name = fits().weights();
-    std::map<std::string, Shape> shapes;
-    for (const auto& [other, array] : request_.definition().data())
-      shapes[other] = ReadType(array)->shape;
+    std::map<std::string, Shape> shapes = definition_.data.sparse;
+    for (const auto& [other, array] : request_.definition().data()) {
+      if (!array.has_csr()) shapes[other] = ReadType(array)->shape;
+    }
     if (shapes.contains(name) && shapes.at(name).size() != 1) {
       return Invalid("the weights `", name, "` must be a vector");
     }

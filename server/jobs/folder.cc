@@ -43,7 +43,16 @@ std::vector<std::pair<std::string, v1::Array*>> ArraysOf(v1::JobRequest& request
     for (auto& [name, array] : *named)
       arrays.emplace_back(absl::StrCat(role, " `", name, "`"), &array);
   };
-  add_all("data", request.mutable_definition()->mutable_data());
+  for (auto& [name, array] : *request.mutable_definition()->mutable_data()) {
+    const std::string what = absl::StrCat("data `", name, "`");
+    if (array.has_csr()) {
+      arrays.emplace_back(what + ": row_starts", array.mutable_csr()->mutable_row_starts());
+      arrays.emplace_back(what + ": columns", array.mutable_csr()->mutable_columns());
+      arrays.emplace_back(what + ": values", array.mutable_csr()->mutable_values());
+    } else {
+      arrays.emplace_back(what, &array);
+    }
+  }
   if (request.has_evaluations()) {
     arrays.emplace_back("points", request.mutable_evaluations()->mutable_points());
     add_all("input", request.mutable_evaluations()->mutable_inputs());

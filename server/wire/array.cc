@@ -9,6 +9,7 @@
 #include "core/model/complex_arrays.h"
 #include "server/base/hash.h"
 #include "server/wire/reverse_axes.h"
+#include "server/wire/small_integers.h"
 
 namespace gradport {
 namespace {
@@ -30,14 +31,18 @@ bool Fits(double number, DType dtype) {
 }
 
 template <typename T>
-absl::StatusOr<HostArray> FromNumbers(const ArrayType& type, absl::Span<const T> numbers) {
+absl::StatusOr<HostArray> FromNumbers(const ArrayType& type, const SmallInteger* small,
+                                      absl::Span<const T> numbers) {
   const ArrayType flat = AsNumbers(type);
   if (numbers.size() != flat.shape[0]) {
     return Invalid(ToString(type), " needs ", flat.shape[0], " numbers, but has ", numbers.size());
   }
   for (size_t k = 0; k < numbers.size(); ++k) {
-    if (Fits(numbers[k], flat.dtype)) continue;
-    return Invalid("number ", k, " is ", numbers[k], ", which is not exactly ", Name(type.dtype));
+    const T number = numbers[k];
+    const bool in_range = small == nullptr || (small->lowest <= number && number <= small->highest);
+    if (in_range && Fits(number, flat.dtype)) continue;
+    return Invalid("number ", k, " is ", number, ", which is not exactly ",
+                   small != nullptr ? small->name : Name(type.dtype));
   }
   if (flat.dtype != DType::kInt64) {
     const std::vector<double> reals(numbers.begin(), numbers.end());
@@ -51,27 +56,28 @@ absl::StatusOr<HostArray> FromNumbers(const ArrayType& type, absl::Span<const T>
 // The elements in the message's own order.
 absl::StatusOr<absl::string_view> ReadElements(const v1::Array& array, const ArrayType& type,
                                                Scratch& scratch) {
+  const SmallInteger* small = FindSmallInteger(array.dtype());
   if (!array.values().empty()) {
-    GP_ASSIGN_OR_RETURN(scratch.emplace_front(), FromNumbers<double>(type, array.values()));
+    GP_ASSIGN_OR_RETURN(scratch.emplace_front(), FromNumbers<double>(type, small, array.values()));
     return scratch.front().bytes;
   }
   if (!array.integers().empty()) {
-    GP_ASSIGN_OR_RETURN(scratch.emplace_front(), FromNumbers<int64_t>(type, array.integers()));
+    GP_ASSIGN_OR_RETURN(scratch.emplace_front(),
+                        FromNumbers<int64_t>(type, small, array.integers()));
     return scratch.front().bytes;
   }
-  if (array.data().size() != type.bytes()) {
-    return Invalid(ToString(type), " needs ", type.bytes(), " bytes, but has ",
-                   array.data().size());
+  const int64_t bytes = small != nullptr ? Elements(type.shape) * small->bytes : type.bytes();
+  if (array.data().size() != bytes) {
+    return Invalid(small != nullptr ? small->name : Name(type.dtype), ToString(type.shape),
+                   " needs ", bytes, " bytes, but has ", array.data().size());
+  }
+  if (small != nullptr) {
+    HostArray& wide = scratch.emplace_front(HostArray::Zeros(type));
+    small->widen(array.data(), wide.mutable_elements<int32_t>());
+    return wide.bytes;
   }
   GP_RETURN_IF_ERROR(CheckBytes(type.dtype, array.data()));
   return array.data();
-}
-
-absl::Status CheckOneForm(const v1::Array& array) {
-  const int forms = !array.data().empty() + !array.values().empty() + !array.integers().empty() +
-                    !array.handle().empty();
-  if (forms > 1) return Invalid("only one of data, values, integers and handle may be set");
-  return absl::OkStatus();
 }
 
 void WriteNumbers(HostArray elements, v1::Array& array) {
@@ -89,6 +95,7 @@ void WriteNumbers(HostArray elements, v1::Array& array) {
 
 absl::StatusOr<DType> ReadDType(v1::DType dtype) {
   if (!v1::DType_IsValid(dtype)) return Invalid("dtype ", dtype, " is unknown");
+  if (FindSmallInteger(dtype) != nullptr) return DType::kInt32;
   return dtype == v1::DTYPE_UNSPECIFIED ? DType::kFloat64 : static_cast<DType>(dtype - 1);
 }
 
@@ -97,18 +104,23 @@ absl::StatusOr<Order> ReadOrder(v1::Order order) {
   return order == v1::ORDER_COLUMN_MAJOR ? Order::kColumnMajor : Order::kRowMajor;
 }
 
+absl::StatusOr<Shape> ReadShape(const v1::Array& array) {
+  Shape shape(array.shape().begin(), array.shape().end());
+  if (IsValid(shape)) return shape;
+  return Invalid("shape ", ToString(shape), " has a negative size, over ", kMaxRank,
+                 " axes or over ", kMaxElements, " elements");
+}
+
 absl::StatusOr<ArrayType> ReadType(const v1::Array& array) {
-  ArrayType type = {.shape = Shape(array.shape().begin(), array.shape().end())};
+  if (array.has_csr()) return Invalid("this array cannot be sparse: only a model's data can");
+  ArrayType type;
+  GP_ASSIGN_OR_RETURN(type.shape, ReadShape(array));
   GP_ASSIGN_OR_RETURN(type.dtype, ReadDType(array.dtype()));
   if (array.dtype() == v1::DTYPE_UNSPECIFIED && !array.integers().empty()) {
     type.dtype = DType::kInt64;
   }
   const int count = (array.values_size() + array.integers_size()) / (IsComplex(type.dtype) ? 2 : 1);
   if (type.shape.empty() && count > 1) type.shape = {count};
-  if (!IsValid(type.shape)) {
-    return Invalid("shape ", ToString(type.shape), " has a negative size, over ", kMaxRank,
-                   " axes or over ", kMaxElements, " elements");
-  }
   return type;
 }
 
@@ -121,6 +133,13 @@ absl::Status CheckBytes(DType dtype, absl::string_view bytes) {
   if (dtype == DType::kBool && std::ranges::any_of(bytes, [](char byte) { return byte & ~1; })) {
     return Invalid("each byte of a bool array must be 0 or 1");
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckOneForm(const v1::Array& array) {
+  const int forms = !array.data().empty() + !array.values().empty() + !array.integers().empty() +
+                    !array.handle().empty() + array.has_csr();
+  if (forms > 1) return Invalid("only one of data, values, integers, handle and csr may be set");
   return absl::OkStatus();
 }
 

@@ -16,12 +16,15 @@ using WireArrays = google::protobuf::Map<std::string, v1::Array>;
 absl::StatusOr<DType> ReadDType(v1::DType dtype);
 absl::StatusOr<Order> ReadOrder(v1::Order order);
 
-// The type of an array that is not a handle. Its elements need not be there.
+absl::StatusOr<Shape> ReadShape(const v1::Array& array);
+// The type of a dense array that is not a handle. Its elements need not be there.
 absl::StatusOr<ArrayType> ReadType(const v1::Array& array);
 void WriteType(const ArrayType& type, v1::Array& array);
 
 // Refuses bytes that are not elements of `dtype`.
 absl::Status CheckBytes(DType dtype, absl::string_view bytes);
+
+absl::Status CheckOneForm(const v1::Array& array);
 
 // Holds the arrays that had to be converted.
 using Scratch = std::forward_list<HostArray>;

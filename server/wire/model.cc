@@ -5,6 +5,7 @@
 #include "core/base/status.h"
 #include "core/inference/axes.h"
 #include "core/language/parser.h"
+#include "core/model/sparse_data.h"
 #include "server/wire/array.h"
 #include "server/wire/fitted.h"
 #include "server/wire/graph.h"
@@ -36,8 +37,37 @@ absl::StatusOr<PlanOptions> ReadOptions(const v1::PlanOptions& options) {
 absl::StatusOr<DeviceArrayPtr> ReadResident(const v1::Array& array, Tenant& tenant) {
   Scratch scratch;
   GP_ASSIGN_OR_RETURN(const Argument argument, ReadArray(array, tenant, scratch));
-  if (const auto* host = std::get_if<HostView>(&argument)) return Upload(tenant.device, *host);
+  if (const auto* host = std::get_if<HostView>(&argument))
+    return Upload(tenant.device, *host, {.narrow = true});
   return std::get<DeviceArrayPtr>(argument);
+}
+
+absl::Status AddData(const std::string& name, const v1::Array& array, ArrayLoader load,
+                     BoundData& data) {
+  if (!array.has_csr()) {
+    GP_ASSIGN_OR_RETURN(data.arrays[name], load(array));
+    return absl::OkStatus();
+  }
+  const auto load_part = [&](absl::string_view field, const v1::Array& part) {
+    const absl::StatusOr<DeviceArrayPtr> loaded = load(part);
+    return loaded.ok() ? loaded : At(loaded.status(), field);
+  };
+  GP_RETURN_IF_ERROR(CheckOneForm(array));
+  CsrMatrix matrix;
+  GP_ASSIGN_OR_RETURN(matrix.shape, ReadShape(array));
+  GP_ASSIGN_OR_RETURN(matrix.row_starts, load_part("row_starts", array.csr().row_starts()));
+  GP_ASSIGN_OR_RETURN(matrix.columns, load_part("columns", array.csr().columns()));
+  GP_ASSIGN_OR_RETURN(matrix.values, load_part("values", array.csr().values()));
+  return AddSparse(name, matrix, data);
+}
+
+// A graph may use any name, even those that hold the entries of a sparse matrix.
+absl::Status CheckNameIsFree(const std::string& name, const BoundData& data) {
+  const std::string matrix = name.substr(0, name.rfind('.'));
+  if (data.sparse.contains(matrix) && (name == RowsName(matrix) || name == ColumnsName(matrix))) {
+    return Invalid("the name `", name, "` belongs to the sparse matrix `", matrix, "`");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -46,22 +76,21 @@ absl::StatusOr<FlatGraph> ReadSource(const v1::InspectRequest& request, const Mo
   return ReadTextOrGraph(request, limits);
 }
 
-absl::StatusOr<ModelParts> ReadDefinition(
-    const v1::ModelDefinition& message, const Tenant& tenant,
-    absl::FunctionRef<absl::StatusOr<DeviceArrayPtr>(const v1::Array&)> load) {
+absl::StatusOr<ModelParts> ReadDefinition(const v1::ModelDefinition& message, const Tenant& tenant,
+                                          ArrayLoader load) {
   GP_ASSIGN_OR_RETURN(FlatGraph source, ReadTextOrGraph(message, tenant.limits.model));
   BoundData data = {.device = &tenant.device, .limits = tenant.limits.model};
   GP_ASSIGN_OR_RETURN(data.plan, ReadOptions(message.options()));
   GP_ASSIGN_OR_RETURN(data.default_float, ReadDType(message.dtype()));
   if (!IsFloat(data.default_float)) return Invalid("a model's dtype must be float64 or float32");
 
-  for (const auto& [name, role] : NamesOf(source)) {
+  const std::vector<DeclaredName> names = NamesOf(source);
+  for (const auto& [name, role] : names) {
     const auto given = message.data().find(name);
     if (given == message.data().end()) continue;
-    const absl::StatusOr<DeviceArrayPtr> array = load(given->second);
-    if (!array.ok()) return At(array.status(), "data `", name, "`");
-    data.arrays[name] = *array;
+    GP_RETURN_IF_ERROR(At(AddData(name, given->second, load, data), "data `", name, "`"));
   }
+  for (const auto& [name, role] : names) GP_RETURN_IF_ERROR(CheckNameIsFree(name, data));
   std::optional<DataFacts::Table> fitted;
   if (message.has_fitted()) {
     GP_ASSIGN_OR_RETURN(fitted, ReadFitted(message.fitted(), source));

@@ -21,10 +21,12 @@ struct ModelParts {
   std::optional<DataFacts::Table> fitted;
 };
 
-// `load` puts an array on the tenant's device. It gets only those that the model names.
-absl::StatusOr<ModelParts> ReadDefinition(
-    const v1::ModelDefinition& message, const Tenant& tenant,
-    absl::FunctionRef<absl::StatusOr<DeviceArrayPtr>(const v1::Array&)> load);
+// Puts a dense array on the tenant's device.
+using ArrayLoader = absl::FunctionRef<absl::StatusOr<DeviceArrayPtr>(const v1::Array&)>;
+
+// `load` gets only the arrays that the model names.
+absl::StatusOr<ModelParts> ReadDefinition(const v1::ModelDefinition& message, const Tenant& tenant,
+                                          ArrayLoader load);
 
 // A model with no handle, whose data is inline or among the tenant's arrays.
 absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,

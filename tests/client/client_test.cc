@@ -6,6 +6,7 @@
 #include <numeric>
 #include <thread>
 
+#include "gradport/sparse.h"
 #include "tests/client/checks.h"
 
 namespace gradport::client {
@@ -50,6 +51,40 @@ TEST_F(ClientTest, DescribesTheServerAndTheModel) {
   const Explanation plan = Ok(model.Explain({.gradient = true}, /*source=*/true));
   EXPECT_EQ(plan.passes.at("X"), 1);
   EXPECT_THAT(plan.source, HasSubstr("kernel"));
+}
+
+TEST_F(ClientTest, TakesASparseMatrixAsDataAndAsNothingElse) {
+  Eigen::SparseMatrix<double> by_columns(3, 2);  // Insertion leaves it uncompressed.
+  by_columns.insert(2, 0) = 5;
+  by_columns.insert(0, 1) = 2;
+  by_columns.insert(2, 1) = -1;
+  const MatrixXd dense = by_columns;
+  const Array sparse = Sparse(by_columns);
+  Csr resident = *sparse.csr();
+  resident.values = Ok(client().Upload(resident.values));
+
+  for (const Array& matrix :
+       {sparse, Sparse(dense.sparseView()), Array::FromCsr({3, 2}, resident)}) {
+    const Model model = Ok(client().Compile(
+        {.source = "data X; param b[cols(X)]; target += (X @ b)**2", .data = {{"X", matrix}}}));
+    const Reply reply = Ok(model.ValueAndGradient({{"b", b}}));
+    EXPECT_EQ(Ok(To<VectorXd>(reply.gradient.at("b"))), 2 * dense.transpose() * dense * b);
+  }
+  EXPECT_THAT(Error(client().Upload(sparse)), HasSubstr("can only be a model's data"));
+  EXPECT_THAT(Error(Squares().ValueAndGradient({{"b", sparse}})), HasSubstr("cannot be sparse"));
+}
+
+TEST_F(ClientTest, SmallIntegersComeBackAsInt32) {
+  const auto expect_round_trip = [&]<typename T>(const std::vector<T>& numbers) {
+    EXPECT_EQ(Array(numbers).bytes().size(), numbers.size() * sizeof(T));
+    const Array back = Ok(client().Download(Ok(client().Upload(numbers))));
+    EXPECT_THAT(back.elements<int32_t>(), ::testing::ElementsAreArray(numbers));
+    EXPECT_THAT(Error(To<std::vector<T>>(back)), HasSubstr("could lose its values"));
+  };
+  expect_round_trip(std::vector<int8_t>{-128, 127});
+  expect_round_trip(std::vector<uint8_t>{0, 255});
+  expect_round_trip(std::vector<int16_t>{-32768, 32767});
+  EXPECT_THAT(Error(To<uint8_t>(int8_t{-1})), HasSubstr("could lose its values"));
 }
 
 template <typename T>

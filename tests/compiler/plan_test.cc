@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "core/graph/math_ops.h"
 #include "core/plan/arena.h"
 #include "tests/compiler/plans.h"
 #include "tests/support/random_nests.h"
@@ -88,7 +89,7 @@ std::string LoopsOfLogSumExp(int64_t draws, const std::function<Value(Value)>& f
 }
 
 TEST(Plan, ACostlyValueIsCarriedToTheNextLoopIfItHasRoom) {
-  const auto costly = [](Value z) { return Apply("lgamma", z); };
+  const auto costly = [](Value z) { return Lgamma(z); };
   EXPECT_EQ(Count(LoopsOfLogSumExp(500, costly, kGpu), "lgamma("), 1);
   EXPECT_THAT(LoopsOfLogSumExp(500, costly, kGpu), HasSubstr("[500]\n"));
   EXPECT_EQ(Count(LoopsOfLogSumExp(7000, costly, kGpu), "lgamma("), 2);

@@ -59,10 +59,10 @@ TEST_F(Printer, PrintsJustWhatItIsGiven) {
 
 TEST_F(Printer, NotesWhatTheCodeNeeds) {
   const Expr x = e.Load(0, kReal, {zero}), out = e.Load(1, kReal, {zero});
-  const Expr slope = e.Map("chain", kReal, {e.Map("digamma", kReal, {x}), x});
+  const Expr slope = e.Map("chain", kReal, {e.Map("trigamma", kReal, {x}), x});
   EXPECT_THAT(Print({Assign{out, slope, Assign::Mode::kAtomicAdd}}),
               HasSubstr("ADD_double(global"));
-  EXPECT_THAT(needs.device_functions, ElementsAre("digamma"));
+  EXPECT_THAT(needs.device_functions, ElementsAre("trigamma"));
   EXPECT_THAT(needs.files, ElementsAre("atomics.cl"));
   EXPECT_TRUE(needs.has_chains);
   EXPECT_FALSE(needs.repeatable);

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/graph/math_ops.h"
 #include "core/schedule/tiling.h"
 #include "tests/compiler/plans.h"
 
@@ -18,7 +19,7 @@ std::string FirstScheduled(const std::vector<Value>& results, const Target& targ
 
 // A loop over `draws` for each row, with a value that is carried to a second one.
 Value Shares(Problem& p, int64_t rows, int64_t draws) {
-  return RowLogSumExp(Apply("lgamma", p.Param("a", {}) * Table(p, "e", {rows, draws})));
+  return RowLogSumExp(Lgamma(p.Param("a", {}) * Table(p, "e", {rows, draws})));
 }
 
 // How the rows and the first shared loop are dealt.

@@ -58,7 +58,9 @@ TEST(Device, CountsBuffersAgainstTheBudget) {
 TEST(Device, NamesTheLimitOnOneBuffer) {
   const auto device = Open();
   const int64_t limit = device->info().max_buffer_bytes;
-  EXPECT_THAT(Message(device->Allocate(limit + 1).status()), HasSubstr(std::to_string(limit)));
+  EXPECT_THAT(Message(device->Allocate(limit + 1).status()),
+              AllOf(HasSubstr(std::to_string(limit)), HasSubstr(std::to_string(limit + 1)),
+                    HasSubstr("one array cannot exceed"), HasSubstr("Split it")));
   EXPECT_TRUE(absl::IsResourceExhausted(device->Borrow(0, limit + 1).status()));
   EXPECT_EQ(device->usage().peak_bytes, 0);
 }

@@ -30,3 +30,9 @@ def work(gp, statement):
 )
 def test_one_pass_whose_value_and_slope_share_their_calls(gp, statement, calls):
     assert work(gp, statement) == ({"X": 1, "y": 1}, calls)
+
+
+@pytest.mark.slow
+def test_lgamma_and_its_slope_share_a_logarithm(gp):
+    _, calls = work(gp, "target += lgamma(eta + y)")
+    assert (calls["log"], calls["gp_lgamma"], calls["gp_digamma"]) == (1, 1, 1)

@@ -121,7 +121,7 @@ def test_a_frame_is_a_matrix_with_headers():
 
 def test_new_rows_keep_the_fitted_codes_and_columns():
     def recode(column, labels=None, headers=None):
-        return as_fitted("x", read_column("x", column), labels, headers).tolist()
+        return np.asarray(as_fitted("x", read_column("x", column), labels, headers)).tolist()
 
     assert recode(["c", "b"], ["a", "b", "c"]) == [2, 1]
     assert recode(pd.Categorical(["a"], ["unused", "a"]), ["b", "a"]) == [1]
@@ -153,7 +153,7 @@ def test_polars_and_arrow_tables(gp):
         with gp.compile("data x, n, site; output o = x + n + site", data=table) as model:
             assert model.labels == {"site": ["a", "b"]}
             assert_array_equal(model.outputs({})["o"], [3.0, np.nan, np.nan])
-    assert read_column("X", frame.select("x", "n")).values[0].tolist() == [1.0, 1.0]
+    assert np.asarray(read_column("X", frame.select("x", "n")).values)[0].tolist() == [1.0, 1.0]
 
 
 def test_progress_follows_an_upload_and_can_stop_it(server):

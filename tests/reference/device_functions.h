@@ -16,7 +16,6 @@ inline double pown(double x, int n) { return std::pow(x, n); }
 
 // clang-format off
 #include "core/codegen/functions/direction_cosine.cl"
-#include "core/codegen/functions/logaddexp.cl"
 #include "core/codegen/functions/log_ratio.cl"
 #include "core/codegen/functions/xlogy.cl"
 #include "core/codegen/functions/xlog1py.cl"
@@ -25,6 +24,9 @@ inline double pown(double x, int n) { return std::pow(x, n); }
 #include "core/codegen/functions/mills_gap.cl"
 #include "core/codegen/functions/log_ndtr.cl"
 #include "core/codegen/functions/ndtri.cl"
+#include "core/codegen/functions/stirling_series.cl"
+#include "core/codegen/functions/positive_digamma.cl"
+#include "core/codegen/functions/negative_digamma.cl"
 #include "core/codegen/functions/digamma.cl"
 #include "core/codegen/functions/trigamma.cl"
 #include "core/codegen/functions/tetragamma.cl"

@@ -5,7 +5,9 @@
 #include <limits>
 
 #include "core/graph/linear_algebra.h"
+#include "core/plan/cost_model.h"
 #include "tests/runtime/agreement.h"
+#include "tests/support/test_device.h"
 
 namespace gradport {
 namespace {
@@ -55,6 +57,20 @@ TEST_P(SlowBlocks, ProductInEveryOrder) {
               bt = TransposeMatrices(p.Data("Bt", {261, 133}));
   ExpectAgreement({Dot(a, b), Dot(at, b), Dot(a, bt), Dot(at, bt)}, p, Options());
   ExpectAgreement({Dot(Cast(a, DType::kFloat32), Cast(b, DType::kFloat32))}, p, Options(), 1e-5);
+}
+
+TEST_P(SlowBlocks, TileSuitsTheProduct) {
+  const int64_t rows = 64 * TestDevice().info().compute_units - 1;
+  const auto expect = [&](const ProductTile& gpu_tile, Value result) {
+    const ProductTile& tile = GetParam() == Schedule::kGpu ? gpu_tile : kCpuTile;
+    EXPECT_THAT(ExpectAgreement({result}, p, Options()).kernels,
+                testing::ElementsAre(Field(&Explanation::Kernel::groups,
+                                           tile.CountIn(result.shape()[0], result.shape()[1]))));
+  };
+  const Value a = p.Data("A", {rows, 19}), b = p.Data("B", {19, 255});
+  expect(kLargeTile, Dot(a * p.Param("s", {}), b) - p.Data("C", {rows, 255}));
+  expect(kMediumTile, Dot(a, b + p.Param("D", {19, 255})));
+  expect(kSmallTile, Dot(p.Data("E", {63, 93}), p.Data("F", {93, 31})));
 }
 
 TEST_P(SlowBlocks, AProductAcrossRowsFeedsAnother) {
@@ -110,6 +126,23 @@ TEST_P(SlowBlocks, SolvesAndTheirGradients) {
   const Value x = TriangularSolve(Cholesky(lower), b, {.transposed = true}) +
                   TriangularSolve(0.01 * lower, b, {.unit_diagonal = true});
   ExpectAgreement(p.WithGradient(Total(x * x)), p, Options());
+}
+
+TEST_P(SlowBlocks, SolvesKeepLeadingZerosOnlyInTheChainRule) {
+  const Value lower = Covariance("L", {200, 200}), b = p.Data("B", {200, 150});
+  p.arrays["L"].mutable_elements<double>()[130 * 200 + 90] = kNan;
+  const Value clean = Covariance("M", {200, 200});
+  for (const bool transposed : {false, true}) {
+    const SolveInfo chain{.transposed = transposed, .chain = true};
+    const auto triangle = transposed ? UpperTriangle : LowerTriangle;
+    const Explanation explanation =
+        ExpectAgreement({TriangularSolve(lower, triangle(b, 0), chain),
+                         TriangularSolve(clean, triangle(b, 37), chain),
+                         TriangularSolve(clean, triangle(b, -70), chain),
+                         TriangularSolve(lower, triangle(b, 0), {.transposed = transposed})},
+                        p, Options());
+    EXPECT_THAT(explanation.kernels, Computing("skipping structural zeros"));
+  }
 }
 
 TEST_P(Blocks, FailedPivotSpoilsTheRestOfTheDiagonal) {

@@ -29,6 +29,7 @@ std::vector<Value> WithoutChecks(absl::Span<const Value> roots) {
 absl::StatusOr<Call> Prepare(absl::Span<const Value> roots, const reference::Arrays& inputs,
                              const DeviceRunOptions& options) {
   const std::vector<Value> results = WithoutChecks(roots);
+  const Intake intake = {.narrow = options.narrow, .least_bytes = 0};
   Call call;
   Signature signature;
   DataArrays data;
@@ -39,14 +40,14 @@ absl::StatusOr<Call> Prepare(absl::Span<const Value> roots, const reference::Arr
     if (found == inputs.end()) return absl::NotFoundError(absl::StrCat("no array named ", name));
     const HostView array = found->second.view();
     if (fixed) {
-      GP_ASSIGN_OR_RETURN(data[name], Upload(TestDevice(), array));
+      GP_ASSIGN_OR_RETURN(data[name], Upload(TestDevice(), array, intake));
       continue;
     }
     const bool resident = options.resident_arguments.contains(name);
     signature.arguments.push_back({node, resident});
     call.arguments.emplace_back(array);
     if (resident) {
-      GP_ASSIGN_OR_RETURN(call.arguments.back(), Upload(TestDevice(), array));
+      GP_ASSIGN_OR_RETURN(call.arguments.back(), Upload(TestDevice(), array, intake));
     }
   }
   for (const Value result : results)

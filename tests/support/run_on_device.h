@@ -21,6 +21,7 @@ struct DeviceRunOptions {
   // Inputs that are not fixed, yet are uploaded and passed as device arrays.
   absl::flat_hash_set<std::string> resident_arguments;
   bool resident_results = false;  // Results are left on the device, then downloaded.
+  bool narrow = false;            // Arrays of any size are stored in their narrowest forms.
 };
 
 struct DeviceRun {

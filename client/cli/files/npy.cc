@@ -28,8 +28,13 @@ class Bytes {
 
   int64_t left() const { return left_; }
 
-  absl::StatusOr<std::string> Take(int64_t count) {
+  absl::Status CheckLeft(int64_t count) const {
     if (count > left_) return Invalid("the file is cut short by ", count - left_, " bytes");
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::string> Take(int64_t count) {
+    GP_RETURN_IF_ERROR(CheckLeft(count));
     left_ -= count;
     std::string bytes(count, '\0');
     if (!file_.read(bytes.data(), count)) return absl::DataLossError("reading it failed");
@@ -77,39 +82,39 @@ absl::StatusOr<Header> ReadHeader(Bytes& file) {
   return ParseHeader(text);
 }
 
-// Reads elements of type Stored as an array of T.
+// Reads elements of type Stored as an array of T, which is the only whole copy.
 template <typename Stored, Element T>
 absl::StatusOr<Array> ReadElements(Bytes& file, const Header& header) {
+  constexpr int64_t kPieceBytes = 1 << 20;
   int64_t size = sizeof(Stored);
   for (int64_t extent : header.shape) {
     if (extent < 0 || __builtin_mul_overflow(size, extent, &size)) {
       return Invalid("the shape in its header is impossibly large");
     }
   }
-  GP_ASSIGN_OR_RETURN(std::string bytes, file.Take(size));
-  if (file.left() > 0) {
-    return Invalid(file.left(), " bytes follow the array. Save one array to a file");
+  GP_RETURN_IF_ERROR(file.CheckLeft(size));
+  if (file.left() > size) {
+    return Invalid(file.left() - size, " bytes follow the array. Save one array to a file");
   }
-  if (header.type[0] == '>') {
-    constexpr size_t kWord = sizeof(Stored) / (kDTypeOf<T> >= DType::kComplex64 ? 2 : 1);
-    for (char* word = bytes.data(); word < bytes.data() + size; word += kWord) {
-      std::reverse(word, word + kWord);
+  std::string bytes(size / sizeof(Stored) * sizeof(T), '\0');
+  auto* elements = reinterpret_cast<T*>(bytes.data());
+  for (int64_t i = 0; file.left() > 0;) {
+    GP_ASSIGN_OR_RETURN(std::string piece, file.Take(std::min(file.left(), kPieceBytes)));
+    if (header.type[0] == '>') {
+      constexpr int kWord = sizeof(Stored) / (std::is_arithmetic_v<T> ? 1 : 2);
+      for (auto word = piece.begin(); word < piece.end(); word += kWord) {
+        std::reverse(word, word + kWord);
+      }
     }
-  }
-  if constexpr (!std::same_as<Stored, T>) {
-    const auto* stored = reinterpret_cast<const Stored*>(bytes.data());
-    const size_t count = size / sizeof(Stored);
-    std::string converted(count * sizeof(T), '\0');
-    for (size_t i = 0; i < count; ++i) {
+    for (const Stored stored : absl::MakeConstSpan(reinterpret_cast<const Stored*>(piece.data()),
+                                                   piece.size() / sizeof(Stored))) {
       if constexpr (std::same_as<Stored, uint64_t>) {
-        if (!std::in_range<T>(stored[i])) {
-          return Invalid("element ", i, " is ", stored[i], ", which is too large for int64");
+        if (!std::in_range<T>(stored)) {
+          return Invalid("element ", i, " is ", stored, ", which is too large for int64");
         }
       }
-      // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here.
-      reinterpret_cast<T*>(converted.data())[i] = static_cast<T>(stored[i]);
+      elements[i++] = static_cast<T>(stored);
     }
-    bytes = std::move(converted);
   }
   return Array::FromBytes(kDTypeOf<T>, header.shape, header.order, std::move(bytes));
 }
@@ -123,11 +128,11 @@ absl::StatusOr<Array> ReadNpy(const std::string& path) {
   using Reader = absl::StatusOr<Array> (*)(Bytes&, const Header&);
   const std::map<std::string, Reader> readers = {
       {"b1", ReadElements<uint8_t, bool>},
-      {"i1", ReadElements<int8_t, int32_t>},
-      {"i2", ReadElements<int16_t, int32_t>},
+      {"i1", ReadElements<int8_t, int8_t>},
+      {"i2", ReadElements<int16_t, int16_t>},
       {"i4", ReadElements<int32_t, int32_t>},
       {"i8", ReadElements<int64_t, int64_t>},
-      {"u1", ReadElements<uint8_t, int32_t>},
+      {"u1", ReadElements<uint8_t, uint8_t>},
       {"u2", ReadElements<uint16_t, int32_t>},
       {"u4", ReadElements<uint32_t, int64_t>},
       {"u8", ReadElements<uint64_t, int64_t>},

@@ -2,13 +2,14 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from gradport._errors import InvalidArgument
+from gradport._sparse import is_sparse
 from gradport.v1 import array_pb2, service_pb2
 
 Array = npt.NDArray[Any]
@@ -17,6 +18,9 @@ _CHUNK_BYTES = 1 << 20
 
 DTYPES: dict[array_pb2.DType, np.dtype[Any]] = {
     array_pb2.DTYPE_BOOL: np.dtype("?"),
+    array_pb2.DTYPE_INT8: np.dtype("i1"),
+    array_pb2.DTYPE_UINT8: np.dtype("u1"),
+    array_pb2.DTYPE_INT16: np.dtype("<i2"),
     array_pb2.DTYPE_INT32: np.dtype("<i4"),
     array_pb2.DTYPE_INT64: np.dtype("<i8"),
     array_pb2.DTYPE_FLOAT32: np.dtype("<f4"),
@@ -25,11 +29,37 @@ DTYPES: dict[array_pb2.DType, np.dtype[Any]] = {
     array_pb2.DTYPE_COMPLEX128: np.dtype("<c16"),
 }
 _CODES = {dtype: code for code, dtype in DTYPES.items()}
-_WIDENINGS = {"i": ("<i4", "<i8"), "u": ("<i4", "<i8"), "f": ("<f4", "<f8"), "c": ("<c8", "<c16")}
+
+
+class Columns:
+    """A matrix whose columns lie apart, each in its own type. It is sent without being joined."""
+
+    def __init__(self, columns: Sequence[Array], dtype: np.dtype[Any]) -> None:
+        self.columns = columns
+        self.dtype = dtype
+        self.shape = (len(columns[0]), len(columns))
+        self.size = math.prod(self.shape)
+        self.nbytes = sum(column.nbytes for column in columns)
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.stack(self.columns, axis=1, dtype=self.dtype if dtype is None else dtype)
+
+
+Host = Array | Columns
+
+
+@functools.cache
+def _wire_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The first of the service's types that holds every number of `dtype`."""
+    return next(wire for wire in _CODES if np.can_cast(dtype, wire))
 
 
 def as_array(name: str, value: npt.ArrayLike) -> Array:
-    """`value` in one of the service's types, with every number unchanged. Masked ones are NaN."""
+    """The numbers of `value`, in their own type, which can be sent. Masked ones are NaN."""
+    if is_sparse(value):
+        raise InvalidArgument(
+            f"{name} is sparse, which only a model's data can be; toarray() makes it dense"
+        )
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         return np.where(value.mask, np.nan, as_array(name, value.data))
     try:
@@ -43,27 +73,33 @@ def as_array(name: str, value: npt.ArrayLike) -> Array:
     if array.dtype.kind == "u" and array.dtype.itemsize == 8:
         if int(array.max(initial=0)) > np.iinfo(np.int64).max:
             raise InvalidArgument(f"{name} holds {array.max()}, which is too large for int64")
-        return array.astype("<i8")
-    for dtype in _WIDENINGS.get(array.dtype.kind, ()):
-        if np.can_cast(array.dtype, dtype):
-            return array.astype(dtype)
+        return array.view(array.dtype.str.replace("u", "i"))
+    if array.dtype.kind in "iufc" and np.can_cast(array.dtype, np.complex128):
+        return array
     raise InvalidArgument(
         f"{name} has the type {array.dtype}; an array holds bools, or numbers of at most 64 bits"
     )
 
 
-def _describe(array: Array, message: array_pb2.Array) -> Array:
-    """Sets the type, shape and order. Returns a view whose row-major order is that order."""
-    message.dtype = _CODES[array.dtype]
+def wire_bytes(array: Host) -> int:
+    return array.size * _wire_type(array.dtype).itemsize
+
+
+def _describe(array: Host, message: array_pb2.Array) -> Sequence[Array]:
+    """Sets the type, shape and order. Returns views that, read by rows, give that order."""
+    message.dtype = _CODES[_wire_type(array.dtype)]
     message.shape.extend(array.shape)
-    if array.flags.c_contiguous or not array.flags.f_contiguous:
-        return array
+    if not isinstance(array, Columns) and (
+        array.flags.c_contiguous or not array.flags.f_contiguous
+    ):
+        return [array]
     message.order = array_pb2.ORDER_COLUMN_MAJOR
-    return array.T
+    return array.columns if isinstance(array, Columns) else [array.T]
 
 
 def encode(array: Array, message: array_pb2.Array) -> None:
-    message.data = _describe(array, message).tobytes()
+    (ordered,) = _describe(array, message)
+    message.data = ordered.astype(_wire_type(array.dtype), copy=False).tobytes()
 
 
 def decode(message: array_pb2.Array) -> Array:
@@ -71,16 +107,18 @@ def decode(message: array_pb2.Array) -> Array:
     return np.ndarray(message.shape[:], DTYPES[message.dtype], bytearray(message.data))
 
 
-def to_chunks(array: Array) -> Iterator[tuple[bytes, int]]:
+def to_chunks(array: Host) -> Iterator[tuple[bytes, int]]:
     """Each serialized ArrayChunk, and the bytes of its data. Never copies more than a chunk."""
     first = service_pb2.ArrayChunk()
-    ordered = _describe(array, first.header)
+    views = _describe(array, first.header)
     yield first.SerializeToString(), 0
-    elements = ordered.reshape(-1) if ordered.flags.c_contiguous else ordered.flat
-    step = _CHUNK_BYTES // array.itemsize
-    for start in range(0, array.size, step):
-        piece = elements[start : start + step]
-        yield _before_data(piece.nbytes) + piece.data, piece.nbytes
+    dtype = _wire_type(array.dtype)
+    step = _CHUNK_BYTES // dtype.itemsize
+    for view in views:
+        elements = view.reshape(-1) if view.flags.c_contiguous else view.flat
+        for start in range(0, view.size, step):
+            piece = elements[start : start + step].astype(dtype, copy=False)
+            yield _before_data(piece.nbytes) + piece.data, piece.nbytes
 
 
 @functools.lru_cache

@@ -109,8 +109,8 @@ class Connection:
         """One call that carries the model and its arrays."""
         definition = define(source, dtype)
         request = service_pb2.EvaluateRequest(definition=definition.message())
-        put_named(definition.constants, request.definition.data)
-        put_named({} if data is None else data, request.definition.data)
+        for arrays in (definition.constants, {} if data is None else data):
+            put_named(arrays, request.definition.data, handles.put_data)
         reply = self._channel.evaluate(fill_request(request, point, options))
         return read_reply(self._channel, reply)
 

@@ -11,12 +11,13 @@ import numpy.typing as npt
 
 from gradport import _handles as handles
 from gradport import graph
-from gradport._arrays import DTYPES, Array
+from gradport._arrays import DTYPES, Host, as_array
 from gradport._channel import Channel, release_all
 from gradport._errors import InvalidArgument
 from gradport._handles import DeviceArray, Origin
+from gradport._sparse import Csr, as_csr, is_sparse
 from gradport._tables import Table, as_fitted, names_of, read_column
-from gradport.v1 import graph_pb2, service_pb2
+from gradport.v1 import array_pb2, graph_pb2, service_pb2
 
 Source = str | graph.Expr | graph.Target | graph_pb2.Graph
 Schedule = Literal["auto", "gpu", "cpu"]
@@ -33,14 +34,17 @@ class Definition:
 
     serialized: bytes  # A ModelDefinition with no data.
     constants: dict[str, Any]  # The arrays that stood in a graph's expressions.
-    data: dict[str, Origin] = field(default_factory=dict)
+    data: dict[str, Origin | Csr[Origin]] = field(default_factory=dict)
     labels: dict[str, list[Any]] = field(default_factory=dict)
     headers: dict[str, list[str]] = field(default_factory=dict)
 
     def message(self) -> service_pb2.ModelDefinition:
         message = service_pb2.ModelDefinition.FromString(self.serialized)
         for name, origin in self.data.items():
-            message.data[name].handle = origin.handle
+            if isinstance(origin, Csr):
+                origin.encode(_put_handle, message.data[name])
+            else:
+                _put_handle(origin, message.data[name])
         return message
 
     def compile(self, channel: Channel) -> service_pb2.ModelInfo:
@@ -51,13 +55,15 @@ class Definition:
     def borrowing(self, channel: Channel, names: Any) -> contextlib.ExitStack:
         arrays = contextlib.ExitStack()
         for name in names:
-            arrays.enter_context(DeviceArray(channel, self.data[name], owned=False))
+            origin = self.data[name]
+            for part in origin.parts.values() if isinstance(origin, Csr) else [origin]:
+                arrays.enter_context(DeviceArray(channel, part, owned=False))
         return arrays
 
     def bind(self, channel: Channel, table: Table | None, uploads: contextlib.ExitStack) -> None:
         """Uploads what the model uses of `table`. The arrays last as long as `uploads`."""
 
-        def read(name: str, values: Any) -> Array:
+        def read(name: str, values: Any) -> Host:
             column = read_column(name, values)
             if column.labels is not None:
                 self.labels[name] = column.labels
@@ -75,7 +81,7 @@ class Definition:
         """The same model over other data, whose labels get the codes that they have here."""
         names = _inspect(channel, self.message(), outputs)
 
-        def read(name: str, values: Any) -> Array:
+        def read(name: str, values: Any) -> Host:
             column = read_column(name, values)
             if any(entry.name == name and entry.only_groups for entry in names):
                 return column.values
@@ -134,18 +140,29 @@ def _used(names: _Names, table: Table) -> dict[str, Any]:
 def _upload(
     channel: Channel,
     given: dict[str, Any],
-    read: Callable[[str, Any], Array],
+    read: Callable[[str, Any], Host],
     uploads: contextlib.ExitStack,
-) -> dict[str, Origin]:
-    origins = {}
+) -> dict[str, Origin | Csr[Origin]]:
+    origins: dict[str, Origin | Csr[Origin]] = {}
     uploaded: list[DeviceArray] = []
     uploads.callback(release_all, channel, uploaded)
+
+    def send(name: str, array: Host) -> Origin:
+        uploaded.append(handles.upload(channel, name, array))
+        return handles.origin_of(uploaded[-1])
+
     for name, values in given.items():
-        if not isinstance(values, DeviceArray):
-            values = handles.upload(channel, name, read(name, values))
-            uploaded.append(values)
-        origins[name] = handles.origin_of(values)
+        if isinstance(values, DeviceArray):
+            origins[name] = handles.origin_of(values)
+        elif is_sparse(values):
+            origins[name] = as_csr(name, values).map(as_array).map(send)
+        else:
+            origins[name] = send(name, read(name, values))
     return origins
+
+
+def _put_handle(origin: Origin, message: array_pb2.Array) -> None:
+    message.handle = origin.handle
 
 
 def _float_type(dtype: npt.DTypeLike) -> Any:

@@ -1,6 +1,6 @@
 """What one evaluation can ask for, and what it gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
@@ -56,11 +56,13 @@ def as_names(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def put_named(named: Named, messages: Any) -> None:
+def put_named(
+    named: Named, messages: Any, put_one: Callable[[str, ArrayLike, array_pb2.Array], None] = put
+) -> None:
     for name, value in named.items():
         if name in messages:
             raise InvalidArgument(f"{name} is given twice")
-        put(name, value, messages[name])
+        put_one(name, value, messages[name])
 
 
 def fill_request(

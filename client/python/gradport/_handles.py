@@ -11,6 +11,7 @@ import numpy.typing as npt
 from gradport import _arrays as arrays
 from gradport._channel import Channel, Held
 from gradport._errors import NotFound
+from gradport._sparse import as_csr, is_sparse
 from gradport._transport import Transport
 from gradport.v1 import array_pb2, service_pb2
 
@@ -26,7 +27,7 @@ class Origin:
     handle: str
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
-    host: arrays.Array | str  # The caller's own array, not a copy; or why there is none.
+    host: arrays.Host | str  # The caller's own array, not a copy; or why there is none.
 
     def __getstate__(self) -> dict[str, Any]:
         if isinstance(self.host, str) or self.host.nbytes <= _MAX_PICKLED_BYTES:
@@ -85,31 +86,39 @@ def put(name: str, value: ArrayLike, message: array_pb2.Array) -> None:
         arrays.encode(arrays.as_array(name, value), message)
 
 
+def put_data(name: str, value: ArrayLike, message: array_pb2.Array) -> None:
+    """As `put`, for an array that may also be sparse."""
+    if is_sparse(value):
+        as_csr(name, value).map(arrays.as_array).encode(arrays.encode, message)
+    else:
+        put(name, value, message)
+
+
 def take(channel: Channel, message: array_pb2.Array) -> arrays.Array | DeviceArray:
     if not message.handle:
         return arrays.decode(message)
     return _hold(channel, "a resident result", message, "it was nowhere else; compute it again")
 
 
-def upload(channel: Channel, name: str, array: arrays.Array) -> DeviceArray:
+def upload(channel: Channel, name: str, array: arrays.Host) -> DeviceArray:
     return _hold(channel, name, _send(channel, name, array), array)
 
 
 def _hold(
-    channel: Channel, name: str, message: array_pb2.Array, host: arrays.Array | str
+    channel: Channel, name: str, message: array_pb2.Array, host: arrays.Host | str
 ) -> DeviceArray:
     dtype = arrays.DTYPES[message.dtype]
     return DeviceArray(channel, Origin(name, message.handle, dtype, tuple(message.shape), host))
 
 
-def _send(channel: Channel, name: str, array: arrays.Array) -> array_pb2.Array:
+def _send(channel: Channel, name: str, array: arrays.Host) -> array_pb2.Array:
     def chunks() -> Iterator[bytes]:
         sent = 0
         for chunk, size in arrays.to_chunks(array):
             yield chunk
             sent += size
             if size and channel.progress is not None:
-                channel.progress(name, sent, array.nbytes)
+                channel.progress(name, sent, arrays.wire_bytes(array))
 
     reply = channel.recovering(lambda transport: transport.upload(chunks()))
     return array_pb2.Array.FromString(reply)

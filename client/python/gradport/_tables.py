@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gradport._arrays import Array, as_array
+from gradport._arrays import Array, Columns, Host, as_array
 from gradport._errors import InvalidArgument
 
 
@@ -18,7 +18,7 @@ class Table(Protocol):
 
 @dataclass(frozen=True)
 class Column:
-    values: Array
+    values: Host
     labels: list[Any] | None = None  # Of each code, when the values are codes.
     headers: list[str] | None = None  # Of each column, when the values are a frame's.
 
@@ -62,22 +62,25 @@ def read_column(name: str, column: Any) -> Column:
 
 def as_fitted(
     name: str, column: Column, labels: Sequence[Any] | None, headers: Sequence[str] | None
-) -> Array:
+) -> Host:
     """New rows, with the codes and the order of columns that the model was compiled with."""
     if column.headers and headers and column.headers != headers:
         if sorted(column.headers) != sorted(headers):
             raise InvalidArgument(f"{name} had the columns {headers}, but now has {column.headers}")
-        return column.values[:, [column.headers.index(header) for header in headers]]
+        matrix = column.values
+        columns = matrix.columns if isinstance(matrix, Columns) else matrix.T
+        return Columns([columns[column.headers.index(header)] for header in headers], matrix.dtype)
     if (labels is None) != (column.labels is None) and column.values.size:
         kinds = ("numbers", "labels") if labels is None else ("labels", "numbers")
         raise InvalidArgument(f"{name} held {kinds[0]} when compiled, but now holds {kinds[1]}")
     if labels is None or column.labels is None:
         return column.values
     code_of = {label: code for code, label in enumerate(labels)}
-    codes = np.array([code_of.get(label, -1) for label in column.labels], np.int32)[column.values]
+    given = np.asarray(column.values)
+    codes = np.array([code_of.get(label, -1) for label in column.labels], np.int32)[given]
     if (codes < 0).any():
         position = codes.argmin()
-        unseen = column.labels[column.values.flat[position]]
+        unseen = column.labels[given.flat[position]]
         raise InvalidArgument(
             f"element {position} of {name} is {unseen!r}, a label that the model has not seen"
         )
@@ -90,10 +93,9 @@ def _read_frame(name: str, frame: Any) -> Column:
         if names.count(header) > 1:
             raise InvalidArgument(f"the data frame has more than one column named {header}")
     headers = [str(header) for header in names]
-    if all(_is_plain(frame[header]) for header in names):
-        matrix = np.asarray(frame)  # Often no copy.
-        if matrix.dtype != object:
-            return Column(as_array(name, matrix), headers=headers)
+    given = [getattr(frame[header], "dtype", None) for header in names]
+    if all(_is_plain(dtype, "biuf") and dtype == given[0] for dtype in given):
+        return Column(as_array(name, frame), headers=headers)  # Often no copy.
     columns = [read_column(f"{name}'s column {header}", frame[header]) for header in names]
     for header, column in zip(headers, columns, strict=True):
         if column.labels is not None:
@@ -101,11 +103,17 @@ def _read_frame(name: str, frame: Any) -> Column:
                 f"{name}'s column {header} holds labels; give it a name of its own, and use "
                 "one_hot or an index"
             )
-    return Column(np.stack([column.values for column in columns], axis=1), headers=headers)
+    arrays = [np.asarray(column.values) for column in columns]
+    dtypes = {array.dtype for array in arrays}
+    dtype = np.result_type(*dtypes)
+    # Beside floats a small integer counts as int32, unless NumPy's rules join the frame's columns.
+    if dtype.kind == "f" and not all(_is_plain(each, "iuf") for each in given):
+        dtype = np.result_type(*(np.int32 if each.kind in "iu" else each for each in dtypes), dtype)
+    return Column(Columns(arrays, dtype), headers=headers)
 
 
-def _is_plain(column: Any) -> bool:
-    return isinstance(dtype := getattr(column, "dtype", None), np.dtype) and dtype.kind in "biuf"
+def _is_plain(dtype: Any, kinds: str) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in kinds
 
 
 def _is_numeric(values: Any) -> bool:

@@ -21,6 +21,7 @@ import numpy as np
 from gradport._arrays import as_array, encode
 from gradport._errors import InvalidArgument
 from gradport._handles import DeviceArray
+from gradport._sparse import is_sparse
 from gradport.v1 import graph_pb2
 
 __all__ = [
@@ -245,7 +246,7 @@ def _as_expr(value: Any) -> Expr:
         return Expr("slice", [value.start, value.stop, value.step])
     if isinstance(value, list | tuple):
         return Expr("list", value)
-    if isinstance(value, DeviceArray) or np.size(value) > _MAX_LITERAL_ELEMENTS:
+    if isinstance(value, DeviceArray) or is_sparse(value) or np.size(value) > _MAX_LITERAL_ELEMENTS:
         return Expr("variable", held=value)
     return _literal(value)
 

@@ -1,10 +1,10 @@
 // One work-item packs both operands of a tile, then sums four rows of eight columns at a time.
 @product_start
-local $REAL a[$TILE][64], b[64][$TILE], sums[$TILE][$TILE];
-const int rows = min(m - i0, (long)$TILE), columns = min(n - j0, (long)$TILE);
-for (int e = 0; e < $TILE * $TILE; ++e) sums[e / $TILE][e % $TILE] = 0;
-for (long k0 = k_begin; k0 < k_end; k0 += 64) {
-  const int steps = min(k_end - k0, (long)64);
+local $REAL a[$ROWS][$STEPS], b[$STEPS][$COLUMNS], sums[$ROWS][$COLUMNS];
+const int rows = min(m - i0, (long)$ROWS), columns = min(n - j0, (long)$COLUMNS);
+for (int e = 0; e < $ROWS * $COLUMNS; ++e) sums[e / $COLUMNS][e % $COLUMNS] = 0;
+for (long k0 = k_begin; k0 < k_end; k0 += $STEPS) {
+  const int steps = min(k_end - k0, (long)$STEPS);
   for (int row = 0; row < (rows + 3) / 4 * 4; ++row) {
     for (int h = 0; h < steps; ++h) {
       const long i = min(i0 + row, m - 1), k = k0 + h;
@@ -34,8 +34,11 @@ for (long k0 = k_begin; k0 < k_end; k0 += 64) {
 }
 for (long i = i0; i < i0 + rows; ++i) {
   for (long j = j0; j < j0 + columns; ++j) {
-    $REAL total = sums[i - i0][j - j0];
-    @product_finish
+    $REAL total = sums[i - i0][j - j0], value;
+#if $CAREFUL
+    @product_careful
+#endif
+    @result
     @store
   }
 }

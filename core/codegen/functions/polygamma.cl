@@ -1,6 +1,6 @@
 __attribute__((noinline))
 double gp_polygamma(double n, double x) {
-  if (n == 0) return gp_digamma(x);
+  if (n == 0) return gp_digamma(x, log(x));
   if (!(n >= 1 && n <= 170)) return NAN;
   const double s = n + 1;
   double scale = -1;

@@ -19,16 +19,30 @@
 
 namespace gradport::client {
 
-enum class DType : uint8_t { kBool, kInt32, kInt64, kFloat32, kFloat64, kComplex64, kComplex128 };
+// To a model, and in a reply, the three small integers are int32.
+enum class DType : uint8_t {
+  kBool,
+  kInt32,
+  kInt64,
+  kFloat32,
+  kFloat64,
+  kComplex64,
+  kComplex128,
+  kInt8,
+  kUint8,
+  kInt16,
+};
 enum class Order : uint8_t { kRowMajor, kColumnMajor };
 using Shape = std::vector<int64_t>;
 
 template <typename T>
-concept Element = std::same_as<T, bool> || std::same_as<T, int32_t> || std::same_as<T, int64_t> ||
+concept Element = std::same_as<T, bool> || std::same_as<T, int8_t> || std::same_as<T, uint8_t> ||
+    std::same_as<T, int16_t> || std::same_as<T, int32_t> || std::same_as<T, int64_t> ||
     std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::complex<float>> ||
     std::same_as<T, std::complex<double>>;
 
 class Array;
+struct Csr;
 
 // For the library's own use. It may change in any release.
 namespace internal {
@@ -46,6 +60,9 @@ concept EigenDense = requires(const T& object) {
 
 template <Element T>
 inline constexpr DType kDTypeOf = std::same_as<T, bool>                  ? DType::kBool
+                                  : std::same_as<T, int8_t>              ? DType::kInt8
+                                  : std::same_as<T, uint8_t>             ? DType::kUint8
+                                  : std::same_as<T, int16_t>             ? DType::kInt16
                                   : std::same_as<T, int32_t>             ? DType::kInt32
                                   : std::same_as<T, int64_t>             ? DType::kInt64
                                   : std::same_as<T, float>               ? DType::kFloat32
@@ -59,6 +76,12 @@ auto VisitElementType(DType dtype, Visitor visit) {
   switch (dtype) {
     case DType::kBool:
       return visit(bool{});
+    case DType::kInt8:
+      return visit(int8_t{});
+    case DType::kUint8:
+      return visit(uint8_t{});
+    case DType::kInt16:
+      return visit(int16_t{});
     case DType::kInt32:
       return visit(int32_t{});
     case DType::kInt64:
@@ -77,7 +100,10 @@ auto VisitElementType(DType dtype, Visitor visit) {
 inline size_t ByteSize(DType dtype) {
   return VisitElementType(dtype, [](auto zero) { return sizeof(zero); });
 }
-inline bool IsFloating(DType dtype) { return dtype >= DType::kFloat32; }  // Real or complex.
+// Real or complex.
+inline bool IsFloating(DType dtype) {
+  return dtype >= DType::kFloat32 && dtype <= DType::kComplex128;
+}
 
 // An immutable array, in host memory or resident on a server's device. Copies share the elements,
 // and a resident array is released with its last copy.
@@ -122,6 +148,8 @@ class Array {
     return FromBytes(kDTypeOf<T>, std::move(shape), order, std::string(BytesOf(elements)));
   }
   static Array FromBytes(DType dtype, Shape shape, Order order, std::string bytes);
+  // A sparse matrix, which can only be a model's data. gradport/sparse.h makes one from Eigen's.
+  static Array FromCsr(Shape shape, Csr parts);
 
   bool given() const { return given_; }
   const absl::Status& status() const { return status_; }
@@ -135,7 +163,9 @@ class Array {
   bool resident() const { return handle_ != nullptr; }
   const std::string& handle() const { return *handle_; }  // Only of a resident array.
 
-  // In order(). Empty for a resident array, or when T is not the type of dtype().
+  const Csr* csr() const { return csr_.get(); }  // Null for a dense array.
+
+  // In order(). Empty for a resident or sparse array, or when T is not the type of dtype().
   template <Element T>
   absl::Span<const T> elements() const {
     if (kDTypeOf<T> != dtype_) return {};
@@ -215,6 +245,15 @@ class Array {
   absl::string_view bytes_;
   std::shared_ptr<const void> owner_;  // Of the bytes, unless they are borrowed.
   std::shared_ptr<const std::string> handle_;
+  std::shared_ptr<const Csr> csr_;
+};
+
+// Compressed sparse rows: row i has the entries from row_starts[i] up to row_starts[i + 1]. Each
+// part is a vector, and may be resident.
+struct Csr {
+  Array row_starts;
+  Array columns;
+  Array values;
 };
 
 using NamedArrays = std::map<std::string, Array>;

@@ -2,7 +2,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Iterable as _Iterable, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 DTYPE_BOOL: DType
@@ -10,14 +10,18 @@ DTYPE_COMPLEX128: DType
 DTYPE_COMPLEX64: DType
 DTYPE_FLOAT32: DType
 DTYPE_FLOAT64: DType
+DTYPE_INT16: DType
 DTYPE_INT32: DType
 DTYPE_INT64: DType
+DTYPE_INT8: DType
+DTYPE_UINT8: DType
 DTYPE_UNSPECIFIED: DType
 ORDER_COLUMN_MAJOR: Order
 ORDER_ROW_MAJOR: Order
 
 class Array(_message.Message):
-    __slots__ = ["data", "dtype", "handle", "integers", "order", "shape", "values"]
+    __slots__ = ["csr", "data", "dtype", "handle", "integers", "order", "shape", "values"]
+    CSR_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
@@ -25,6 +29,7 @@ class Array(_message.Message):
     ORDER_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    csr: Csr
     data: bytes
     dtype: DType
     handle: str
@@ -32,7 +37,17 @@ class Array(_message.Message):
     order: Order
     shape: _containers.RepeatedScalarFieldContainer[int]
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ...) -> None: ...
+    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ..., csr: _Optional[_Union[Csr, _Mapping]] = ...) -> None: ...
+
+class Csr(_message.Message):
+    __slots__ = ["columns", "row_starts", "values"]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    ROW_STARTS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    columns: Array
+    row_starts: Array
+    values: Array
+    def __init__(self, row_starts: _Optional[_Union[Array, _Mapping]] = ..., columns: _Optional[_Union[Array, _Mapping]] = ..., values: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class DType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -1,10 +1,6 @@
-#if $CAREFUL
 if (total != total) {
   total = 0;
   for (long k = k_begin; k < k_end; ++k) {
     @careful
   }
 }
-#endif
-$REAL value;
-@result
