@@ -52,13 +52,15 @@ struct WholeRange {
   int64_t lowest = 0, highest = 0;
 };
 
+inline int64_t FullPanel(bool gpu) { return gpu ? 32 : 8; }
+
 // The layout of a plain resident array. It depends on nothing else, because plans share arrays.
 inline Layout LayoutFor(const ArrayType& type, bool gpu) {
   // Padding to whole panels adds at most an eighth.
   constexpr int64_t kMinPanels = 8;
   // Many threads share a wider row, and they read best along it.
   constexpr int64_t kMaxGpuWidth = 256;
-  const int64_t panel = gpu ? 32 : 8;
+  const int64_t panel = FullPanel(gpu);
   if (IsComplex(type.dtype) || type.shape.size() < 2 || type.shape[0] < kMinPanels * panel)
     return {};
   const int64_t width = Elements(type.shape) / type.shape[0];

@@ -10,8 +10,6 @@
 namespace gradport {
 namespace {
 
-int64_t FullPanel(bool gpu) { return gpu ? 32 : 8; }
-
 CopyCache::Key KeyOf(const HostArray& rows) {
   using Seeded = std::tuple<int, const ArrayType&, absl::string_view>;
   const absl::Hash<Seeded> hash;

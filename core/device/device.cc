@@ -48,8 +48,7 @@ struct Device::Hardware {
     return absl::ResourceExhaustedError(absl::StrFormat(
         "%d bytes are needed in one buffer, and the largest on '%s' has %d: one array "
         "cannot exceed the device's largest buffer. Split it into several arrays, give it a "
-        "smaller "
-        "type such as float32, or use a device with more memory",
+        "smaller type such as float32, or use a device with more memory",
         bytes, info.name, info.max_buffer_bytes));
   }
 

@@ -28,7 +28,7 @@ struct DeviceArray {
   std::shared_ptr<const DeviceBuffer> memory;
   // A matrix whose columns differ in form has two or more of these, and no memory of its own.
   std::vector<ColumnBlock> blocks;
-  std::optional<WholeRange> range;  // Known for large uploaded vectors, if they have one.
+  std::optional<WholeRange> range;  // Known for large uploaded vectors and their copies.
   mutable CopyCache copies;         // See array_copies.h.
 };
 

@@ -13,6 +13,7 @@
 #include "core/graph/traverse.h"
 #include "core/plan/cost_model.h"
 #include "core/plan/take.h"
+#include "core/plan/traits.h"
 
 namespace gradport {
 namespace {
@@ -38,6 +39,9 @@ std::optional<Keyed> KeyOf(Value node, const KeyedNodes& keyed) {
   if (!own || node->kind == Kind::kGather || !TakesFromOperands({node, own->axis})) return {};
   for (Value operand : node->operands) {
     if (!keyed.contains(operand) && (node->kind != Kind::kMap || VariesAlong(operand, own->axis)))
+      return {};
+    // An extreme is found again by comparison, so its terms must not be computed a second time.
+    if (!keyed.contains(operand) && IsMap(node, "equal") && IsExtreme(Underlying(operand)))
       return {};
   }
   if (node->kind == Kind::kMap) own->cost += node->as<const ScalarOp*>()->cost;

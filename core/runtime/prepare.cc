@@ -152,8 +152,12 @@ class Preparer final : RowSource {
                              bool in_steps) override {
     const absl::StatusOr<std::vector<DeviceArrayPtr>> arrays = RowsOf(stored, rows);
     if (absl::IsResourceExhausted(arrays.status())) return {};
+    // The copy only saves time, so it must leave as much again for what calls cannot do without.
+    int64_t bytes = 0;
+    for (const DeviceArrayPtr& array : ValueOrThrow(arrays)) bytes += StoredBytes(*array);
+    if (device_.usage().bytes + bytes > device_.budget_bytes()) return {};
     Values copies;
-    for (const DeviceArrayPtr& array : ValueOrThrow(arrays)) {
+    for (const DeviceArrayPtr& array : *arrays) {
       const Value origin = stored[copies.size()];
       const std::string name = origin->kind == Kind::kLiteral ? "literal" : NameOf(origin);
       copies.push_back(Add(name + " in order", array, origin, Relation::kMade));

@@ -42,7 +42,8 @@ bool InBuilder() { return std::string(program_invocation_name) == "gradport-buil
 bool IsOfUploads(cl_kernel kernel) {
   std::array<char, 64> name{};
   clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
-  return std::string(name.data()) == "repack";
+  const std::string text = name.data();
+  return text == "repack" || text == "survey";
 }
 
 }  // namespace

@@ -124,3 +124,13 @@ def test_so_does_one_whose_client_dies_or_falls_silent(lab, root, how):
             eventually(lambda: lab.metric("gradport_device_bytes", tenant="ann") < ROWS)
         finally:
             client.kill()
+
+
+@pytest.mark.parametrize(("megabytes", "note"), [(130, "no room for a copy"), (400, "from a copy")])
+def test_a_copy_that_only_saves_time_leaves_room(lab, megabytes, note):
+    lab.start(f"--memory={megabytes}MB")
+    rng = np.random.default_rng(0)
+    data = {"X": rng.random((160_000, 40)), "g": rng.integers(0, 8000, 160_000)}
+    text = "data X, g; param W[8000, 40]; target += exp(sum(X * W[g], axis=1))"
+    model = lab.connect("ann").compile(text, data)
+    assert note in " ".join(model.explain()["notes"])

@@ -17,8 +17,8 @@ def matrix_of(dtype):
     return np.resize(np.arange(7, dtype=np.int8), SHAPE).astype(dtype)
 
 
-def mixed_frame():
-    return pd.DataFrame(matrix_of("i1")).astype({0: "f4", 5: "u2", 9: bool})
+def mixed_frame(*types):
+    return pd.DataFrame(matrix_of("i1")).astype(dict(enumerate(types)))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,8 @@ def mixed_frame():
         pytest.param(lambda: matrix_of("f4"), 4, id="float32"),
         pytest.param(lambda: pd.DataFrame(matrix_of("i1")), 1, id="int8 frame"),
         pytest.param(lambda: pd.DataFrame(matrix_of("f4")), 4, id="float32 frame"),
-        pytest.param(mixed_frame, 4, id="mixed frame"),
+        pytest.param(lambda: mixed_frame("f4", "u2"), 4, id="mixed frame"),
+        pytest.param(lambda: mixed_frame("f4", "u2", bool), 8, id="mixed frame with bools"),
     ],
 )
 def test_an_upload_holds_only_a_few_chunks(server, make, element_bytes):
@@ -63,3 +64,21 @@ def test_the_same_bytes_in_another_type_are_another_array(gp):
     signed = np.array([-1, 5], np.int8)
     with gp.upload(signed) as first, gp.upload(signed.view(np.uint8)) as second:
         assert (first.numpy().tolist(), second.numpy().tolist()) == ([-1, 5], [255, 5])
+
+
+@pytest.mark.parametrize(
+    ("types", "joined"),
+    [
+        (["u8", "f8"], "f8"),
+        (["u8", "i8"], "f8"),
+        (["i1", "f4"], "f4"),
+        (["i1", "c8"], "c16"),
+        (["Int8", "f4"], "f8"),
+    ],
+)
+def test_the_type_of_a_frame_of_mixed_columns(gp, types, joined):
+    first = 2**63 if types[0] == "u8" else 7
+    frame = pd.DataFrame({"a": pd.Series([first, 1], dtype=types[0]), "b": np.ones(2, types[1])})
+    model = gp.compile("data X; output same = X", {"X": frame})
+    expected = np.array([[first, 1], [1, 1]], joined)
+    assert_array_equal(model.outputs({})["same"], expected, strict=True)

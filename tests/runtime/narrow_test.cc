@@ -118,6 +118,14 @@ TEST_P(Narrow, CostlyFunctionsOfFewValuesAreTables) {
     EXPECT_EQ(kernel.rows == 74, kernel.loops.find("gamma(") != std::string::npos) << kernel.loops;
 }
 
+TEST_P(Narrow, TheLargestOfATableIsFoundAgain) {
+  constexpr int64_t kMany = 1 << 15;
+  const Value y = BroadcastInto(Table("y", {kMany}, {{1, 20}}), {kMany, 37}, {0});
+  const Value each = Sum(Exp(-y * p.Param("z", {37}, 0.1, 1)), {1});
+  EXPECT_THAT(Check(p.WithGradient(Reduce(ReduceOp::kMax, each, {0}))).notes,
+              Contains(HasSubstr("tables of its values")));
+}
+
 INSTANTIATE_FOR_BOTH_SCHEDULES(Narrow);
 
 }  // namespace

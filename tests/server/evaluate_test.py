@@ -161,7 +161,7 @@ def test_constraints_go_both_ways_before_the_inputs_are_known(wire):
 
 
 def test_uploads_are_named_by_content_and_counted(wire):
-    array = random.integers(0, 9, (3, 5, 20_000))
+    array = random.integers(0, 2**62, (3, 5, 20_000))
     before = wire("GetInfo").usage
     handle = wire.upload(array).handle
     data = array.tobytes()

@@ -159,7 +159,7 @@ def test_sizes_are_refused_from_shapes_alone(wire, refused):
         )
     limit = wire("GetInfo").device.max_buffer_bytes
     for size, phrases in [
-        (limit // 8 + 1, ["in one buffer", f"has {limit}"]),
+        (limit + 1, ["in one buffer", f"has {limit}"]),
         (2**50, ["--max-elements"]),
     ]:
         with refused(*phrases, code=StatusCode.RESOURCE_EXHAUSTED):

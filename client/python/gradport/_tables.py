@@ -93,9 +93,13 @@ def _read_frame(name: str, frame: Any) -> Column:
         if names.count(header) > 1:
             raise InvalidArgument(f"the data frame has more than one column named {header}")
     headers = [str(header) for header in names]
-    given = [getattr(frame[header], "dtype", None) for header in names]
+    given: list[Any] = [getattr(frame[header], "dtype", None) for header in names]
     if all(_is_plain(dtype, "biuf") and dtype == given[0] for dtype in given):
         return Column(as_array(name, frame), headers=headers)  # Often no copy.
+    if all(_is_plain(dtype, "iuf") for dtype in given):
+        dtype = np.result_type(*given)
+        if dtype.kind == "f" and np.can_cast(dtype, np.float64):  # Even a uint64 fits then.
+            return Column(Columns([np.asarray(frame[n]) for n in names], dtype), headers=headers)
     columns = [read_column(f"{name}'s column {header}", frame[header]) for header in names]
     for header, column in zip(headers, columns, strict=True):
         if column.labels is not None:
@@ -106,8 +110,7 @@ def _read_frame(name: str, frame: Any) -> Column:
     arrays = [np.asarray(column.values) for column in columns]
     dtypes = {array.dtype for array in arrays}
     dtype = np.result_type(*dtypes)
-    # Beside floats a small integer counts as int32, unless NumPy's rules join the frame's columns.
-    if dtype.kind == "f" and not all(_is_plain(each, "iuf") for each in given):
+    if dtype.kind in "fc":  # Here a small integer counts as int32, as it does on the server.
         dtype = np.result_type(*(np.int32 if each.kind in "iu" else each for each in dtypes), dtype)
     return Column(Columns(arrays, dtype), headers=headers)
 
