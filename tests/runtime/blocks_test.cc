@@ -84,7 +84,7 @@ TEST_P(SlowBlocks, LongInnerAxisIsSplit) {
   const Value x = p.Data("X", {3001, 47});
   const Explanation explanation =
       ExpectAgreement({Dot(TransposeMatrices(x), x) + 1.0}, p, Options());
-  EXPECT_THAT(explanation.kernels.back().reason, HasSubstr("partial sum"));
+  EXPECT_THAT(explanation.kernels.at(1).reason, HasSubstr("partial sum"));
 }
 
 TEST_P(SlowBlocks, ZeroAdjointsSurviveNanInAProduct) {
