@@ -105,7 +105,7 @@ class ScanLowering {
     kernel.stores = StoresTo(StateIn(in_team, exprs_.Axis(kI)));
     kernels_.push_back(kernel);
     const Expr run = Before(exprs_.Axis(kI)), team = exprs_.Integer(kernel.team);
-    const State near = StateIn(in_team, run);
+    State near = StateIn(in_team, run);
     if (teams == 1) return near;
 
     const Expr last_run =

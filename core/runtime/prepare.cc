@@ -51,7 +51,7 @@ class Preparer final : RowSource {
   }
 
   // Makes `array`, which comes from `origin`, data of the graph.
-  Value Add(std::string name, DeviceArrayPtr array, Value origin, Relation relation) {
+  Value Add(std::string name, const DeviceArrayPtr& array, Value origin, Relation relation) {
     while (prepared_.data.contains(name)) name += "'";
     Prepared::Origin& own = prepared_.origins[name] = {relation};
     for (const auto& [input, unused] : DataUnder({origin})) {
@@ -59,7 +59,7 @@ class Preparer final : RowSource {
       own.sources.insert(names.begin(), names.end());
     }
     const Value input = Input(origin.graph(), name, array->type, true);
-    prepared_.data.emplace(name, std::move(array));
+    prepared_.data.emplace(name, array);
     return input;
   }
 
