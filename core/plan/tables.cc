@@ -38,11 +38,10 @@ std::optional<Keyed> KeyOf(Value node, const KeyedNodes& keyed) {
   }
   if (!own || node->kind == Kind::kGather || !TakesFromOperands({node, own->axis})) return {};
   for (Value operand : node->operands) {
-    if (!keyed.contains(operand) && (node->kind != Kind::kMap || VariesAlong(operand, own->axis)))
-      return {};
+    if (keyed.contains(operand)) continue;
+    if (node->kind != Kind::kMap || VariesAlong(operand, own->axis)) return {};
     // An extreme is found again by comparison, so its terms must not be computed a second time.
-    if (!keyed.contains(operand) && IsMap(node, "equal") && IsExtreme(Underlying(operand)))
-      return {};
+    if (IsMap(node, "equal") && ExtremeUnder(operand)) return {};
   }
   if (node->kind == Kind::kMap) own->cost += node->as<const ScalarOp*>()->cost;
   return own;

@@ -86,11 +86,9 @@ bool IsExact(Value node, const Traits& own, const TraitsMap& traits) {
 void NoteSearch(Value node, TraitsMap& traits) {
   if (!IsMap(node, "equal")) return;
   for (int side = 0; side < 2; ++side) {
-    Value extreme = Underlying(node->operands[side]);
-    while (extreme->kind == Kind::kGather) extreme = Underlying(extreme->operands[0]);
+    const Value extreme = ExtremeUnder(node->operands[side]);
     const Value searched = Underlying(node->operands[1 - side]);
-    if (IsExtreme(extreme) && !traits.at(searched).exact)
-      traits.at(extreme).searched.push_back(searched);
+    if (extreme && !traits.at(searched).exact) traits.at(extreme).searched.push_back(searched);
   }
 }
 
@@ -127,6 +125,12 @@ bool Analysis::HasSharedLoop(Value node) const {
 Value Underlying(Value value) {
   while (IsRearrangement(value)) value = value->operands[0];
   return value;
+}
+
+Value ExtremeUnder(Value value) {
+  value = Underlying(value);
+  while (value->kind == Kind::kGather) value = Underlying(value->operands[0]);
+  return IsExtreme(value) ? value : Value();
 }
 
 bool ScattersInChunks(Value scatter, const Target& target) {

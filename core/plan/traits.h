@@ -77,6 +77,9 @@ bool ScattersInChunks(Value scatter, const Target& target);
 
 // The node under any views and reshapes.
 Value Underlying(Value value);
+
+// The maximum or minimum that `value` rearranges or gathers from. Null if there is none.
+Value ExtremeUnder(Value value);
 inline bool IsRearrangement(Value value) {
   return value->kind == Kind::kView || value->kind == Kind::kReshape;
 }
