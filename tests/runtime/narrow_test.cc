@@ -118,12 +118,16 @@ TEST_P(Narrow, CostlyFunctionsOfFewValuesAreTables) {
     EXPECT_EQ(kernel.rows == 74, kernel.loops.find("gamma(") != std::string::npos) << kernel.loops;
 }
 
+// Only at some widths do two kernels round a row's sum differently.
 TEST_P(Narrow, TheLargestOfATableIsFoundAgain) {
   constexpr int64_t kMany = 1 << 15;
-  const Value y = BroadcastInto(Table("y", {kMany}, {{1, 20}}), {kMany, 37}, {0});
-  const Value each = Sum(Exp(-y * p.Param("z", {37}, 0.1, 1)), {1});
-  EXPECT_THAT(Check(p.WithGradient(Reduce(ReduceOp::kMax, each, {0}))).notes,
-              Contains(HasSubstr("tables of its values")));
+  const Value counts = Table("y", {kMany}, {{1, 20}});
+  for (const int64_t width : {37, 100, 200}) {
+    const Value y = BroadcastInto(counts, {kMany, width}, {0});
+    const Value each = Sum(Exp(-y * p.Param(std::to_string(width), {width}, 0.1, 1)), {1});
+    EXPECT_THAT(Check(p.WithGradient(Reduce(ReduceOp::kMax, each, {0}))).notes,
+                Contains(HasSubstr("tables of its values")));
+  }
 }
 
 INSTANTIATE_FOR_BOTH_SCHEDULES(Narrow);
