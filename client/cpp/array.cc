@@ -1,5 +1,7 @@
 #include "gradport/array.h"
 
+#include <google/protobuf/stubs/common.h>
+
 #include <array>
 
 #include "absl/strings/str_cat.h"
@@ -56,6 +58,16 @@ absl::StatusOr<Array> Convert(const Array& array) {
   }
 }
 
+bool IsUtf8(const Legend& legend) {
+  const auto valid = [](const std::string& text) {
+    return google::protobuf::internal::IsStructurallyValidUTF8(text);
+  };
+  return std::ranges::all_of(legend.labels, valid) &&
+         std::ranges::all_of(legend.columns, [&](const Legend::Column& column) {
+           return valid(column.name) && std::ranges::all_of(column.labels, valid);
+         });
+}
+
 }  // namespace
 
 Array::Array(DType dtype, Shape shape, Order order, absl::string_view bytes,
@@ -84,6 +96,16 @@ Array Array::FromCsr(Shape shape, Csr parts) {
   array.dtype_ = parts.values.dtype();
   array.shape_ = std::move(shape);
   array.csr_ = std::make_shared<const Csr>(std::move(parts));
+  return array;
+}
+
+Array Array::WithLegend(Legend legend) const {
+  Array array = *this;
+  // Otherwise the server cannot even parse the request, and its error would not say why.
+  if (!IsUtf8(legend)) {
+    array.status_.Update(absl::InvalidArgumentError("a label or a column's name is not UTF-8"));
+  }
+  array.legend_ = std::make_shared<const Legend>(std::move(legend));
   return array;
 }
 
@@ -123,9 +145,11 @@ absl::StatusOr<Array> Array::As(DType dtype) const {
   }
   if (csr_) return absl::InvalidArgumentError("a sparse matrix can only be a model's data");
   if (dtype == dtype_) return *this;
-  return VisitElementType(dtype, [&]<typename To>(To) {
+  absl::StatusOr<Array> converted = VisitElementType(dtype, [&]<typename To>(To) {
     return VisitElementType(dtype_, [&]<typename From>(From) { return Convert<To, From>(*this); });
   });
+  if (converted.ok()) converted->legend_ = legend_;
+  return converted;
 }
 
 }  // namespace gradport::client

@@ -58,7 +58,8 @@ Job DecodeJob(const v1::Job& message) {
              .parameters = Decode(model).parameters,
              .repeatable = message.repeatable(),
              .failed_items = message.failed_items(),
-             .first_failure = message.first_failure()};
+             .first_failure = message.first_failure(),
+             .warnings = {message.warnings().begin(), message.warnings().end()}};
   for (const auto& [name, row] : message.results()) job.results.push_back(name);
   std::ranges::sort(job.results);
   for (const v1::Job::Span& span : message.spans()) {

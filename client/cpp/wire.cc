@@ -31,6 +31,28 @@ void Assign(const std::vector<T>& values, Repeated* repeated) {
   repeated->Assign(values.begin(), values.end());
 }
 
+// Millions of IDs would not fit in a message, and the first labels are enough for a warning.
+void EncodeLegend(const Array& array, v1::Array& message) {
+  if (array.legend() == nullptr) return;
+  const auto& [labels, columns] = *array.legend();
+  const auto texts = std::ranges::count_if(
+      columns, [](const Legend::Column& column) { return !column.labels.empty(); });
+  const int64_t share = (int64_t{4} << 20) / std::max<int64_t>(texts, 1);
+  const auto put = [&](const std::vector<std::string>& all, auto& into) {
+    int64_t bytes = 0;
+    for (size_t k = 0; k < all.size() && bytes < share; ++k) {
+      into.add_labels(all[k]);
+      bytes += std::ssize(all[k]) + 1;
+    }
+  };
+  put(labels, *message.mutable_legend());
+  for (const Legend::Column& column : columns) {
+    v1::Legend::Column& out = *message.mutable_legend()->add_columns();
+    out.set_name(column.name);
+    put(column.labels, out);
+  }
+}
+
 // Scalars go as plain numbers, which take the precision of whatever they meet.
 bool PutScalarLiteral(const Array& literal, v1::Node& message) {
   if (!literal.shape().empty() || literal.bytes().empty()) return false;
@@ -98,17 +120,20 @@ void EncodeHeader(const Array& array, v1::Array& message) {
   message.set_dtype(Encode(array.dtype()));
   Assign(array.shape(), message.mutable_shape());
   message.set_order(Encode(array.order()));
+  EncodeLegend(array, message);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a sparse matrix's parts are arrays.
 absl::Status Encoder::Put(const Array& array, v1::Array& message) {
-  if (array.resident()) {
-    message.set_handle(array.handle());
-    return absl::OkStatus();
-  }
   if (!array.given()) return absl::InvalidArgumentError("no array was given");
   GP_RETURN_IF_ERROR(array.status());
+  if (array.resident()) {
+    message.set_handle(array.handle());
+    EncodeLegend(array, message);
+    return absl::OkStatus();
+  }
   if (const Csr* csr = array.csr()) {
+    EncodeLegend(array, message);
     Assign(array.shape(), message.mutable_shape());
     v1::Csr& parts = *message.mutable_csr();
     GP_RETURN_IF_ERROR(At(Put(csr->row_starts, *parts.mutable_row_starts()), "row_starts"));
@@ -256,7 +281,8 @@ Reply Decode(v1::EvaluateResponse& message, Remote& remote) {
                  .repeatable = message.repeatable(),
                  .kernel_seconds = message.kernel_seconds(),
                  .each_kernel_seconds = ToVector(message.each_kernel_seconds()),
-                 .merged_calls = message.merged_calls()};
+                 .merged_calls = message.merged_calls(),
+                 .warnings = ToVector(message.warnings())};
   if (message.has_value()) reply.value = Decode(*message.mutable_value(), remote);
   if (message.has_flat_gradient()) {
     reply.flat_gradient = Decode(*message.mutable_flat_gradient(), remote);
@@ -307,7 +333,8 @@ Inspection Decode(const v1::InspectResponse& message) {
 ModelInfo Decode(const v1::ModelInfo& message) {
   ModelInfo info = {.flat_size = message.flat_size(),
                     .outputs = ToVector(message.outputs()),
-                    .device = message.device()};
+                    .device = message.device(),
+                    .warnings = ToVector(message.warnings())};
   for (const auto& parameter : message.parameters()) {
     info.parameters.push_back({.name = parameter.name(),
                                .shape = ToVector(parameter.shape()),
@@ -330,7 +357,8 @@ Explanation Decode(const v1::Explanation& message) {
                              .derived_bytes = message.derived_bytes(),
                              .arena_bytes = message.arena_bytes(),
                              .repeatable = message.repeatable(),
-                             .source = message.source()};
+                             .source = message.source(),
+                             .warnings = ToVector(message.warnings())};
   for (const auto& kernel : message.kernels()) {
     explanation.kernels.push_back({.name = kernel.name(),
                                    .rows = kernel.rows(),

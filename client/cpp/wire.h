@@ -48,7 +48,7 @@ class Encoder {
 
 DType Decode(v1::DType dtype);
 v1::Order Encode(Order order);
-// The type, shape and order, without the elements.
+// The type, shape, order and legend, without the elements.
 void EncodeHeader(const Array& array, v1::Array& message);
 
 // These take the bytes out of the message.

@@ -10,6 +10,7 @@ from gradport._connection import Connection, connect
 from gradport._errors import (
     DataChanged,
     Error,
+    GradportWarning,
     InvalidArgument,
     JobFailed,
     NotFound,
@@ -31,6 +32,7 @@ __all__ = [
     "Evaluation",
     "Fit",
     "FitWarning",
+    "GradportWarning",
     "InvalidArgument",
     "Job",
     "JobFailed",

@@ -1,4 +1,7 @@
-"""Exceptions, which carry the server's message."""
+"""Exceptions and warnings, which carry the server's message."""
+
+import inspect
+import warnings
 
 
 class Error(Exception):
@@ -31,3 +34,15 @@ class ResourceExhausted(Error):
 
 class Unavailable(Error, ConnectionError):
     """The server cannot be reached or started, or the connection is closed."""
+
+
+class GradportWarning(UserWarning):
+    """Something is allowed but seldom meant, so the results may not be the ones wanted."""
+
+
+def warn(message: str, category: type[GradportWarning] = GradportWarning) -> None:
+    """Blames the line that called this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gradport._arrays import Array, decode, element_names
-from gradport._errors import Unavailable
+from gradport._errors import GradportWarning, Unavailable
 from gradport._messages import enum_name, to_dict
 from gradport._transport import Transport
 from gradport.v1 import array_pb2, service_pb2
@@ -20,7 +20,7 @@ FitProgress = Callable[[dict[str, Any]], object]
 _MAX_ROWS_SHOWN = 50  # Of one array.
 
 
-class FitWarning(UserWarning):
+class FitWarning(GradportWarning):
     """A fit did not converge, or its result is easily misread."""
 
 

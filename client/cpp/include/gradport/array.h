@@ -44,6 +44,17 @@ concept Element = std::same_as<T, bool> || std::same_as<T, int8_t> || std::same_
 class Array;
 struct Csr;
 
+// What an array's numbers stand for, when they come from a table. It changes no number: the server
+// uses it to warn of text that is used as a quantity, and to name the axes of parameters.
+struct Legend {
+  struct Column {
+    std::string name;
+    std::vector<std::string> labels;  // As below, for this column alone.
+  };
+  std::vector<std::string> labels;  // If the elements are codes for text: the text of each code.
+  std::vector<Column> columns;      // Of a matrix: one for each column, or none.
+};
+
 // For the library's own use. It may change in any release.
 namespace internal {
 template <typename Derived>
@@ -151,6 +162,9 @@ class Array {
   // A sparse matrix, which can only be a model's data. gradport/sparse.h makes one from Eigen's.
   static Array FromCsr(Shape shape, Csr parts);
 
+  // The same elements, with a legend in UTF-8 that goes to the server wherever they do.
+  Array WithLegend(Legend legend) const;
+
   bool given() const { return given_; }
   const absl::Status& status() const { return status_; }
 
@@ -164,6 +178,8 @@ class Array {
   const std::string& handle() const { return *handle_; }  // Only of a resident array.
 
   const Csr* csr() const { return csr_.get(); }  // Null for a dense array.
+
+  const Legend* legend() const { return legend_.get(); }  // Null unless from WithLegend.
 
   // In order(). Empty for a resident or sparse array, or when T is not the type of dtype().
   template <Element T>
@@ -246,6 +262,7 @@ class Array {
   std::shared_ptr<const void> owner_;  // Of the bytes, unless they are borrowed.
   std::shared_ptr<const std::string> handle_;
   std::shared_ptr<const Csr> csr_;
+  std::shared_ptr<const Legend> legend_;
 };
 
 // Compressed sparse rows: row i has the entries from row_starts[i] up to row_starts[i + 1]. Each

@@ -69,6 +69,7 @@ struct Job {
   bool repeatable = true;
   int64_t failed_items = 0;
   std::string first_failure;
+  std::vector<std::string> warnings;
 };
 
 struct JobPage {

@@ -88,6 +88,7 @@ struct ModelInfo {
   int64_t flat_size = 0;
   std::vector<std::string> outputs;
   std::string device;
+  std::vector<std::string> warnings;  // For the user to see, as are those of every reply.
 };
 
 struct Request {
@@ -150,6 +151,7 @@ struct Reply {
   double kernel_seconds = 0;
   std::vector<double> each_kernel_seconds;
   int merged_calls = 0;  // The calls in its batch, if it was merged with others.
+  std::vector<std::string> warnings;
 };
 
 struct FitRequest {
@@ -225,6 +227,7 @@ struct Explanation {
   int64_t arena_bytes = 0;
   bool repeatable = true;
   std::string source;
+  std::vector<std::string> warnings;
 };
 
 struct Device {

@@ -20,12 +20,13 @@ ORDER_COLUMN_MAJOR: Order
 ORDER_ROW_MAJOR: Order
 
 class Array(_message.Message):
-    __slots__ = ["csr", "data", "dtype", "handle", "integers", "order", "shape", "values"]
+    __slots__ = ["csr", "data", "dtype", "handle", "integers", "legend", "order", "shape", "values"]
     CSR_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
     INTEGERS_FIELD_NUMBER: _ClassVar[int]
+    LEGEND_FIELD_NUMBER: _ClassVar[int]
     ORDER_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -34,10 +35,11 @@ class Array(_message.Message):
     dtype: DType
     handle: str
     integers: _containers.RepeatedScalarFieldContainer[int]
+    legend: Legend
     order: Order
     shape: _containers.RepeatedScalarFieldContainer[int]
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ..., csr: _Optional[_Union[Csr, _Mapping]] = ...) -> None: ...
+    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ..., csr: _Optional[_Union[Csr, _Mapping]] = ..., legend: _Optional[_Union[Legend, _Mapping]] = ...) -> None: ...
 
 class Csr(_message.Message):
     __slots__ = ["columns", "row_starts", "values"]
@@ -48,6 +50,21 @@ class Csr(_message.Message):
     row_starts: Array
     values: Array
     def __init__(self, row_starts: _Optional[_Union[Array, _Mapping]] = ..., columns: _Optional[_Union[Array, _Mapping]] = ..., values: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+
+class Legend(_message.Message):
+    __slots__ = ["columns", "labels"]
+    class Column(_message.Message):
+        __slots__ = ["labels", "name"]
+        LABELS_FIELD_NUMBER: _ClassVar[int]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        labels: _containers.RepeatedScalarFieldContainer[str]
+        name: str
+        def __init__(self, name: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ...) -> None: ...
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedCompositeFieldContainer[Legend.Column]
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, labels: _Optional[_Iterable[str]] = ..., columns: _Optional[_Iterable[_Union[Legend.Column, _Mapping]]] = ...) -> None: ...
 
 class DType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -21,7 +21,7 @@ class FetchRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., result: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "parameters", "repeatable", "request_id", "results", "spans", "state", "submitted_unix_seconds"]
+    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "parameters", "repeatable", "request_id", "results", "spans", "state", "submitted_unix_seconds", "warnings"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class ResultsEntry(_message.Message):
@@ -68,6 +68,7 @@ class Job(_message.Message):
     STATE_SUCCEEDED: Job.State
     STATE_UNSPECIFIED: Job.State
     SUBMITTED_UNIX_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     all_items: int
     chunk_size: int
     failed_items: int
@@ -86,7 +87,8 @@ class Job(_message.Message):
     spans: _containers.RepeatedCompositeFieldContainer[Job.Span]
     state: Job.State
     submitted_unix_seconds: int
-    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
 
 class JobId(_message.Message):
     __slots__ = ["id"]

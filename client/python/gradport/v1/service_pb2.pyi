@@ -145,7 +145,7 @@ class EvaluateRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., definition: _Optional[_Union[ModelDefinition, _Mapping]] = ..., tape: _Optional[str] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., log_jacobian: bool = ..., batched: _Optional[_Iterable[str]] = ..., wrt: _Optional[_Iterable[str]] = ..., outputs: _Optional[_Iterable[str]] = ..., skip_value: bool = ..., gradient: bool = ..., seed: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_seeds: _Optional[_Mapping[str, _array_pb2.Array]] = ..., tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hvp: bool = ..., hessian: bool = ..., dense_jacobian: bool = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., keep_tape: bool = ..., time_kernels: bool = ..., merge: bool = ...) -> None: ...
 
 class EvaluateResponse(_message.Message):
-    __slots__ = ["dense_jacobian", "device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "kernel_seconds", "merged_calls", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent"]
+    __slots__ = ["dense_jacobian", "device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "kernel_seconds", "merged_calls", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent", "warnings"]
     class Block(_message.Message):
         __slots__ = ["array", "by", "of"]
         ARRAY_FIELD_NUMBER: _ClassVar[int]
@@ -207,6 +207,7 @@ class EvaluateResponse(_message.Message):
     TAPE_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     VALUE_TANGENT_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     dense_jacobian: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Block]
     device: str
     each_kernel_seconds: _containers.RepeatedScalarFieldContainer[float]
@@ -224,7 +225,8 @@ class EvaluateResponse(_message.Message):
     tape: str
     value: _array_pb2.Array
     value_tangent: _array_pb2.Array
-    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., dense_jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ..., merged_calls: _Optional[int] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., dense_jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ..., merged_calls: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExplainRequest(_message.Message):
     __slots__ = ["call", "loops", "source"]
@@ -237,7 +239,7 @@ class ExplainRequest(_message.Message):
     def __init__(self, call: _Optional[_Union[EvaluateRequest, _Mapping]] = ..., source: bool = ..., loops: bool = ...) -> None: ...
 
 class Explanation(_message.Message):
-    __slots__ = ["arena_bytes", "data_bytes", "derived_bytes", "device", "kernels", "notes", "passes", "repeatable", "schedule", "source"]
+    __slots__ = ["arena_bytes", "data_bytes", "derived_bytes", "device", "kernels", "notes", "passes", "repeatable", "schedule", "source", "warnings"]
     class Kernel(_message.Message):
         __slots__ = ["computes", "group_size", "groups", "lines", "loops", "name", "reads", "reason", "rows"]
         COMPUTES_FIELD_NUMBER: _ClassVar[int]
@@ -276,6 +278,7 @@ class Explanation(_message.Message):
     REPEATABLE_FIELD_NUMBER: _ClassVar[int]
     SCHEDULE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     arena_bytes: int
     data_bytes: int
     derived_bytes: int
@@ -286,7 +289,8 @@ class Explanation(_message.Message):
     repeatable: bool
     schedule: str
     source: str
-    def __init__(self, device: _Optional[str] = ..., schedule: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[Explanation.Kernel, _Mapping]]] = ..., passes: _Optional[_Mapping[str, int]] = ..., notes: _Optional[_Iterable[str]] = ..., data_bytes: _Optional[int] = ..., derived_bytes: _Optional[int] = ..., arena_bytes: _Optional[int] = ..., repeatable: bool = ..., source: _Optional[str] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, device: _Optional[str] = ..., schedule: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[Explanation.Kernel, _Mapping]]] = ..., passes: _Optional[_Mapping[str, int]] = ..., notes: _Optional[_Iterable[str]] = ..., data_bytes: _Optional[int] = ..., derived_bytes: _Optional[int] = ..., arena_bytes: _Optional[int] = ..., repeatable: bool = ..., source: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class FitProgress(_message.Message):
     __slots__ = ["evaluations", "iteration", "method", "seconds", "value"]
@@ -538,7 +542,7 @@ class ModelDefinition(_message.Message):
     def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., data: _Optional[_Mapping[str, _array_pb2.Array]] = ..., dtype: _Optional[_Union[_array_pb2.DType, str]] = ..., options: _Optional[_Union[PlanOptions, _Mapping]] = ..., fitted: _Optional[_Union[Fitted, _Mapping]] = ...) -> None: ...
 
 class ModelInfo(_message.Message):
-    __slots__ = ["device", "flat_size", "handle", "outputs", "parameters"]
+    __slots__ = ["device", "flat_size", "handle", "outputs", "parameters", "warnings"]
     class Axis(_message.Message):
         __slots__ = ["codes_of", "columns_of", "names"]
         CODES_OF_FIELD_NUMBER: _ClassVar[int]
@@ -566,12 +570,14 @@ class ModelInfo(_message.Message):
     HANDLE_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     device: str
     flat_size: int
     handle: str
     outputs: _containers.RepeatedScalarFieldContainer[str]
     parameters: _containers.RepeatedCompositeFieldContainer[ModelInfo.Parameter]
-    def __init__(self, handle: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[ModelInfo.Parameter, _Mapping]]] = ..., flat_size: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., device: _Optional[str] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, handle: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[ModelInfo.Parameter, _Mapping]]] = ..., flat_size: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., device: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PlanOptions(_message.Message):
     __slots__ = ["scatter", "schedule"]
