@@ -95,6 +95,7 @@ absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
   if (absl::IsAlreadyExists(submitted.status())) return Taken(options.out, "other inputs");
   GP_RETURN_IF_ERROR(call.Blame(submitted.status()));
   call.WarnOfMissing();
+  for (const std::string& warning : submitted->warnings) Warn(warning);
   const absl::Cleanup tidy = [&] {
     if (spent && !options.server.empty()) jobs.Delete(submitted->id).IgnoreError();
   };

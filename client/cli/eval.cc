@@ -24,6 +24,7 @@ Json Report(const Reply& reply, const Call& call) {
   }
   if (!reply.outputs.empty()) report["outputs"] = ToJson(reply.outputs);
   if (!call.labels.empty()) report["labels"] = call.labels;
+  if (!reply.warnings.empty()) report["warnings"] = reply.warnings;
   report["device"] = reply.device;
   report["repeatable"] = reply.repeatable;
   return report;
@@ -102,6 +103,7 @@ absl::StatusOr<Output> Run(const Options& options, Purpose purpose) {
   const absl::StatusOr<Reply> answer = call.client.Evaluate(call.definition, call.request);
   GP_RETURN_IF_ERROR(call.Blame(answer.status()));
   const Reply& reply = *answer;
+  for (const std::string& warning : reply.warnings) Warn(warning);
   if (!reply.failures.empty()) return call.Blame(Invalid(reply.failures[0].message));
   call.WarnOfMissing();
   if (reply.gradient.empty() && !options.wrt.empty() && reply.value.given()) {

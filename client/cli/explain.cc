@@ -100,6 +100,7 @@ absl::StatusOr<Output> Explain(const Options& options) {
   }
   GP_ASSIGN_OR_RETURN(const Explanation plan,
                       model.Explain(call.request, options.source, options.loops));
+  for (const std::string& warning : plan.warnings) Warn(warning);
   return Output{options.json ? FormatJson(Report(plan)) : Tabulate(plan)};
 }
 

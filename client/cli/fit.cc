@@ -88,9 +88,10 @@ absl::StatusOr<Output> Fit(const Options& options) {
   const absl::StatusOr<Model> model = call.client.Compile(call.definition);
   GP_RETURN_IF_ERROR(call.Blame(model.status()));
   const absl::StatusOr<FitResult> fit = model->Fit(request, ProgressPrinter());
+  for (const std::string& warning : fit.ok() ? fit->warnings : model->info().warnings)
+    Warn(warning);
   GP_RETURN_IF_ERROR(call.Blame(fit.status()));
   call.WarnOfMissing();
-  for (const std::string& warning : fit->warnings) Warn(warning);
 
   const std::string failure = fit->converged ? "" : "the fit did not converge: " + fit->message;
   if (!options.json) {

@@ -46,6 +46,7 @@ absl::StatusOr<Output> SubmitJob(const Options& options) {
   const absl::StatusOr<Job> job = Jobs(call.client).Submit(request);
   GP_RETURN_IF_ERROR(call.Blame(job.status()));
   call.WarnOfMissing();
+  for (const std::string& warning : job->warnings) Warn(warning);
   return Output{options.json ? FormatJson(Report(*job)) : job->id + "\n"};
 }
 

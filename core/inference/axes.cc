@@ -1,5 +1,7 @@
 #include "core/inference/axes.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "core/inference/expression_texts.h"
 
@@ -11,6 +13,7 @@ class AxisFinder {
   explicit AxisFinder(Model& model)
       : parameters_(model.parameters()),
         nodes_(model.source().nodes),
+        legends_(model.data().legends),
         texts_(ExpressionTexts(model.source())),
         fitted_(model.Fitted()) {}
 
@@ -46,6 +49,12 @@ class AxisFinder {
   }
 
  private:
+  const Legend& LegendOf(const std::string& data) const {
+    static const Legend kNone;
+    const auto found = legends_.find(data);
+    return found == legends_.end() ? kNone : found->second;
+  }
+
   Axis Sized(const FlatNode& size) const {
     if (size.args.empty()) return {};
     if (size.op == "levels") return Codes(size.args[0]);
@@ -56,14 +65,21 @@ class AxisFinder {
     constexpr int64_t kMaxNames = 10'000;
     const FlatNode& node = nodes_[position];
     Axis axis;
-    if (node.op == "data") axis.codes_of = node.name;
+    if (node.op == "data") axis = {.codes_of = node.name, .names = LegendOf(node.name).labels};
     const auto fact = fitted_.find(DataFacts::KeyOf(position));
     if (node.op != "factor" || node.args.empty() || fact == fitted_.end()) return axis;
     if (nodes_[node.args[0]].op == "data") axis.codes_of = nodes_[node.args[0]].name;
     const HostArray& ids = *fact->second;
-    for (int64_t i = 0; i < ids.type.shape[0] && ids.type.shape[0] <= kMaxNames; ++i) {
-      axis.names.push_back(IsFloat(ids.type.dtype) ? absl::StrFormat("%.15g", ids.DoubleAt(i))
-                                                   : absl::StrCat(ids.IntegerAt(i)));
+    const std::vector<std::string>& labels = LegendOf(axis.codes_of).labels;
+    if (labels.empty() && ids.type.shape[0] > kMaxNames) return axis;
+    for (int64_t i = 0; i < ids.type.shape[0]; ++i) {
+      const double id = ids.DoubleAt(i);
+      if (id >= 0 && id < static_cast<double>(labels.size())) {
+        axis.names.push_back(labels[static_cast<size_t>(id)]);
+      } else if (labels.empty()) {
+        axis.names.push_back(IsFloat(ids.type.dtype) ? absl::StrFormat("%.15g", id)
+                                                     : absl::StrCat(ids.IntegerAt(i)));
+      }
     }
     return axis;
   }
@@ -71,6 +87,9 @@ class AxisFinder {
   Axis Columns(const FlatNode& matrix) const {
     Axis axis;
     if (matrix.op == "data") axis.columns_of = matrix.name;
+    for (const Legend::Column& column : LegendOf(axis.columns_of).columns)
+      axis.names.push_back(column.name);
+    if (std::ranges::count(axis.names, "") == std::ssize(axis.names)) axis.names.clear();
     if (matrix.args.empty() || RoleOf(matrix)) return axis;
     if (matrix.op == "one_hot") return Codes(matrix.args[0]);
     const auto along = matrix.keywords.find("axis");
@@ -85,6 +104,7 @@ class AxisFinder {
 
   const std::vector<ParameterLayout>& parameters_;
   const std::vector<FlatNode>& nodes_;
+  const Legends& legends_;
   const std::vector<std::string> texts_;
   const DataFacts::Table fitted_;
 };

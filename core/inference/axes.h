@@ -11,9 +11,10 @@ namespace gradport::inference {
 
 // What the model does not show is empty.
 struct Axis {
-  std::string codes_of;            // Data whose codes index it.
-  std::string columns_of;          // A data matrix, with a column for each position.
-  std::vector<std::string> names;  // The IDs of a `factor`, or the expressions in a stacked matrix.
+  std::string codes_of;    // Data whose codes index it.
+  std::string columns_of;  // A data matrix, with a column for each position.
+  // From that data's legend; or the IDs of a `factor`, or the expressions in a stacked matrix.
+  std::vector<std::string> names;
 
   bool operator==(const Axis&) const = default;
 };

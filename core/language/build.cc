@@ -1,10 +1,14 @@
 #include "core/language/build.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "core/base/status.h"
 #include "core/graph/error.h"
+#include "core/graph/traverse.h"
 #include "core/language/analysis.h"
+#include "core/language/broadcasts.h"
 #include "core/language/data_context.h"
 #include "core/language/grouping.h"
 #include "core/language/messages.h"
@@ -60,6 +64,7 @@ class ModelBuilder {
     model_.variables = variables_.declared();
     model_.log_jacobian = variables_.log_jacobian();
     AddOverflowChecks();
+    WarnOfBroadcasts();
     model_.graph->set_line(0);
     return std::move(model_);
   }
@@ -138,6 +143,7 @@ class ModelBuilder {
       result = variables_.Declare(node, args, constraint);
     } else {
       result = CallFunction(node, std::move(args));
+      if (node.op == "factor" || node.op == "groups") WarnOfRoundedIds(position);
     }
   }
 
@@ -154,6 +160,37 @@ class ModelBuilder {
     const Call call(context_, std::move(names), std::move(args));
     if (sample) RequireOneSideWhole(function, call.Positional());
     return {.array = function.define(call)};
+  }
+
+  // IDs that were rounded on their way here look like any others, except for their size.
+  void WarnOfRoundedIds(int node) {
+    const Value ids = ArrayAt(OperandsOf(flat_.nodes[node])[0]);
+    if (!IsFloat(ids.dtype())) return;
+    const int digits = ids.dtype() == DType::kFloat32 ? std::numeric_limits<float>::digits
+                                                      : std::numeric_limits<double>::digits;
+    const double first_inexact = std::ldexp(1.0, digits);
+    const HostArray& contents = context_.Contents(ids, "the IDs");
+    for (int64_t k = 0; k < ids.elements(); ++k) {
+      const double id = contents.DoubleAt(k);
+      if (std::abs(id) < first_inexact || std::isinf(id)) continue;
+      std::vector<std::string> names;
+      for (const Value part : TopologicalOrder({ids})) {
+        if (part->kind == Kind::kInput) names.push_back(part->as<InputInfo>().name);
+      }
+      model_.warnings.push_back(absl::StrCat(
+          PlaceOf(flat_, node), ": the IDs", names.empty() ? "" : " from " + names[0], " are ",
+          Name(ids.dtype()), " and reach ", id, ". Past 2^", digits,
+          " distinct IDs round to the same number, so supply them as integers or as text"));
+      return;
+    }
+  }
+
+  void WarnOfBroadcasts() {
+    std::vector<Shape> shapes;
+    shapes.reserve(arguments_.size());
+    for (const Meaning& meaning : arguments_)
+      shapes.push_back(meaning.array ? meaning.array.shape() : Shape());
+    std::ranges::move(UnmeantBroadcasts(flat_, shapes), std::back_inserter(model_.warnings));
   }
 
   void AddResult() {

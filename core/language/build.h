@@ -100,6 +100,7 @@ struct BuiltModel {
   Value log_jacobian;
   std::vector<NamedValue> outputs;
 
+  std::vector<std::string> warnings;  // Of what is allowed, but seldom meant.
   DataFacts facts;
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/model/legend.h"
 #include "core/runtime/executable.h"
 
 namespace gradport {
@@ -20,6 +21,7 @@ struct BoundData {
   DType default_float = DType::kFloat64;
   PlanOptions plan;
   ModelLimits limits;
+  Legends legends;
 
   // The type in which the model sees an array that was supplied as `type`.
   ArrayType SeenAs(ArrayType type) const;

@@ -36,6 +36,7 @@ class Evaluator {
   Evaluator(Formulation formulation, const Query& query, std::shared_ptr<const BoundData> data);
 
   const std::vector<Label>& labels() const { return formulation_.labels; }
+  const std::vector<std::string>& warnings() const { return formulation_.warnings; }
 
   // `arguments` match the query's slots. A broken check on the call as a whole, such as an index
   // out of range, is an error.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -29,6 +30,8 @@ struct Formulation {
   // The possible causes of a failure, and their Findings.
   std::vector<Condition> conditions;
   std::vector<Value> findings;
+
+  std::vector<std::string> warnings;
 };
 
 // `model` was built with the options that build_options.h gives for `query`.

@@ -1,11 +1,13 @@
 #include "core/model/model.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/graph/error.h"
 #include "core/model/build_options.h"
+#include "core/model/text_use.h"
 
 namespace gradport {
 namespace {
@@ -23,7 +25,10 @@ absl::Status CheckData(Value result, const BoundData& data) {
 }  // namespace
 
 Model::Model(FlatGraph source, BoundData data)
-    : source_(std::move(source)), data_(std::make_shared<BoundData>(std::move(data))) {}
+    : source_(std::move(source)), data_(std::make_shared<BoundData>(std::move(data))) {
+  for (const auto& [name, legend] : data_->legends)
+    std::ranges::move(MisleadingColumns(name, legend), std::back_inserter(text_columns_));
+}
 
 absl::StatusOr<std::shared_ptr<Model>> Model::Create(
     FlatGraph source, BoundData data, const std::optional<DataFacts::Table>& fitted) {
@@ -64,6 +69,7 @@ absl::Status Model::Survey(const std::optional<DataFacts::Table>& fitted) {
 
   GP_ASSIGN_OR_RETURN(const BuiltModel built, Build(source_, options));
   facts_ = built.facts;
+  warnings_ = WarningsOf(built, {});
   int64_t offset = 0;
   for (const Variable& variable : built.variables) {
     if (variable.role != Role::kParam) continue;
@@ -75,6 +81,29 @@ absl::Status Model::Survey(const std::optional<DataFacts::Table>& fitted) {
   return built.result ? CheckData(built.result, *data_) : absl::OkStatus();
 }
 
+std::vector<std::string> Model::WarningsOf(const BuiltModel& built,
+                                           absl::Span<const Slot> slots) const {
+  std::vector<TextColumn> columns = text_columns_;
+  for (const Slot& slot : slots)
+    std::ranges::move(MisleadingColumns(slot.name, slot.legend), std::back_inserter(columns));
+  std::vector<std::string> warnings = TextUsedAsNumbers(source_, built, std::move(columns));
+  warnings.insert(warnings.end(), built.warnings.begin(), built.warnings.end());
+  return warnings;
+}
+
+std::vector<std::string> Model::Warnings(absl::Span<const Slot> inputs) {
+  BuildOptions options = OptionsFor(*data_);
+  for (const Slot& slot : inputs) options.arguments[slot.name] = data_->SeenAs(slot.type);
+  for (const ParameterLayout& parameter : parameters_) options.arguments.erase(parameter.name);
+  if (options.arguments.empty()) return warnings_;
+
+  const std::lock_guard lock(building_);
+  options.facts = facts_;
+  // A fault is for the call itself to report.
+  const absl::StatusOr<BuiltModel> built = Build(source_, options);
+  return built.ok() ? WarningsOf(*built, inputs) : warnings_;
+}
+
 absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& query) {
   if (auto found = Find(query)) return found;
   const std::lock_guard lock(building_);
@@ -84,7 +113,9 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& que
   options.facts = facts_;
   GP_ASSIGN_OR_RETURN(BuiltModel built, Build(source_, options));
   facts_ = built.facts;
+  std::vector<std::string> warnings = WarningsOf(built, query.slots);
   GP_ASSIGN_OR_RETURN(Formulation formulation, Formulate(std::move(built), query, *data_));
+  formulation.warnings = std::move(warnings);
   auto evaluator = std::make_shared<const Evaluator>(std::move(formulation), query, data_);
   Remember(query, evaluator);
   return evaluator;

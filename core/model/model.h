@@ -15,6 +15,7 @@
 #include "core/model/bound_data.h"
 #include "core/model/evaluator.h"
 #include "core/model/query.h"
+#include "core/model/text_columns.h"
 
 namespace gradport {
 
@@ -46,6 +47,10 @@ class Model {
   // The `param` node of one of the parameters.
   const FlatNode& Declaration(const ParameterLayout& parameter) const;
 
+  // What is allowed but seldom meant in the model and its data, as far as it shows with a call's
+  // `inputs`. Those that name parameters are ignored.
+  std::vector<std::string> Warnings(absl::Span<const Slot> inputs = {});
+
   // The evaluator for `query`, usually from an earlier call. It may outlive the model.
   absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare(const Query& query);
   // Frees their plans, with what those computed from data. Returns their number.
@@ -59,12 +64,15 @@ class Model {
 
   Model(FlatGraph source, BoundData data);
   absl::Status Survey(const std::optional<DataFacts::Table>& fitted);
+  std::vector<std::string> WarningsOf(const BuiltModel& built, absl::Span<const Slot> slots) const;
   std::shared_ptr<const Evaluator> Find(const Query& query);
   void Remember(const Query& query, std::shared_ptr<const Evaluator> evaluator);
 
   const FlatGraph source_;
   const std::shared_ptr<const BoundData> data_;
   std::vector<ParameterLayout> parameters_;
+  std::vector<TextColumn> text_columns_;  // Of the data.
+  std::vector<std::string> warnings_;     // Those that show without a call.
 
   // Calls that find their evaluator never wait for this one.
   std::mutex building_;

@@ -9,6 +9,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "core/base/array.h"
+#include "core/model/legend.h"
 
 namespace gradport {
 
@@ -21,6 +22,7 @@ struct Slot {
   ArrayType type;
   bool resident = false;
   bool batched = false;  // Its first axis is of points. In a batch, seeds and tangents must be.
+  Legend legend;
 
   // The type without the axis of points.
   ArrayType PointType() const {

@@ -6,6 +6,7 @@
 #include "server/base/hash.h"
 #include "server/handlers/handlers.h"
 #include "server/wire/array.h"
+#include "server/wire/legend.h"
 #include "server/wire/reverse_axes.h"
 #include "server/wire/small_integers.h"
 
@@ -18,9 +19,10 @@ absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&
   const v1::Array& header = chunk.header();
   if (!header.data().empty() || !header.values().empty() || !header.integers().empty() ||
       !header.handle().empty()) {
-    return Invalid("a header has only dtype, shape and order; the elements go in the chunks' data");
+    return Invalid("a header has no elements: they go in the chunks' data");
   }
   GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(header));
+  GP_ASSIGN_OR_RETURN(Legend legend, ReadLegend(header, tenant));
   GP_ASSIGN_OR_RETURN(Order order, ReadOrder(header.order()));
   if (!OrderMatters(type.shape)) order = Order::kRowMajor;
 
@@ -31,7 +33,8 @@ absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&
   GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(tenant.device, type, order, intake));
   // The same bytes are other numbers in int8 than in uint8.
   ContentHash hash(absl::StrCat(small != nullptr ? small->name : "", ToString(type),
-                                order == Order::kRowMajor ? " rows" : " columns"));
+                                order == Order::kRowMajor ? " rows" : " columns",
+                                header.has_legend() ? HashOf("legend", header.legend()) : ""));
   while (true) {
     GP_RETURN_IF_ERROR(CheckBytes(type.dtype, chunk.data()));
     GP_RETURN_IF_ERROR(writer.Append(chunk.data()));
@@ -43,14 +46,15 @@ absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&
 
   WriteType(type, reply);
   reply.set_handle(std::move(hash).Finish());
-  tenant.arrays.Add(reply.handle(), array);
+  tenant.arrays.Add(reply.handle(),
+                    std::make_shared<const HeldArray>(HeldArray{array, std::move(legend)}));
   return absl::OkStatus();
 }
 
 absl::Status HandleDownload(Tenant& tenant, const v1::DownloadRequest& request,
                             absl::FunctionRef<bool(const v1::ArrayChunk&)> write) {
   constexpr int64_t kChunkBytes = 1 << 20;
-  GP_ASSIGN_OR_RETURN(const DeviceArrayPtr array, tenant.arrays.Find(request.handle()));
+  GP_ASSIGN_OR_RETURN(const DeviceArrayPtr array, tenant.FindArray(request.handle()));
   GP_ASSIGN_OR_RETURN(const Order order, ReadOrder(request.order()));
 
   v1::ArrayChunk chunk;

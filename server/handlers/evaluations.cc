@@ -109,6 +109,7 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
   }
   reply.set_device(tenant.device.info().name);
   reply.set_repeatable(evaluation.repeatable);
+  for (const std::string& warning : evaluator->warnings()) reply.add_warnings(warning);
   reply.set_merged_calls(evaluation.merged_calls);
   reply.set_kernel_seconds(times.kernel_seconds);
   reply.mutable_each_kernel_seconds()->Assign(times.each_kernel.begin(), times.each_kernel.end());
@@ -126,8 +127,10 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
 absl::Status Handle(Tenant& tenant, const v1::ExplainRequest& request, v1::Explanation& reply) {
   ModelCall call(tenant);
   GP_RETURN_IF_ERROR(call.Read(request));
-  GP_ASSIGN_OR_RETURN(const Explanation explanation, call.Explain());
+  GP_ASSIGN_OR_RETURN(const auto evaluator, call.Prepare());
+  GP_ASSIGN_OR_RETURN(const Explanation explanation, call.Explain(*evaluator));
 
+  for (const std::string& warning : evaluator->warnings()) reply.add_warnings(warning);
   reply.set_device(tenant.device.info().name);
   reply.set_schedule(explanation.schedule);
   for (const auto& kernel : explanation.kernels)

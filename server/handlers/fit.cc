@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "server/handlers/handlers.h"
 #include "server/wire/array.h"
+#include "server/wire/legend.h"
 
 namespace gradport {
 
@@ -21,12 +22,16 @@ absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
   const inference::Listener listener = inference::Throttled(kSecondsBetweenReports, send);
 
   GP_ASSIGN_OR_RETURN(inference::FitOptions options, ReadFitOptions(request, tenant.limits));
-  GP_ASSIGN_OR_RETURN(std::shared_ptr<Model> model, tenant.models.Find(request.model()));
+  GP_ASSIGN_OR_RETURN(const std::shared_ptr<Model> model, tenant.models.Find(request.model()));
   Scratch scratch;
   GP_ASSIGN_OR_RETURN(options.start, ReadNamed(request.start(), "start", tenant, scratch));
   GP_ASSIGN_OR_RETURN(options.inputs, ReadNamed(request.inputs(), "input", tenant, scratch));
-  GP_ASSIGN_OR_RETURN(inference::FitResult result,
-                      inference::Fit(std::move(model), options, listener));
+  std::vector<Slot> slots;
+  GP_RETURN_IF_ERROR(AddSlots(request.start(), tenant, slots));
+  GP_RETURN_IF_ERROR(AddSlots(request.inputs(), tenant, slots));
+  GP_ASSIGN_OR_RETURN(inference::FitResult result, inference::Fit(model, options, listener));
+  for (const std::string& warning : model->Warnings(slots))
+    reply.mutable_result()->add_warnings(warning);
   WriteFitResult(std::move(result), request.format(), tenant, *reply.mutable_result());
   write(reply);
   return absl::OkStatus();

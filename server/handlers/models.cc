@@ -44,6 +44,7 @@ absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::Mode
   reply.set_flat_size(model->flat_size());
   for (const FlatOutput& output : model->source().outputs) reply.add_outputs(output.name);
   reply.set_device(tenant.device.info().name);
+  for (const std::string& warning : model->Warnings()) reply.add_warnings(warning);
   return absl::OkStatus();
 }
 

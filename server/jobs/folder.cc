@@ -172,7 +172,9 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
   for (const auto& [name, array] : arrays)
     GP_RETURN_IF_ERROR(arrays_.Save(name, array, tenant.device));
 
-  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work, Work::Create(stored, arrays_, tenant));
+  GP_ASSIGN_OR_RETURN(const Annotations annotations, ReadAnnotations(request, tenant));
+  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work,
+                      Work::Create(stored, arrays_, tenant, annotations));
   v1::Job job = work->outline();
   job.set_id(RandomHandle().substr(0, 16));
   job.set_request_id(request.request_id());

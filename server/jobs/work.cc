@@ -3,11 +3,22 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "server/wire/legend.h"
 
 namespace gradport::jobs {
 
+absl::StatusOr<Annotations> ReadAnnotations(const v1::JobRequest& request, Tenant& tenant) {
+  Annotations annotations;
+  for (const auto& [name, array] : request.definition().data())
+    GP_RETURN_IF_ERROR(AddLegend(name, array, tenant, annotations.legends));
+  GP_RETURN_IF_ERROR(AddSlots(request.evaluations().inputs(), tenant, annotations.inputs));
+  GP_RETURN_IF_ERROR(AddSlots(request.fits().options().inputs(), tenant, annotations.inputs));
+  return annotations;
+}
+
 absl::StatusOr<std::unique_ptr<Work>> Work::Create(const v1::JobRequest& request, ArrayFiles& files,
-                                                   const Tenant& owner) {
+                                                   const Tenant& owner,
+                                                   const Annotations& annotations) {
   if (!request.has_evaluations() && !request.has_fits()) {
     return Invalid("a job needs evaluations or fits");
   }
@@ -15,7 +26,10 @@ absl::StatusOr<std::unique_ptr<Work>> Work::Create(const v1::JobRequest& request
       (request.has_fits() ? MakeFits : MakeEvaluations)(request, files, owner);
   const auto load = [&](const v1::Array& array) { return files.Load(array, owner.device); };
   GP_ASSIGN_OR_RETURN(work->definition_, ReadDefinition(request.definition(), owner, load));
+  work->definition_.data.legends = annotations.legends;
   GP_RETURN_IF_ERROR(work->Prepare());
+  for (const std::string& warning : work->model_->Warnings(annotations.inputs))
+    work->outline_.add_warnings(warning);
   return work;
 }
 
@@ -26,7 +40,8 @@ absl::Status Work::Compile() {
   GP_ASSIGN_OR_RETURN(model_,
                       Model::Create(definition_.source, definition_.data, definition_.fitted));
   if (model_->flat_size() == 0) return Invalid("a job needs a model that declares parameters");
-  WriteParameters(*model_, *outline_.mutable_parameters());
+  // The outline is saved again after each chunk, and is listed with a thousand others.
+  WriteParameters(*model_, *outline_.mutable_parameters(), /*max_names=*/10'000);
   return absl::OkStatus();
 }
 

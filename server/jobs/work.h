@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/inference/flat_call.h"
@@ -22,15 +23,25 @@ struct Chunk {
   std::map<int64_t, std::string> failures;  // By item.
 };
 
+// What the stored request leaves out, because only the outline depends on it.
+struct Annotations {
+  Legends legends;  // Of the data.
+  std::vector<Slot> inputs;
+};
+
+// `request` is as the client sent it.
+absl::StatusOr<Annotations> ReadAnnotations(const v1::JobRequest& request, Tenant& tenant);
+
 class Work {
  public:
   // The arrays of `request` are on file. Reports the faults that show without running it. `files`
   // and `owner` must outlive the work.
   static absl::StatusOr<std::unique_ptr<Work>> Create(const v1::JobRequest& request,
-                                                      ArrayFiles& files, const Tenant& owner);
+                                                      ArrayFiles& files, const Tenant& owner,
+                                                      const Annotations& annotations = {});
   virtual ~Work() = default;
 
-  // Its kind, all_items, chunk_size, results and parameters.
+  // Its kind, all_items, chunk_size, results, parameters and warnings.
   const v1::Job& outline() const { return outline_; }
 
   // Items from `first` on. `count` is below `chunk_size` only in the last chunk.

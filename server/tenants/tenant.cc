@@ -1,6 +1,7 @@
 #include "server/tenants/tenant.h"
 
 #include "absl/time/time.h"
+#include "core/base/status.h"
 
 namespace gradport {
 namespace {
@@ -20,6 +21,11 @@ bool EvictHandle(Tenant& tenant) {
 }
 
 }  // namespace
+
+absl::StatusOr<DeviceArrayPtr> Tenant::FindArray(absl::string_view handle) {
+  GP_ASSIGN_OR_RETURN(const std::shared_ptr<const HeldArray> held, arrays.Find(handle));
+  return DeviceArrayPtr(held, held->array.get());
+}
 
 bool Tenant::EvictIdle() {
   const auto time = SecondsAgo(limits.evict_after_seconds);

@@ -14,6 +14,11 @@
 
 namespace gradport {
 
+struct HeldArray {
+  DeviceArrayPtr array;
+  Legend legend;
+};
+
 // The point of an earlier call. Later calls compute the forward pass again from it, fused with
 // their reverse pass, which costs less than storing and reading values as long as the data.
 struct Tape {
@@ -26,6 +31,8 @@ struct Tape {
 // Handlers see one tenant, so a handle means nothing outside the tenant that made it.
 // Thread-safe.
 struct Tenant {
+  // While the result lives, its handle counts as in use.
+  absl::StatusOr<DeviceArrayPtr> FindArray(absl::string_view handle);
   // Lets go of something that has long been unused. False if there is nothing.
   bool EvictIdle();
   // Before a call that makes handles.
@@ -35,7 +42,7 @@ struct Tenant {
   const std::string name;
   Device& device;  // Its share.
   const Limits limits;
-  Store<const DeviceArray> arrays{"array"};
+  Store<const HeldArray> arrays{"array"};
   Store<Model> models{"model"};
   Store<const Tape> tapes{"tape"};
   Merger merger;

@@ -162,7 +162,7 @@ absl::StatusOr<Argument> ReadArray(const v1::Array& array, Tenant& tenant, Scrat
     return view;
   }
   GP_RETURN_IF_ERROR(CheckOneForm(array));
-  return tenant.arrays.Find(array.handle());
+  return tenant.FindArray(array.handle());
 }
 
 absl::StatusOr<std::map<std::string, Argument>> ReadNamed(const WireArrays& arrays,
@@ -197,7 +197,7 @@ void WriteArray(Result result, const v1::ResultFormat& format, Tenant& tenant, v
   if (const auto* resident = std::get_if<DeviceArrayPtr>(&result)) {
     WriteType((*resident)->type, array);
     array.set_handle(RandomHandle());
-    tenant.arrays.Add(array.handle(), *resident);
+    tenant.arrays.Add(array.handle(), std::make_shared<const HeldArray>(HeldArray{*resident}));
     return;
   }
   auto& host = std::get<HostArray>(result);

@@ -58,7 +58,7 @@ void WriteFitResult(inference::FitResult result, const v1::ResultFormat& format,
   message.set_converged(result.outcome == inference::Outcome::kConverged);
   message.set_outcome(WireOutcome(result.outcome));
   message.set_message(std::move(result.message));
-  message.mutable_warnings()->Assign(result.warnings.begin(), result.warnings.end());
+  message.mutable_warnings()->Add(result.warnings.begin(), result.warnings.end());
   message.set_value(result.value);
   message.set_iterations(result.iterations);
   message.set_evaluations(result.evaluations);

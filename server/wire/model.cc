@@ -9,6 +9,7 @@
 #include "server/wire/array.h"
 #include "server/wire/fitted.h"
 #include "server/wire/graph.h"
+#include "server/wire/legend.h"
 
 namespace gradport {
 namespace {
@@ -102,11 +103,16 @@ absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,
                                                    const v1::ModelDefinition& message) {
   const auto load = [&](const v1::Array& array) { return ReadResident(array, tenant); };
   GP_ASSIGN_OR_RETURN(ModelParts read, ReadDefinition(message, tenant, load));
+  for (const auto& [name, array] : message.data()) {
+    if (!read.data.arrays.contains(name)) continue;
+    GP_RETURN_IF_ERROR(AddLegend(name, array, tenant, read.data.legends));
+  }
   return Model::Create(std::move(read.source), std::move(read.data), read.fitted);
 }
 
 void WriteParameters(Model& model,
-                     google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages) {
+                     google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages,
+                     size_t max_names) {
   const inference::ParameterAxes axes = inference::DescribeAxes(model);
   for (const ParameterLayout& parameter : model.parameters()) {
     v1::ModelInfo::Parameter& message = *messages.Add();
@@ -118,7 +124,7 @@ void WriteParameters(Model& model,
       v1::ModelInfo::Axis& axis = *message.add_axes();
       axis.set_codes_of(codes_of);
       axis.set_columns_of(columns_of);
-      axis.mutable_names()->Assign(names.begin(), names.end());
+      if (names.size() <= max_names) axis.mutable_names()->Assign(names.begin(), names.end());
     }
   }
 }

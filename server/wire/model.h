@@ -1,6 +1,7 @@
 // Models between their messages and the core's types.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 
@@ -32,7 +33,9 @@ absl::StatusOr<ModelParts> ReadDefinition(const v1::ModelDefinition& message, co
 absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,
                                                    const v1::ModelDefinition& message);
 
+// An axis with more than `max_names` positions gets no names.
 void WriteParameters(Model& model,
-                     google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages);
+                     google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages,
+                     size_t max_names = SIZE_MAX);
 
 }  // namespace gradport

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "server/wire/legend.h"
 #include "server/wire/model.h"
 
 namespace gradport {
@@ -82,9 +83,8 @@ absl::StatusOr<Evaluation> ModelCall::Run(const Evaluator& evaluator, RunTimes* 
   return tenant_.merger.Run(*model_, query_, evaluator, arguments_);
 }
 
-absl::StatusOr<Explanation> ModelCall::Explain() const {
-  GP_ASSIGN_OR_RETURN(const auto evaluator, Prepare());
-  GP_ASSIGN_OR_RETURN(Explanation explanation, evaluator->Explain());
+absl::StatusOr<Explanation> ModelCall::Explain(const Evaluator& evaluator) const {
+  GP_ASSIGN_OR_RETURN(Explanation explanation, evaluator.Explain());
   // Passes are over data. Nearly every kernel reads the parameters.
   for (const ParameterLayout& parameter : model_->parameters()) {
     explanation.passes.erase(parameter.name);
@@ -186,6 +186,10 @@ absl::Status ModelCall::Add(Use use, const std::string& name, const v1::Array& a
   }
   query_.slots.push_back({use, name, TypeOf(*argument), /*resident=*/host == nullptr});
   arguments_.push_back(*std::move(argument));
+  if (use != Use::kInput) return absl::OkStatus();
+  absl::StatusOr<Legend> legend = ReadLegend(array, tenant_);
+  if (!legend.ok()) return At(legend.status(), Describe(use, name));
+  query_.slots.back().legend = *std::move(legend);
   return absl::OkStatus();
 }
 

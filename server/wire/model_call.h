@@ -23,10 +23,9 @@ class ModelCall {
   absl::Status Read(const v1::UnconstrainRequest& request);
 
   absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare() const;
-  // `evaluator` is from Prepare.
+  // For these two, `evaluator` is from Prepare.
   absl::StatusOr<Evaluation> Run(const Evaluator& evaluator, RunTimes* times = nullptr) const;
-
-  absl::StatusOr<Explanation> Explain() const;
+  absl::StatusOr<Explanation> Explain(const Evaluator& evaluator) const;
 
   // A copy of the call's point.
   absl::StatusOr<std::shared_ptr<const Tape>> MakeTape() const;

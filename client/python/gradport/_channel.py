@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 from google.protobuf.message import Message
 
 from gradport._endpoint import Endpoint
-from gradport._errors import DataChanged, NotFound, Unavailable
+from gradport._errors import DataChanged, NotFound, Unavailable, warn_of
 from gradport._private_server import PrivateServer
 from gradport._progress import Progress
 from gradport._transport import Transport
@@ -49,7 +49,10 @@ class Channel:
         return self.evaluate_serialized(request.SerializeToString())
 
     def evaluate_serialized(self, request: bytes) -> service_pb2.EvaluateResponse:
-        return _parse_evaluation(self.recovering(Transport.evaluate, request))
+        reply = _parse_evaluation(self.recovering(Transport.evaluate, request))
+        if reply.warnings:
+            warn_of(reply.warnings)
+        return reply
 
     def recovering(self, attempt: Callable[..., _T], *arguments: Any) -> _T:
         """`attempt(transport, *arguments)`, and again after mending what stopped it.

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, get_args
 
 import numpy as np
 import numpy.typing as npt
@@ -21,7 +21,7 @@ from gradport._messages import to_dict
 from gradport._model import Model
 from gradport._private_server import PrivateServer
 from gradport._progress import Progress, show_progress
-from gradport._tables import Table
+from gradport._tables import LabelOrder, Table
 from gradport.v1 import service_pb2
 
 
@@ -89,12 +89,15 @@ class Connection:
         dtype: npt.DTypeLike = np.float64,
         schedule: Schedule = "auto",
         scatter: Scatter = "auto",
+        label_order: LabelOrder | None = None,
     ) -> Model:
         """Binds a model's text, or its graph, to `data`. Only the arrays or columns that the model
-        uses are read and uploaded."""
+        uses are read and uploaded. `label_order` is for Polars enums and Arrow dictionaries."""
+        if label_order is not None and label_order not in get_args(LabelOrder):
+            raise InvalidArgument(f'label_order is "sorted" or "declared", not {label_order!r}')
         definition = define(source, dtype, schedule, scatter)
         with contextlib.ExitStack() as uploads:  # The model keeps them from then on.
-            definition.bind(self._channel, data, uploads)
+            definition.bind(self._channel, data, label_order, uploads)
             return Model(self._channel, definition)
 
     def evaluate(

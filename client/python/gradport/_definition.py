@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -15,8 +16,10 @@ from gradport._arrays import DTYPES, Host, as_array
 from gradport._channel import Channel, release_all
 from gradport._errors import InvalidArgument
 from gradport._handles import DeviceArray, Origin
+from gradport._legend import put_legend
+from gradport._missing import places_in
 from gradport._sparse import Csr, as_csr, is_sparse
-from gradport._tables import Table, as_fitted, names_of, read_column
+from gradport._tables import LabelOrder, Table, as_fitted, names_of, read_column
 from gradport.v1 import array_pb2, graph_pb2, service_pb2
 
 Source = str | graph.Expr | graph.Target | graph_pb2.Graph
@@ -45,7 +48,18 @@ class Definition:
                 origin.encode(_put_handle, message.data[name])
             else:
                 _put_handle(origin, message.data[name])
+            put_legend(self.labels.get(name, ()), self.headers.get(name, ()), message.data[name])
         return message
+
+    @functools.cached_property
+    def missing(self) -> list[str]:
+        """Where the data has NaN. It reads all of it, so it is only for errors."""
+        return [
+            place
+            for name, origin in self.data.items()
+            if isinstance(origin, Origin) and not isinstance(origin.host, str)
+            for place in places_in(name, origin.host, self.headers.get(name))
+        ]
 
     def compile(self, channel: Channel) -> service_pb2.ModelInfo:
         """Sends again any of the data that the server turns out to lack."""
@@ -60,11 +74,17 @@ class Definition:
                 arrays.enter_context(DeviceArray(channel, part, owned=False))
         return arrays
 
-    def bind(self, channel: Channel, table: Table | None, uploads: contextlib.ExitStack) -> None:
+    def bind(
+        self,
+        channel: Channel,
+        table: Table | None,
+        order: LabelOrder | None,
+        uploads: contextlib.ExitStack,
+    ) -> None:
         """Uploads what the model uses of `table`. The arrays last as long as `uploads`."""
 
         def read(name: str, values: Any) -> Host:
-            column = read_column(name, values)
+            column = read_column(name, values, order)
             if column.labels is not None:
                 self.labels[name] = column.labels
             if column.headers is not None:
@@ -77,12 +97,12 @@ class Definition:
 
     def for_new_rows(
         self, channel: Channel, table: Table, outputs: Sequence[str], uploads: contextlib.ExitStack
-    ) -> service_pb2.ModelDefinition:
+    ) -> "Definition":
         """The same model over other data, whose labels get the codes that they have here."""
         names = _inspect(channel, self.message(), outputs)
 
         def read(name: str, values: Any) -> Host:
-            column = read_column(name, values)
+            column = read_column(name, values, "sorted")
             if any(entry.name == name and entry.only_groups for entry in names):
                 return column.values
             return as_fitted(name, column, self.labels.get(name), self.headers.get(name))
@@ -92,7 +112,12 @@ class Definition:
         given = {name: values for name, values in given.items() if name in self.data}
         data = {name: self.data[name] for name in self.constants}
         data |= _upload(channel, given, read, uploads)
-        return Definition(self.serialized, {}, data).message()
+        headers = {
+            name: self.headers[name]
+            for name in self.headers
+            if _is_like(data.get(name), self.data[name])
+        }
+        return Definition(self.serialized, {}, data, headers=headers)
 
 
 def define(
@@ -159,6 +184,10 @@ def _upload(
         else:
             origins[name] = send(name, read(name, values))
     return origins
+
+
+def _is_like(new: Origin | Csr[Origin] | None, old: Origin | Csr[Origin]) -> bool:
+    return new is not None and new.shape[1:] == old.shape[1:]
 
 
 def _put_handle(origin: Origin, message: array_pb2.Array) -> None:

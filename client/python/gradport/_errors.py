@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections.abc import Iterable
 
 
 class Error(Exception):
@@ -46,3 +47,8 @@ def warn(message: str, category: type[GradportWarning] = GradportWarning) -> Non
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def warn_of(messages: Iterable[str]) -> None:
+    for message in messages:
+        warn(message)

@@ -1,15 +1,16 @@
 """Maximising a target on the server."""
 
 import contextlib
+import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gradport._arrays import Array, decode, element_names
 from gradport._errors import GradportWarning, Unavailable
+from gradport._legend import Axes
 from gradport._messages import enum_name, to_dict
 from gradport._transport import Transport
 from gradport.v1 import array_pb2, service_pb2
@@ -24,7 +25,7 @@ class FitWarning(GradportWarning):
     """A fit did not converge, or its result is easily misread."""
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclasses.dataclass(repr=False, kw_only=True)
 class Fit:
     """A fit's results, named as in `gradport fit --json`,
     as attributes or as keys. It prints as a table."""
@@ -45,14 +46,15 @@ class Fit:
     evaluations: int
     labels: dict[str, list[Any]]
     device: str
+    axes: dict[str, Axes] = dataclasses.field(default_factory=dict)
 
     def __getitem__(self, field: str) -> Any:
         return vars(self)[field]
 
     def __repr__(self) -> str:
         rows = [("", "estimate", "std_error")]
-        rows += _rows(self.estimate, self.std_error)
-        rows += _rows(self.outputs, self.output_std_error)
+        rows += _rows(self.estimate, self.std_error, self.axes)
+        rows += _rows(self.outputs, self.output_std_error, {})
         width = max(len(name) for name, _, _ in rows)
         lines = [f"{name:<{width}} {value:>13} {error:>13}".rstrip() for name, value, error in rows]
         status = "Converged" if self.converged else f"NOT CONVERGED: {self.message}"
@@ -74,7 +76,9 @@ def run_fit(
     raise Unavailable(f"{transport.endpoint.address} ended the fit with no result")
 
 
-def read_fit(result: service_pb2.FitResult, labels: dict[str, list[Any]]) -> Fit:
+def read_fit(
+    result: service_pb2.FitResult, labels: dict[str, list[Any]], axes: dict[str, Axes]
+) -> Fit:
     estimate = {name: decode(result.estimate[name])[()] for name in result.parameters}
     outputs = {name: decode(result.outputs[name])[()] for name in sorted(result.outputs)}
     return Fit(
@@ -94,6 +98,7 @@ def read_fit(result: service_pb2.FitResult, labels: dict[str, list[Any]]) -> Fit
         evaluations=result.evaluations,
         labels=labels,
         device=result.device,
+        axes=axes,
     )
 
 
@@ -104,11 +109,19 @@ def _errors(values: Mapping[str, Any], errors: Mapping[str, array_pb2.Array]) ->
     }
 
 
-def _rows(values: Mapping[str, Any], errors: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+def _rows(
+    values: Mapping[str, Any], errors: Mapping[str, Any], axes: Mapping[str, Axes]
+) -> Iterator[tuple[str, str, str]]:
     for name, array in values.items():
         shown = np.ravel(array)[:_MAX_ROWS_SHOWN]
-        names = element_names(name, array.shape)
+        names = _labelled_names(name, array.shape, axes.get(name, []))
         for value, error, row in zip(shown, np.ravel(errors[name]), names, strict=False):
             yield row, f"{value:.6g}", "" if np.isnan(error) else f"{error:.6g}"
         if array.size > shown.size:
             yield f"({array.size - shown.size} more)", "", ""
+
+
+def _labelled_names(name: str, shape: tuple[int, ...], axes: Axes) -> Iterator[str]:
+    for row, index in zip(element_names(name, shape), np.ndindex(shape), strict=True):
+        labels = [names[k] for names, k in zip(axes, index, strict=False) if names]
+        yield f"{row} {', '.join(labels)}".rstrip()

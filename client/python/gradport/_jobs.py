@@ -10,7 +10,7 @@ from gradport import _arrays as arrays
 from gradport import _handles as handles
 from gradport._channel import Channel
 from gradport._definition import Definition
-from gradport._errors import JobFailed, Unavailable
+from gradport._errors import JobFailed, Unavailable, warn_of
 from gradport._messages import enum_name, to_dict
 from gradport._transport import Transport
 from gradport.v1 import array_pb2, jobs_pb2, service_pb2
@@ -109,6 +109,7 @@ class Submission(contextlib.ExitStack):
 
     def send(self) -> Job:
         reply = self._channel.call(_SERVICE + "Submit", self.request, jobs_pb2.Job)
+        warn_of(reply.warnings)
         return Job(self._channel, reply.id)
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
@@ -11,7 +10,7 @@ from gradport import _lean as lean
 from gradport._arrays import Array, decode, element_names
 from gradport._channel import Channel, Held
 from gradport._definition import Definition
-from gradport._errors import InvalidArgument
+from gradport._errors import InvalidArgument, warn, warn_of
 from gradport._evaluation import (
     Evaluation,
     ExplainOptions,
@@ -29,7 +28,9 @@ from gradport._evaluation import (
 from gradport._fit import Fit, FitProgress, FitWarning, read_fit, run_fit
 from gradport._handles import ArrayLike, put
 from gradport._jobs import Job, Submission
+from gradport._legend import read_axes
 from gradport._messages import to_dict
+from gradport._missing import blamed, blaming, with_cause
 from gradport._tables import Table
 from gradport.v1 import jobs_pb2, service_pb2
 
@@ -42,15 +43,21 @@ class Model(Held):
     """
 
     def __init__(self, channel: Channel, definition: Definition) -> None:
-        info = definition.compile(channel)
         self._definition = definition
+        with blaming(self._missing):
+            info = definition.compile(channel)
         self._flat_sizes = {parameter.name: parameter.flat_size for parameter in info.parameters}
         self.ndim = info.flat_size
         self.shapes = {parameter.name: tuple(parameter.shape) for parameter in info.parameters}
         self.output_names = list(info.outputs)
         self.labels = definition.labels  # For each text column of the data, each code's label.
+        self.axes = {
+            parameter.name: read_axes(parameter, definition.labels, definition.headers)
+            for parameter in info.parameters
+        }
         self.device = info.device
         super().__init__(channel, info.handle)
+        warn_of(info.warnings)
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -63,7 +70,7 @@ class Model(Held):
 
     def evaluate(self, point: Point | None = None, **options: Unpack[Options]) -> Evaluation:
         """Everything that the service can compute at a point. The other methods abbreviate it."""
-        return read_reply(self._channel, self._channel.evaluate(self._request(point, options)))
+        return self._evaluate(self._request(point, options), self._definition)
 
     def value(self, point: Point | None = None, **options: Unpack[Options]) -> Any:
         return self.evaluate(point, **options).value
@@ -72,7 +79,10 @@ class Model(Held):
         """Outside the model's domain, -inf and zeros. `evaluate(point).failures` says why."""
         serialized = lean.gradient_request(self.handle, point, options)
         if serialized is not None:
-            reply = self._channel.evaluate_serialized(serialized)
+            try:  # A context manager would slow the call that samplers make.
+                reply = self._channel.evaluate_serialized(serialized)
+            except InvalidArgument as error:
+                raise blamed(error, self._missing) from None
             return lean.read_gradient(reply) or self._read_gradient(reply)
         request = self._request(point, options)
         if len(request.flat.shape) > 1:
@@ -119,14 +129,15 @@ class Model(Held):
             return {}
         options.update({"outputs": names, "value": False})
         if data is None:
-            return self._outputs(self._request(point, options))
+            return self._outputs(self._request(point, options), self._definition)
         channel = self._channel
         with contextlib.ExitStack() as uploads:
-            definition = self._definition.for_new_rows(channel, data, names, uploads)
+            new_rows = self._definition.for_new_rows(channel, data, names, uploads)
+            definition = new_rows.message()
             asked = service_pb2.GetFittedRequest(model=self.handle)
             definition.fitted.CopyFrom(channel.call("GetFitted", asked, service_pb2.Fitted))
             request = service_pb2.EvaluateRequest(definition=definition)
-            return self._outputs(fill_request(request, point, options))
+            return self._outputs(fill_request(request, point, options), new_rows)
 
     def fit(
         self,
@@ -153,9 +164,11 @@ class Model(Held):
             max_hessian_size=max_hessian_size,
         )
         self._put_start(start, inputs, request)
-        fit = read_fit(self._channel.recovering(run_fit, request, progress), self.labels)
+        with blaming(self._missing):
+            result = self._channel.recovering(run_fit, request, progress)
+        fit = read_fit(result, self.labels, self.axes)
         for warning in fit.warnings if fit.converged else [fit.message, *fit.warnings]:
-            warnings.warn(warning, FitWarning, stacklevel=2)
+            warn(warning, FitWarning)
         return fit
 
     def submit_points(
@@ -224,7 +237,9 @@ class Model(Held):
         request = service_pb2.ExplainRequest(
             call=self._request(point, options), source=source, loops=loops
         )
-        return to_dict(self._channel.call("Explain", request, service_pb2.Explanation))
+        explanation = self._channel.call("Explain", request, service_pb2.Explanation)
+        warn_of(explanation.warnings)
+        return to_dict(explanation)
 
     def constrain(self, flat: ArrayLike) -> dict[str, Any]:
         """Parameters in natural units, from a flat vector or a matrix with one a row."""
@@ -252,8 +267,18 @@ class Model(Held):
             put_named(start if isinstance(start, Mapping) else self.constrain(start), request.start)
         put_named(inputs or {}, request.inputs)
 
-    def _outputs(self, request: service_pb2.EvaluateRequest) -> dict[str, Any]:
-        evaluation = read_reply(self._channel, self._channel.evaluate(request))
+    def _missing(self) -> list[str]:
+        return self._definition.missing
+
+    def _evaluate(self, request: service_pb2.EvaluateRequest, over: Definition) -> Evaluation:
+        with blaming(lambda: over.missing):
+            reply = self._channel.evaluate(request)
+        for failure in reply.failures:
+            failure.message = with_cause(failure.message, lambda: over.missing)
+        return read_reply(self._channel, reply)
+
+    def _outputs(self, request: service_pb2.EvaluateRequest, over: Definition) -> dict[str, Any]:
+        evaluation = self._evaluate(request, over)
         for point, reason in evaluation.failures.items():  # Its outputs would mean nothing.
             batch = request.batched or len(request.flat.shape) > 1
             raise InvalidArgument(f"point {point}: {reason}" if batch else reason)
@@ -264,7 +289,9 @@ class Model(Held):
 
     def _value_and_grad(self, request: service_pb2.EvaluateRequest) -> tuple[Any, Any]:
         request.gradient = True
-        return self._read_gradient(self._channel.evaluate(request))
+        with blaming(self._missing):
+            reply = self._channel.evaluate(request)
+        return self._read_gradient(reply)
 
     def _read_gradient(self, reply: service_pb2.EvaluateResponse) -> tuple[Any, Any]:
         value = read_value(self._channel, reply.value)

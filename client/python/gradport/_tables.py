@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from gradport._arrays import Array, Columns, Host, as_array
-from gradport._errors import InvalidArgument
+from gradport._errors import InvalidArgument, warn
+
+LabelOrder = Literal["sorted", "declared"]
 
 
 class Table(Protocol):
@@ -34,8 +36,9 @@ def names_of(table: Any) -> list[Any]:
     raise InvalidArgument(f"data is a dict of arrays or a data frame, not {type(table).__name__}")
 
 
-def read_column(name: str, column: Any) -> Column:
-    """Numbers as they are, and text as codes from 0."""
+def read_column(name: str, column: Any, order: LabelOrder | None = "sorted") -> Column:
+    """Numbers as they are, and text as codes from 0. With no `order`, text is sorted, with a
+    warning if its type declares another order."""
     if hasattr(column, "columns"):
         return _read_frame(name, column)
 
@@ -54,7 +57,8 @@ def read_column(name: str, column: Any) -> Column:
     if is_text.any():
         _refuse_missing_labels(name, ~is_text)
         labels, codes = np.unique(values.astype(str), return_inverse=True)
-        return Column(codes.reshape(values.shape).astype(np.int32), labels.tolist())
+        text = Column(codes.reshape(values.shape).astype(np.int32), labels.tolist())
+        return _in_order(name, text, _declared_labels(column), order)
     is_none = np.reshape([value is None for value in values.flat], values.shape)
     missing = column.isna() if hasattr(column, "isna") else is_none  # pandas has its own NA.
     return Column(as_array(name, np.where(missing, np.nan, values)))
@@ -85,6 +89,33 @@ def as_fitted(
             f"element {position} of {name} is {unseen!r}, a label that the model has not seen"
         )
     return np.asarray(codes)
+
+
+def _declared_labels(column: Any) -> list[str] | None:
+    """Those of a Polars enum, or of an ordered Arrow dictionary, which pandas may wrap."""
+    dtype = getattr(column, "dtype", None)
+    if type(dtype).__name__ == "Enum":
+        return list(column.dtype.categories)
+    arrow = column.array.__arrow_array__() if hasattr(dtype, "pyarrow_dtype") else column
+    if not getattr(getattr(arrow, "type", None), "ordered", False):
+        return None
+    chunks = getattr(arrow, "chunks", [arrow])
+    return list(dict.fromkeys(label for chunk in chunks for label in chunk.dictionary.to_pylist()))
+
+
+def _in_order(
+    name: str, column: Column, declared: list[str] | None, order: LabelOrder | None
+) -> Column:
+    if declared is None or declared == column.labels or order == "sorted":
+        return column
+    if order == "declared":
+        return Column(as_fitted(name, column, declared, None), declared)
+    warn(
+        f"the type of column {name} declares the labels {declared[:5]}, but its codes follow "
+        f"the sorted labels that occur, {(column.labels or [])[:5]}. Compile with "
+        'label_order="declared" for its own order, or with label_order="sorted" to keep this one'
+    )
+    return column
 
 
 def _read_frame(name: str, frame: Any) -> Column:
