@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/container/node_hash_map.h"
 #include "absl/hash/hash.h"
 #include "core/graph/error.h"
 #include "core/graph/scalar_ops.h"
@@ -63,12 +64,20 @@ bool Constant::operator==(const Constant& other) const {
 struct Graph::Nodes {
   std::deque<Node> all;
   absl::flat_hash_set<const Node*, NodeHash, NodeEqual> index;
+  absl::node_hash_map<Value, Hints> hints;
 };
 
 Graph::Graph(DType default_float, Limit max_nodes)
     : nodes_(std::make_unique<Nodes>()), default_float_(default_float), max_nodes_(max_nodes) {}
 
 Graph::~Graph() = default;
+
+Hints Graph::HintsOf(Value value) const {
+  const auto found = nodes_->hints.find(value);
+  return found == nodes_->hints.end() ? Hints() : found->second;
+}
+
+Hints& Graph::MutableHintsOf(Value value) { return nodes_->hints[value]; }
 
 int Graph::size() const { return static_cast<int>(nodes_->all.size()); }
 

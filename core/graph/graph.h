@@ -173,6 +173,20 @@ inline bool IsSum(Value value) {
   return value->kind == Kind::kReduce && value->as<Reduction>().op == ReduceOp::kSum;
 }
 
+// What a value's maker knows of it, and rounding would lose. Any part may be null. They are set and
+// read in core/library, by accurate.h and roots.h.
+struct Hints {
+  struct Bound {
+    Value at;
+    Value gap;
+  };
+  Value log;
+  Value other_tail;  // log(1 - exp(value))
+  Value square;
+  Bound lower;
+  Bound upper;
+};
+
 // Owns nodes. Build them with the functions of builder.h. Not thread-safe.
 class Graph {
  public:
@@ -184,6 +198,9 @@ class Graph {
 
   // Returns the one node equal to `node`. Checks the size of its shape and of the graph, no more.
   Value Intern(Node node);
+
+  Hints HintsOf(Value value) const;
+  Hints& MutableHintsOf(Value value);
 
   int size() const;
   DType default_float() const { return default_float_; }

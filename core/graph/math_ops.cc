@@ -158,6 +158,9 @@ const ScalarOp kRestrictedOps[] = {
     // The first operand, with a further slope in the second, which the third gives.
     {.name = "with_slope", .arity = 3, .opencl = "$0", .cost = 0,
      .partial = [](const Application& f) { return f.by == 1 ? f.x[2] : FullLike(f.y, f.by == 0); }},
+    // The first operand, or 0 where it is infinite and the second, its weight, is 0.
+    {.name = "unless_dropped", .arity = 2, .opencl = "$1 == 0 && fabs($0) == INFINITY ? ($T)0 : $0",
+     .partial = [](const Application& f) { return FullLike(f.y, f.by == 0); }},
     // The second operand is decay(x), or for softplus its log1p.
     {.name = "decay", .opencl = "exp(-fabs($0))",
      .opencl_without_branches = "gp_exp(-fabs($0))", .cost = 25},

@@ -13,6 +13,7 @@
 #include "core/language/grouping.h"
 #include "core/language/messages.h"
 #include "core/language/variables.h"
+#include "core/language/zero_weights.h"
 #include "core/library/arrays.h"
 #include "core/library/complex.h"
 #include "core/library/distribution.h"
@@ -44,6 +45,7 @@ class ModelBuilder {
       : flat_(flat),
         options_(options),
         follows_new_rows_(FollowNewRows(flat)),
+        zero_weights_(flat),
         model_{.graph = std::make_unique<Graph>(options.default_float, options.max_nodes),
                .facts = options.facts},
         context_(*model_.graph, options.evaluate, model_.facts),
@@ -143,6 +145,8 @@ class ModelBuilder {
       result = variables_.Declare(node, args, constraint);
     } else {
       result = CallFunction(node, std::move(args));
+      if (const auto weighted = zero_weights_.Weighted(position, arguments_))
+        result.array = *weighted;
       if (node.op == "factor" || node.op == "groups") WarnOfRoundedIds(position);
     }
   }
@@ -157,9 +161,16 @@ class ModelBuilder {
     }
     if (auto sparse = CallIfSparse(context_, function, names, args)) return *sparse;
     if (auto complex = CallIfComplex(context_, function, names, args)) return *complex;
-    const Call call(context_, std::move(names), std::move(args));
-    if (sample) RequireOneSideWhole(function, call.Positional());
-    return {.array = function.define(call)};
+    const Call call(context_, names, std::move(args));
+    const Value result = function.define(call);
+    if (sample) {
+      std::vector<Value> given;
+      given.reserve(names.size());
+      for (const std::string& name : names)
+        given.push_back(call.Has(name) ? call.Array(name) : Value());
+      RequireOneSideWhole(function, given);
+    }
+    return {.array = result};
   }
 
   // IDs that were rounded on their way here look like any others, except for their size.
@@ -226,6 +237,7 @@ class ModelBuilder {
   const FlatGraph& flat_;
   const BuildOptions& options_;
   const std::vector<bool> follows_new_rows_;
+  const ZeroWeights zero_weights_;
   BuiltModel model_;
   DataContext context_;
   Variables variables_;

@@ -4,6 +4,9 @@
 #include <vector>
 
 #include "core/graph/error.h"
+#include "core/graph/scalar_ops.h"
+#include "core/graph/traverse.h"
+#include "core/library/accurate.h"
 
 namespace gradport {
 namespace {
@@ -86,6 +89,18 @@ Value Diagonal(Value x) {
   return View(x, shape, window);
 }
 
+bool Rearranges(Value x) {
+  return x->kind == Kind::kView || x->kind == Kind::kReshape || x->kind == Kind::kGather ||
+         x->kind == Kind::kCheck || IsMap(x, "cast");
+}
+
+Value RearrangedLike(Value x, Value operand) {
+  if (!operand) return {};
+  std::vector<Value> operands(x->operands.begin(), x->operands.end());
+  operands[0] = operand;
+  return Rebuild(x, operands);
+}
+
 Value Shift(Value x, const Axes& axes) {
   // Tangents are then measured from the largest element's, so that its curvature, p * (1 - p), is
   // not lost where p rounds to 1. The gradient pays nothing for that.
@@ -106,7 +121,7 @@ Value LogSoftmax(Value x, const Axes& axes) {
 
 Value Softmax(Value x, const Axes& axes) {
   const Value weights = Exp(FromLargest(AsFloat(x), axes));
-  return weights / KeepDims(Sum(weights, axes), axes);
+  return WithLog(weights / KeepDims(Sum(weights, axes), axes), LogSoftmax(x, axes));
 }
 
 Value MatMul(Value a, Value b) {

@@ -29,6 +29,12 @@ Value Stack(absl::Span<const Value> arrays, int axis);
 // Of the last two axes.
 Value Diagonal(Value x);
 
+// True when each element of `x` is one of its first operand's, so that any elementwise function may
+// as well be applied to that.
+bool Rearranges(Value x);
+// The same rearrangement of `operand`, or null if that is.
+Value RearrangedLike(Value x, Value operand);
+
 inline Value SumAll(Value x) { return Sum(x, AllAxes(x.rank())); }
 inline Value SumLast(Value x) { return Sum(x, {x.rank() - 1}); }
 // The largest element where that is finite, and otherwise zero. Reverse mode takes it for a

@@ -27,10 +27,14 @@ struct Elementwise {
     multiplier = get("multiplier", 1);
   }
 
-  Value Choose(Value both, Value lower_only, Value upper_only, Value neither) const {
+  Value Select(Value both, Value lower_only, Value upper_only, Value neither) const {
     const Value has_upper = Less(upper, kInfinity);
-    const Value chosen = Where(Less(-kInfinity, lower), Where(has_upper, both, lower_only),
-                               Where(has_upper, upper_only, neither));
+    return Where(Less(-kInfinity, lower), Where(has_upper, both, lower_only),
+                 Where(has_upper, upper_only, neither));
+  }
+
+  Value Choose(Value both, Value lower_only, Value upper_only, Value neither) const {
+    const Value chosen = Select(both, lower_only, upper_only, neither);
     return Require(Require(chosen, Less(lower, upper), lower, "lower must be less than upper"),
                    Less(0, multiplier), multiplier, "the multiplier must be positive");
   }
@@ -40,12 +44,20 @@ struct Elementwise {
 
 Constrained ConstrainElements(const Elementwise& c, Value u) {
   const Value width = c.upper - c.lower;
+  const Value above = width * Sigmoid(u), below = width * Sigmoid(-u);
   // Measured from the nearer bound, so that it keeps its precision there.
-  const Value between =
-      Where(Less(0, u), c.upper - width * Sigmoid(-u), c.lower + width * Sigmoid(u));
+  const Value between = Where(Less(0, u), c.upper - below, c.lower + above);
   const Value scaled = IsUniform(c.offset, 0) ? c.multiplier * u : c.offset + c.multiplier * u;
-  return {c.Choose(between, c.lower + Exp(u), c.upper - Exp(u), scaled),
-          c.Choose(Log(width) - Softplus(u) - Softplus(-u), u, u, Log(c.multiplier))};
+  const Value natural = c.Choose(between, c.lower + Exp(u), c.upper - Exp(u), scaled);
+  const Value far = FullLike(u, kInfinity);
+  const Value from_lower = c.Select(above, Exp(u), far, far);
+  const Value to_upper = c.Select(below, far, Exp(u), far);
+  const bool has_lower = !IsUniform(c.lower, -kInfinity),
+             has_upper = !IsUniform(c.upper, kInfinity);
+  if (has_lower) WithLowerBound(natural, c.lower, from_lower);
+  if (has_upper) WithUpperBound(natural, c.upper, to_upper);
+  if (has_lower && has_upper) WithUpperBound(from_lower, width, to_upper);
+  return {natural, c.Choose(Log(width) - Softplus(u) - Softplus(-u), u, u, Log(c.multiplier))};
 }
 
 Value UnconstrainElements(const Elementwise& c, Value x) {

@@ -32,7 +32,8 @@ Value Scale(const Call& call, absl::string_view name, int64_t most) {
   return scale;
 }
 
-// `correlation` takes the distance in length scales, and its square.
+// `correlation` takes the distance in length scales, and its square. Only the square has second
+// derivatives where two points meet, so a smooth correlation gives its slope in that.
 Function Stationary(std::string names, absl::string_view formula, Formula<Value> correlation) {
   const auto define = [correlation](const Call& call) {
     const auto [first, second] = Points(call);
@@ -65,15 +66,16 @@ FunctionGroup Covariances() {
               Stationary("gp_exponential_cov, exponential_cov", "exp(-r)",
                          [](Value r, Value /*square*/) { return Exp(-r); }),
               Stationary("gp_matern32_cov, matern32_cov", "(1 + sqrt(3) * r) * exp(-sqrt(3) * r)",
-                         [](Value r, Value /*square*/) {
+                         [](Value r, Value square) {
                            const Value s = std::sqrt(3) * r;
-                           return (1.0 + s) * Exp(-s);
+                           return WithSlopes((1.0 + s) * Exp(-s), {{square, -1.5 * Exp(-s)}});
                          }),
               Stationary("gp_matern52_cov, matern52_cov",
                          "(1 + sqrt(5) * r + 5 * r**2 / 3) * exp(-sqrt(5) * r)",
                          [](Value r, Value square) {
                            const Value s = std::sqrt(5) * r;
-                           return (1.0 + s + 5.0 / 3 * square) * Exp(-s);
+                           return WithSlopes((1.0 + s + 5.0 / 3 * square) * Exp(-s),
+                                             {{square, -5.0 / 6 * (1.0 + s) * Exp(-s)}});
                          }),
               {"gp_dot_prod_cov, dot_prod_cov", "x, sigma | x, x2, sigma",
                "sigma**2 plus the inner product of two points.", DotProduct},

@@ -86,7 +86,7 @@ Value PlusNegativeBinomialPeak(Value fall, Value count, Value phi) {
 }
 
 Value NegativeBinomial(Value y, Value mu, Value phi) {
-  return PlusNegativeBinomialPeak(NegativeBinomialFall(y, mu, Log(mu), phi), y, phi);
+  return PlusNegativeBinomialPeak(NegativeBinomialFall(y, mu, LogOf(mu), phi), y, phi);
 }
 
 Value NegativeBinomialLog(Value y, Value eta, Value phi) {
@@ -107,7 +107,9 @@ Value RequireCategory(Value log_mass, Value y, int64_t categories) {
 
 Value Categorical(Value y, Value theta) {
   theta = RequireConstraint({"simplex"}, theta, "theta of categorical");
-  return RequireCategory(Log(PickLast(theta, y)), y, theta.shape().back());
+  const Value logs = LogOf(theta);
+  return RequireCategory(logs == Log(theta) ? Log(PickLast(theta, y)) : PickLast(logs, y), y,
+                         theta.shape().back());
 }
 
 // Where y is the likeliest category, the mass comes from the odds against it, so that the slope is
@@ -157,7 +159,7 @@ FunctionGroup DiscreteDistributions() {
           {"bernoulli",
            "1 with probability theta, and otherwise 0.",
            {{"y", kBinary}, theta},
-           [](Value y, Value theta) { return Where(Equal(y, 0), Log1p(-theta), Log(theta)); },
+           [](Value y, Value theta) { return Where(Equal(y, 0), Log1pOf(-theta), LogOf(theta)); },
            BernoulliTails},
           {"bernoulli_logit",
            "bernoulli(sigmoid(alpha))",

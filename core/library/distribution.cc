@@ -28,9 +28,9 @@ Condition ConditionOn(Value x, Domain domain) {
     case Domain::kNonNegative:
       return {LessEqual(0, x), "at least 0"};
     case Domain::kProbability:
-      return {LessEqual(0, x) & LessEqual(x, 1), "between 0 and 1"};
+      return {IsProbability(x) ? Value() : LessEqual(0, x) & LessEqual(x, 1), "between 0 and 1"};
     case Domain::kOpenProbability:
-      return {Less(0, x) & Less(x, 1), "more than 0 and less than 1"};
+      return {Less(0, x) & Less(0, Complement(x)), "more than 0 and less than 1"};
     case Domain::kCount:
       return {floating ? LessEqual(0, x) & Equal(x - Apply("floor", x), 0) : LessEqual(0, x),
               "a whole number, at least 0"};
@@ -90,16 +90,71 @@ Value Checked(const Distribution& distribution, const std::vector<Value>& argume
   return result;
 }
 
+// At any y, since infinite limits are common in truncation. Each part knows the others.
+Tails TailsAt(const Distribution& distribution, absl::Span<const Value> x) {
+  const Value high = Less(0, x[0]);
+  const auto limit = [&](double above, double below) {
+    return Cast(Where(high, above, below), x[0].dtype());
+  };
+  const Tails tails =
+      Choose(Equal(Abs(x[0]), kInfinity), {limit(0, -kInfinity), limit(-kInfinity, 0), limit(1, 0)},
+             distribution.tails(x));
+  return {WithOtherTail(tails.lower, tails.upper), WithOtherTail(tails.upper, tails.lower),
+          WithLog(tails.cdf, tails.lower)};
+}
+
+Value TailOf(const Distribution& distribution, const std::vector<Value>& arguments,
+             Value Tails::*which) {
+  return Checked(distribution, arguments, Domain::kReal,
+                 [&](absl::Span<const Value> x) { return TailsAt(distribution, x).*which; });
+}
+
 Definition TailFunction(const Distribution& distribution, Value Tails::*which) {
   return [distribution, which](const Call& call) {
-    return Checked(distribution, call.Positional(), Domain::kReal, [&](absl::Span<const Value> x) {
-      // Infinite limits are common in truncation.
-      const Value high = Less(0, x[0]);
-      const Tails limits = {Where(high, 0.0, -kInfinity), Where(high, -kInfinity, 0.0), high};
-      return Where(Equal(Abs(x[0]), kInfinity), Cast(limits.*which, x[0].dtype()),
-                   distribution.tails(x).*which);
-    });
+    return TailOf(distribution, call.Positional(), which);
   };
+}
+
+bool IsDiscrete(const Distribution& distribution) {
+  return distribution.parameters[0].domain >= Domain::kCount;
+}
+
+// The call's arguments in the order of the distribution's parameters, with `y` for the first.
+std::vector<Value> ArgumentsAt(const Distribution& distribution, const Call& call, Value y) {
+  std::vector<Value> arguments = {y};
+  for (const Parameter& parameter : absl::MakeSpan(distribution.parameters).subspan(1))
+    arguments.push_back(call.Array(parameter.name));
+  return arguments;
+}
+
+// log P(lower < Y <= upper). One of the limits may be null.
+Value LogInterval(const Distribution& distribution, const Call& call, Value lower, Value upper) {
+  const auto tail = [&](Value y, Value Tails::*which) {
+    return TailOf(distribution, ArgumentsAt(distribution, call, y), which);
+  };
+  if (!upper) return tail(lower, &Tails::upper);
+  if (!lower) return tail(upper, &Tails::lower);
+  return Require(LogDifference(tail(upper, &Tails::lower), tail(lower, &Tails::lower)),
+                 ~Less(upper, lower), upper, "upper must be at least lower");
+}
+
+Value Truncated(const Distribution& distribution, const Call& call) {
+  const Value y = call[0];
+  const Value log_density = Checked(distribution, ArgumentsAt(distribution, call, y),
+                                    distribution.parameters[0].domain, distribution.log_density);
+  Value lower = call.Has("lower") ? call.Array("lower") : Value();
+  const Value upper = call.Has("upper") ? call.Array("upper") : Value();
+  if (!lower && !upper) Refuse("a truncated distribution needs lower, upper or both");
+  const Value outside = !upper   ? Less(y, lower)
+                        : !lower ? Less(upper, y)
+                                 : Less(y, lower) | Less(upper, y);
+  if (lower && IsDiscrete(distribution)) lower = Apply("ceil", lower) - 1.0;
+  const Value log_mass = LogInterval(distribution, call, lower, upper);
+  // As a sum, so that the checks of the elements outside still count.
+  return log_density -
+         Require(log_mass, NotEqual(log_mass, -kInfinity), Exp(log_mass),
+                 "the probability between the limits must be positive") +
+         Cast(Where(outside, -kInfinity, 0.0), log_density.dtype());
 }
 
 }  // namespace
@@ -118,8 +173,8 @@ FunctionGroup GroupOf(std::string title, const std::vector<Distribution>& distri
     const auto log_density = [d, support](const Call& call) {
       return Checked(d, call.Positional(), support, d.log_density);
     };
-    group.functions.push_back({d.name + (support >= Domain::kCount ? "_lpmf" : "_lpdf"), parameters,
-                               d.doc, log_density, std::move(event_ranks)});
+    const std::string density_name = d.name + (IsDiscrete(d) ? "_lpmf" : "_lpdf");
+    group.functions.push_back({density_name, parameters, d.doc, log_density, event_ranks});
     if (!d.tails) continue;
     group.functions.push_back(
         {d.name + "_cdf", parameters, "P(Y <= y)", TailFunction(d, &Tails::cdf)});
@@ -127,6 +182,14 @@ FunctionGroup GroupOf(std::string title, const std::vector<Distribution>& distri
         {d.name + "_lcdf", parameters, "log P(Y <= y)", TailFunction(d, &Tails::lower)});
     group.functions.push_back(
         {d.name + "_lccdf", parameters, "log P(Y > y)", TailFunction(d, &Tails::upper)});
+    group.functions.push_back(
+        {d.name + "_linterval", absl::StrCat("lower, upper", parameters.substr(names[0].size())),
+         "log P(lower < Y <= upper)",
+         [d](const Call& call) { return LogInterval(d, call, call[0], call[1]); }});
+    event_ranks.resize(names.size() + 2);
+    group.functions.push_back({"truncated_" + density_name, parameters + ", lower?, upper?",
+                               "Given that lower <= Y <= upper.",
+                               [d](const Call& call) { return Truncated(d, call); }, event_ranks});
   }
   return group;
 }
@@ -143,12 +206,7 @@ Tails FromOneTail(Value is_lower, Value log_tail) {
 }
 
 Tails FromHazard(Value hazard, Value log_hazard) {
-  const Value square = Square(hazard);
-  // The series of log((1 - exp(-h)) / h), which holds even where h underflows.
-  const Value correction =
-      square * (1.0 / 24 + square * (-1.0 / 2880 + square / 181440.0)) - 0.5 * hazard;
-  return {Where(Less(hazard, 0.03), log_hazard + correction, Log1mExp(-hazard)), -hazard,
-          -Apply("expm1", -hazard)};
+  return {LogChanceOfEvent(hazard, log_hazard), -hazard, -Apply("expm1", -hazard)};
 }
 
 Tails FromReversedHazard(Value log_hazard) {
@@ -160,7 +218,7 @@ Tails NormalTails(Value z) { return {LogNdtr(z), LogNdtr(-z), Ndtr(z)}; }
 
 Tails ExponentialTails(Value y, Value rate) {
   const Value time = Where(Less(y, 0), 0.0, y);
-  return FromHazard(rate * time, Log(rate) + Log(time));
+  return FromHazard(rate * time, LogOf(rate) + LogOf(time));
 }
 
 Tails GammaTails(Value y, Value shape, Value rate) {
@@ -182,8 +240,10 @@ Tails Choose(Value condition, const Tails& a, const Tails& b) {
 void RequireOneSideWhole(const Function& density, absl::Span<const Value> arguments) {
   const Shape left = BatchShape(arguments[0], density.event_ranks[0]);
   std::optional<Shape> right = Shape();
-  for (int k = 1; right && k < arguments.size(); ++k)
-    right = BroadcastShapes(*right, BatchShape(arguments[k], density.event_ranks[k]));
+  for (int k = 1; right && k < arguments.size(); ++k) {
+    if (arguments[k])
+      right = BroadcastShapes(*right, BatchShape(arguments[k], density.event_ranks[k]));
+  }
   const std::optional<Shape> both = right ? BroadcastShapes(left, *right) : std::nullopt;
   if (!right || !both) return;  // The density's own error says more.
   RequireValid(*both);

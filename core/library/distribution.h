@@ -41,7 +41,8 @@ struct Distribution {
   Formula<Tails> tails;  // Optional. Must take any finite y.
 };
 
-// name_lpdf or name_lpmf for each, and name_cdf, name_lcdf and name_lccdf where it has tails.
+// name_lpdf or name_lpmf for each. One with tails also gets name_cdf, name_lcdf, name_lccdf,
+// name_linterval, and a density with truncated_ before its name.
 FunctionGroup GroupOf(std::string title, const std::vector<Distribution>& distributions);
 
 // From one tail, or its logarithm: the lower where `is_lower` holds, and otherwise the upper.
@@ -56,7 +57,8 @@ Tails ExponentialTails(Value y, Value rate);
 Tails GammaTails(Value y, Value shape, Value rate);
 Tails Choose(Value condition, const Tails& a, const Tails& b);
 
-// Refuses `y ~ density(...)` when broadcasting would expand both sides.
+// Refuses `y ~ density(...)` when broadcasting would expand both sides. An argument that was
+// left out is null.
 void RequireOneSideWhole(const Function& density, absl::Span<const Value> arguments);
 
 // The sum of a log density. A term of data alone is summed apart, and so only once.

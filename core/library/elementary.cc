@@ -1,8 +1,13 @@
 // Powers, logarithms, trigonometry and rounding.
 
+#include <numbers>
+
 #include "core/graph/error.h"
+#include "core/graph/math_ops.h"
+#include "core/library/accurate.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
+#include "core/library/roots.h"
 
 namespace gradport {
 namespace {
@@ -34,6 +39,20 @@ Definition Rounding(absl::string_view op) {
   return [op](const Call& call) { return IsFloat(call[0].dtype()) ? Apply(op, call[0]) : call[0]; };
 }
 
+Definition LogToBase(absl::string_view op, double scale) {
+  return [op, scale](const Call& call) {
+    const Value natural = LogOf(call[0]);
+    return natural == Log(call[0]) ? Apply(op, call[0]) : scale * natural;
+  };
+}
+
+Value Tanh(Value x) {
+  const Value y = Apply("tanh", x), one = Scalar(x.graph(), 1, y.dtype());
+  const Value below = 2.0 * Sigmoid(-(2.0 * x));
+  WithLowerBound(y, -one, WithUpperBound(2.0 * Sigmoid(2.0 * x), 2.0 * one, below));
+  return WithUpperBound(y, one, below);
+}
+
 Value Fmod(Value a, Value b) {
   if (IsFloat(CommonType({a, b}))) return Apply("fmod", a, b);
   return Check(Apply("sign", a) * Apply("remainder", Abs(a), Abs(b)), NotEqual(b, 0), b,
@@ -49,14 +68,14 @@ FunctionGroup ElementaryFunctions() {
           {"exp", "x", "e to the power x.", Primitive("exp")},
           {"exp2", "x", "2 to the power x.", Primitive("exp2")},
           {"expm1", "x", "exp(x) - 1", Primitive("expm1")},
-          {"log", "x", "The natural logarithm.", Primitive("log")},
-          {"log2", "x", "The logarithm to base 2.", Primitive("log2")},
-          {"log10", "x", "The logarithm to base 10.", Primitive("log10")},
-          {"log1p", "x", "log(1 + x)", Primitive("log1p")},
-          {"log1m", "x", "log(1 - x)", [](Value x) { return Apply("log1p", -AsFloat(x)); }},
+          {"log", "x", "The natural logarithm.", LogOf},
+          {"log2", "x", "The logarithm to base 2.", LogToBase("log2", std::numbers::log2e)},
+          {"log10", "x", "The logarithm to base 10.", LogToBase("log10", std::numbers::log10e)},
+          {"log1p", "x", "log(1 + x)", Log1pOf},
+          {"log1m", "x", "log(1 - x)", [](Value x) { return Log1pOf(-AsFloat(x)); }},
           {"sqrt", "x", "The square root.", Primitive("sqrt")},
           {"cbrt", "x", "The real cube root.", Primitive("cbrt")},
-          {"square", "x", "x * x", [](Value x) { return x * x; }},
+          {"square", "x", "x * x", [](Value x) { return Times(x, x); }},
           {"reciprocal", "x", "1 / x", [](Value x) { return 1.0 / x; }},
           {"inv", "x", "1 / x, for a number or a vector.", Inverse},
           {"inv_sqrt", "x", "1 / sqrt(x)", [](Value x) { return 1.0 / Sqrt(x); }},
@@ -72,7 +91,7 @@ FunctionGroup ElementaryFunctions() {
           {"arctan2, atan2", "y, x", "The angle of the point (x, y).", Primitive("atan2")},
           {"sinh", "x", "The hyperbolic sine.", Primitive("sinh")},
           {"cosh", "x", "The hyperbolic cosine.", Primitive("cosh")},
-          {"tanh", "x", "The hyperbolic tangent.", Primitive("tanh")},
+          {"tanh", "x", "The hyperbolic tangent.", Tanh},
           {"arcsinh, asinh", "x", "The inverse hyperbolic sine.", Primitive("asinh")},
           {"arccosh, acosh", "x", "The inverse hyperbolic cosine.", Primitive("acosh")},
           {"arctanh, atanh", "x", "The inverse hyperbolic tangent.", Primitive("atanh")},

@@ -3,8 +3,10 @@
 #include "core/graph/error.h"
 #include "core/graph/math_ops.h"
 #include "core/graph/scalar_ops.h"
+#include "core/library/accurate.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
+#include "core/library/roots.h"
 
 namespace gradport {
 namespace {
@@ -27,9 +29,9 @@ Value Divided(absl::string_view op, Value a, Value b) {
 Value Quotient(Value a, Value b) {
   for (int k = 0; k < 2 && IsMap(b, "add"); ++k) {
     const Value term = b->operands[k];
-    if (IsMap(term, "exp") && IsUniform(b->operands[1 - k], 1) &&
-        BroadcastShapes(a.shape(), b.shape()))
-      return a * Sigmoid(-term->operands[0]);
+    if (!IsMap(term, "exp") || !IsUniform(b->operands[1 - k], 1)) continue;
+    if (a == term) return Sigmoid(term->operands[0]);
+    if (BroadcastShapes(a.shape(), b.shape())) return a * Sigmoid(-term->operands[0]);
   }
   return a / b;
 }
@@ -38,6 +40,7 @@ Value Quotient(Value a, Value b) {
 Value Power(Value a, Value b) {
   if (b.rank() > 0) return Apply("power", a, b);
   const Value x = Cast(a, FloatType({a, b}));
+  if (IsUniform(b, 2)) return Times(x, x);
   if (IsUniform(b, 3)) return x * x * x;
   if (IsUniform(b, 4)) return (x * x) * (x * x);
   if (IsUniform(b, 0.5)) return Sqrt(x);
@@ -51,9 +54,9 @@ FunctionGroup Operators() {
   return {
       "Operators",
       {
-          {"add", "a, b", "`a + b`", Primitive("add")},
-          {"subtract", "a, b", "`a - b`", Primitive("subtract")},
-          {"multiply", "a, b", "`a * b`", Primitive("multiply")},
+          {"add", "a, b", "`a + b`", Plus},
+          {"subtract", "a, b", "`a - b`", Minus},
+          {"multiply", "a, b", "`a * b`", Times},
           {"divide, true_divide", "a, b", "`a / b`, always a float.", Quotient},
           {"floor_divide", "a, b", "`a // b`",
            [](Value a, Value b) { return Divided("floor_divide", a, b); }},

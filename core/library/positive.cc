@@ -16,10 +16,10 @@ Value AtLeastZero(Value y) { return Where(Less(y, 0), 0.0, y); }
 
 // For a density that tends to 0 at an end of its support, where its formula is inf - inf.
 Value ZeroAtInfinity(Value y, Value log_density) {
-  return Where(Equal(y, kInfinity), -kInfinity, log_density);
+  return Where(IsTruly(y, kInfinity), -kInfinity, log_density);
 }
 Value ZeroAtEnds(Value y, Value log_density) {
-  return Where(Equal(y, 0), -kInfinity, ZeroAtInfinity(y, log_density));
+  return Where(IsTruly(y, 0), -kInfinity, ZeroAtInfinity(y, log_density));
 }
 
 Value Gamma(Value y, Value alpha, Value beta) {
@@ -84,11 +84,12 @@ FunctionGroup PositiveDistributions() {
            "log(y) is normal(mu, sigma).",
            {y, {"mu"}, sigma},
            [](Value y, Value mu, Value sigma) {
-             return ZeroAtEnds(y, -0.5 * Square((Log(y) - mu) / sigma) - Log(y)) - Log(sigma) -
+             return ZeroAtEnds(y, -0.5 * Square((LogOf(y) - mu) / sigma) - LogOf(y)) - Log(sigma) -
                     kLogSqrtTwoPi;
            },
            [](Value y, Value mu, Value sigma) {
-             return NormalTails(Where(LessEqual(y, 0), -kInfinity, (Log(y) - mu) / sigma));
+             return NormalTails(
+                 Where(Less(y, 0) | IsTruly(y, 0), -kInfinity, (LogOf(y) - mu) / sigma));
            }},
           {"gamma",
            "Shape alpha and rate beta. In the three tail functions alpha must be data.",
@@ -123,7 +124,7 @@ FunctionGroup PositiveDistributions() {
            "Scale sigma.",
            {y, sigma},
            [](Value y, Value sigma) {
-             return ZeroAtEnds(y, Log(y) - 0.5 * Square(y / sigma)) - 2.0 * Log(sigma);
+             return ZeroAtEnds(y, LogOf(y) - 0.5 * Square(y / sigma)) - 2.0 * Log(sigma);
            },
            [](Value y, Value sigma) {
              const Value time = AtLeastZero(y);
@@ -156,7 +157,9 @@ FunctionGroup PositiveDistributions() {
           {"beta_proportion",
            "The beta with mean mu and alpha + beta = kappa.",
            {{"y", kProbability}, {"mu", kOpenProbability}, {"kappa", kPositive}},
-           [](Value y, Value mu, Value kappa) { return Beta(y, mu * kappa, (1.0 - mu) * kappa); }},
+           [](Value y, Value mu, Value kappa) {
+             return Beta(y, mu * kappa, Complement(mu) * kappa);
+           }},
       });
 }
 

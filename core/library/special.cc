@@ -64,6 +64,7 @@ Value LogChooseBy(Value n, Value k) {
 // Factors out the component that weighs more. No logarithm of a weight reaches the result, so the
 // slope in theta is right at 0 and 1 too.
 Value LogMix(Value theta, Value a, Value b) {
+  if (IsProbability(theta)) return LogAddExp(LogOf(theta) + a, Log1pOf(-theta) + b);
   const Value first = Less(0, theta) & LessEqual(Log1p(-theta) + b, Log(theta) + a);
   const Value major = Where(first, a, b);
   const Value minor = Where(first, b, a);
@@ -113,10 +114,20 @@ Value WithSlopes(Value value, std::initializer_list<Slope> slopes) {
   return value;
 }
 
-Value Ndtr(Value x) { return 0.5 * Apply("erfc", x * (-std::numbers::sqrt2 / 2)); }
+Value Ndtr(Value x) {
+  return WithLog(0.5 * Apply("erfc", x * (-std::numbers::sqrt2 / 2)), LogNdtr(x));
+}
 
 Value Log1mExp(Value x) {
   return Where(Less(-std::numbers::ln2, x), Log(0.0 - Apply("expm1", x)), Log1p(-Exp(x)));
+}
+
+Value LogChanceOfEvent(Value hazard, Value log_hazard) {
+  const Value square = Square(hazard);
+  // The series of log((1 - exp(-h)) / h).
+  const Value correction =
+      square * (1.0 / 24 + square * (-1.0 / 2880 + square / 181440.0)) - 0.5 * hazard;
+  return Where(Less(hazard, 0.03), log_hazard + correction, Log1mExp(-hazard));
 }
 
 Value LogAddExp(Value a, Value b) {
@@ -132,7 +143,7 @@ Value LogDiffExp(Value a, Value b) { return Where(Equal(b, -kInfinity), a, a + L
 
 Value Logit(Value p) {
   const Value centred = 2.0 * p - 1.0;
-  return Where(Less(Abs(centred), 0.5), 2.0 * Apply("atanh", centred), Log(p) - Log1p(-p));
+  return Where(Less(Abs(centred), 0.5), 2.0 * Apply("atanh", centred), LogOf(p) - Log1pOf(-p));
 }
 
 Value Log1pSquare(Value x) {
@@ -171,7 +182,7 @@ Value PoissonLogMass(Value k, Value rate, Value time) {
 
 Value BinomialLogMass(Value successes, Value failures, Value p) {
   const Value trials = successes + failures;
-  const Value q = 1.0 - p;
+  const Value q = Complement(p);
   const Value gap = failures * p - successes * q;
   return PoissonFall(successes, gap, LogRatio(p, successes / trials)) +
          PoissonFall(failures, -gap, LogRatio(q, failures / trials)) -
@@ -192,10 +203,13 @@ FunctionGroup SpecialFunctions() {
                [](Value a, Value b) { return LogSigmoid(a) - Softplus(b) + Log1mExp(b - a); })},
           {"inv_cloglog", "x", "1 - exp(-exp(x))",
            [](Value x) { return -Apply("expm1", -Exp(x)); }},
-          {"log1m_exp", "x", "log(1 - exp(x))", OfFloats(Log1mExp)},
+          {"log1m_exp", "x", "log(1 - exp(x))", OfFloats(LogComplement)},
           {"logaddexp", "a, b", "log(exp(a) + exp(b))", OfFloats(LogAddExp)},
-          {"log_diff_exp", "a, b", "log(exp(a) - exp(b))", OfFloats(LogDiffExp)},
-          {"log_mix", "theta, a, b", "log(theta * exp(a) + (1 - theta) * exp(b))",
+          {"log_diff_exp", "a, b", "log(exp(a) - exp(b))", OfFloats(LogDifference)},
+          {"log_mix", "theta, a, b",
+           "log(theta * exp(a) + (1 - theta) * exp(b)). Its slope in theta is right at 0 and 1 "
+           "too, "
+           "where logsumexp(log(w) + a) gives 0 for a weight of 0.",
            OfFloats(LogMix)},
           {"xlogy, lmultiply, multiply_log", "x, y", "x * log(y), and 0 where x is 0.", Xlogy},
           {"xlog1py", "x, y", "x * log(1 + y), and 0 where x is 0.", Xlog1py},

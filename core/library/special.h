@@ -6,6 +6,7 @@
 
 #include "core/graph/builder.h"
 #include "core/graph/math_ops.h"
+#include "core/library/accurate.h"
 
 namespace gradport {
 
@@ -16,10 +17,6 @@ inline constexpr double kStirlingFrom = 10;
 inline Value Square(Value x) { return x * x; }
 inline Value Log1p(Value x) { return Apply("log1p", x); }
 inline Value LogSigmoid(Value x) { return -Softplus(-x); }
-// log(a / b), whose slope in each does not involve the other.
-inline Value LogRatio(Value a, Value b) { return Apply("log_ratio", a, b); }
-inline Value Xlogy(Value x, Value y) { return Apply("xlogy", x, y); }
-inline Value Xlog1py(Value x, Value y) { return Apply("xlog1py", x, y); }
 
 struct Slope {
   Value in;
@@ -32,6 +29,8 @@ Value WithSlopes(Value value, std::initializer_list<Slope> slopes);
 
 Value Ndtr(Value x);
 Value Log1mExp(Value x);
+// log(1 - exp(-hazard)), even where the hazard underflows.
+Value LogChanceOfEvent(Value hazard, Value log_hazard);
 Value LogAddExp(Value a, Value b);
 Value LogDiffExp(Value a, Value b);
 Value Logit(Value p);

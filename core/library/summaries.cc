@@ -9,6 +9,7 @@
 #include "core/library/arrays.h"
 #include "core/library/function.h"
 #include "core/library/reductions.h"
+#include "core/library/roots.h"
 
 namespace gradport {
 namespace {
@@ -58,7 +59,8 @@ Value Norm(Value x, const Axes& axes) {
   const Value enlarged = Where(LessEqual(Abs(x), std::sqrt(tiny)), x * (1 / tiny), 0);
   const Value root =
       Sqrt(Where(overflows, squares(x * tiny), Where(underflows, squares(enlarged), plain)));
-  return Where(overflows, root * (1 / tiny), Where(underflows, root * tiny, root));
+  return WithSquare(Where(overflows, root * (1 / tiny), Where(underflows, root * tiny, root)),
+                    plain);
 }
 
 FunctionGroup Summaries() {

@@ -23,8 +23,17 @@ Generated from the table in `core/library`. [The language](language.md) gives th
 
 A parameter marked `?` may be left out, and those after `*` are given by name. Any other may be given
 by name too. A log density gives one value for each observation, and `y ~ name(...)` adds their sum to
-the target. Where a distribution lists `cdf`, `lcdf` and `lccdf`, those suffixes give P(Y <= y), its
-logarithm, and log P(Y > y), with the same parameters.
+the target.
+
+A distribution that lists `cdf`, `lcdf` and `lccdf` has these too. The normal's are shown.
+
+| Function | Meaning |
+|---|---|
+| `normal_cdf(y, mu, sigma)` | P(Y <= y) |
+| `normal_lcdf(y, mu, sigma)` | log P(Y <= y) |
+| `normal_lccdf(y, mu, sigma)` | log P(Y > y) |
+| `normal_linterval(lower, upper, mu, sigma)` | log P(lower < Y <= upper), for a value that is known only to lie between two limits. A limit may be infinite. |
+| `truncated_normal_lpdf(y, mu, sigma, lower?, upper?)` | The log density given that lower <= Y <= upper, and -inf outside, as in `y ~ truncated_normal(mu, sigma, lower=0)`. |
 )";
 
 std::string Row(const Function& function) {
@@ -49,7 +58,10 @@ std::string Reference() {
     absl::StrAppend(&text, "\n## ", group.title,
                     "\n\n| Function | Also | Meaning |\n|---|---|---|\n");
     for (const Function& function : group.functions) {
-      if (!absl::EndsWith(function.names, "cdf")) text += Row(function);
+      const bool derived = function.names.ends_with("cdf") ||
+                           function.names.ends_with("_linterval") ||
+                           function.names.starts_with("truncated_");
+      if (!derived) text += Row(function);
     }
   }
   return text;

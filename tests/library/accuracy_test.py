@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from library import oracle
+from library.composed_cases import COMPOSED
 from library.distribution_cases import BOUNDED_BELOW, DISCRETE, REAL_LINE
 from library.function_cases import ELEMENTARY, SPECIAL
 from library.vector_cases import VECTORS
@@ -88,6 +89,18 @@ def test_relative_errors(gp, cases, record_property):
         record_property(case.name, " ".join(f"{miss.error:.1e}" for miss in misses))
         pairs = zip(misses, LARGER.get(case.name, TOLERANCES), strict=True)
         too_large += [f"{case.name}: {miss}" for miss, limit in pairs if miss.error > limit]
+    assert not too_large, "\n".join(too_large)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cases", groups(COMPOSED, 4), ids=lambda cases: cases[0].name)
+def test_formulas_whose_parts_round(gp, cases):
+    too_large = [
+        f"{case.name}: {miss}"
+        for case, found in zip(cases, computed(gp, cases), strict=True)
+        for miss, limit in zip(worst_misses(case, found), TOLERANCES, strict=True)
+        if miss.error > limit
+    ]
     assert not too_large, "\n".join(too_large)
 
 

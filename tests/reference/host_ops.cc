@@ -114,6 +114,7 @@ const HostOp kHostOps[] = {
     {.name = "log1p_of_share", GP_REAL(std::log1p(x[0]))},
     {.name = "forward_only", GP_REAL(x[0])},
     {.name = "with_slope", GP_REAL(x[0])},
+    {.name = "unless_dropped", GP_REAL(x[1] == 0 && std::isinf(x[0]) ? 0 : x[0])},
     {.name = "log1pmx", GP_REAL(device::gp_log1pmx(x[0]))},
     {.name = "gamma_tail_sum", GP_REAL(device::gp_gamma_tail_sum(x[0], x[1]))},
     {.name = "student_tail_ratio", GP_REAL(device::gp_student_tail_ratio(x[0], x[1]))},
