@@ -1,18 +1,15 @@
 #include "core/device/discovery.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <filesystem>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "core/device/drivers.h"
 
 namespace gradport {
 namespace {
 
-constexpr const char* kNvidiaLibrary = "libnvidia-opencl.so.1";
 constexpr const char* kPoclPlatform = "Portable Computing Language";
 
 int NvidiaCapability(const cl::Device& device) {
@@ -68,30 +65,6 @@ void AddPlatform(const cl::Platform& platform, DeviceList& list) {
   }
 }
 
-// Called when no NVIDIA device shows. Says nothing on a machine with no trace of one.
-void DiagnoseNvidia(DeviceList& list) {
-  std::error_code ignored;
-  const bool has_driver = std::filesystem::exists("/dev/nvidiactl", ignored);
-  // Never closed: the ICD loader would not close it either.
-  const bool has_library = dlopen(kNvidiaLibrary, RTLD_LAZY) != nullptr;
-  if (has_library && has_driver) {
-    list.problems.push_back(
-        {absl::StrCat(kNvidiaLibrary,
-                      " is installed but offers no device; most often no ICD file names it"),
-         absl::StrCat("write the line '", kNvidiaLibrary,
-                      "' to nvidia.icd in /etc/OpenCL/vendors, or in a folder that OCL_ICD_VENDORS "
-                      "names; if that file exists, check nvidia-smi and CUDA_VISIBLE_DEVICES")});
-  } else if (has_library) {
-    list.problems.push_back(
-        {absl::StrCat(kNvidiaLibrary, " is installed but /dev/nvidiactl is missing"),
-         "load NVIDIA's kernel driver, or start the container with --gpus all"});
-  } else if (has_driver) {
-    list.problems.push_back(
-        {absl::StrCat("NVIDIA's kernel driver is loaded but ", kNvidiaLibrary, " is missing"),
-         "install nvidia-opencl-icd, or give the container NVIDIA_DRIVER_CAPABILITIES=compute"});
-  }
-}
-
 absl::Status Missing(const DeviceList& list, absl::string_view wanted) {
   std::string message = absl::StrCat("found no ", wanted);
   for (const DeviceInfo& device : list.devices) {
@@ -111,11 +84,7 @@ DeviceList ListDevices() {
   std::vector<cl::Platform> platforms;
   cl::Platform::get(&platforms);  // Having none is reported as an error.
   for (const cl::Platform& platform : platforms) AddPlatform(platform, list);
-  if (platforms.empty()) {
-    list.problems.push_back({"no OpenCL driver is registered",
-                             "install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU"});
-  }
-  if (std::ranges::none_of(list.devices, &DeviceInfo::nvidia_capability)) DiagnoseNvidia(list);
+  DiagnoseDrivers(!platforms.empty(), list);
   return list;
 }
 
