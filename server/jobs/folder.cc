@@ -13,6 +13,7 @@
 #include "absl/time/clock.h"
 #include "core/base/status.h"
 #include "server/base/hash.h"
+#include "server/jobs/fingerprint.h"
 #include "server/jobs/work.h"
 #include "server/wire/array.h"
 
@@ -74,13 +75,6 @@ absl::Status CheckNumbers(const v1::JobRequest& request) {
                    "; they count from 0");
   }
   return absl::OkStatus();
-}
-
-std::string Fingerprint(v1::JobRequest request) {
-  request.clear_request_id();
-  request.clear_shard();
-  request.clear_shards();
-  return HashOf("job", request);
 }
 
 // Shards take whole chunks, as evenly as they can.
