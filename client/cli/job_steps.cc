@@ -112,12 +112,13 @@ Json Report(const Job& job) {
   Json parameters = Json::object();
   for (const auto& parameter : job.parameters) parameters[parameter.name] = parameter.shape;
   Json spans = Json::array();
-  for (const auto& [first_item, items, device, driver, version] : job.spans) {
+  for (const auto& [first_item, items, device, driver, version, compute_units] : job.spans) {
     spans.push_back({{"first_item", first_item},
                      {"items", items},
                      {"device", device},
                      {"driver", driver},
-                     {"version", version}});
+                     {"version", version},
+                     {"compute_units", compute_units}});
   }
   return {{"id", job.id},
           {"request_id", job.request_id},
@@ -147,9 +148,12 @@ void WarnOfFlaws(const Json& report) {
   }
   Names sources;
   for (const Json& span : report.at("spans")) {
-    sources.insert(
-        Printable(absl::StrCat(span.value("device", ""), " (driver ", span.value("driver", ""),
-                               ", gradport ", span.value("version", ""), ")")));
+    std::string device = span.value("device", "");
+    if (const int units = span.value("compute_units", 0); units > 0) {
+      absl::StrAppend(&device, " with ", units, " compute units");
+    }
+    sources.insert(Printable(absl::StrCat(device, " (driver ", span.value("driver", ""),
+                                          ", gradport ", span.value("version", ""), ")")));
   }
   if (sources.size() > 1) {
     Warn(absl::StrCat("the results come from a mix of ", absl::StrJoin(sources, " and "),

@@ -63,8 +63,8 @@ Job DecodeJob(const v1::Job& message) {
   for (const auto& [name, row] : message.results()) job.results.push_back(name);
   std::ranges::sort(job.results);
   for (const v1::Job::Span& span : message.spans()) {
-    job.spans.push_back(
-        {span.first_item(), span.items(), span.device(), span.driver(), span.version()});
+    job.spans.push_back({span.first_item(), span.items(), span.device(), span.driver(),
+                         span.version(), span.compute_units()});
   }
   return job;
 }

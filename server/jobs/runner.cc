@@ -21,7 +21,7 @@ constexpr int kMaxAttempts = 3;
 void NoteChunk(int64_t count, const Chunk& chunk, const DeviceInfo& device, v1::Job& job) {
   const auto alike = [&](const v1::Job::Span& span) {
     return span.device() == device.name && span.driver() == device.driver &&
-           span.version() == GRADPORT_VERSION;
+           span.version() == GRADPORT_VERSION && span.compute_units() == device.compute_units;
   };
   if (job.spans().empty() || !alike(*job.spans().rbegin())) {
     v1::Job::Span& span = *job.add_spans();
@@ -29,6 +29,7 @@ void NoteChunk(int64_t count, const Chunk& chunk, const DeviceInfo& device, v1::
     span.set_device(device.name);
     span.set_driver(device.driver);
     span.set_version(GRADPORT_VERSION);
+    span.set_compute_units(device.compute_units);
   }
   v1::Job::Span& span = *job.mutable_spans()->rbegin();
   span.set_items(span.items() + count);

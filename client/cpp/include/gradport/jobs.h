@@ -47,6 +47,7 @@ struct Job {
     std::string device;
     std::string driver;
     std::string version;
+    int compute_units = 0;
   };
 
   std::string id;

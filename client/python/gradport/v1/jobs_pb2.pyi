@@ -32,18 +32,20 @@ class Job(_message.Message):
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
     class Span(_message.Message):
-        __slots__ = ["device", "driver", "first_item", "items", "version"]
+        __slots__ = ["compute_units", "device", "driver", "first_item", "items", "version"]
+        COMPUTE_UNITS_FIELD_NUMBER: _ClassVar[int]
         DEVICE_FIELD_NUMBER: _ClassVar[int]
         DRIVER_FIELD_NUMBER: _ClassVar[int]
         FIRST_ITEM_FIELD_NUMBER: _ClassVar[int]
         ITEMS_FIELD_NUMBER: _ClassVar[int]
         VERSION_FIELD_NUMBER: _ClassVar[int]
+        compute_units: int
         device: str
         driver: str
         first_item: int
         items: int
         version: str
-        def __init__(self, first_item: _Optional[int] = ..., items: _Optional[int] = ..., device: _Optional[str] = ..., driver: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
+        def __init__(self, first_item: _Optional[int] = ..., items: _Optional[int] = ..., device: _Optional[str] = ..., driver: _Optional[str] = ..., version: _Optional[str] = ..., compute_units: _Optional[int] = ...) -> None: ...
     ALL_ITEMS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_SIZE_FIELD_NUMBER: _ClassVar[int]
     FAILED_ITEMS_FIELD_NUMBER: _ClassVar[int]
