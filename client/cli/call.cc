@@ -93,9 +93,9 @@ absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
     wanted.insert(options.seed_input);
     required.insert(options.seed_input);
   }
-  GP_ASSIGN_OR_RETURN(Contents files,
-                      ReadInputs(options.inputs, wanted, required,
-                                 {model.only_groups.begin(), model.only_groups.end()}));
+  const InputOptions how = {.recoded = {model.only_groups.begin(), model.only_groups.end()},
+                            .numbered_header = options.numbered_header};
+  GP_ASSIGN_OR_RETURN(Contents files, ReadInputs(options.inputs, wanted, required, how));
   for (const std::string& warning : files.warnings) Warn(warning);
   std::vector<std::string> absent;
   for (const std::string& name : wanted) {

@@ -18,6 +18,7 @@ struct Options {
   std::string model_file;
   std::optional<std::string> model_text;
   std::vector<std::string> inputs;
+  std::optional<bool> numbered_header;
   std::vector<std::string> wrt;
   std::vector<std::string> outputs;
   std::string seed_input;

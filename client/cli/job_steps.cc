@@ -15,12 +15,16 @@
 namespace gradport::client {
 namespace {
 
-absl::StatusOr<Array> ReadRows(const std::string& name, const std::string& file) {
-  GP_ASSIGN_OR_RETURN(const Contents contents, ReadInputs({name + "=" + file}, {name}, {name}));
+absl::StatusOr<Array> ReadRows(const std::string& name, const std::string& file,
+                               const Options& options) {
+  const InputOptions how = {.numbered_header = options.numbered_header};
+  GP_ASSIGN_OR_RETURN(const Contents contents,
+                      ReadInputs({name + "=" + file}, {name}, {name}, how));
   for (const std::string& warning : contents.warnings) Warn(warning);
   if (!contents.missing.empty()) return Invalid(contents.missing[0]);
   if (!contents.labels.empty()) return Invalid(Printable(file), ": the ", name, " must be numbers");
-  if (!contents.columns.empty()) {
+  // A header that only numbers the columns suggests no other order.
+  if (!contents.columns.empty() && contents.columns.at(name)[0] != "0") {
     Warn(absl::StrCat(Printable(file), ": the header is ignored. A row is the flat vector: ",
                       "unconstrained, and in the order of declaration"));
   }
@@ -38,7 +42,7 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
     Warn(absl::StrCat("the value given for ", Quoted(fit.start.begin()->first), " is not used"));
   }
   if (!options.points.empty()) {
-    GP_ASSIGN_OR_RETURN(const Array points, ReadRows("points", options.points));
+    GP_ASSIGN_OR_RETURN(const Array points, ReadRows("points", options.points, options));
     request.kind = Evaluations{points, options.log_jacobian, fit.inputs};
     return request;
   }
@@ -50,7 +54,7 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
   Fits& fits = request.kind.emplace<Fits>();
   fits = {fit, {}, options.random_starts, options.bootstraps, options.folds, options.weights};
   if (!options.starts.empty()) {
-    GP_ASSIGN_OR_RETURN(fits.starts, ReadRows("starts", options.starts));
+    GP_ASSIGN_OR_RETURN(fits.starts, ReadRows("starts", options.starts, options));
   }
   return request;
 }

@@ -31,6 +31,12 @@ void AddModelFlags(CLI::App& command, Options& options) {
       ->excludes(file);
   AddList(command, "--inputs", options.inputs, "SOURCE",
           "FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER. May repeat");
+  command
+      .add_option_function<std::string>(
+          "--numbered-header",
+          [&](const std::string& answer) { options.numbered_header = answer == "yes"; },
+          "Whether a first row 0,1,2... of a table is its header, as pandas writes it")
+      ->check(CLI::IsMember({"yes", "no"}));
   AddList(command, "--output", options.outputs, "a,b", "The model's outputs to compute")
       ->delimiter(',');
   command.add_option("--dtype", options.dtype, "The precision of the arithmetic")
@@ -166,4 +172,11 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace gradport::client
 
-int main(int argc, char** argv) { return gradport::client::Main(argc, argv); }
+int main(int argc, char** argv) {
+  try {
+    return gradport::client::Main(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "gradport: there is not enough memory for these inputs and their results\n";
+    return 1;
+  }
+}

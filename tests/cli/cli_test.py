@@ -96,6 +96,37 @@ def test_labels_are_shown_and_missing_cells_are_named(report, cli):
     assert "t.csv: line 3, column y has no value" in spoilt.stderr
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize(
+    "how",
+    [
+        {},
+        {"header": "a b"},
+        {"header": "Made today, by me\n\na, b", "footer": "The end", "fmt": "%12.5f"},
+        {"header": "a,b", "delimiter": ",", "newline": "\r\n"},
+        {"header": "a b", "comments": ""},
+    ],
+)
+def test_what_savetxt_writes(report, how, rows):
+    X = np.array([[-1.5, 1000.125], [np.nan, 2], [3, np.inf]])[:rows]
+    np.savetxt("t.txt", X, **how)
+    for source in ["X=t.txt", "X=t.txt:a,b"] if how else ["X=t.txt"]:
+        ours = report("eval", "-e", "X", "--inputs", source)["value"]
+        np.testing.assert_array_equal(np.array(ours, float), X)
+
+
+def test_an_array_that_memory_cannot_hold_is_refused(server, tmp_path):
+    inputs = tmp_path / "in.json"
+    inputs.write_text('{"x": {"shape": [65536, 65536], "fill": {"re": 1, "im": 0}}}')
+    command = ["gradport", "eval", "-e", "x", "--inputs", inputs, "--server", server]
+    limited = ["prlimit", f"--data={2**31}", *command]
+    for _ in "more than the machine has", "more than the process may take":
+        result = subprocess.run(limited, capture_output=True, text=True)
+        assert result.returncode == 1
+        assert re.search("in.json: .*memory", result.stderr)
+        inputs.write_text('{"x": {"shape": [300000000], "fill": 1.0}}')
+
+
 def test_npy_in_every_type_and_order(report):
     types = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
     arrays, arguments = {}, []
@@ -179,6 +210,23 @@ def test_devices_here_and_on_a_server(server, tmp_path):
     none = json.loads(run("devices", "--json", OCL_ICD_VENDORS=str(tmp_path)).stdout)
     assert none["devices"] == []
     assert none["advice"]
+
+
+@pytest.mark.parametrize(
+    ("library", "cause"),
+    [
+        ("libabsent.so.1", "fails to load: libabsent.so.1: cannot open"),
+        (__file__, "fails to load: .* invalid ELF header"),
+        ("libm.so.6\r", r"fails to load: libm.so.6\\r"),
+        ("libm.so.6", "loads but offers no platform"),
+    ],
+)
+def test_a_driver_that_fails_is_named_with_the_cause(tmp_path, library, cause):
+    (tmp_path / "some.icd").write_text(library + "\n")
+    for vendors in tmp_path, tmp_path / "some.icd":
+        advice = run("devices", OCL_ICD_VENDORS=str(vendors)).stdout
+        assert re.search(f"{tmp_path}/some.icd names {cause}", advice)
+        assert "no OpenCL driver is registered" not in advice
 
 
 def test_a_missing_server_is_named(programs, tmp_path):

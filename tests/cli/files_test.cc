@@ -15,6 +15,7 @@ namespace gradport::client {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::FieldsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Pair;
@@ -34,8 +35,9 @@ class FilesTest : public ::testing::Test {
   }
 
   // The arrays as JSON, which shows their types too, or the error.
-  std::string Read(const std::vector<std::string>& flags, const Names& names) {
-    const absl::StatusOr<Contents> contents = ReadInputs(flags, names, names);
+  std::string Read(const std::vector<std::string>& flags, const Names& names,
+                   const InputOptions& options = {}) {
+    const absl::StatusOr<Contents> contents = ReadInputs(flags, names, names, options);
     if (!contents.ok())
       return absl::StrReplaceAll(contents.status().message(), {{folder_ + "/", ""}});
     last_ = *contents;
@@ -83,6 +85,14 @@ TEST_F(FilesTest, ReadsTablesHoweverTheyAreSaved) {
            "x\ty\nMazda\t1.5\t2\nFiat\t-3.25\t4\n",
            "x,y,\n1.5,2,\n-3.25,4,\n",
            "x,y\n1.5,2,\n-3.25,4,\n",
+           "x y\n1.5 2\n-3.25 4\n",
+           "# x y\n1.5e+00 2\n-3.25e+00 4\n",
+           "# Run 7, second try\r\n#\r\n# x, y\r\n   1.50    2\r\n  -3.25    4 \r\n# The end\r\n",
+           "# x,y\n1.5,2\n# x,y\n-3.25,4\n",
+           "# x y\n1.5,2\n-3.25,4\n",
+           "# x\ty\n1.5\t2\n-3.25\t4\n",
+           "# of visits,x,y\n7,1.5,2\n8,-3.25,4\n",
+           "id,x,y\n1,1.5,2\n# 2,-3.25,4\n",
            "x,note,note,y\n1.5,\"a, \"\"b\"\"\nc;d\",5\" disk,2\n-3.25,#REF!,\xE9,4\n",
        }) {
     EXPECT_EQ(Csv(text), "[1.5,-3.25] [2,4]") << text;
@@ -110,6 +120,14 @@ TEST_F(FilesTest, RefusesTablesThatCouldBeMisread) {
       {"x\ty\n1.234\t2,5\n", "a decimal mark or a thousands separator"},
       {"x;y\n1.5;2\n2,5;3\n", R"("2,5" has a comma, but "1.5" on line 2 has a point)"},
       {"x,y\n9223372036854775808,2\n", "too large for an integer"},
+      {"x,y\na,1\nZ\xFCrich,2\nb\xE9,3\n",
+       "line 3, column x: \"Z\uFFFDrich\" is not UTF-8 text. Save"},
+      {"x,y\na,1\ncaf\xE9,2\n", "line 3, column x: \"caf\uFFFD\" is not UTF-8"},
+      {"x,y\n\xED\xA0\x80,1\n", "is not UTF-8"},
+      {"x,y\n1,2\n\xA3"
+       "5,3\n",
+       "is not UTF-8"},
+      {"# x y\n1 2\n3\n4 5\n", "line 3 has 1 cells"},
       {"x,y,x\n1,2,3\n", R"(two columns are named "x")"},
       {"X,y\n1,2\n", "needs \"x\", which no --inputs gives\n  t.csv has \"X\", \"y\""},
   };
@@ -139,6 +157,105 @@ TEST_F(FilesTest, MissingCellsAreNanAndAreReported) {
                           HasSubstr("line 4, column y has no value")));
 }
 
+TEST_F(FilesTest, ADotOrAQuotedNaIsMissingOnlyAmongNumbers) {
+  EXPECT_EQ(Csv("x,y\n.,\"NA\"\n.,\"2.5\"\n7,.\n"), R"(["nan","nan",7.0] ["nan",2.5,"nan"])");
+  EXPECT_THAT(last().missing,
+              ElementsAre(HasSubstr("line 2, column x has no value (the first of 2)"),
+                          HasSubstr("line 2, column y has no value (the first of 2)")));
+  EXPECT_EQ(Csv("x,y\n.,TRUE\n.,.\n"), R"(["nan","nan"] [1.0,"nan"])");
+  EXPECT_EQ(Matrix("1,.\n3,4\n"), R"([[1.0,"nan"],[3.0,4.0]])");
+
+  EXPECT_EQ(Csv("x,y\n\"NA\",.\n\"ZA\",a\nNA,\"null\"\n\"\",a\n"),
+            R"([0.0,1.0,"nan","nan"] [0,1,2,1])");
+  EXPECT_THAT(last().labels, ElementsAre(Pair("x", ElementsAre("NA", "ZA")),
+                                         Pair("y", ElementsAre(".", "a", "null"))));
+  EXPECT_THAT(last().missing,
+              ElementsAre(HasSubstr("line 4, column x has no value (the first of 2)")));
+}
+
+TEST_F(FilesTest, LabelsKeepTheCodesOfAFit) {
+  const std::string fit = Write("fit.json", R"({"converged": true, "estimate": {},
+                                                "labels": {"x": ["ZA", "NA", "07"], "y": ["a"]}})");
+  const auto read = [&](const std::string& text) {
+    return Read({fit, Write("t.csv", text)}, {"x", "y"});
+  };
+  EXPECT_EQ(read("x,y\n\"NA\",a\nNA,\"NA\"\n07,a\n"), R"([1.0,"nan",2.0] [0.0,"nan",0.0])");
+  EXPECT_THAT(last().arrays.at("x").legend()->labels, ElementsAre("ZA", "NA", "07"));
+  EXPECT_THAT(read("x,y\nZA,a\n7,a\n"),
+              HasSubstr(R"(line 3, column x: "7" is a label that the fit)"));
+  EXPECT_THAT(read("x,y\nZA,b\nZA,b\n"),
+              HasSubstr(R"(line 2, column y: "b" is a label that the fit)"));
+}
+
+TEST_F(FilesTest, TwoSpellingsOfANumberAreReported) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"007\n8\n7", R"("007" and "7")"},        {"7\nNA\n07", R"("07" and "7")"},
+      {"007\n07", R"("007" and "07")"},         {"-01\n-1", R"("-01" and "-1")"},
+      {"003.1\n03.1", R"("003.1" and "03.1")"}, {"0\n00", R"("0" and "00")"}};
+  for (const auto& [cells, both] : cases) {
+    Csv("x\n" + cells, {"x"});
+    EXPECT_THAT(last().warnings,
+                ElementsAre(HasSubstr("column x: " + both + " are read as the same")));
+  }
+  EXPECT_EQ(Matrix("x,y\n07,0.5\n7,1\n"), "[[7.0,0.5],[7.0,1.0]]");
+  EXPECT_THAT(last().warnings, ElementsAre(HasSubstr(R"(column x: "07" and "7")")));
+  EXPECT_EQ(Csv("x,y\n007,09\n007,09\n8,100\n"), "[7,7,8] [9,9,100]");
+  EXPECT_THAT(last().warnings, IsEmpty());
+  EXPECT_EQ(Csv("x\n07\n7\na\nb\nc\n", {"x"}), "[0,1,2,3,4]");
+}
+
+TEST_F(FilesTest, WholeNumbersThatAFloatRoundsAreReported) {
+  const auto rounded = ElementsAre(HasSubstr("9007199254740993\" is past 2^53"));
+  for (const char* rest : {"9007199254740993,1\nNA,2", "-9007199254740993,1\n0.5,2",
+                           "1.5,1\n99999007199254740993,2"}) {
+    Csv(absl::StrCat("x,y\n", rest));
+    EXPECT_THAT(last().warnings, rounded) << rest;
+  }
+  Matrix("x,y\n9007199254740993,1.5\n");
+  EXPECT_THAT(last().warnings, rounded);
+  EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("line 2, column x")));
+  Csv("x,y\n9007199254740993.0,1\n");
+  EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("is past 2^53")));
+  for (const char* list : {"[9007199254740993, null]", "[0.5, 18446744073709551615]"}) {
+    JsonX(list);
+    EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("is past 2^53"))) << list;
+  }
+
+  EXPECT_EQ(Matrix("x,y\n9007199254740993,1\n"), "[[9007199254740993,1]]");
+  EXPECT_THAT(last().warnings, IsEmpty());
+  Csv("x,y\n9007199254740992,6.02e23\nNA,1\n");
+  EXPECT_THAT(last().warnings, IsEmpty());
+}
+
+TEST_F(FilesTest, AFirstRowThatCountsIsDataUnlessItIsSaidToBeAHeader) {
+  const auto read = [&](const std::string& text, std::optional<bool> header) {
+    return Read({"X=" + Write("t.csv", text)}, {"X"}, {.numbered_header = header});
+  };
+  for (const char* text : {"0,1,2\n5,6,7\n", "0;1\n5;6\n", "0\n5\n", ",0\n0,5\n"}) {
+    const std::string as_data = read(text, false);
+    EXPECT_THAT(last().warnings, IsEmpty());
+    EXPECT_EQ(read(text, std::nullopt), as_data);
+    EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("--numbered-header"))) << text;
+    EXPECT_EQ(last().arrays.at("X").shape()[0], 2);
+    EXPECT_THAT(read(text, true), ::testing::StartsWith("[[5"));
+    EXPECT_THAT(last().warnings, IsEmpty());
+  }
+  EXPECT_EQ(Matrix("0,1\n5,6\n", ":1,0"), "[[6,5]]");
+  EXPECT_EQ(read("0,2\n5,6\n", true), "[[0,2],[5,6]]");
+}
+
+TEST_F(FilesTest, ArraysCarryTheirLegends) {
+  const std::string text = "x,y\nwest,1.5\nNA,2\neast,3\n";
+  Csv(text);
+  EXPECT_THAT(last().arrays.at("x").legend()->labels, ElementsAre("east", "west"));
+  EXPECT_EQ(last().arrays.at("y").legend(), nullptr);
+  Matrix(text, ":y,x");
+  EXPECT_THAT(last().arrays.at("X").legend()->columns,
+              ElementsAre(FieldsAre("y", IsEmpty()), FieldsAre("x", ElementsAre("east", "west"))));
+  Matrix("1,2\n");
+  EXPECT_EQ(last().arrays.at("X").legend(), nullptr);
+}
+
 TEST_F(FilesTest, WhatIsSkippedIsReported) {
   EXPECT_EQ(Csv("x,y\n1,2\n,\n3,4\n"), "[1,3] [2,4]");
   EXPECT_THAT(last().warnings, ElementsAre(HasSubstr("skipped, from line 3")));
@@ -166,12 +283,17 @@ TEST_F(FilesTest, TablesOfOneColumn) {
   EXPECT_EQ(Csv("x\n1\n\"\"\n3\n", {"x"}), R"([1.0,"nan",3.0])");
   EXPECT_EQ(Csv("x\nb\na\n", {"x"}), "[1,0]");
   EXPECT_THAT(Csv("x\n1\n\n3\n", {"x"}), HasSubstr("line 3 is blank"));
+  EXPECT_EQ(Csv("# x\n1.5e+00\n2.0e+00\n# The end\n", {"x"}), "[1.5,2.0]");
+  EXPECT_EQ(Matrix("full name\nBo Li\nAl Wu\n"), "[[1],[0]]");
+  EXPECT_THAT(Csv("x\n1 234\n5 678\n", {"x"}), HasSubstr("is not a plain number"));
 }
 
 TEST_F(FilesTest, WholeTablesAsMatrices) {
   for (const char* text :
        {"1,2\n3,4\n", "a,b\n1,2\n3,4\n", "Title\n1;2\n3;4\n", ",a,b\n0,1,2\n1,3,4\n",
-        ",0,1\n0,1,2\n1,3,4\n", "1;2;\n3;4;\n", "Title,\na,b\n1,2\n3,4\n"}) {
+        ",0,1\n0,1,2\n1,3,4\n", "1;2;\n3;4;\n", "Title,\na,b\n1,2\n3,4\n", "1 2\n3 4\n",
+        "# My own notes\n1 2\n3 4\n", "# Notes\n1,2\n3,4\n", "# 2 2\n1 2\n3 4\n",
+        "# a, b, c\n# a,b\n1,2\n3,4\n"}) {
     EXPECT_EQ(Matrix(text), "[[1,2],[3,4]]") << text;
   }
   EXPECT_EQ(Matrix("1,5;2\n3;4\n"), "[[1.5,2.0],[3.0,4.0]]");
@@ -180,6 +302,12 @@ TEST_F(FilesTest, WholeTablesAsMatrices) {
   EXPECT_THAT(Matrix("1,2\n3,4,5\n6,7,8\n"), HasSubstr("line 2 has 3 cells, but line 1 has 2"));
   EXPECT_THAT(Matrix("a\n1,2\n3,4\n"), HasSubstr("could head one column with decimal commas"));
   EXPECT_THAT(Matrix("a,b\n1,2\n", ":a,c"), HasSubstr(R"(no column is named "c")"));
+  EXPECT_THAT(Matrix("a,H\xF6he\n1,2\n"), HasSubstr("line 1: the name \"H\uFFFDhe\" is not UTF-8"));
+  EXPECT_THAT(Matrix("a,H\xF6he\n1,2\n", ":Höhe"), HasSubstr("is not UTF-8"));
+  EXPECT_EQ(Matrix("a,H\xF6he\n1,2\n", ":a"), "[[1]]");
+  EXPECT_EQ(Matrix("# of visits,#\n1,2\n", ":#,# of visits"), "[[2,1]]");
+  EXPECT_EQ(Matrix("# of visits;a\n# 1;2\n", ":a"), "[[2]]");
+  EXPECT_EQ(Matrix("#,a\n1,2\n"), "[[1,2]]");
 }
 
 TEST_F(FilesTest, LongTablesReadBackExactly) {

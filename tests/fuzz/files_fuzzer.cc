@@ -30,9 +30,14 @@ void Print(const absl::StatusOr<Contents>& contents) {
 
 void ReadEveryWay(const std::string& path) {
   const Names wanted = {"x", "y", "vote", "age", "alpha", "beta"};
-  Print(ReadCsvColumns(path, wanted, {{"y", {"a", "b"}}}));
-  Print(ReadCsvMatrix(path, "X", {}, {}));
-  Print(ReadCsvMatrix(path, "X", {"y", "x"}, {}));
+  for (const TableRequest& request :
+       {TableRequest{{wanted.begin(), wanted.end()}, true, {{"y", {"a", "b"}}}}, TableRequest{},
+        TableRequest{.columns = {"y", "x"}}}) {
+    const absl::StatusOr<Table> table = OpenCsv(path, request);
+    if (!Accepted(table.status())) continue;
+    Print(AsVectors(*table));
+    Print(AsMatrix(*table, "X"));
+  }
   Print(ReadJson(path, wanted));
   const absl::StatusOr<Array> array = ReadNpy(path);
   if (Accepted(array.status()) && array->size() > 0) ToJson(*array).dump();

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -99,6 +100,25 @@ def test_shards_merge_to_the_bits_of_one_process():
     assert Path("run/values.npy").read_bytes() == Path("one/values.npy").read_bytes()
     Path("run/batch.json").write_text('{"format": "csv"}')
     assert "is damaged" in refusal("batch", "merge", "run")
+
+
+def test_shards_from_different_numbers_of_cores_get_a_warning():
+    for shard in 0, 1:
+        cores = {"POCL_MAX_PTHREAD_COUNT": str(shard + 1)}
+        succeed("batch", *JOB, "--out", "run", "--shard", f"{shard}/2", "--device", "cpu", **cores)
+    warning = run("batch", "merge", "run").stderr
+    assert "1 compute units" in warning and "2 compute units" in warning
+    assert "last bits may differ" in warning
+
+
+def test_points_under_the_default_header_of_pandas(keeper):
+    pd.DataFrame(points(75)).to_csv("p.csv", index=False)
+    batch = ["batch", *JOB[:-1], "p.csv", "--server", keeper.address]
+    assert "--numbered-header" in run(*batch, "--out", "unsaid").stderr
+    assert "warning" not in run(*batch, "--out", "said", "--numbered-header", "yes").stderr
+    succeed("batch", *JOB, "--out", "npy", "--server", keeper.address)
+    assert_array_equal(np.load("said/values.npy"), np.load("npy/values.npy"))
+    assert len(np.load("unsaid/values.npy")) == 76
 
 
 @pytest.mark.parametrize("name", ["values.npy", "job.json"])

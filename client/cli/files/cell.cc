@@ -1,9 +1,11 @@
 #include "client/cli/files/cell.h"
 
+#include <re2/re2.h>
+#include <utf8.h>
+
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
-#include <string>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -14,81 +16,60 @@
 namespace gradport::client {
 namespace {
 
-bool IsOneOf(absl::string_view text, std::initializer_list<absl::string_view> words) {
-  return std::ranges::any_of(words, [&](auto word) { return absl::EqualsIgnoreCase(text, word); });
+absl::string_view LeadingDigits(absl::string_view text) {
+  return text.substr(0, std::ranges::find_if_not(text, absl::ascii_isdigit) - text.begin());
 }
 
-bool IsDigits(absl::string_view text) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), absl::ascii_isdigit);
-}
+std::optional<Cell> ParseNumber(absl::string_view text) {
+  const absl::string_view digits = absl::StripPrefix(text, text.front() == '-' ? "-" : "+");
+  const absl::string_view whole = LeadingDigits(digits);
+  absl::string_view rest = digits.substr(whole.size());
+  const bool point = absl::ConsumePrefix(&rest, ".");
+  const bool comma = !point && absl::ConsumePrefix(&rest, ",");
+  Cell cell = {.traits = Cell::kReal, .whole_digits = static_cast<int>(whole.size())};
+  const bool is_whole = !whole.empty() && rest.find_first_not_of('0') == absl::string_view::npos;
+  const bool fits =
+      is_whole && absl::SimpleAtoi(text.substr(0, whole.end() - text.begin()), &cell.integer);
+  if (is_whole && !point && !comma) cell.traits = fits ? Cell::kInteger : Cell::kHugeInteger;
+  if (cell.Is(Cell::kInteger)) {
+    cell.real = static_cast<double>(cell.integer);
+  } else if (!absl::SimpleAtod(comma ? absl::StrReplaceAll(text, {{",", "."}}) : text,
+                               &cell.real) ||
+             std::isnan(cell.real) || absl::StartsWithIgnoreCase(digits, "0x")) {
+    return std::nullopt;
+  }
 
-absl::string_view Unsigned(absl::string_view text) {
-  return absl::StartsWith(text, "-") ? text.substr(1) : absl::StripPrefix(text, "+");
-}
-
-bool MayBeThousands(absl::string_view digits, size_t mark) {
-  return mark >= 1 && mark <= 3 && digits[0] != '0' && digits.size() == mark + 4 &&
-         IsDigits(digits.substr(mark + 1));
-}
-
-// Dates and ranges such as 18-24 are not: they make good labels.
-bool IsFormatted(absl::string_view text) {
-  if (std::any_of(text.begin(), text.end(), absl::ascii_isalpha)) return false;
-  // Separators, signs and units, with the no-break spaces and the typographic minus.
-  const std::string bare = absl::StrReplaceAll(text, {{",", ""},
-                                                      {".", ""},
-                                                      {" ", ""},
-                                                      {"'", ""},
-                                                      {"(", ""},
-                                                      {")", ""},
-                                                      {"%", ""},
-                                                      {"$", ""},
-                                                      {"€", ""},
-                                                      {"£", ""},
-                                                      {"¥", ""},
-                                                      {"’", ""},
-                                                      {"\u00A0", ""},
-                                                      {"\u202F", ""},
-                                                      {"\u2212", ""}});
-  return IsDigits(absl::StripSuffix(Unsigned(bare), "-"));
+  const bool sure = whole.empty() || whole.size() > 3 || whole[0] == '0' || rest.size() != 3 ||
+                    LeadingDigits(rest) != rest;
+  const bool exact = fits && cell.real < 0x1p63 && static_cast<int64_t>(cell.real) == cell.integer;
+  if (point) cell.traits |= Cell::kPoint | (sure ? Cell::kSurePoint : Cell::kPoint);
+  if (comma) cell.traits |= Cell::kComma | (sure ? Cell::kSureComma : Cell::kComma);
+  if (whole.size() > 1 && whole[0] == '0') cell.traits |= Cell::kPadded;
+  if (is_whole && !exact) cell.traits |= Cell::kRounded;
+  return cell;
 }
 
 }  // namespace
 
+bool MeansMissing(absl::string_view text) {
+  constexpr absl::string_view kWords[] = {"", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "NULL"};
+  return std::ranges::any_of(kWords, [&](auto word) { return absl::EqualsIgnoreCase(text, word); });
+}
+
 Cell ParseCell(absl::string_view text) {
-  Cell cell;
-  const absl::string_view digits = Unsigned(text);
-  if (IsDigits(digits)) {
-    if (absl::SimpleAtoi(text, &cell.integer)) {
-      return {.kind = Cell::kInteger,
-              .integer = cell.integer,
-              .real = static_cast<double>(cell.integer)};
-    }
-    if (absl::SimpleAtod(text, &cell.real)) return {.kind = Cell::kHugeInteger, .real = cell.real};
-  }
-
-  const size_t mark = digits.find_first_of(".,");
-  const bool marked = mark != absl::string_view::npos;
-  const bool parsed = marked && digits[mark] == ','
-                          ? absl::SimpleAtod(absl::StrReplaceAll(text, {{",", "."}}), &cell.real)
-                          : absl::SimpleAtod(text, &cell.real);
-  const bool hexadecimal = absl::StartsWithIgnoreCase(digits, "0x");
-  if (parsed && !hexadecimal && !std::isnan(cell.real)) {
-    return {.kind = Cell::kReal,
-            .real = cell.real,
-            .mark = marked ? digits[mark] : '\0',
-            .may_be_thousands = marked && MayBeThousands(digits, mark)};
-  }
-
-  if (IsOneOf(text, {"", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "NULL"})) {
-    return {.kind = Cell::kMissing, .real = NAN};
-  }
-  if (IsOneOf(text, {"TRUE"})) return {.kind = Cell::kBool, .integer = 1, .real = 1};
-  if (IsOneOf(text, {"FALSE"})) return {.kind = Cell::kBool};
-  if (text[0] == '#' && (text.back() == '!' || text.back() == '?')) {
-    return {.kind = Cell::kFormulaError};
-  }
-  return {.kind = IsFormatted(text) ? Cell::kFormatted : Cell::kText};
+  // Digits amid separators, signs and units, with the no-break spaces and the typographic minus.
+  // Dates and ranges such as 18-24 do not match: they make good labels.
+  static const RE2 kFormatted(
+      absl::StrReplaceAll(R"(_[+-]?(_\d)+_-?_)", {{"_", "[,. '()%$€£¥’\u00A0\u202F\u2212]*"}}));
+  if (text.empty()) return {.traits = Cell::kMissing, .real = NAN};
+  if (const std::optional<Cell> number = ParseNumber(text)) return *number;
+  if (MeansMissing(text)) return {.traits = Cell::kMissing, .real = NAN};
+  if (text == ".") return {.traits = Cell::kStandIn, .real = NAN};
+  if (absl::EqualsIgnoreCase(text, "TRUE")) return {.traits = Cell::kBool, .integer = 1, .real = 1};
+  if (absl::EqualsIgnoreCase(text, "FALSE")) return {.traits = Cell::kBool};
+  if (text[0] == '#' && absl::StrContains("!?", text.back())) return {Cell::kFormulaError};
+  if (!utf8::is_valid(text.begin(), text.end())) return {Cell::kText | Cell::kNotUtf8};
+  return {RE2::FullMatch({text.data(), text.size()}, kFormatted) ? Cell::kFormatted : Cell::kText};
 }
 
 }  // namespace gradport::client

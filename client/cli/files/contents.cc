@@ -1,10 +1,13 @@
 #include "client/cli/files/contents.h"
 
+#include <utf8.h>
+
 #include <cerrno>
 #include <filesystem>
 #include <sstream>
 #include <system_error>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -18,7 +21,7 @@ std::string Printable(absl::string_view text) {
   for (const char& c : text) {
     shown += absl::ascii_iscntrl(c) ? absl::CHexEscape({&c, 1}) : std::string(1, c);
   }
-  return shown;
+  return utf8::replace_invalid(shown);
 }
 
 std::string Quoted(absl::string_view text) {
@@ -37,6 +40,16 @@ std::string ListNames(const std::vector<std::string>& names) {
   }
   if (count > kShown) absl::StrAppend(&list, " and ", count - kShown, " more");
   return count == 0 ? "no names" : list;
+}
+
+std::optional<std::string> TwoAlike(const std::vector<std::string>& texts,
+                                    absl::FunctionRef<std::string(absl::string_view)> key) {
+  absl::flat_hash_map<std::string, const std::string*> seen;
+  for (const std::string& text : texts) {
+    const auto [earlier, added] = seen.emplace(key(text), &text);
+    if (!added) return absl::StrCat(Quoted(*earlier->second), " and ", Quoted(text));
+  }
+  return std::nullopt;
 }
 
 bool Exists(const std::filesystem::path& path) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/base/status.h"
 #include "gradport/array.h"
@@ -36,12 +37,20 @@ struct Contents {
   std::vector<std::string> warnings;
 };
 
-// Users' text with its control characters escaped, for a terminal.
+// What warnings say after a whole number, and of IDs that are numbers.
+inline constexpr const char* kRoundedAsFloat =
+    " is past 2^53 and is rounded as a float, so distinct values may merge";
+inline constexpr const char* kCureForIds = ". If they are IDs, put a letter before each";
+
+// Users' text as UTF-8 with its control characters escaped, for a terminal.
 std::string Printable(absl::string_view text);
 // The same, shortened and in quotes, for a message.
 std::string Quoted(absl::string_view text);
 // The first few that are not empty, quoted.
 std::string ListNames(const std::vector<std::string>& names);
+// The first two that have the same key, quoted.
+std::optional<std::string> TwoAlike(const std::vector<std::string>& texts,
+                                    absl::FunctionRef<std::string(absl::string_view)> key);
 
 bool Exists(const std::filesystem::path& path);
 

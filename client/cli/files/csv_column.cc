@@ -1,138 +1,153 @@
 #include "client/cli/files/csv_column.h"
 
-#include <algorithm>
+#include "core/base/text.h"
 
 namespace gradport::client {
 
-void Column::Tally::Add(absl::string_view cell, int64_t cell_line) {
-  if (count++ > 0) return;
-  line = cell_line;
-  text = std::string(cell);
+CsvColumn::CsvColumn(size_t position, std::string name, const TextLists& known_labels)
+    : position_(position), name_(std::move(name)) {
+  if (!known_labels.contains(name_)) return;
+  known_labels_ = known_labels.at(name_);
+  for (int64_t code = 0; const std::string& label : *known_labels_) codes_[label] = code++;
 }
 
-void Column::FixLabels(const std::vector<std::string>& labels) {
-  fixed_labels_ = labels;
-  is_text_ = true;
-  for (int64_t code = 0; code < std::ssize(labels); ++code) codes_[labels[code]] = code;
-}
-
-void Column::Survey(absl::string_view text, int64_t line) {
-  if (fixed_labels_) {
-    if (codes_.contains(text)) return;
-    const bool missing = ParseCell(text).kind == Cell::kMissing;
-    return (missing ? kinds_[Cell::kMissing] : unseen_).Add(text, line);
+Cell CsvColumn::Read(const Row& row) const {
+  const std::string& text = row.cells[position_];
+  // R quotes its text and not its missing values, so "NA" may be Namibia.
+  const bool quoted = row.quoted[position_] && !text.empty();
+  const auto found = codes_.empty() ? codes_.end() : codes_.find(text);
+  if (found != codes_.end() && (quoted || !MeansMissing(text))) {
+    return {Cell::kLabel, 0, found->second, static_cast<double>(found->second)};
   }
-  const Cell cell = ParseCell(text);
-  kinds_[cell.kind].Add(text, line);
-  if (cell.is_number()) numbers_.Add(text, line);
-  if (cell.kind == Cell::kText) codes_.try_emplace(text);
-  if (cell.mark != 0) {
-    MarkTally& marks = cell.mark == '.' ? points_ : commas_;
-    marks.all.Add(text, line);
-    marks.certain |= !cell.may_be_thousands;
+  Cell cell = ParseCell(text);
+  if (quoted && cell.Is(Cell::kMissing)) cell.traits = Cell::kStandIn;
+  return cell;
+}
+
+void CsvColumn::Survey(const Row& row) {
+  const Cell cell = Read(row);
+  auto tally = std::ranges::find(tallies_, cell.traits, &Tally::traits);
+  if (tally == tallies_.end()) {
+    tally = tallies_.insert(tally, {cell.traits, row.line, row.cells[position_]});
   }
+  ++tally->count;
+  traits_ |= cell.traits;
+  if (cell.Is(Cell::kText)) codes_.try_emplace(row.cells[position_]);
+  if (cell.Is(Cell::kNumber)) fewest_digits_ = std::min(fewest_digits_, cell.whole_digits);
+  if (cell.Is(Cell::kPadded))
+    most_padded_digits_ = std::max(most_padded_digits_, cell.whole_digits);
 }
 
-void Column::AddMarks(MarksSeen& seen) const {
-  seen.point |= points_.certain;
-  seen.comma |= commas_.certain;
+const CsvColumn::Tally& CsvColumn::First(Traits any) const {
+  return *std::ranges::find_if(tallies_, [&](const Tally& tally) { return tally.traits & any; });
 }
 
-absl::Status Column::Refuse(const Tally& tally, absl::string_view why) const {
-  return Invalid("line ", tally.line, ", column ", Printable(name_), ": ", Quoted(tally.text), " ",
-                 why);
+int64_t CsvColumn::Count(Traits any) const {
+  int64_t count = 0;
+  for (const Tally& tally : tallies_) count += tally.traits & any ? tally.count : 0;
+  return count;
 }
 
-absl::Status Column::CheckMarks(char delimiter, MarksSeen seen) const {
-  if (points_.all.count > 0 && commas_.all.count > 0) {
-    return Refuse(
-        commas_.all,
-        absl::StrCat("has a comma, but ", Quoted(points_.all.text), " on line ", points_.all.line,
-                     " has a point. Use one decimal mark, and no thousands separator"));
+std::string CsvColumn::Place(Traits any) const {
+  return absl::StrCat("line ", First(any).line, ", column ", Printable(name_));
+}
+
+std::string CsvColumn::Show(Traits any) const {
+  return Place(any) + ": " + Quoted(First(any).text);
+}
+
+// Codes such as 7 may stand among labels. Otherwise a mixture is a fault in a numeric column.
+bool CsvColumn::is_text() const {
+  using enum Cell::Trait;
+  return known_labels_ || (Has(kText) && !Has(kPoint | kComma) &&
+                           Count(kText | kLabel | kBool | kStandIn) > Count(kNumber | kFormatted));
+}
+
+absl::Status CsvColumn::Check(char delimiter, Traits table) const {
+  using enum Cell::Trait;
+  const auto other = [&](Traits any) {
+    return absl::StrCat(Quoted(First(any).text), " on line ", First(any).line);
+  };
+  if (Has(kNotUtf8)) return Invalid(Show(kNotUtf8), kSaveAsUtf8);
+  if (const Traits unseen = ~(kLabel | kMissing | kStandIn); known_labels_ && Has(unseen)) {
+    return Invalid(Show(unseen), " is a label that the fit has not seen. It has ",
+                   ListNames(*known_labels_));
+  }
+  if (Has(kFormulaError)) {
+    return Invalid(Show(kFormulaError), " is a spreadsheet error. Correct it, or write NA");
+  }
+  if (is_text()) return absl::OkStatus();
+  if (Has(kFormatted)) {
+    return Invalid(Show(kFormatted), " is not a plain number. Write it with an ordinary minus ",
+                   "sign, and no thousands separator, brackets or unit");
+  }
+  if (Has(kText | kBool) && Has(kNumber)) {
+    return Invalid(Show(Has(kText) ? kText : kBool), " is not a number, but ", other(kNumber),
+                   " is. Correct it, or write NA if it is missing");
+  }
+  if (Has(kHugeInteger) && !Has(kReal)) {
+    return Invalid(Show(kHugeInteger), " is too large for an integer. Add .0 if it is a quantity",
+                   kCureForIds);
+  }
+  if (Has(kPoint) && Has(kComma)) {
+    return Invalid(Show(kComma), " has a comma, but ", other(kPoint),
+                   " has a point. Use one decimal mark, and no thousands separator");
   }
   // The other columns decide a doubtful mark. Failing that, semicolons go with decimal commas.
-  const bool point_is_decimal =
-      points_.certain || delimiter == ',' || (!seen.comma && (seen.point || delimiter != ';'));
-  const bool comma_is_decimal =
-      commas_.certain || (!seen.point && (seen.comma || delimiter == ';'));
-  constexpr absl::string_view kDoubt =
-      "could have a decimal mark or a thousands separator. Save the file with commas between "
-      "cells, decimal points and no thousands separators";
-  if (points_.all.count > 0 && !point_is_decimal) return Refuse(points_.all, kDoubt);
-  if (commas_.all.count > 0 && !comma_is_decimal) return Refuse(commas_.all, kDoubt);
-  return absl::OkStatus();
+  Traits decimal = table & (kSurePoint | kSureComma);
+  if (decimal == 0) decimal = delimiter == ';' ? kSureComma : kSurePoint;
+  const bool doubtful = Has(kPoint) ? !Has(kSurePoint) && decimal != kSurePoint && delimiter != ','
+                                    : Has(kComma) && !Has(kSureComma) && decimal != kSureComma;
+  if (!doubtful) return absl::OkStatus();
+  return Invalid(Show(kPoint | kComma),
+                 " could have a decimal mark or a thousands separator. Save ",
+                 "the file with commas between cells, decimal points and no thousands separators");
 }
 
-absl::Status Column::Settle(char delimiter, MarksSeen seen) {
-  if (fixed_labels_) {
-    if (unseen_.count == 0) return absl::OkStatus();
-    return Refuse(unseen_,
-                  "is a label that the fit has not seen. It has " + ListNames(*fixed_labels_));
+// Numbers that are padded to one width cannot be two spellings of one value.
+bool CsvColumn::lacks_spellings() const {
+  if (!is_text()) return most_padded_digits_ > fewest_digits_;
+  return !known_labels_ && Has(~(Cell::kText | Cell::kLabel | Cell::kMissing));
+}
+
+void CsvColumn::AddSpelling(const Row& row) {
+  if (Read(row).Is(is_text() ? ~Cell::kMissing : Cell::kNumber)) {
+    codes_.try_emplace(row.cells[position_]);
   }
-  if (count(Cell::kFormulaError) > 0) {
-    return Refuse(kinds_[Cell::kFormulaError], "is a spreadsheet error. Correct it, or write NA");
+}
+
+Table::Column CsvColumn::Settle(Contents& notes) {
+  using enum Cell::Trait;
+  std::vector<std::string> spellings;
+  spellings.reserve(codes_.size());
+  for (const auto& [text, code] : codes_) spellings.push_back(text);
+  std::ranges::sort(spellings);
+
+  Table::Column column = {.name = name_, .dtype = DType::kInt64};
+  if (is_text()) {
+    column.labels = known_labels_.value_or(std::move(spellings));
+    for (int64_t code = 0; const std::string& label : column.labels) codes_[label] = code++;
+  } else {
+    codes_.clear();
+    if (!Has(kInteger) || Has(kReal)) column.dtype = Has(kBool) ? DType::kBool : DType::kFloat64;
+    if (Has(kRounded)) column.rounded = Show(kRounded);
+    const auto value = [](absl::string_view text) {
+      const Cell cell = ParseCell(text);
+      return absl::StrCat(cell.integer, " ", AllDigits(cell.real));
+    };
+    if (const auto two = TwoAlike(spellings, value)) {
+      notes.warnings.push_back(absl::StrCat("column ", Printable(name_), ": ", *two,
+                                            " are read as the same number", kCureForIds));
+    }
   }
-  const int64_t words = count(Cell::kText) + count(Cell::kBool);
-  const int64_t figures = numbers_.count + count(Cell::kFormatted);
-  // Codes such as 7 may stand among labels. Otherwise a mixture is a fault in a numeric column.
-  is_text_ =
-      count(Cell::kText) > 0 && words > figures && points_.all.count == 0 && commas_.all.count == 0;
-  if (is_text_) return absl::OkStatus();
-
-  if (count(Cell::kFormatted) > 0) {
-    return Refuse(kinds_[Cell::kFormatted],
-                  "is not a plain number. Write it with an ordinary minus sign, and no thousands "
-                  "separator, brackets or unit");
+  const Traits missing = is_text() && !known_labels_ ? kMissing : kMissing | kStandIn;
+  if (const int64_t count = Count(missing); count > 0) {
+    column.dtype = DType::kFloat64;
+    notes.missing.push_back(
+        absl::StrCat(Place(missing), " has no value",
+                     count > 1 ? absl::StrCat(" (the first of ", count, ")") : ""));
   }
-  if (words > 0 && figures > 0) {
-    return Refuse(kinds_[count(Cell::kText) > 0 ? Cell::kText : Cell::kBool],
-                  absl::StrCat("is not a number, but ", Quoted(numbers_.text), " on line ",
-                               numbers_.line, " is. Correct it, or write NA if it is missing"));
-  }
-  if (count(Cell::kHugeInteger) > 0 && count(Cell::kReal) == 0) {
-    return Refuse(kinds_[Cell::kHugeInteger],
-                  "is too large for an integer. Add .0 if it is a quantity, or put a letter "
-                  "before each if they are IDs");
-  }
-  return CheckMarks(delimiter, seen);
-}
-
-DType Column::dtype() const {
-  if (count(Cell::kMissing) > 0) return DType::kFloat64;
-  if (is_text_) return DType::kInt64;
-  if (count(Cell::kBool) > 0) return DType::kBool;
-  return count(Cell::kReal) == 0 && numbers_.count > 0 ? DType::kInt64 : DType::kFloat64;
-}
-
-bool Column::lacks_labels() const {
-  return is_text_ && numbers_.count + count(Cell::kBool) + count(Cell::kFormatted) > 0;
-}
-
-void Column::AddLabel(absl::string_view text) {
-  if (ParseCell(text).kind != Cell::kMissing) codes_.try_emplace(text);
-}
-
-std::vector<std::string> Column::AssignCodes() {
-  if (fixed_labels_) return *fixed_labels_;
-  std::vector<std::string> labels;
-  labels.reserve(codes_.size());
-  for (const auto& [label, code] : codes_) labels.push_back(label);
-  std::ranges::sort(labels);
-  for (int64_t code = 0; code < std::ssize(labels); ++code) codes_[labels[code]] = code;
-  return labels;
-}
-
-Cell Column::Value(absl::string_view text) const {
-  const auto found = is_text_ ? codes_.find(text) : codes_.end();
-  if (found == codes_.end()) return ParseCell(text);
-  return {.integer = found->second, .real = static_cast<double>(found->second)};
-}
-
-std::string Column::DescribeMissing() const {
-  const Tally& missing = kinds_[Cell::kMissing];
-  if (missing.count == 0) return {};
-  return absl::StrCat("line ", missing.line, ", column ", Printable(name_), " has no value",
-                      missing.count > 1 ? absl::StrCat(" (the first of ", missing.count, ")") : "");
+  return column;
 }
 
 }  // namespace gradport::client

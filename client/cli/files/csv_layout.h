@@ -1,12 +1,8 @@
 // Where the table is in a delimited file, judged by its first rows.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
-#include "absl/status/statusor.h"
-#include "client/cli/files/contents.h"
+#include "client/cli/files/csv_rows.h"
+#include "client/cli/files/table.h"
 
 namespace gradport::client {
 
@@ -18,9 +14,14 @@ struct CsvLayout {
   std::vector<std::string> names;
   size_t width = 0;        // The cells that every row must have: `names` less empty last columns.
   bool row_names = false;  // The first column has no name, and only names the rows.
+  bool has_comments = false;  // Otherwise what looks like one is a row, with a name or a label.
 };
 
-// `wanted` are names that the header may hold. With none, the header is optional.
-absl::StatusOr<CsvLayout> FindLayout(const std::string& path, const Names& wanted);
+// As numpy.savetxt writes its header and footer.
+bool IsComment(const Row& row, char delimiter);
+
+// The header is optional only if no column is asked for by name.
+absl::StatusOr<CsvLayout> FindLayout(const std::string& path, const TableRequest& request,
+                                     std::vector<std::string>& warnings);
 
 }  // namespace gradport::client

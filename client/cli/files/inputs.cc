@@ -82,11 +82,17 @@ std::optional<Array> AsNumber(absl::string_view text) {
   return std::nullopt;
 }
 
-absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, const TextLists& known) {
+absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableRequest request) try {
   const bool is_npy = absl::EndsWithIgnoreCase(flag.path, ".npy");
   const std::optional<Array> number = AsNumber(flag.path);
   if (flag.name.empty()) {
-    if (IsTable(flag.path)) return ReadCsvColumns(flag.path, wanted, known);
+    if (IsTable(flag.path)) {
+      if (wanted.empty()) return Contents{};
+      request.columns.assign(wanted.begin(), wanted.end());
+      request.skip_absent = true;
+      GP_ASSIGN_OR_RETURN(Table table, OpenCsv(flag.path, request));
+      return AsVectors(std::move(table));
+    }
     // A pipe has no extension, and JSON is the format that needs only one reading.
     if (absl::EndsWithIgnoreCase(flag.path, ".json") || absl::StartsWith(flag.path, "/dev/")) {
       return ReadJson(flag.path, wanted);
@@ -98,18 +104,23 @@ absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, const TextL
                       .warnings = {absl::StrCat("the model does not use ", Quoted(flag.name))}};
     }
     if (number) return Contents{.arrays = {{flag.name, *number}}, .names = {flag.name}};
-    if (!is_npy) return ReadCsvMatrix(flag.path, flag.name, flag.columns, known);
+    if (!is_npy) {
+      GP_ASSIGN_OR_RETURN(Table table, OpenCsv(flag.path, request));
+      return AsMatrix(std::move(table), flag.name);
+    }
     GP_ASSIGN_OR_RETURN(const Array array, ReadNpy(flag.path));
     return Contents{.arrays = {{flag.name, array}}, .names = {flag.name}};
   }
   return Invalid(
       "--inputs takes FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER");
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("there is not enough memory for its arrays");
 }
 
 }  // namespace
 
 absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const Names& wanted,
-                                    const Names& required, const Names& recoded) {
+                                    const Names& required, const InputOptions& options) {
   Contents all;
   std::map<std::string, std::string> origins;
   std::string offers;
@@ -119,7 +130,10 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
   std::ranges::stable_partition(sources, [](const Flag& flag) { return !IsTable(flag.path); });
   for (const Flag& flag : sources) {
     const std::string file = Printable(flag.path);
-    absl::StatusOr<Contents> contents = Read(flag, wanted, KnownLabels(flag, all.fit, recoded));
+    TableRequest request = {.columns = flag.columns,
+                            .labels = KnownLabels(flag, all.fit, options.recoded),
+                            .numbered_header = options.numbered_header};
+    absl::StatusOr<Contents> contents = Read(flag, wanted, std::move(request));
     GP_RETURN_IF_ERROR(At(contents.status(), file));
 
     const bool columns = flag.name.empty() && IsTable(flag.path);

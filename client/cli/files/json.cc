@@ -1,5 +1,7 @@
 #include "client/cli/files/json.h"
 
+#include <unistd.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -29,8 +31,9 @@ std::optional<double> ToReal(const Document& value) {
   if (value.is_number()) return value.get<double>();
   if (value.is_null()) return NAN;
   if (!value.is_string() || value.get<std::string>().empty()) return std::nullopt;
-  const double real = ParseCell(value.get<std::string>()).real;
-  return std::isfinite(real) ? std::nullopt : std::optional(real);
+  const Cell cell = ParseCell(value.get<std::string>());
+  return std::isfinite(cell.real) || cell.Is(Cell::kStandIn) ? std::nullopt
+                                                             : std::optional(cell.real);
 }
 
 std::optional<std::complex<double>> ToComplex(const Document& value) {
@@ -44,8 +47,7 @@ std::optional<std::complex<double>> ToComplex(const Document& value) {
 // Takes nested lists apart into one array.
 class ArrayReader {
  public:
-  ArrayReader(const std::string& name, std::vector<std::string>& missing)
-      : name_(Printable(name)), missing_(missing) {}
+  ArrayReader(const std::string& name, Contents& notes) : name_(Printable(name)), notes_(notes) {}
 
   absl::StatusOr<Array> Read(const Document& value) {
     if (value.size() == 2 && value.contains("shape") && value.contains("fill")) {
@@ -110,7 +112,7 @@ class ArrayReader {
                      R"("inf", "-inf", "nan" or {"re": 1, "im": 2} should be)");
     }
     if (value.is_null() && !std::exchange(has_null_, true)) {
-      missing_.push_back(absl::StrCat(Place(), " has no value"));
+      notes_.missing.push_back(absl::StrCat(Place(), " has no value"));
     }
     dtype_ = std::max(dtype_.value_or(dtype), dtype);
     elements_.push_back(&value);
@@ -139,7 +141,18 @@ class ArrayReader {
                        ", which is too large for an integer. Add .0 to make it a float");
       }
     }
-    std::string bytes(elements_.size() * repeats * ByteSize(dtype), '\0');
+    const auto rounded = std::ranges::find_if(elements_, [](const Document* element) {
+      return element->is_number_integer() && std::abs(element->get<double>()) >= 0x1p53 &&
+             ParseCell(element->dump()).Is(Cell::kRounded);
+    });
+    if (IsFloating(dtype) && rounded != elements_.end()) {
+      notes_.warnings.push_back(absl::StrCat(name_, ": ", Show(**rounded), kRoundedAsFloat));
+    }
+    const int64_t size = elements_.size() * repeats * ByteSize(dtype);
+    if (size > sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {
+      return Invalid(name_, " needs ", size, " bytes, which is more memory than this machine has");
+    }
+    std::string bytes(size, '\0');
     VisitElementType(dtype, [&]<typename T>(T) {
       T* next = reinterpret_cast<T*>(bytes.data());
       for (const Document* element : elements_)
@@ -149,7 +162,7 @@ class ArrayReader {
   }
 
   std::string name_;
-  std::vector<std::string>& missing_;
+  Contents& notes_;  // Takes missing values and warnings.
   Shape shape_;
   Shape position_;
   std::optional<DType> dtype_;
@@ -190,9 +203,9 @@ absl::StatusOr<FitRecord> ReadFitRecord(const Document& fit) {
     return Invalid(R"(a fit's "labels" and "columns" must be objects of lists of text)");
   }
   if (!fit.contains("fitted")) return record;
-  std::vector<std::string> missing;
+  Contents notes;
   for (const auto& [name, value] : fit["fitted"].items()) {
-    GP_ASSIGN_OR_RETURN(record.fitted[name], ArrayReader(name, missing).Read(value));
+    GP_ASSIGN_OR_RETURN(record.fitted[name], ArrayReader(name, notes).Read(value));
   }
   return record;
 }
@@ -246,7 +259,7 @@ absl::StatusOr<Contents> ReadJson(const std::string& path, const Names& wanted) 
   for (const auto& [name, value] : (is_fit ? document["estimate"] : document).items()) {
     contents.names.push_back(name);
     if (!wanted.contains(name)) continue;
-    GP_ASSIGN_OR_RETURN(contents.arrays[name], ArrayReader(name, contents.missing).Read(value));
+    GP_ASSIGN_OR_RETURN(contents.arrays[name], ArrayReader(name, contents).Read(value));
   }
   return contents;
 }
