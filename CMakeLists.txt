@@ -26,6 +26,7 @@ find_package(Eigen3 CONFIG REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 
 include(cmake/targets.cmake)
 

@@ -1,2 +1,2 @@
 gradport_library(jobs gradport_access gradport_wire gradport_grpc ${SQLITECPP}
-  SQLite::SQLite3)
+  SQLite::SQLite3 ZLIB::ZLIB)

@@ -16,7 +16,7 @@ class Evaluations final : public Work {
       : Work(request, files, owner) {}
 
   absl::StatusOr<Chunk> Run(int64_t first, int64_t count, int64_t chunk_size) final {
-    HostArray flat = files_.ReadRows(points(), first, count);
+    GP_ASSIGN_OR_RETURN(HostArray flat, ReadRows(points(), first, count));
     // Another width would be another program, which adds in another order.
     const std::string last = flat.bytes.substr(flat.bytes.size() / count * (count - 1));
     for (int64_t row = count; row < chunk_size; ++row) flat.bytes += last;

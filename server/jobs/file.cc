@@ -3,13 +3,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
+#include <zlib.h>
 
-#include <algorithm>
 #include <system_error>
 #include <utility>
-
-#include "absl/strings/str_cat.h"
-#include "core/base/status.h"
 
 namespace gradport::jobs {
 
@@ -30,24 +27,18 @@ void File::Write(int64_t offset, absl::string_view bytes) {
   }
 }
 
-std::string File::Read(int64_t offset, int64_t size) const {
+std::string File::ReadAtMost(int64_t offset, int64_t size) const {
   std::string bytes(size, '\0');
-  for (int64_t done = 0; done < size;) {
+  int64_t done = 0;
+  while (done < size) {
     const ssize_t count =
         TEMP_FAILURE_RETRY(pread(descriptor_, &bytes[done], size - done, offset + done));
-    if (count <= 0) Fail(count == 0 ? ENODATA : errno);
+    if (count < 0 && errno != EIO) Fail(errno);
+    if (count <= 0) break;
     done += count;
   }
+  bytes.resize(done);
   return bytes;
-}
-
-absl::Status File::ReadInPieces(int64_t size,
-                                absl::FunctionRef<absl::Status(absl::string_view)> consume) const {
-  constexpr int64_t kPieceBytes = 1 << 20;
-  for (int64_t offset = 0; offset == 0 || offset < size; offset += kPieceBytes) {
-    GP_RETURN_IF_ERROR(consume(Read(offset, std::min(kPieceBytes, size - offset))));
-  }
-  return absl::OkStatus();
 }
 
 void File::Sync() {
@@ -66,16 +57,8 @@ void File::Fail(int error) const {
 
 void SyncFolder(const std::filesystem::path& folder) { File(folder, O_RDONLY).Sync(); }
 
-absl::Status WithDisk(absl::FunctionRef<absl::Status()> action) {
-  try {
-    return action();
-  } catch (const std::runtime_error& error) {
-    const auto* system = dynamic_cast<const std::system_error*>(&error);
-    const bool lost =
-        system && (system->code().value() == ENOENT || system->code().value() == ENODATA);
-    return {lost ? absl::StatusCode::kDataLoss : absl::StatusCode::kResourceExhausted,
-            absl::StrCat("the state folder: ", error.what())};
-  }
+uint32_t Checksum(absl::string_view bytes) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 }  // namespace gradport::jobs

@@ -4,8 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
 
 namespace gradport::jobs {
 
@@ -18,10 +17,8 @@ class File {
   ~File();
 
   void Write(int64_t offset, absl::string_view bytes);
-  std::string Read(int64_t offset, int64_t size) const;
-  // Hands over the first `size` bytes, in at least one piece.
-  absl::Status ReadInPieces(int64_t size,
-                            absl::FunctionRef<absl::Status(absl::string_view)> consume) const;
+  // It stops short at the end of the file, or where the disk cannot read it.
+  std::string ReadAtMost(int64_t offset, int64_t size) const;
   void Sync();
   // Until it is closed, or the process ends.
   bool TryLock();
@@ -36,8 +33,7 @@ class File {
 // Makes the names in a folder last through a loss of power.
 void SyncFolder(const std::filesystem::path& folder);
 
-// Turns what storage throws into DATA_LOSS for a file that is missing or short. Anything else may
-// pass, and is RESOURCE_EXHAUSTED.
-absl::Status WithDisk(absl::FunctionRef<absl::Status()> action);
+// CRC-32, as in zlib.
+uint32_t Checksum(absl::string_view bytes);
 
 }  // namespace gradport::jobs

@@ -132,9 +132,9 @@ class Fits final : public Work {
   }
 
   // The flat vector that an item starts from, unless it starts as the options say.
-  std::optional<HostArray> StartOf(int64_t item) const {
+  absl::StatusOr<std::optional<HostArray>> StartOf(int64_t item) {
     if (fits().has_starts()) {
-      HostArray row = files_.ReadRows(fits().starts(), item, 1);
+      GP_ASSIGN_OR_RETURN(HostArray row, ReadRows(fits().starts(), item, 1));
       row.type.shape = {model_->flat_size()};
       return row;
     }
@@ -143,8 +143,8 @@ class Fits final : public Work {
                                   inference::RandomStart(seed(), item, model_->flat_size()));
   }
 
-  absl::StatusOr<FitResult> FitItem(const std::shared_ptr<Model>& model, int64_t item) const {
-    const std::optional<HostArray> flat = StartOf(item);
+  absl::StatusOr<FitResult> FitItem(const std::shared_ptr<Model>& model, int64_t item) {
+    GP_ASSIGN_OR_RETURN(const std::optional<HostArray> flat, StartOf(item));
     if (!flat) return inference::Fit(model, options_);
     GP_ASSIGN_OR_RETURN(const auto natural, inference::NaturalStart(*model, flat->view()));
     inference::FitOptions options = options_;

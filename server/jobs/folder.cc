@@ -8,11 +8,15 @@
 #include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "server/base/hash.h"
+#include "server/jobs/disk.h"
 #include "server/jobs/work.h"
 #include "server/wire/array.h"
 
@@ -20,10 +24,6 @@ namespace gradport::jobs {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Deleting a record takes room, which this file gives up on a full disk.
-constexpr const char* kBallast = "ballast";
-constexpr size_t kBallastBytes = 2 << 20;
 
 std::unique_ptr<File> Lock(const fs::path& folder) {
   if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
@@ -34,6 +34,18 @@ std::unique_ptr<File> Lock(const fs::path& folder) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
   return lock;
+}
+
+// Starts afresh if the database is damaged, and keeps the old one.
+Records OpenRecords(const fs::path& folder, SetAside& set_aside) {
+  const std::string name = "records.sqlite";
+  try {
+    return Records(folder / name);
+  } catch (const std::runtime_error& error) {
+    if (!IsLoss(error)) throw;
+  }
+  for (const char* suffix : {"", "-wal", "-journal"}) set_aside.Take(name + suffix);
+  return Records(folder / name);
 }
 
 // Those that go on file. A graph's literals and fitted facts stay in the request.
@@ -95,39 +107,45 @@ void SetShare(const v1::JobRequest& request, v1::Job& job) {
   job.set_items(first_of(request.shard() + 1) - job.first_item());
 }
 
-void RemoveOthers(const fs::path& folder, const std::set<std::string>& kept) {
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (!kept.contains(entry.path().filename())) fs::remove_all(entry);
-  }
+absl::Status NoSuchJob(const std::string& id, absl::string_view remark = "") {
+  return absl::NotFoundError(absl::StrCat("no job has the id '", id, "'", remark));
 }
 
 }  // namespace
 
-int64_t RowBytes(const v1::Array& row) { return ReadType(row)->bytes(); }
-
-// Its subfolder keeps the sweep away from whatever else the state folder holds.
+// Its subfolder keeps it away from whatever else the state folder holds.
 Folder::Folder(const fs::path& path)
     : path_(path / "gradport-jobs"),
       lock_(Lock(path_)),
-      records_(path_ / "records.sqlite"),
+      set_aside_(path_),
+      records_(OpenRecords(path_, set_aside_)),
+      ballast_(path_ / "ballast"),
       arrays_(path_ / "arrays") {
   fs::create_directory(path_ / "results");
   SyncFolder(path_);
   SyncFolder(path);
-  Sweep();
+  ballast_.SpendIfNeeded([&] { records_.AddLaterTables(); });
+  for (const std::string& tenant : records_.TenantsWithScraps()) Sweep(tenant);
+  ballast_.SpendIfNeeded([&] {
+    set_aside_.Reconcile(records_.Paths());
+    records_.CheckOlderJobs(
+        [&](const v1::Job& job) { Results(path_ / ResultsPath(job.id()), job).AddChecksums(); });
+  });
+  ballast_.Fill();
+}
+
+absl::StatusOr<std::unique_lock<std::timed_mutex>> Folder::TakeTurn(const Tenant& tenant) {
+  std::unique_lock lock(mutex_);
+  std::timed_mutex& turn = intakes_[tenant.name].turn;
+  lock.unlock();
+  return LockUnlessInterrupted(turn);
 }
 
 absl::StatusOr<v1::Job> Folder::Submit(Tenant& tenant, const v1::JobRequest& request) {
   GP_RETURN_IF_ERROR(CheckNumbers(request));
-  const std::lock_guard adding(adding_);
-  v1::Job job;
-  absl::Status status = WithDisk([&] {
-    GP_ASSIGN_OR_RETURN(job, Add(tenant, request));
-    return absl::OkStatus();
-  });
-  if (status.ok()) return job;
-  Sweep();
-  return status;
+  GP_ASSIGN_OR_RETURN(const auto turn, TakeTurn(tenant));
+  const absl::Cleanup sweep = [&] { Sweep(tenant.name); };
+  return Add(tenant, request);
 }
 
 absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& request) {
@@ -146,35 +164,37 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
     sizes.emplace(message->handle(), ReadType(*message)->bytes());
   }
 
-  std::set<std::string> on_file;
-  {
-    const std::lock_guard lock(mutex_);
-    if (std::optional<Record> earlier = records_.FindRequest(tenant.name, request.request_id())) {
-      v1::Job& job = earlier->job;
-      if (HashOf("job", records_.RequestOf(job.id())) != HashOf("job", stored)) {
-        return absl::AlreadyExistsError(
-            absl::StrCat("the request_id belongs to job ", job.id(), ", which has other inputs"));
-      }
-      if (request.retry() && job.state() == v1::Job::STATE_FAILED) {
-        job.set_state(v1::Job::STATE_QUEUED);
-        job.clear_message();
-        earlier->attempts = 0;
-        records_.Save(*earlier);
-      }
-      return job;
-    }
-    on_file = records_.Arrays();
+  std::unique_lock lock(mutex_);
+  const std::set<std::string> on_file = records_.Paths();
+  lock.unlock();
+  const auto is_on_file = [&](const auto& entry) {
+    return on_file.contains(ArrayPath(entry.first));
+  };
+  for (const auto& entry : arrays) {
+    if (is_on_file(entry)) GP_RETURN_IF_ERROR(arrays_.Restore(entry.first, entry.second, tenant));
   }
-  std::erase_if(arrays, [&](const auto& entry) { return on_file.contains(entry.first); });
+  GP_ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
+                      Resubmit(tenant, stored, request.retry()));
+  if (earlier) return *earlier;
+
+  std::erase_if(arrays, is_on_file);
+  const std::string id = RandomHandle().substr(0, 16);
+  std::vector<std::string> new_paths = {ResultsPath(id)};
   double new_bytes = 0;
-  for (const auto& [name, array] : arrays) new_bytes += static_cast<double>(sizes.at(name));
-  GP_RETURN_IF_ERROR(CheckQuota(tenant, new_bytes));
+  for (const auto& [name, array] : arrays) {
+    new_paths.push_back(ArrayPath(name));
+    new_bytes += static_cast<double>(sizes.at(name));
+  }
+  GP_RETURN_IF_ERROR(Reserve(tenant, new_bytes));
+  lock.lock();
+  records_.AddScraps(tenant.name, new_paths);
+  lock.unlock();
   for (const auto& [name, array] : arrays)
     GP_RETURN_IF_ERROR(arrays_.Save(name, array, tenant.device));
 
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work, Work::Create(stored, arrays_, tenant));
   v1::Job job = work->outline();
-  job.set_id(RandomHandle().substr(0, 16));
+  job.set_id(id);
   job.set_request_id(request.request_id());
   job.set_state(v1::Job::STATE_QUEUED);
   job.set_fingerprint(Fingerprint(stored));
@@ -185,29 +205,59 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
   auto own_bytes = static_cast<double>(stored.ByteSizeLong());
   for (const auto& [name, row] : job.results())
     own_bytes += static_cast<double>(job.items()) * static_cast<double>(RowBytes(row));
-  GP_RETURN_IF_ERROR(CheckQuota(tenant, new_bytes + own_bytes));
-  const fs::path results = path_ / "results" / job.id();
-  fs::create_directory(results);
-  for (const auto& [name, row] : job.results()) File(results / name, O_WRONLY | O_CREAT).Sync();
+  GP_RETURN_IF_ERROR(Reserve(tenant, new_bytes + own_bytes));
+  const fs::path results = path_ / ResultsPath(id);
+  Results(results, job).Sync();
   SyncFolder(results);
   SyncFolder(results.parent_path());
 
-  const std::lock_guard lock(mutex_);
+  lock.lock();
   records_.Add(tenant.name, job, stored, static_cast<int64_t>(own_bytes), sizes);
+  intakes_[tenant.name].reserved_bytes = 0;
   return job;
 }
 
-absl::Status Folder::CheckQuota(const Tenant& tenant, double more_bytes) {
+absl::StatusOr<std::optional<v1::Job>> Folder::Resubmit(const Tenant& tenant,
+                                                        const v1::JobRequest& stored, bool retry) {
+  const std::lock_guard lock(mutex_);
+  std::optional<Record> earlier = records_.FindRequest(tenant.name, stored.request_id());
+  if (!earlier) return std::nullopt;
+  v1::Job& job = earlier->job;
+  const std::optional<v1::JobRequest> first = records_.RequestOf(job.id());
+  if (first ? HashOf("job", *first) != HashOf("job", stored)
+            : job.fingerprint() != Fingerprint(stored)) {
+    return absl::AlreadyExistsError(
+        absl::StrCat("the request_id belongs to job ", job.id(), ", which has other inputs"));
+  }
+  if (!first) records_.RestoreRequest(job.id(), stored);
+  // Whatever was damaged has been restored by now.
+  if (job.state() == v1::Job::STATE_FAILED &&
+      (retry || absl::StartsWith(job.message(), kDataLossMark))) {
+    job.set_state(v1::Job::STATE_QUEUED);
+    job.clear_message();
+    earlier->attempts = 0;
+    records_.Change(*earlier);
+    records_.Flush();
+  }
+  return job;
+}
+
+absl::Status Folder::Reserve(const Tenant& tenant, double bytes) {
   const std::lock_guard lock(mutex_);
   const int64_t own = records_.DiskBytes(tenant.name);
-  for (const auto& [quota, used] : {std::pair(tenant.limits.tenant_job_quota, own),
-                                    std::pair(tenant.limits.job_quota, records_.DiskBytes())}) {
-    if (more_bytes <= static_cast<double>(quota.most - used)) continue;
+  int64_t all = records_.DiskBytes();
+  for (const auto& [name, intake] : intakes_) {
+    if (name != tenant.name) all += static_cast<int64_t>(intake.reserved_bytes);
+  }
+  for (const auto& [quota, used] :
+       {std::pair(tenant.limits.tenant_job_quota, own), std::pair(tenant.limits.job_quota, all)}) {
+    if (bytes <= static_cast<double>(quota.most - used)) continue;
     return absl::ResourceExhaustedError(absl::StrFormat(
         "the job needs %.0f bytes of disk, beside the %d that your jobs hold, and does not fit in "
         "the %d that the server's %s allows; delete some jobs, or raise it",
-        more_bytes, own, quota.most, quota.flag));
+        bytes, own, quota.most, quota.flag));
   }
+  intakes_[tenant.name].reserved_bytes = bytes;
   return absl::OkStatus();
 }
 
@@ -215,7 +265,8 @@ absl::StatusOr<v1::Job> Folder::Get(const Tenant& tenant, const std::string& id)
   const std::lock_guard lock(mutex_);
   const std::optional<Record> record = records_.Find(id);
   if (record && record->tenant == tenant.name) return record->job;
-  return absl::NotFoundError(absl::StrCat("no job has the id '", id, "'"));
+  if (record || !set_aside_.Has(ResultsPath(id))) return NoSuchJob(id);
+  return NoSuchJob(id, ": its record was lost, and the server has set aside its results");
 }
 
 absl::StatusOr<v1::ListJobsResponse> Folder::List(const Tenant& tenant,
@@ -240,44 +291,49 @@ absl::StatusOr<v1::ListJobsResponse> Folder::List(const Tenant& tenant,
   return page;
 }
 
-absl::Status Folder::Fetch(const Tenant& tenant, const v1::FetchRequest& request,
-                           absl::FunctionRef<bool(const v1::ArrayChunk&)> write) {
-  GP_ASSIGN_OR_RETURN(const v1::Job job, Get(tenant, request.id()));
-  const auto row = job.results().find(request.result());
-  if (row == job.results().end()) return Invalid("the job has no result `", request.result(), "`");
-
-  GP_ASSIGN_OR_RETURN(ArrayType type, ReadType(row->second));
-  type.shape.insert(type.shape.begin(), job.finished_items());
-  v1::ArrayChunk chunk;
-  WriteType(type, *chunk.mutable_header());
-  return File(ResultFile(job.id(), row->first), O_RDONLY)
-      .ReadInPieces(type.bytes(), [&](absl::string_view piece) {
-        chunk.set_data(piece.data(), piece.size());
-        if (!write(chunk)) return absl::CancelledError("the client has gone");
-        chunk.clear_header();
-        return absl::OkStatus();
-      });
+absl::Status Folder::Cancel(const Tenant& tenant, const std::string& id) {
+  GP_RETURN_IF_ERROR(Get(tenant, id).status());
+  Update(id, [](Record& record) {
+    record.job.set_state(v1::Job::STATE_CANCELLED);
+    record.job.clear_message();
+  });
+  const std::lock_guard lock(mutex_);
+  WithDisk(path_, [&] {
+    ballast_.SpendIfNeeded([&] { records_.Flush(); });
+    return absl::OkStatus();
+  }).IgnoreError();
+  ballast_.Fill();
+  return absl::OkStatus();
 }
 
 absl::Status Folder::Delete(const Tenant& tenant, const std::string& id) {
-  const std::lock_guard adding(adding_);
+  GP_ASSIGN_OR_RETURN(const auto turn, TakeTurn(tenant));
   GP_RETURN_IF_ERROR(Get(tenant, id).status());
-  {
-    const std::lock_guard lock(mutex_);
-    fs::remove(path_ / kBallast);
-    records_.Remove(id);
-  }
-  Sweep();
+  const absl::Cleanup sweep = [&] { Sweep(tenant.name); };
+  const std::lock_guard lock(mutex_);
+  ballast_.SpendIfNeeded([&] { records_.Remove(id); });
   return absl::OkStatus();
 }
 
 bool Folder::Update(const std::string& id, absl::FunctionRef<void(Record&)> change) {
-  const std::lock_guard lock(mutex_);
-  std::optional<Record> record = records_.Find(id);
-  if (!record || HasEnded(record->job)) return false;
-  change(*record);
-  records_.Save(*record);
+  {
+    const std::lock_guard lock(mutex_);
+    std::optional<Record> record = records_.Find(id);
+    if (!record || HasEnded(record->job)) return false;
+    change(*record);
+    records_.Change(*record);
+  }
+  Flush();
   return true;
+}
+
+bool Folder::Flush() {
+  const std::lock_guard lock(mutex_);
+  const absl::Status flushed = WithDisk(path_, [&] {
+    records_.Flush();
+    return absl::OkStatus();
+  });
+  return flushed.ok();
 }
 
 std::optional<Record> Folder::UnfinishedAfter(const std::string& tenant) {
@@ -287,19 +343,30 @@ std::optional<Record> Folder::UnfinishedAfter(const std::string& tenant) {
 
 v1::JobRequest Folder::RequestOf(const std::string& id) {
   const std::lock_guard lock(mutex_);
-  return records_.RequestOf(id);
+  if (std::optional<v1::JobRequest> request = records_.RequestOf(id)) return *std::move(request);
+  throw Damage("the job's request is damaged. Submitting it with its request_id restores it");
 }
 
-fs::path Folder::ResultFile(const std::string& id, const std::string& name) const {
-  return path_ / "results" / id / name;
-}
-
-void Folder::Sweep() {
+// Under the lock, so that it cannot make the files of a deleted job again.
+absl::StatusOr<std::unique_ptr<Results>> Folder::OpenResults(const v1::Job& job) {
   const std::lock_guard lock(mutex_);
-  RemoveOthers(path_ / "arrays", records_.Arrays());
-  RemoveOthers(path_ / "results", records_.Ids());
-  WithDisk([&] {
-    File(path_ / kBallast, O_WRONLY | O_CREAT).Write(0, std::string(kBallastBytes, '\0'));
+  if (!records_.Find(job.id())) return NoSuchJob(job.id());
+  return std::make_unique<Results>(path_ / ResultsPath(job.id()), job);
+}
+
+// What it cannot remove stays a scrap, for the next time.
+void Folder::Sweep(const std::string& tenant) {
+  WithDisk(path_, [&] {
+    std::unique_lock lock(mutex_);
+    intakes_[tenant].reserved_bytes = 0;
+    const std::set<std::string> scraps = records_.ScrapsOf(tenant);
+    lock.unlock();
+    for (const std::string& scrap : scraps) {
+      if (fs::remove_all(path_ / scrap) > 0) SyncFolder((path_ / scrap).parent_path());
+    }
+    lock.lock();
+    ballast_.Fill();
+    records_.ForgetScraps(tenant);
     return absl::OkStatus();
   }).IgnoreError();
 }

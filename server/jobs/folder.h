@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -9,8 +11,11 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/jobs/array_files.h"
+#include "server/jobs/ballast.h"
 #include "server/jobs/file.h"
 #include "server/jobs/records.h"
+#include "server/jobs/results.h"
+#include "server/jobs/set_aside.h"
 #include "server/tenants/tenant.h"
 
 namespace gradport::jobs {
@@ -19,7 +24,8 @@ namespace gradport::jobs {
 // fails, and a change that throws has not happened.
 class Folder {
  public:
-  // Locks the folder, and removes what a crash left half written.
+  // Locks the folder, removes what a crash left half written, and sets aside what the records do
+  // not explain.
   explicit Folder(const std::filesystem::path& path);
 
   // These know only the jobs of `tenant`.
@@ -27,35 +33,50 @@ class Folder {
   absl::StatusOr<v1::Job> Get(const Tenant& tenant, const std::string& id);
   absl::StatusOr<v1::ListJobsResponse> List(const Tenant& tenant,
                                             const v1::ListJobsRequest& request);
-  absl::Status Fetch(const Tenant& tenant, const v1::FetchRequest& request,
-                     absl::FunctionRef<bool(const v1::ArrayChunk&)> write);
+  absl::Status Cancel(const Tenant& tenant, const std::string& id);
   absl::Status Delete(const Tenant& tenant, const std::string& id);
 
-  // Changes a job that has not ended. False if there is no such job.
+  // Changes a job that has not ended. False if there is no such job. On a full disk the change
+  // still counts, and waits in memory for a later Flush.
   bool Update(const std::string& id, absl::FunctionRef<void(Record&)> change);
+  // Whether all changes are on disk now.
+  bool Flush();
   std::optional<Record> UnfinishedAfter(const std::string& tenant);
   v1::JobRequest RequestOf(const std::string& id);
 
   const std::filesystem::path& path() const { return path_; }
   ArrayFiles& arrays() { return arrays_; }
-  std::filesystem::path ResultFile(const std::string& id, const std::string& name) const;
+  // NOT_FOUND once the job is deleted.
+  absl::StatusOr<std::unique_ptr<Results>> OpenResults(const v1::Job& job);
 
  private:
+  // A tenant's submit or deletion in progress. Tenants share no file, so none waits for another's.
+  struct Intake {
+    std::timed_mutex turn;      // Held while the tenant has scraps. Taken before `mutex_`.
+    double reserved_bytes = 0;  // Of the quota, for a job that has no record yet.
+  };
+
+  absl::StatusOr<std::unique_lock<std::timed_mutex>> TakeTurn(const Tenant& tenant);
   absl::StatusOr<v1::Job> Add(Tenant& tenant, const v1::JobRequest& request);
-  absl::Status CheckQuota(const Tenant& tenant, double more_bytes);
-  // Removes the files that no record names, and sets aside room for the next deletion.
-  void Sweep();
+  // The job that has the request's ID, if there is one.
+  absl::StatusOr<std::optional<v1::Job>> Resubmit(const Tenant& tenant,
+                                                  const v1::JobRequest& stored, bool retry);
+  absl::Status Reserve(const Tenant& tenant, double bytes);
+  // Ends a tenant's turn: removes its scraps, and frees what it reserved. It does not throw.
+  void Sweep(const std::string& tenant);
 
   const std::filesystem::path path_;
   const std::unique_ptr<File> lock_;
+  SetAside set_aside_;
 
-  std::mutex adding_;  // Held while files exist that no record names yet. Taken before `mutex_`.
-  std::mutex mutex_;   // Guards the records.
+  std::mutex mutex_;  // Guards the next three.
   Records records_;
+  Ballast ballast_;
+  std::map<std::string, Intake> intakes_;
   ArrayFiles arrays_;
 };
 
-// Of one item in a result.
-int64_t RowBytes(const v1::Array& row);
+// Starts the message of a job that failed because its files are damaged.
+inline constexpr const char* kDataLossMark = "DATA_LOSS: ";
 
 }  // namespace gradport::jobs

@@ -1,13 +1,11 @@
 #include "server/jobs/runner.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <map>
 
 #include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "server/base/log.h"
+#include "server/jobs/disk.h"
 #include "server/jobs/work.h"
 
 namespace gradport::jobs {
@@ -41,12 +39,6 @@ void NoteChunk(int64_t count, const Chunk& chunk, const DeviceInfo& device, v1::
   job.set_failed_items(job.failed_items() + std::ssize(chunk.failures));
 }
 
-// Drivers keep their programs in the state folder too, and fail in their own words.
-bool IsNearlyFull(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  return std::filesystem::space(folder, ignored).available < 16 << 20;
-}
-
 }  // namespace
 
 Runner::Runner(Folder& folder, Tenants& tenants, const Activity& callers)
@@ -74,13 +66,15 @@ void Runner::Stop() {
   woken_ = abandoned_ = true;
   changed_.notify_one();
   Settle(running_, absl::CancelledError(), /*may_pass=*/true);
+  folder_.Flush();
 }
 
 void Runner::Loop() {
   while (true) {
     std::optional<Record> claimed;
     absl::Status outcome;
-    const absl::Status disk = WithDisk([&] {
+    const bool was_full = IsNearlyFull(folder_.path());
+    absl::Status disk = WithDisk(folder_.path(), [&] {
       claimed = Claim();
       if (claimed) outcome = Run(claimed->job, tenants_.Named(claimed->tenant));
       return absl::OkStatus();
@@ -91,16 +85,26 @@ void Runner::Loop() {
       running_.clear();
       if (!tenants_.Named(claimed->tenant).device.Responds()) return;
     }
-    const bool blocked = absl::IsResourceExhausted(disk) ||
-                         (absl::IsInternal(outcome) && IsNearlyFull(folder_.path()));
-    outcome.Update(disk);
+    if (absl::IsInternal(outcome) &&
+        (was_full || IsNearlyFull(folder_.path()) || QuotesLackOfRoom(outcome))) {
+      disk = absl::ResourceExhaustedError(
+          absl::StrCat("the disk of the state folder is full: ", outcome.message()));
+    }
+    const bool blocked = absl::IsResourceExhausted(disk);
+    if (!disk.ok()) outcome = disk;
     if (claimed && !outcome.ok())
       Settle(claimed->job.id(), outcome, blocked || absl::IsCancelled(outcome));
+    const bool saved = folder_.Flush();
 
     std::unique_lock lock(mutex_);
     running_.clear();
-    if (blocked) changed_.wait_for(lock, 1s, [&] { return stopping_; });
-    if (!claimed && !blocked) changed_.wait(lock, [&] { return woken_; });
+    if (blocked) {
+      changed_.wait_for(lock, 1s, [&] { return stopping_; });
+    } else if (!claimed && !saved) {
+      changed_.wait_for(lock, 1s, [&] { return woken_; });
+    } else if (!claimed) {
+      changed_.wait(lock, [&] { return woken_; });
+    }
     if (stopping_) return;
     woken_ = false;
   }
@@ -114,14 +118,19 @@ std::optional<Record> Runner::Claim() {
     const bool found = folder_.Update(next->job.id(), [&](Record& record) {
       // An attempt that this process began has not brought it down.
       if (record.job.id() != last_claimed_) ++record.attempts;
-      const bool fatal = record.attempts > kMaxAttempts;
-      record.job.set_state(fatal ? v1::Job::STATE_FAILED : v1::Job::STATE_RUNNING);
-      record.job.set_message(fatal ? "the server went down three times at this point of it" : "");
+      if (record.attempts > kMaxAttempts) {
+        record.job.set_state(v1::Job::STATE_FAILED);
+        record.job.set_message("the server went down three times at this point of it");
+      } else if (record.job.message().empty()) {
+        // One that waits goes on saying why, until it has stored a chunk.
+        record.job.set_state(v1::Job::STATE_RUNNING);
+      }
       *next = record;
     });
     if (!found || HasEnded(next->job)) continue;
     last_claimed_ = running_ = next->job.id();
     last_tenant_ = next->tenant;
+    restorations_at_claim_ = folder_.arrays().restorations();
     abandoned_ = false;
     return next;
   }
@@ -134,9 +143,9 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) try {
                              [&] { StandAside(); });
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work,
                       Work::Create(folder_.RequestOf(job.id()), folder_.arrays(), tenant));
-  std::map<std::string, File> files;
-  for (const auto& [name, row] : job.results())
-    files.try_emplace(name, folder_.ResultFile(job.id(), name), O_WRONLY);
+  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Results> results, folder_.OpenResults(job));
+  job.set_state(v1::Job::STATE_RUNNING);
+  job.clear_message();
 
   // Loading the job again takes at most a tenth of its time.
   const Clock::time_point share_ends =
@@ -150,7 +159,7 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) try {
         const std::string& bytes = chunk.rows.at(name);
         if (bytes.size() != count * RowBytes(row))
           return absl::InvalidArgumentError("the target must be a scalar of the model's dtype");
-        files.at(name).Write(job.finished_items() * RowBytes(row), bytes);
+        results->Write(name, job.finished_items() / job.chunk_size(), bytes);
       }
       NoteChunk(count, chunk, tenant.device.info(), job);
     }
@@ -159,7 +168,7 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) try {
     // Waiting for the disk can take longer than a chunk, so it gets a fiftieth of the time.
     const Clock::time_point now = Clock::now();
     if (now < next_record && !HasEnded(job)) continue;
-    for (auto& [name, file] : files) file.Sync();
+    results->Sync();
     const auto record_progress = [&](Record& record) {
       record.job = job;
       record.attempts = abandoned_ ? 0 : 1;
@@ -187,17 +196,22 @@ void Runner::StandAside() {
 }
 
 void Runner::Settle(const std::string& id, const absl::Status& status, bool may_pass) {
-  if (!absl::IsCancelled(status)) {
-    Log(Level::kWarn, may_pass ? "a job waits" : "a job has failed",
-        {{"id", id}, {"code", absl::StatusCodeToString(status.code())}});
-  }
-  // If this cannot be written either, the job is simply run again.
-  WithDisk([&] {
-    folder_.Update(id, [&](Record& record) {
-      record.job.set_state(may_pass ? v1::Job::STATE_QUEUED : v1::Job::STATE_FAILED);
-      record.job.set_message(std::string(status.message()));
-      record.attempts = 0;
-    });
+  const bool lost = absl::IsDataLoss(status);
+  const std::string message = absl::StrCat(lost ? kDataLossMark : "", status.message());
+  const auto settle = [&](Record& record) {
+    // A submit may have restored the damaged array since it was read.
+    const bool restored = lost && folder_.arrays().restorations() != restorations_at_claim_;
+    if (!restored && !absl::IsCancelled(status) && message != record.job.message()) {
+      Log(Level::kWarn, may_pass ? "a job waits for room on the disk" : "a job has failed",
+          {{"id", id}, {"code", absl::StatusCodeToString(status.code())}});
+    }
+    record.job.set_state(may_pass || restored ? v1::Job::STATE_QUEUED : v1::Job::STATE_FAILED);
+    record.job.set_message(restored ? "" : message);
+    record.attempts = 0;
+  };
+  // If the record cannot even be read, the job is simply run again.
+  WithDisk(folder_.path(), [&] {
+    folder_.Update(id, settle);
     return absl::OkStatus();
   }).IgnoreError();
 }

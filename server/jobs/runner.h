@@ -19,7 +19,7 @@ class Runner {
   Runner(Folder& folder, Tenants& tenants, const Activity& callers);
   ~Runner();
 
-  // There may be a new job.
+  // There may be a new job, or a change that the disk has refused.
   void Wake();
   // The job has been cancelled or deleted.
   void Abandon(const std::string& id);
@@ -35,6 +35,7 @@ class Runner {
   bool AnotherTenantWaits();
   // Waits while callers use the device.
   void StandAside();
+  // Ends a run that has not finished its job.
   void Settle(const std::string& id, const absl::Status& status, bool may_pass);
 
   Folder& folder_;
@@ -43,6 +44,7 @@ class Runner {
   Activity::Clock::time_point turn_began_;
   std::string last_claimed_;
   std::string last_tenant_;
+  std::atomic<int64_t> restorations_at_claim_ = 0;
 
   std::mutex mutex_;  // Guards the next three.
   bool stopping_ = false;

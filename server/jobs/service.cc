@@ -3,6 +3,8 @@
 #include <google/protobuf/util/message_differencer.h>
 
 #include "core/base/status.h"
+#include "server/jobs/disk.h"
+#include "server/jobs/fetch.h"
 
 namespace gradport::jobs {
 namespace {
@@ -19,7 +21,7 @@ absl::Status Assign(absl::StatusOr<T> result, T* reply) {
 
 absl::Status Service::Open(const std::filesystem::path& state_dir, Tenants& tenants,
                            const Activity& callers) {
-  const absl::Status status = WithDisk([&] {
+  const absl::Status status = WithDisk(state_dir, [&] {
     runner_.emplace(folder_.emplace(state_dir), tenants, callers);
     return absl::OkStatus();
   });
@@ -67,15 +69,14 @@ grpc::Status Service::Fetch(Context* context, const v1::FetchRequest* request,
                             grpc::ServerWriter<v1::ArrayChunk>* writer) {
   const auto write = [&](const v1::ArrayChunk& chunk) { return writer->Write(chunk); };
   return Answer(context, "Jobs.Fetch", Load::kQueue,
-                [&](Tenant& tenant) { return folder_->Fetch(tenant, *request, write); });
+                [&](Tenant& tenant) { return SendResult(*folder_, tenant, *request, write); });
 }
 
 grpc::Status Service::Cancel(Context* context, const v1::JobId* request, v1::Job* reply) {
   return Answer(context, "Jobs.Cancel", Load::kNone, [&](Tenant& tenant) {
-    GP_RETURN_IF_ERROR(folder_->Get(tenant, request->id()).status());
-    folder_->Update(request->id(),
-                    [](Record& record) { record.job.set_state(v1::Job::STATE_CANCELLED); });
+    GP_RETURN_IF_ERROR(folder_->Cancel(tenant, request->id()));
     runner_->Abandon(request->id());
+    runner_->Wake();
     return Assign(folder_->Get(tenant, request->id()), reply);
   });
 }
@@ -92,7 +93,7 @@ grpc::Status Service::Delete(Context* context, const v1::JobId* request,
 grpc::Status Service::Answer(Context* context, const char* method, Load load,
                              Gate::Handler handler) {
   return gate_.Answer(*context, method, load, [&](Tenant& tenant) {
-    if (folder_) return WithDisk([&] { return handler(tenant); });
+    if (folder_) return WithDisk(folder_->path(), [&] { return handler(tenant); });
     return absl::FailedPreconditionError("this server keeps no jobs: start it with --state-dir");
   });
 }

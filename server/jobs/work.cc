@@ -13,7 +13,7 @@ absl::StatusOr<std::unique_ptr<Work>> Work::Create(const v1::JobRequest& request
   }
   std::unique_ptr<Work> work =
       (request.has_fits() ? MakeFits : MakeEvaluations)(request, files, owner);
-  const auto load = [&](const v1::Array& array) { return files.Load(array, owner.device); };
+  const auto load = [&](const v1::Array& array) { return files.Load(array, owner); };
   GP_ASSIGN_OR_RETURN(work->definition_, ReadDefinition(request.definition(), owner, load));
   GP_RETURN_IF_ERROR(work->Prepare());
   return work;
@@ -34,9 +34,17 @@ absl::StatusOr<inference::NamedArguments> Work::LoadNamed(const WireArrays& on_f
   inference::NamedArguments arguments;
   for (const auto& [name, array] : on_file) {
     if (name.empty()) return Invalid("an array has an empty name");
-    arguments.emplace(name, loaded_.emplace_front(files_.Read(array)).view());
+    GP_ASSIGN_OR_RETURN(HostArray loaded, files_.Read(array, owner_));
+    arguments.emplace(name, loaded_.emplace_front(std::move(loaded)).view());
   }
   return arguments;
+}
+
+absl::StatusOr<HostArray> Work::ReadRows(const v1::Array& on_file, int64_t first, int64_t count) {
+  if (!row_reader_) {
+    GP_ASSIGN_OR_RETURN(row_reader_, files_.OpenRows(on_file, owner_));
+  }
+  return row_reader_->Read(first, count);
 }
 
 absl::Status Work::CheckPoints(const v1::Array& points, absl::string_view what) const {

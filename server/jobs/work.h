@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -46,6 +47,8 @@ class Work {
   absl::Status Compile();
   // Views of arrays on file, which last as long as this does.
   absl::StatusOr<inference::NamedArguments> LoadNamed(const WireArrays& on_file);
+  // Of the one array that has a row for each item.
+  absl::StatusOr<HostArray> ReadRows(const v1::Array& on_file, int64_t first, int64_t count);
   absl::Status CheckPoints(const v1::Array& points, absl::string_view what) const;
   void AddResult(const std::string& name, const ArrayType& row);
 
@@ -58,6 +61,7 @@ class Work {
 
  private:
   Scratch loaded_;
+  std::optional<RowReader> row_reader_;
 };
 
 std::unique_ptr<Work> MakeEvaluations(const v1::JobRequest& request, ArrayFiles& files,

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import time
 
@@ -52,3 +53,24 @@ def test_a_server_restarts_on_it_and_deleting_one_job_lets_another_finish(small_
         assert second.status()["finished_items"] < 30_000
         large.delete()
         assert_array_equal(second.wait()["gradients"], expected["gradients"])
+
+
+@pytest.mark.parametrize("restart", [None, signal.SIGKILL, signal.SIGTERM])
+def test_jobs_wait_on_it_and_a_cancellation_is_stored(small_disk, restart):
+    with Keeper(small_disk) as keeper:
+        first, second = (keeper.model.submit_points(points(100_000), chunk_size=16) for _ in "ab")
+        await_progress(first)
+        if restart:
+            keeper.stop(restart)
+        subprocess.run(["cp", "/dev/zero", small_disk / "filler"], stderr=subprocess.DEVNULL)
+        if restart:
+            keeper.start()
+        while "the disk of the state folder" not in (status := first.status())["message"]:
+            assert status["state"] in ("queued", "running")
+            time.sleep(0.01)
+        assert first.cancel()["state"] == "cancelled"
+        keeper.restart()
+        assert first.status()["state"] == "cancelled"
+        kept = first.fetch()["values"]
+        (small_disk / "filler").unlink()
+        assert_array_equal(second.wait()["values"][: len(kept)], kept)

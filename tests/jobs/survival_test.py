@@ -13,11 +13,7 @@ import pytest
 
 import gradport
 from gradport.v1 import jobs_pb2
-from jobs.keeper import DATA, TEXT, await_progress, points
-
-
-def bits(job):
-    return {name: array.tobytes() for name, array in job.wait().items()}
+from jobs.keeper import DATA, ENDLESS, TEXT, await_progress, bits, points
 
 
 def submit(model, number, request_id=None):
@@ -27,7 +23,7 @@ def submit(model, number, request_id=None):
 
 
 def database(keeper):
-    return closing(sqlite3.connect(keeper.state / "gradport-jobs/records.sqlite"))
+    return closing(sqlite3.connect(keeper.jobs_folder / "records.sqlite"))
 
 
 def finished(keeper):
@@ -72,6 +68,7 @@ def test_kills_during_submits_and_runs_lose_nothing(keeper, kills):
 
     print(f"{len(acknowledged)} jobs; {len(cut_short)} submits cut short; {resumed} runs resumed")
     assert len(list(keeper.gp.jobs())) - 2 - len(acknowledged) in (0, 1)  # One may lack its reply.
+    assert not (keeper.jobs_folder / "set-aside").exists()
     for number, job_id in enumerate(acknowledged):
         assert bits(keeper.gp.job(job_id)) == bits(submit(keeper.model, number)), number
 
@@ -96,10 +93,7 @@ def test_a_full_disk_refuses_submits_and_only_delays_a_job(keeper):
 def test_three_crashes_at_one_point_fail_a_job_and_clean_stops_do_not(keeper, how, state):
     keeper.gp.close()
     keeper.gp = gradport.connect(keeper.address)
-    # Its one chunk would take hours.
-    endless = keeper.gp.compile(
-        "data x; param a; target += sin(a * x[:, None] + x)", {"x": range(10**6)}
-    )
+    endless = keeper.gp.compile(ENDLESS, {"x": range(10**6)})
     job = endless.submit_points([[1.0]])
     for _ in range(3):
         while job.status()["state"] == "queued":

@@ -70,7 +70,7 @@ class Lab:
         self.token_file = folder / "tokens"
         self.token_file.write_text("".join(f"{name} {token}\n" for name, token in TOKENS.items()))
         self.faults = {
-            "LD_PRELOAD": programs / "libfaulty_opencl.so",
+            "LD_PRELOAD": f"{programs}/libfaulty_opencl.so:{programs}/libfaulty_disk.so",
             "FAULT_FILE": folder / "fault",
         }
         self.cleanup = contextlib.ExitStack()

@@ -9,6 +9,7 @@ from gradport import graph
 from gradport._connection import Connection, connect
 from gradport._errors import (
     DataChanged,
+    DataLoss,
     Error,
     GradportWarning,
     InvalidArgument,
@@ -27,6 +28,7 @@ from gradport._model import Model
 __all__ = [
     "Connection",
     "DataChanged",
+    "DataLoss",
     "DeviceArray",
     "Error",
     "Evaluation",

@@ -24,6 +24,10 @@ class JobFailed(Error):
     """A job has ended without all its results."""
 
 
+class DataLoss(Error):
+    """What the server has stored is damaged, and cannot be computed again."""
+
+
 class Unauthenticated(Error):
     """The token is missing or wrong."""
 

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gradport/v1/jobs.pb.h"
+#include "server/jobs/file.h"
+
+namespace gradport::jobs {
+
+// The files of one job's results, with a checksum for each chunk of each. Chunks count from the
+// job's first. It throws when the disk fails.
+class Results {
+ public:
+  // Makes the folder and the files that are missing.
+  Results(const std::filesystem::path& folder, const v1::Job& job);
+
+  void Write(const std::string& name, int64_t chunk, absl::string_view rows);
+  // The rows of each chunk, unless they are damaged.
+  std::vector<std::optional<std::string>> Read(const std::string& name, int64_t first_chunk,
+                                               int64_t chunks) const;
+  void Sync();
+
+  // For finished rows that were stored without checksums. Those that are cut short or touch a
+  // sector of zeros, as a failed disk leaves them, count as damaged.
+  void AddChecksums();
+
+  int64_t ItemsIn(int64_t chunk) const;
+  int64_t finished_chunks() const;
+
+ private:
+  // Of a chunk in a result's file, and of its checksum in theirs.
+  int64_t OffsetOf(const std::string& name, int64_t chunk) const;
+  int64_t ChecksumOffsetOf(const std::string& name, int64_t chunk) const;
+  void WriteChecksum(const std::string& name, int64_t chunk, uint32_t checksum);
+
+  const v1::Job job_;
+  File checksums_;
+  std::map<std::string, File> files_;
+};
+
+// Of one item in a result.
+int64_t RowBytes(const v1::Array& row);
+
+}  // namespace gradport::jobs
