@@ -7,6 +7,7 @@
 #include "client/cli/files/atomic_file.h"
 #include "client/cli/files/npy.h"
 #include "client/cli/job_steps.h"
+#include "client/cli/result_checks.h"
 #include "client/cli/shard.h"
 #include "core/base/status.h"
 
@@ -29,14 +30,20 @@ void RemoveParts(const fs::path& folder) {
 }
 
 absl::StatusOr<Json> ReadObject(const fs::path& path) {
-  const absl::StatusOr<std::string> text = ReadText(path);
-  GP_RETURN_IF_ERROR(At(text.status(), Printable(path.string())));
-  Json object = Json::parse(*text, nullptr, /*allow_exceptions=*/false);
-  if (!object.is_object()) return Invalid(Printable(path.string()), " is damaged");
+  GP_RETURN_IF_ERROR(At(OpenBinary(path).status(), Printable(path.string())));
+  Json object = Json::parse(ReadText(path).value_or(""), nullptr, /*allow_exceptions=*/false);
+  if (!object.is_object()) return absl::DataLossError(Printable(path.string()) + " is damaged");
   if (object.value("format", kFormat) > kFormat) {
     return Invalid(Printable(path.string()), " is from a newer release");
   }
   return object;
+}
+
+absl::StatusOr<Json> ReadBatchFile(const fs::path& out) {
+  absl::StatusOr<Json> batch = ReadObject(out / kBatchFile);
+  if (!absl::IsDataLoss(batch.status())) return batch;
+  return absl::DataLossError(absl::StrCat(
+      batch.status().message(), ". Remove it, and run any shard again. No finished work is lost"));
 }
 
 absl::Status Taken(const fs::path& out, absl::string_view by) {
@@ -47,32 +54,34 @@ absl::Status Taken(const fs::path& out, absl::string_view by) {
 absl::Status Claim(const fs::path& out, const Job& job, int shards) {
   const Json ours = {{"format", kFormat}, {"fingerprint", job.fingerprint}, {"shards", shards}};
   if (!Exists(out / kBatchFile)) {
-    if (Exists(out / kJobFile) || std::ranges::any_of(job.results, [&](const std::string& name) {
+    const bool has_results =
+        Exists(out / kJobFile) || std::ranges::any_of(job.results, [&](const std::string& name) {
           return Exists(out / (name + ".npy"));
-        })) {
+        });
+    if (has_results && !HoldsJob(out, "fingerprint", job.fingerprint))
       return Taken(out, "other results");
-    }
     const absl::Status first =
         AtomicFile(out / kBatchFile).Append(FormatJson(ours)).CommitAsFirst();
     if (!absl::IsAlreadyExists(first)) return first;
   }
-  GP_ASSIGN_OR_RETURN(const Json theirs, ReadObject(out / kBatchFile));
+  GP_ASSIGN_OR_RETURN(const Json theirs, ReadBatchFile(out));
   if (theirs.value("fingerprint", "") != job.fingerprint) return Taken(out, "other inputs");
   if (theirs.value("shards", 0) == shards) return absl::OkStatus();
   return Taken(out, absl::StrCat("a run in ", theirs.value("shards", 0), " shards"));
 }
 
 bool IsFinished(const fs::path& folder, const Job& job) {
-  return HoldsJob(folder, "fingerprint", job.fingerprint) &&
-         std::ranges::all_of(job.results, [&](const std::string& name) {
-           return Exists(folder / (name + ".npy"));
-         });
+  if (!HoldsJob(folder, "fingerprint", job.fingerprint)) return false;
+  const absl::StatusOr<Json> report = ReadObject(folder / kJobFile);
+  const absl::Status sound = report.ok() ? CheckResults(folder, *report) : report.status();
+  if (!sound.ok()) Warn(absl::StrCat(sound.message(), ", so it is computed again"));
+  return sound.ok();
 }
 
 // The name under which a later run finds this run's job, on a server that has others too.
 absl::StatusOr<std::string> RequestId(const fs::path& state_dir) {
   const fs::path file = state_dir / "request-id";
-  if (!Exists(file)) {
+  if (ReadText(file).value_or("").empty()) {
     std::random_device random;
     GP_RETURN_IF_ERROR(MakeFolder(state_dir));
     GP_RETURN_IF_ERROR(
@@ -81,7 +90,7 @@ absl::StatusOr<std::string> RequestId(const fs::path& state_dir) {
   return ReadText(file);
 }
 
-// Sets `spent` once the job and the state folder hold nothing that a later run could use.
+// Sets `spent` once the job holds nothing that a later run could use.
 absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
   const fs::path folder = shard.FolderIn(options.out);
   GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, Purpose::kFit));
@@ -96,7 +105,7 @@ absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
   GP_RETURN_IF_ERROR(call.Blame(submitted.status()));
   call.WarnOfMissing();
   const absl::Cleanup tidy = [&] {
-    if (spent && !options.server.empty()) jobs.Delete(submitted->id).IgnoreError();
+    if (spent) jobs.Delete(submitted->id).IgnoreError();
   };
 
   absl::Status claimed = Claim(options.out, *submitted, shard.count);
@@ -136,9 +145,7 @@ absl::Status Join(const std::vector<fs::path>& folders, const std::vector<Json>&
     const absl::StatusOr<Array> part = ReadNpy(folders[k] / file);
     GP_RETURN_IF_ERROR(At(part.status(), place));
     Shape shape = part->shape();
-    if (shape.empty() || shape[0] != reports[k].value("items", int64_t{-1})) {
-      return Invalid(place, " has been changed. Remove that shard's folder, and run it again");
-    }
+    if (shape.empty()) return Invalid(place, " has no rows");
     shape[0] = reports[k].value("all_items", int64_t{0});
     whole.Append(k == 0 ? NpyHeader(part->dtype(), shape) : "").Append(part->bytes());
   }
@@ -163,7 +170,9 @@ absl::StatusOr<Output> Run(const Options& options) {
     with_state.server.clear();
     status = RunShard(with_state, shard, spent);
   }
-  if (spent || (!resumed && (absl::IsInvalidArgument(status) || absl::IsNotFound(status)))) {
+  // What an earlier run left goes only once the results are saved.
+  const bool refused = spent || absl::IsInvalidArgument(status) || absl::IsNotFound(status);
+  if (status.ok() || (refused && !resumed)) {
     std::error_code ignored;
     fs::remove_all(with_state.state_dir, ignored);
     fs::remove(folder, ignored);  // Only if it is empty.
@@ -174,25 +183,39 @@ absl::StatusOr<Output> Run(const Options& options) {
 
 absl::StatusOr<Output> Merge(const Options& options) {
   const fs::path out = options.out;
-  GP_ASSIGN_OR_RETURN(const Json batch, ReadObject(out / kBatchFile));
+  GP_ASSIGN_OR_RETURN(const Json batch, ReadBatchFile(out));
   const int shards = std::max(batch.value("shards", 1), 1);
   std::vector<fs::path> folders;
   std::vector<Json> reports;
-  std::vector<int> missing;
+  std::vector<int> missing, damaged;
+  absl::Status first_damage;
   for (int index = 0; index < shards; ++index) {
     const fs::path& folder = folders.emplace_back(Shard{index, shards}.FolderIn(out));
     if (!Exists(folder / kJobFile)) {
       missing.push_back(index);
       continue;
     }
-    GP_ASSIGN_OR_RETURN(reports.emplace_back(), ReadObject(folder / kJobFile));
-    if (reports.back().value("fingerprint", "") != batch.value("fingerprint", "")) {
+    const absl::StatusOr<Json> report = ReadObject(folder / kJobFile);
+    if (report.ok() && report->value("fingerprint", "") != batch.value("fingerprint", "")) {
       return Invalid(Printable(folder.string()), " belongs to other inputs");
     }
+    const absl::Status sound = report.ok() ? CheckResults(folder, *report) : report.status();
+    if (absl::IsDataLoss(sound)) {
+      damaged.push_back(index);
+      first_damage.Update(sound);
+      continue;
+    }
+    if (!absl::IsUnknown(sound)) GP_RETURN_IF_ERROR(sound);
+    if (!sound.ok()) Warn(absl::StrCat(sound.message(), ". Run that shard again to be sure"));
+    reports.push_back(*report);
   }
   if (!missing.empty()) {
     return Invalid("of ", shards,
                    " shards, these have not finished: ", absl::StrJoin(missing, ","));
+  }
+  if (!damaged.empty()) {
+    return absl::DataLossError(absl::StrCat(
+        first_damage.message(), ". Run these shards again: ", absl::StrJoin(damaged, ",")));
   }
 
   RemoveParts(out);
@@ -208,8 +231,7 @@ absl::StatusOr<Output> Merge(const Options& options) {
   for (const std::string& name : whole.value("results", std::vector<std::string>())) {
     GP_RETURN_IF_ERROR(Join(folders, reports, fs::path(name + ".npy").filename(), out));
   }
-  WarnOfFlaws(whole);
-  GP_RETURN_IF_ERROR(AtomicFile(out / kJobFile).Append(FormatJson(whole)).Commit());
+  GP_RETURN_IF_ERROR(SaveReport(whole, out));
   return Summary(out, options);
 }
 

@@ -10,6 +10,7 @@
 #include "client/cli/files/atomic_file.h"
 #include "client/cli/files/inputs.h"
 #include "client/cli/files/npy.h"
+#include "client/cli/result_checks.h"
 #include "core/base/status.h"
 
 namespace gradport::client {
@@ -86,7 +87,12 @@ absl::Status SaveResults(const Jobs& jobs, const Job& job, const Json& report,
                            .Append(array.bytes().substr(0, shape[0] * row_bytes))
                            .Commit());
   }
+  return SaveReport(report, folder);
+}
+
+absl::Status SaveReport(Json report, const std::filesystem::path& folder) {
   WarnOfFlaws(report);
+  GP_RETURN_IF_ERROR(AddChecksums(folder, report));
   return AtomicFile(folder / kJobFile).Append(FormatJson(report)).Commit();
 }
 

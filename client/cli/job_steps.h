@@ -18,9 +18,11 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
 // Shows progress on standard error. A job that ends in any way but success is an error.
 absl::StatusOr<Job> Follow(const Jobs& jobs, const std::string& id);
 
-// Writes NAME.npy for each result, and then `report` as kJobFile.
+// Writes NAME.npy for each result, and then the report.
 absl::Status SaveResults(const Jobs& jobs, const Job& job, const Json& report,
                          const std::filesystem::path& folder);
+// As kJobFile, with the checksums of the folder's results.
+absl::Status SaveReport(Json report, const std::filesystem::path& folder);
 // Whether the folder has a kJobFile with this value in that field.
 bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
               const std::string& value);

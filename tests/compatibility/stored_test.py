@@ -17,9 +17,11 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import gradport
-from jobs.keeper import TEXT, Keeper
+from jobs.keeper import TEXT, Keeper, contents, cut_short, flip_a_bit, zero_a_block
 
 X = np.arange(40.0) % 7
+BATCH = ["gradport", "batch", "-e", TEXT, "--inputs", "data.json", "--points", "points.npy"]
+POINTS_JOB = "c9f1b261c2bf0f71"
 
 
 @pytest.fixture
@@ -61,9 +63,61 @@ def test_a_state_folder(stored):
             assert_right(ann.job(job["id"]).fetch(), 4)
 
 
+def test_results_get_checksums_and_earlier_damage_is_found(stored):
+    results = stored / "state/gradport-jobs/results" / POINTS_JOB
+    zero_a_block(results / "values")
+    cut_short(results / "gradients")
+    with Keeper(stored) as keeper:
+        assert_right(keeper.gp.job(POINTS_JOB).fetch(), 10)
+
+
+def test_sound_results_are_kept_as_they_are_and_later_damage_is_found(stored):
+    results = stored / "state/gradport-jobs/results" / POINTS_JOB
+    values = (results / "values").read_bytes()
+    with Keeper(stored) as keeper:
+        keeper.restart()
+        shutil.move(keeper.jobs_folder / "arrays", stored)  # So that nothing can be computed.
+        assert keeper.gp.job(POINTS_JOB).fetch()["values"].tobytes() == values
+        flip_a_bit(results / "values")
+        keeper.restart()
+        with pytest.raises(gradport.DataLoss):
+            keeper.gp.job(POINTS_JOB).fetch()
+
+
+@pytest.mark.parametrize("lost", ["records.sqlite", "records.sqlite-wal"])
+def test_a_state_folder_without_its_records_loses_no_file(stored, lost):
+    folder = stored / "state/gradport-jobs"
+    (folder / lost).unlink()
+    before = contents(folder)
+    before.pop(Path("records.sqlite"), None)
+    with Keeper(stored) as keeper:
+        (lot,) = keeper.files("set-aside")
+        after = contents(folder) | contents(lot)
+    assert all(after[path].startswith(content) for path, content in before.items())
+
+
+def test_a_shard_without_checksums_is_still_checked(stored):
+    values = Path("run/shard-0-of-2/values.npy")
+    cut_short(values)
+    subprocess.run([*BATCH, "--out", "run", "--shard", "1/2"], check=True)
+    merge = ["gradport", "batch", "merge", "run"]
+    assert b"Run these shards again: 0" in subprocess.run(merge, capture_output=True).stderr
+    subprocess.run([*BATCH, "--out", "run", "--shard", "0/2"], check=True)
+    subprocess.run(merge, check=True)
+    assert_right({name: np.load(f"run/{name}.npy") for name in ("values", "gradients")}, 32)
+
+    # As the first release would have left a wider result, with a block lost since.
+    report = json.loads(values.with_name("job.json").read_text())
+    del report["crc32"]
+    values.with_name("job.json").write_text(json.dumps(report))
+    np.save(values, np.zeros((16, 4)))
+    assert b"may be damaged" in subprocess.run(merge, capture_output=True).stderr
+    subprocess.run([*BATCH, "--out", "run", "--shard", "0/2"], check=True)
+    assert np.load(values).all()
+
+
 def test_a_batch_that_is_half_done(stored):
-    job = ["-e", TEXT, "--inputs", "data.json", "--points", "points.npy", "--out", "run"]
-    subprocess.run(["gradport", "batch", *job, "--shard", "1/2"], check=True)
+    subprocess.run([*BATCH, "--out", "run", "--shard", "1/2"], check=True)
     subprocess.run(["gradport", "batch", "merge", "run"], check=True)
     assert_right({name: np.load(f"run/{name}.npy") for name in ("values", "gradients")}, 32)
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jobs.keeper import TEXT, X, points
+from jobs.keeper import DAMAGES, TEXT, X, contents, cut_short, points, zero_a_block
 
 JOB = ["-e", TEXT, "--inputs", "x=x.npy", "--inputs", "w=w.npy", "--points", "p.npy"]
 
@@ -99,6 +99,40 @@ def test_shards_merge_to_the_bits_of_one_process():
     assert Path("run/values.npy").read_bytes() == Path("one/values.npy").read_bytes()
     Path("run/batch.json").write_text('{"format": "csv"}')
     assert "is damaged" in refusal("batch", "merge", "run")
+
+
+def test_a_damaged_shard_is_not_merged_and_is_computed_again(keeper):
+    def run_shard(index):
+        return run("batch", *JOB, "--out", "run", f"--shard={index}/2", "--server", keeper.address)
+
+    np.save("p", points(2000))
+    assert run_shard(0).returncode == run_shard(1).returncode == 0
+    succeed("batch", "merge", "run")
+    expected = Path("run/gradients.npy").read_bytes()
+    harms = [(damage, "gradients.npy") for damage in DAMAGES]
+    for damage, name in [*harms, (zero_a_block, "job.json"), (cut_short, "job.json")]:
+        damage(Path("run/shard-1-of-2", name))
+        assert "Run these shards again: 1" in refusal("batch", "merge", "run")
+        assert run_shard(1).returncode == 0
+        succeed("batch", "merge", "run")
+        assert Path("run/gradients.npy").read_bytes() == expected
+
+    zero_a_block(Path("run/batch.json"))
+    assert "Remove it, and run any shard" in refusal("batch", "merge", "run")
+    os.remove("run/batch.json")
+    assert "running" not in run_shard(0).stderr
+    succeed("batch", "merge", "run")
+
+
+def test_a_batch_for_other_inputs_leaves_the_files_whose_records_are_lost(keeper):
+    succeed("batch", *JOB, "--out", "run", "--server", keeper.address)
+    keeper.model.submit_points(points(16)).wait()
+    results = contents(keeper.jobs_folder / "results")
+    lost = shutil.ignore_patterns("records.*")
+    shutil.copytree(keeper.jobs_folder, "run/state.gradport/gradport-jobs", ignore=lost)
+    assert "set aside" in refusal("batch", *JOB, "--jacobian", "--out", "run")
+    (lot,) = Path("run/state.gradport/gradport-jobs/set-aside").iterdir()
+    assert contents(lot / "results") == results
 
 
 @pytest.mark.parametrize("name", ["values.npy", "job.json"])
