@@ -16,12 +16,16 @@
 namespace gradport::client {
 namespace {
 
-absl::StatusOr<Array> ReadRows(const std::string& name, const std::string& file) {
-  GP_ASSIGN_OR_RETURN(const Contents contents, ReadInputs({name + "=" + file}, {name}, {name}));
+absl::StatusOr<Array> ReadRows(const std::string& name, const std::string& file,
+                               const Options& options) {
+  const InputOptions how = {.numbered_header = options.numbered_header};
+  GP_ASSIGN_OR_RETURN(const Contents contents,
+                      ReadInputs({name + "=" + file}, {name}, {name}, how));
   for (const std::string& warning : contents.warnings) Warn(warning);
   if (!contents.missing.empty()) return Invalid(contents.missing[0]);
   if (!contents.labels.empty()) return Invalid(Printable(file), ": the ", name, " must be numbers");
-  if (!contents.columns.empty()) {
+  // A header that only numbers the columns suggests no other order.
+  if (!contents.columns.empty() && contents.columns.at(name)[0] != "0") {
     Warn(absl::StrCat(Printable(file), ": the header is ignored. A row is the flat vector: ",
                       "unconstrained, and in the order of declaration"));
   }
@@ -39,7 +43,7 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
     Warn(absl::StrCat("the value given for ", Quoted(fit.start.begin()->first), " is not used"));
   }
   if (!options.points.empty()) {
-    GP_ASSIGN_OR_RETURN(const Array points, ReadRows("points", options.points));
+    GP_ASSIGN_OR_RETURN(const Array points, ReadRows("points", options.points, options));
     request.kind = Evaluations{points, options.log_jacobian, fit.inputs};
     return request;
   }
@@ -51,7 +55,7 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
   Fits& fits = request.kind.emplace<Fits>();
   fits = {fit, {}, options.random_starts, options.bootstraps, options.folds, options.weights};
   if (!options.starts.empty()) {
-    GP_ASSIGN_OR_RETURN(fits.starts, ReadRows("starts", options.starts));
+    GP_ASSIGN_OR_RETURN(fits.starts, ReadRows("starts", options.starts, options));
   }
   return request;
 }
@@ -118,12 +122,13 @@ Json Report(const Job& job) {
   Json parameters = Json::object();
   for (const auto& parameter : job.parameters) parameters[parameter.name] = parameter.shape;
   Json spans = Json::array();
-  for (const auto& [first_item, items, device, driver, version] : job.spans) {
+  for (const auto& [first_item, items, device, driver, version, compute_units] : job.spans) {
     spans.push_back({{"first_item", first_item},
                      {"items", items},
                      {"device", device},
                      {"driver", driver},
-                     {"version", version}});
+                     {"version", version},
+                     {"compute_units", compute_units}});
   }
   return {{"id", job.id},
           {"request_id", job.request_id},
@@ -153,9 +158,12 @@ void WarnOfFlaws(const Json& report) {
   }
   Names sources;
   for (const Json& span : report.at("spans")) {
-    sources.insert(
-        Printable(absl::StrCat(span.value("device", ""), " (driver ", span.value("driver", ""),
-                               ", gradport ", span.value("version", ""), ")")));
+    std::string device = span.value("device", "");
+    if (const int units = span.value("compute_units", 0); units > 0) {
+      absl::StrAppend(&device, " with ", units, " compute units");
+    }
+    sources.insert(Printable(absl::StrCat(device, " (driver ", span.value("driver", ""),
+                                          ", gradport ", span.value("version", ""), ")")));
   }
   if (sources.size() > 1) {
     Warn(absl::StrCat("the results come from a mix of ", absl::StrJoin(sources, " and "),

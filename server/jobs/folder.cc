@@ -17,6 +17,7 @@
 #include "core/base/status.h"
 #include "server/base/hash.h"
 #include "server/jobs/disk.h"
+#include "server/jobs/fingerprint.h"
 #include "server/jobs/work.h"
 #include "server/wire/array.h"
 
@@ -86,13 +87,6 @@ absl::Status CheckNumbers(const v1::JobRequest& request) {
                    "; they count from 0");
   }
   return absl::OkStatus();
-}
-
-std::string Fingerprint(v1::JobRequest request) {
-  request.clear_request_id();
-  request.clear_shard();
-  request.clear_shards();
-  return HashOf("job", request);
 }
 
 // Shards take whole chunks, as evenly as they can.
@@ -192,7 +186,9 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
   for (const auto& [name, array] : arrays)
     GP_RETURN_IF_ERROR(arrays_.Save(name, array, tenant.device));
 
-  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work, Work::Create(stored, arrays_, tenant));
+  GP_ASSIGN_OR_RETURN(const Annotations annotations, ReadAnnotations(request, tenant));
+  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work,
+                      Work::Create(stored, arrays_, tenant, annotations));
   v1::Job job = work->outline();
   job.set_id(id);
   job.set_request_id(request.request_id());

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -133,6 +134,25 @@ def test_a_batch_for_other_inputs_leaves_the_files_whose_records_are_lost(keeper
     assert "set aside" in refusal("batch", *JOB, "--jacobian", "--out", "run")
     (lot,) = Path("run/state.gradport/gradport-jobs/set-aside").iterdir()
     assert contents(lot / "results") == results
+
+
+def test_shards_from_different_numbers_of_cores_get_a_warning():
+    for shard in 0, 1:
+        cores = {"POCL_MAX_PTHREAD_COUNT": str(shard + 1)}
+        succeed("batch", *JOB, "--out", "run", "--shard", f"{shard}/2", "--device", "cpu", **cores)
+    warning = run("batch", "merge", "run").stderr
+    assert "1 compute units" in warning and "2 compute units" in warning
+    assert "last bits may differ" in warning
+
+
+def test_points_under_the_default_header_of_pandas(keeper):
+    pd.DataFrame(points(75)).to_csv("p.csv", index=False)
+    batch = ["batch", *JOB[:-1], "p.csv", "--server", keeper.address]
+    assert "--numbered-header" in run(*batch, "--out", "unsaid").stderr
+    assert "warning" not in run(*batch, "--out", "said", "--numbered-header", "yes").stderr
+    succeed("batch", *JOB, "--out", "npy", "--server", keeper.address)
+    assert_array_equal(np.load("said/values.npy"), np.load("npy/values.npy"))
+    assert len(np.load("unsaid/values.npy")) == 76
 
 
 @pytest.mark.parametrize("name", ["values.npy", "job.json"])
