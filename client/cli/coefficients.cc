@@ -1,6 +1,7 @@
 #include "client/cli/coefficients.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -51,6 +52,7 @@ void AddRows(const std::string& name, const Array& estimate, const NamedArrays& 
                                 absl::StrFormat("%#.7g", value)});
     if (!errors.contains(name)) continue;
     const double error = errors.at(name).elements<double>()[k];
+    if (std::isnan(error)) continue;
     row.push_back(absl::StrFormat("%#.4g", error));
     if (error > 0) row.push_back(absl::StrFormat("%.2f", value / error));
   }

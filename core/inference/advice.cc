@@ -86,7 +86,8 @@ std::string DescribeOutcome(const Model& model, const Solution& solution, bool m
                    solution.obstacle;
 }
 
-std::vector<std::string> FitWarnings(const Model& model, const SearchOptions& options) {
+std::vector<std::string> FitWarnings(const Model& model, const Solution& solution,
+                                     const SearchOptions& options) {
   std::vector<std::string> warnings;
   const std::set<std::string> effects = RandomEffects(model.source());
   if (!effects.empty()) {
@@ -94,6 +95,17 @@ std::vector<std::string> FitWarnings(const Model& model, const SearchOptions& op
         "the model has random effects (", absl::StrJoin(effects, ", "),
         "), and this is the joint mode of them and the other parameters. It misleads about their "
         "scale, and so do the standard errors. Sum them out on a grid, or sample the posterior"));
+  }
+  if (solution.outcome == Outcome::kConverged && !solution.suspects.empty()) {
+    warnings.push_back(absl::StrCat(
+        "the data barely tells apart ", SuspectsOf(model, solution).names,
+        ". If their columns are collinear but for rounding, these estimates mean nothing: remove "
+        "one. If the columns are only far from zero, as dates are, the estimates hold"));
+  }
+  if (solution.uncertainty.loose.size() > 0) {
+    warnings.emplace_back(
+        "only the estimates that stay finite have standard errors, and those take the others as "
+        "fixed at their limits");
   }
   if (model.flat_size() > options.max_hessian_size) {
     warnings.push_back(absl::StrCat("there are no standard errors, because ", model.flat_size(),

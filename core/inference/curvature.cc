@@ -1,6 +1,5 @@
 #include "core/inference/curvature.h"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -9,10 +8,7 @@ namespace gradport::inference {
 namespace {
 
 Matrix Hessian(Search& search, const Vector& x) {
-  Matrix hessian(x.size(), x.size());
-  for (int64_t j = 0; j < x.size(); ++j) {
-    hessian.col(j) = search.HessianTimes(x, Vector::Unit(x.size(), j));
-  }
+  const Matrix hessian = HessianTimesEach(search, x, Matrix::Identity(x.size(), x.size()));
   return (hessian + hessian.transpose()) / 2;
 }
 
@@ -72,21 +68,22 @@ Curvature::Curvature(Search& search, Vector x, const Vector& largest_scales)
     return;
   }
   const Matrix hessian = Hessian(search, x_);
-  finite_ = hessian.allFinite();
-  scales_ = finite_ ? limited(Equilibrate(hessian)) : Vector::Ones(x_.size());
+  scales_ = hessian.allFinite() ? limited(Equilibrate(hessian)) : Vector::Ones(x_.size());
+  std::optional<Spectrum> spectrum = MeasureSpectrum(search, x_, hessian, scales_);
+  finite_ = spectrum.has_value();
   if (!finite_) return;
-  const Eigen::SelfAdjointEigenSolver<Matrix> solver(
-      Matrix(scales_.asDiagonal() * hessian * scales_.asDiagonal()));
-  finite_ = solver.info() == Eigen::Success;
-  eigenvalues_ = solver.eigenvalues();
-  eigenvectors_ = solver.eigenvectors();
-  resolution_ *= std::max(eigenvalues_.cwiseAbs().maxCoeff(), search.epsilon());
+  spectrum_ = *std::move(spectrum);
+  resolution_ *= std::max(spectrum_.values.cwiseAbs().maxCoeff(), search.epsilon());
+}
+
+Vector Curvature::Curvatures() const {
+  return (spectrum_.values.array() == 0).select(resolution_, spectrum_.values);
 }
 
 Step Curvature::Solve(const Vector& gradient, double radius) const {
   const Vector scaled = scales_.cwiseProduct(gradient);
-  Step step = search_.dense() ? SolveByEigenvectors(scaled, radius)
-                              : SolveByConjugateGradients(scaled, radius);
+  Step step =
+      search_.dense() ? SolveByEigenvectors(scaled, radius) : SolveByProducts(scaled, radius);
   step.length = step.change.norm();
   step.change.array() *= scales_.array();
   return step;
@@ -94,16 +91,16 @@ Step Curvature::Solve(const Vector& gradient, double radius) const {
 
 // The step is -(H + shift)^-1 g, for the least shift that keeps it within the radius.
 Step Curvature::SolveByEigenvectors(const Vector& gradient, double radius) const {
-  const Vector slopes = eigenvectors_.transpose() * gradient;
-  const Vector curvatures =
-      (eigenvalues_.array().abs() < resolution_).select(resolution_, eigenvalues_);
-  const Vector raised = curvatures.array() - std::min(curvatures[0], 0.0);
+  const Vector slopes = spectrum_.vectors.transpose() * gradient;
+  const Vector curvatures = Curvatures();
+  int64_t lowest = 0;
+  const Vector raised = curvatures.array() - std::min(curvatures.minCoeff(&lowest), 0.0);
   const auto at = [&](double shift) -> Vector {
     return -slopes.array() / (raised.array() + shift);
   };
 
   Vector z = at(0);
-  const bool interior = curvatures[0] > 0 && z.norm() <= radius;
+  const bool interior = curvatures[lowest] > 0 && z.norm() <= radius;
   if (!interior) {
     double enough = std::max(slopes.norm() / radius, 1e-200);
     double too_little = 1e-30 * enough;
@@ -113,27 +110,46 @@ Step Curvature::SolveByEigenvectors(const Vector& gradient, double radius) const
     }
     z = at(enough);
     // At a saddle the gradient does not show the way down.
-    if (curvatures[0] < 0) {
-      const Vector down = Vector::Unit(z.size(), 0) * (slopes[0] > 0 ? -1 : 1);
+    if (curvatures[lowest] < 0) {
+      const Vector down = Vector::Unit(z.size(), lowest) * (slopes[lowest] > 0 ? -1 : 1);
       z += DistanceToSphere(z, down, radius) * down;
     }
   }
-  return {.change = eigenvectors_ * z,
+  return {.change = spectrum_.vectors * z,
           .gain = -z.dot(slopes + curvatures.cwiseProduct(z) / 2),
           .interior = interior};
 }
 
+// Damping keeps a step from following rounding along a direction that has no curvature. But it
+// also holds back one along a weak direction that is real, which far less damping would not.
+Step Curvature::SolveByProducts(const Vector& gradient, double radius) const {
+  const auto held_back = [](const Step& step, double damping) {
+    return damping * step.change.squaredNorm() > 0.02 * step.gain;
+  };
+  Step damped = SolveByConjugateGradients(gradient, radius, resolution_);
+  if (!damped.interior || !held_back(damped, resolution_)) return damped;
+  const double least = LeastCurvature(search_);
+  const Step free = SolveByConjugateGradients(gradient, gradient.norm() / least, least);
+  if (!free.interior) return SolveByConjugateGradients(gradient, radius, least);
+  damped.flat = held_back(free, least);
+  if (damped.flat) return damped;
+  const double part = std::min(1.0, radius / free.change.norm());
+  return {
+      .change = part * free.change, .gain = part * (2 - part) * free.gain, .interior = part == 1};
+}
+
 // Steihaug's method: conjugate gradients, until they leave the region or meet negative curvature.
-Step Curvature::SolveByConjugateGradients(const Vector& gradient, double radius) const {
+Step Curvature::SolveByConjugateGradients(const Vector& gradient, double radius,
+                                          double damping) const {
   constexpr int kMaxProducts = 500;
   Step step = {.change = Vector::Zero(gradient.size()), .interior = true};
   Vector residual = -gradient;
   Vector direction = residual;
-  const double tolerance = std::sqrt(search_.epsilon()) * 1e-2 * gradient.squaredNorm();
+  const double tolerance = 2e-3 * std::sqrt(damping) * gradient.squaredNorm();
   for (int k = 0; k < kMaxProducts && step.interior && residual.squaredNorm() > tolerance; ++k) {
     const Vector product =
         scales_.cwiseProduct(search_.HessianTimes(x_, scales_.cwiseProduct(direction))) +
-        resolution_ * direction;
+        damping * direction;
     const double curvature = direction.dot(product);
     const double before = residual.squaredNorm();
     const double to_edge = DistanceToSphere(step.change, direction, radius);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/inference/search.h"
+#include "core/inference/spectrum.h"
 
 namespace gradport::inference {
 
@@ -14,6 +15,7 @@ struct Step {
   double length = 0;      // In scaled variables.
   double gain = 0;        // The fall in value that the model predicts.
   bool interior = false;  // It reaches the model's minimum, and not just the edge of the region.
+  bool flat = false;      // Part of it is along a direction with no curvature.
 };
 
 // Holds the Hessian's eigenvectors if the search is dense. Otherwise each step takes products.
@@ -28,21 +30,23 @@ class Curvature {
   // Minimises the model within `radius`, in scaled variables.
   Step Solve(const Vector& gradient, double radius) const;
 
-  // Only when dense. In scaled variables, with the eigenvalues ascending.
-  const Vector& eigenvalues() const { return eigenvalues_; }
-  const Matrix& eigenvectors() const { return eigenvectors_; }
-  // A curvature smaller than this cannot be told from zero.
+  // Only when dense. In scaled variables.
+  const Spectrum& spectrum() const { return spectrum_; }
+  // Its values, with the resolution in place of each zero.
+  Vector Curvatures() const;
+  // The rounding of the Hessian's entries.
   double resolution() const { return resolution_; }
 
  private:
   Step SolveByEigenvectors(const Vector& gradient, double radius) const;
-  Step SolveByConjugateGradients(const Vector& gradient, double radius) const;
+  Step SolveByProducts(const Vector& gradient, double radius) const;
+  // With `damping` added to every curvature.
+  Step SolveByConjugateGradients(const Vector& gradient, double radius, double damping) const;
 
   Search& search_;
   Vector x_;
   Vector scales_;
-  Vector eigenvalues_;
-  Matrix eigenvectors_;
+  Spectrum spectrum_;
   double resolution_;
   bool finite_ = true;
 };

@@ -93,11 +93,12 @@ class TrustRegion {
   bool Try(const Step& step, const Curvature& curvature, double noise) {
     Point next = search_.At(point_.x + step.change);
     const double gain = point_.value - next.value;
-    const auto slope = [&](const Point& point) {
-      return curvature.scales().cwiseProduct(point.gradient).norm();
+    // The gradient still shows progress that the value is too noisy to show.
+    const auto nearer = [&] {
+      return !next.failed() && curvature.Solve(next.gradient, radius_).gain < step.gain / 4;
     };
-    const bool lost_in_noise = step.interior && std::abs(gain) < kVisible * noise &&
-                               (step.gain <= noise || slope(next) < slope(point_) / 2);
+    const bool lost_in_noise =
+        step.interior && std::abs(gain) < kVisible * noise && (step.gain <= noise || nearer());
     if (!(gain > 0.1 * step.gain) && !lost_in_noise) {
       radius_ = step.length / 4;
       return false;

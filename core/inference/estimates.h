@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/inference/flat_call.h"
+#include "core/inference/uncertainty.h"
 
 namespace gradport::inference {
 
@@ -33,9 +34,9 @@ class DeltaMethod {
   // Of the parameters and outputs together.
   int64_t elements() const;
 
-  // The covariance of `x` is `root` times its transpose. With an empty one there are values alone.
-  // INVALID_ARGUMENT if an output fails at `x`.
-  absl::StatusOr<Estimates> Apply(const Vector& x, const Matrix& root = {}) const;
+  // With no uncertainty there are values alone. What has no standard error has NaN there and in
+  // the covariance. INVALID_ARGUMENT if an output fails at `x`.
+  absl::StatusOr<Estimates> Apply(const Vector& x, const Uncertainty& uncertainty = {}) const;
 
  private:
   DeltaMethod(FlatCall call, size_t parameters)
@@ -43,7 +44,10 @@ class DeltaMethod {
         count_(call_.labels().size() / 2),
         first_parameter_(count_ - parameters) {}
 
-  absl::Status AddErrors(const Vector& x, const Matrix& root, Estimates& estimates) const;
+  // The change in every element of the outputs and then the parameters.
+  absl::StatusOr<Vector> Along(const Vector& x, const Vector& tangent) const;
+  absl::Status AddErrors(const Vector& x, const Uncertainty& uncertainty,
+                         Estimates& estimates) const;
 
   // It gives `count_` values, the outputs before the parameters, and then a tangent for each.
   FlatCall call_;

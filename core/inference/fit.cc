@@ -65,11 +65,11 @@ absl::StatusOr<Estimates> Summarize(const FitProblem& problem, const Solution& s
                                     const NamedArguments& inputs,
                                     std::vector<std::string>& warnings) {
   const Vector& x = solution.point.x;
-  absl::StatusOr<Estimates> estimates = problem.delta_method.Apply(x, solution.covariance_root);
+  absl::StatusOr<Estimates> estimates = problem.delta_method.Apply(x, solution.uncertainty);
   if (!absl::IsInvalidArgument(estimates.status())) return estimates;
   warnings.push_back(absl::StrCat("the outputs are left out: ", estimates.status().message()));
   GP_ASSIGN_OR_RETURN(const DeltaMethod plain, DeltaMethod::Create(*problem.model, inputs));
-  return plain.Apply(x, solution.covariance_root);
+  return plain.Apply(x, solution.uncertainty);
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& op
 
   FitResult result = {.outcome = solution.outcome,
                       .message = DescribeOutcome(*problem.model, solution, options.minimize),
-                      .warnings = FitWarnings(*problem.model, options.search),
+                      .warnings = FitWarnings(*problem.model, solution, options.search),
                       .value = loss.ToTarget(solution.point.value),
                       .flat = solution.point.x,
                       .iterations = solution.iterations,

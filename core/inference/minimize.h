@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "core/inference/objective.h"
 #include "core/inference/progress.h"
+#include "core/inference/uncertainty.h"
 
 namespace gradport::inference {
 
@@ -28,12 +29,14 @@ enum class Outcome : uint8_t {
 
 struct Solution {
   Outcome outcome = Outcome::kStalled;
-  Point point;                    // The best that was found.
-  std::vector<int64_t> suspects;  // The variables that run away or are not determined, ascending.
-  std::string obstacle;           // After a stall at the edge of the domain, the failure beyond it.
-  // The inverse Hessian is this times its transpose. Empty unless the fit converged with at most
-  // `max_hessian_size` variables.
-  Matrix covariance_root;
+  Point point;  // The best that was found.
+  // The variables that run away or are not determined, ascending. After convergence, those that
+  // may be determined by nothing but the rounding of the data.
+  std::vector<int64_t> suspects;
+  std::string obstacle;  // After a stall at the edge of the domain, the failure beyond it.
+  // Empty with more than `max_hessian_size` variables, and unless the fit converged or only some of
+  // its variables ran away.
+  Uncertainty uncertainty;
   int64_t iterations = 0;
   int64_t evaluations = 0;
 };

@@ -82,15 +82,19 @@ void Search::CountIteration(absl::string_view method, const Point& point) {
   Report(method, point);
 }
 
-Point ChooseStart(Search& search, const Vector& given) {
-  if (!given.hasNaN()) return search.At(given);
-  // Positive first, which also suits scales and rates that were declared without a bound.
-  Point first = Shrink(search, given, search.Draw().cwiseAbs());
-  for (int attempt = 0; attempt < 8 && first.failed(); ++attempt) {
-    Point other = Shrink(search, given, std::pow(10, attempt / 2) * search.Draw());
-    if (!other.failed()) return other;
+std::vector<Point> ChooseStarts(Search& search, const Vector& given) {
+  if (!given.hasNaN()) return {search.At(given)};
+  const Vector draw = search.Draw();
+  const Point mixed = Shrink(search, given, draw);
+  // This suits scales and rates that were declared without a bound.
+  const Point positive = Shrink(search, given, draw.cwiseAbs());
+  if (!mixed.failed() && !positive.failed() && mixed.x != positive.x) return {mixed, positive};
+  if (!mixed.failed()) return {mixed};
+  for (int attempt = 0; attempt < 8 && positive.failed(); ++attempt) {
+    const Point other = Shrink(search, given, std::pow(10, attempt / 2) * search.Draw());
+    if (!other.failed()) return {other};
   }
-  return first;
+  return {positive};
 }
 
 }  // namespace gradport::inference

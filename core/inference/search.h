@@ -2,6 +2,7 @@
 #pragma once
 
 #include <random>
+#include <vector>
 
 #include "core/inference/minimize.h"
 
@@ -50,7 +51,8 @@ class Search {
   int64_t evaluations_ = 0;
 };
 
-// The given start, with draws for the elements that are NaN. It has failed if none would do.
-Point ChooseStart(Search& search, const Vector& given);
+// The given start, with draws for the elements that are NaN: one of mixed signs, and then a
+// positive one. There is a failed point only if none would do, and then no other.
+std::vector<Point> ChooseStarts(Search& search, const Vector& given);
 
 }  // namespace gradport::inference

@@ -23,13 +23,18 @@ class Examination {
   bool IsBowl(const Vector& direction) {
     for (const double rise :
          {kVisible * noise_, 1e2 * kVisible * noise_, 1e4 * kVisible * noise_}) {
-      const auto agrees = [&](double sign) {
-        const double found = Rise(sign * std::sqrt(2 * rise) * direction);
-        return found > rise / 2 && found < rise * 2;
-      };
-      if (agrees(1) && agrees(-1)) return true;
+      if (RisesBy(rise, direction)) return true;
     }
     return false;
+  }
+
+  // Whether the value rises by about `rise` on both sides, where a curvature of 1 says it should.
+  bool RisesBy(double rise, const Vector& direction) {
+    const auto agrees = [&](double sign) {
+      const double found = Rise(sign * std::sqrt(2 * rise) * direction);
+      return found > rise / 2 && found < rise * 2;
+    };
+    return agrees(1) && agrees(-1);
   }
 
   // Looks far along `direction`, on the side that takes variable `j` away from zero.
@@ -73,27 +78,58 @@ struct Findings {
   Matrix covariance_root;
 };
 
+// The direction, of curvature 1, in which variable `j` moves and the others follow at least cost.
+Vector Profile(const Matrix& root, int64_t j) {
+  return root * Vector(root.row(j)).stableNormalized();
+}
+
 Findings ExamineDense(const Curvature& curvature, const Point& point, Examination& examination) {
-  const Vector& eigenvalues = curvature.eigenvalues();
-  const Matrix axes = curvature.scales().asDiagonal() * curvature.eigenvectors();
-  const Vector sizes = eigenvalues.cwiseAbs().cwiseMax(curvature.resolution());
-  Matrix root = axes * sizes.cwiseSqrt().cwiseInverse().asDiagonal();
+  const auto& [eigenvalues, eigenvectors] = curvature.spectrum();
+  const Matrix axes = curvature.scales().asDiagonal() * eigenvectors;
+  const Matrix root =
+      axes * curvature.Curvatures().cwiseAbs().cwiseSqrt().cwiseInverse().asDiagonal();
   const Vector pull = root.transpose() * point.gradient;
 
-  Findings findings = {.stationary = pull.squaredNorm() <= kVisible * examination.noise()};
-  for (int64_t k = 0; k < axes.cols() && eigenvalues[k] <= curvature.resolution(); ++k) {
-    findings.doubtful.emplace_back(axes.col(k));
+  Findings findings = {.stationary = pull.squaredNorm() <= kVisible * examination.noise(),
+                       .covariance_root = root};
+  for (int64_t k = 0; k < axes.cols(); ++k) {
+    if (eigenvalues[k] <= 0) findings.doubtful.emplace_back(axes.col(k));
   }
   if (!findings.doubtful.empty()) return findings;
-  // Each variable's profile, on which the others follow it. Then Newton's own direction.
-  const auto examine = [&](const Vector& weights) {
-    const Vector direction = root * weights.stableNormalized();
+  const auto examine = [&](const Vector& direction) {
     if (!examination.IsBowl(direction)) findings.doubtful.push_back(direction);
   };
-  for (int64_t j = 0; j < root.rows(); ++j) examine(root.row(j));
-  if (!pull.isZero(0)) examine(pull);
-  findings.covariance_root = std::move(root);
+  for (int64_t j = 0; j < root.rows(); ++j) examine(Profile(root, j));
+  if (!pull.isZero(0)) examine(root * pull.stableNormalized());  // Newton's own direction.
   return findings;
+}
+
+// Columns that are collinear but for their rounding give a very weak direction, as calendar years
+// do. An estimate many standard errors along it shows that it is real.
+std::vector<int64_t> BarelyDetermined(const Curvature& curvature, const Vector& x) {
+  const auto& [eigenvalues, eigenvectors] = curvature.spectrum();
+  std::set<int64_t> suspects;
+  for (int64_t k = 0; k < eigenvalues.size(); ++k) {
+    if (eigenvalues[k] > curvature.resolution()) continue;
+    const double along = eigenvectors.col(k).dot(x.cwiseQuotient(curvature.scales()));
+    if (std::abs(along) * std::sqrt(eigenvalues[k]) < 5) AddSuspects(eigenvectors.col(k), suspects);
+  }
+  return {suspects.begin(), suspects.end()};
+}
+
+// While some variables run away, the others settle as they would without the rows that are
+// predicted perfectly. A curvature that only those rows give is vanishing, and the parabola that it
+// promises ends long before a twentieth of a standard error.
+Uncertainty OfThoseThatStay(const Matrix& root, Examination& examination) {
+  Matrix loose(root.rows(), root.cols());
+  int64_t count = 0;
+  for (int64_t j = 0; j < root.rows(); ++j) {
+    const Vector profile = Profile(root, j);
+    if (examination.RisesBy(1e-3, profile) && examination.IsBowl(profile)) continue;
+    loose.col(count++) = profile;
+  }
+  if (count == 0 || count == root.rows()) return {};
+  return {root, loose.leftCols(count)};
 }
 
 // Solving for a random gradient brings out the weakest directions, as in inverse iteration.
@@ -102,11 +138,12 @@ Findings ExamineLarge(Search& search, const Curvature& curvature, const Point& p
   Findings findings;
   const auto solve = [&](const Vector& gradient) {
     const double slope = curvature.scales().cwiseProduct(gradient).norm();
-    return curvature.Solve(gradient, slope / curvature.resolution());
+    return curvature.Solve(gradient, slope / LeastCurvature(search));
   };
   const auto examine = [&](const Vector& gradient) {
     Step step = solve(gradient);
-    if (!step.interior || !examination.IsBowl(step.change / std::sqrt(2 * step.gain))) {
+    if (!step.interior || step.flat ||
+        !examination.IsBowl(step.change / std::sqrt(2 * step.gain))) {
       // Solving again leaves less of the sound directions in it.
       const Vector scaled = step.change.cwiseQuotient(curvature.scales()).stableNormalized();
       findings.doubtful.push_back(solve(scaled.cwiseQuotient(curvature.scales())).change);
@@ -119,7 +156,12 @@ Findings ExamineLarge(Search& search, const Curvature& curvature, const Point& p
     const Step newton = examine(point.gradient);
     if (newton.interior) findings.stationary = 2 * newton.gain <= kVisible * examination.noise();
   }
-  examine(search.Draw().cwiseQuotient(curvature.scales()));
+  // Newton's direction may miss a slope along these, under the rounding of the other slopes.
+  const Step weakest = examine(search.Draw().cwiseQuotient(curvature.scales()));
+  if (findings.doubtful.empty()) {
+    const double pull = point.gradient.dot(weakest.change) / std::sqrt(2 * weakest.gain);
+    findings.stationary &= pull * pull <= kVisible * examination.noise();
+  }
   return findings;
 }
 
@@ -147,14 +189,22 @@ Solution Judge(Search& search, Point point) {
   }
   if (findings.stationary && findings.doubtful.empty()) {
     solution.outcome = Outcome::kConverged;
-    solution.covariance_root = std::move(findings.covariance_root);
+    solution.suspects = BarelyDetermined(curvature, point.x);
+    solution.uncertainty.root = std::move(findings.covariance_root);
     return solution;
   }
 
   std::set<int64_t> suspects;
   const auto follow = [&](const Vector& direction) {
     const Vector scaled = direction.cwiseQuotient(curvature.scales());
-    const std::optional<Outcome> outcome = examination.FollowOutwards(direction, Largest(scaled));
+    const int64_t leader = Largest(scaled);
+    std::optional<Outcome> outcome = examination.FollowOutwards(direction, leader);
+    // Beside a column that is far from zero, an intercept's sign does not show which way it runs.
+    Vector others = scaled;
+    others[leader] = 0;
+    if (!outcome && !others.isZero(0)) {
+      outcome = examination.FollowOutwards(direction, Largest(others));
+    }
     if (!outcome) return;
     solution.outcome = *outcome;
     AddSuspects(scaled, suspects);
@@ -179,6 +229,9 @@ Solution Judge(Search& search, Point point) {
     const double slope = -downhill.dot(point.gradient);
     const double wanted_gain = 1e4 * kVisible * examination.noise();
     if (slope > 0) solution.obstacle = search.At(point.x + wanted_gain / slope * downhill).failure;
+  }
+  if (solution.outcome == Outcome::kRunsAway) {
+    solution.uncertainty = OfThoseThatStay(findings.covariance_root, examination);
   }
   solution.suspects.assign(suspects.begin(), suspects.end());
   return solution;

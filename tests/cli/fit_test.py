@@ -146,3 +146,34 @@ def test_random_effects_get_a_warning(cli):
 
     expected = optimize.brentq(profile_slope, 0.1, 10)
     assert_allclose(json.loads(result.stdout)["estimate"]["s"], expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize(("first", "degree"), [(1996, 3), (1_700_000_000, 1)])
+def test_years_and_unix_times_need_no_centring(report, first, degree):
+    steps = np.arange(25.0)
+    y = 20 + 0.2 * steps + 0.005 * (steps - 12) ** 3 + 0.3 * np.sin(steps**2)
+    X = pd.DataFrame(np.vander(first + steps, degree + 1)).add_prefix("x")
+    model = "param b[cols(X)], s <lower=0>; y ~ normal(X @ b, s)"
+    ours = regress(report, model, pd.Series(y), X)
+
+    # The highest power's coefficient is the same from any origin.
+    theirs = sm.OLS(y, np.vander(steps, degree + 1)).fit()
+    error = theirs.bse[0] * np.sqrt(theirs.df_resid / theirs.nobs)
+    assert (ours["outcome"], ours["warnings"]) == ("converged", [])
+    assert_allclose(ours["estimate"]["b"][0], theirs.params[0], rtol=1e-6)
+    assert_allclose(ours["std_error"]["b"][0], error, rtol=1e-6)
+
+
+def test_a_separated_level_costs_only_its_own_error(cli, vote, election):
+    apart = (election["age"] > 80) & (election["vote"] == 0)
+    election.assign(income=apart.astype(int)).to_csv("t.csv")
+    rest = election[~apart]
+    theirs = sm.Logit(rest["vote"], sm.add_constant(rest[PREDICTORS[:-1]])).fit(**NEWTON)
+
+    result = cli("fit", vote[0], "--inputs", "t.csv", "--json")
+    ours = json.loads(result.stdout)
+    assert (result.returncode, ours["outcome"]) == (1, "diverged")
+    assert_allclose(flat(ours["std_error"]).astype(float), [*theirs.bse, np.nan], rtol=1e-6)
+    covariance = np.array(ours["covariance"], float)
+    assert_allclose(covariance[:-1, :-1], theirs.cov_params(), rtol=1e-6)
+    assert np.isnan(covariance[-1]).all()

@@ -2,60 +2,16 @@
 
 #include <gmock/gmock.h>
 
-#include <random>
+#include <set>
 
 #include "core/inference/minimize.h"
-#include "tests/inference/host_objective.h"
+#include "tests/inference/regressions.h"
 
 namespace gradport::inference {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-
-Vector Drawn(int64_t size) { return Vector::Constant(size, NAN); }
-
-struct Table {
-  Matrix x;  // The first column is ones.
-  Vector y;  // 0 or 1.
-};
-
-Table MakeTable(int rows, int columns, uint64_t seed) {
-  std::mt19937_64 random(seed);
-  std::normal_distribution<double> normal;
-  Table table = {Matrix(rows, columns), Vector(rows)};
-  for (double& cell : table.x.reshaped()) cell = normal(random);
-  table.x.col(0).setOnes();
-  for (int i = 0; i < rows; ++i) table.y[i] = table.x(i, 1) + 2 * normal(random) > 0;
-  return table;
-}
-
-// With the textbook's loss, whose terms cancel for a 1 that is predicted well.
-HostObjective Logistic(const Table& table) {
-  const auto links = [=](const Vector& b) {
-    Duals terms;
-    for (const double eta : Vector(table.x * b)) terms.push_back(Softplus({eta, 1, 1}));
-    return terms;
-  };
-  const auto evaluate = [=](const Vector& b) {
-    const Duals terms = links(b);
-    const Vector eta = table.x * b;
-    Vector slopes(eta.size());
-    double value = 0;
-    for (int i = 0; i < eta.size(); ++i) {
-      value += terms[i].value - table.y[i] * eta[i];
-      slopes[i] = terms[i].a - table.y[i];
-    }
-    return Point{.value = value, .gradient = table.x.transpose() * slopes};
-  };
-  const auto hessian_times = [=](const Vector& b, const Vector& direction) {
-    const Duals terms = links(b);
-    Vector along = table.x * direction;
-    for (int i = 0; i < along.size(); ++i) along[i] *= terms[i].ab;
-    return Vector(table.x.transpose() * along);
-  };
-  return {evaluate, hessian_times};
-}
 
 // Each test runs with a dense Hessian, and with products alone.
 class Outcomes : public testing::TestWithParam<int64_t> {
@@ -64,7 +20,7 @@ class Outcomes : public testing::TestWithParam<int64_t> {
     return Minimize(objective, start, {.seed = seed, .max_hessian_size = GetParam()}).value();
   }
   static Solution Fit(const Table& table, uint64_t seed = 0) {
-    return Fit(Logistic(table), Drawn(table.x.cols()), seed);
+    return Fit(Regression(kLogistic, table), Drawn(table.x.cols()), seed);
   }
   static Solution Fit(const Function& function, std::initializer_list<double> start) {
     return Fit(ObjectiveOf(function), Vector::Map(start.begin(), std::ssize(start)));
@@ -88,10 +44,10 @@ TEST_P(Outcomes, TheUnitsOfColumnsDoNotMatter) {
     ASSERT_EQ(plain.outcome, Outcome::kConverged);
     ASSERT_EQ(scaled.outcome, Outcome::kConverged);
     EXPECT_LT((scaled.point.x.cwiseProduct(units) - plain.point.x).norm(), 1e-9);
-    ASSERT_EQ(scaled.covariance_root.size(), GetParam() > 0 ? columns * columns : 0);
+    ASSERT_EQ(scaled.uncertainty.root.size(), GetParam() > 0 ? columns * columns : 0);
     if (GetParam() == 0) continue;
-    const Vector errors = scaled.covariance_root.rowwise().norm().cwiseProduct(units);
-    EXPECT_LT((errors - plain.covariance_root.rowwise().norm()).norm(), 1e-9);
+    const Vector errors = scaled.uncertainty.root.rowwise().norm().cwiseProduct(units);
+    EXPECT_LT((errors - plain.uncertainty.root.rowwise().norm()).norm(), 1e-9);
   }
 }
 
@@ -144,7 +100,7 @@ TEST_P(Outcomes, CollinearAndEmptyColumnsAreSingular) {
     Solution found = Fit(table, seed);
     EXPECT_EQ(found.outcome, Outcome::kSingular);
     EXPECT_THAT(found.suspects, ElementsAre(1, 2, 4));
-    EXPECT_EQ(found.covariance_root.size(), 0);
+    EXPECT_EQ(found.uncertainty.root.size(), 0);
 
     table.x.col(4).setZero();
     found = Fit(table, seed);
@@ -223,6 +179,24 @@ TEST(Minimize, StartsAreSeededAndKeepWhatIsGiven) {
   EXPECT_NE(first_point(2), start);
 }
 
+TEST(Minimize, SeedsReachEitherSign) {
+  const HostObjective wells =
+      ObjectiveOf([](const Duals& x) { return 1 + Square(Square(x[0]) - 1); });
+  std::set<int64_t> found;
+  for (uint64_t seed = 0; seed < kSeeds; ++seed) {
+    found.insert(std::lround(Minimize(wells, Drawn(1), {.seed = seed})->point.x[0]));
+  }
+  EXPECT_THAT(found, ElementsAre(-1, 1));
+}
+
+TEST(Minimize, ABetterOptimumWithPositiveValuesIsNeverMissed) {
+  const HostObjective wells =
+      ObjectiveOf([](const Duals& x) { return Square(Square(x[0]) - 1) - 0.1 * x[0]; });
+  for (uint64_t seed = 0; seed < kSeeds; ++seed) {
+    EXPECT_GT(Minimize(wells, Drawn(1), {.seed = seed})->point.x[0], 0) << seed;
+  }
+}
+
 TEST(Minimize, AStartOutsideTheDomainIsAnError) {
   const HostObjective objective =
       ObjectiveOf([](const Duals& x) { return Log(-1 - Square(x[0])); });
@@ -234,7 +208,8 @@ TEST(Minimize, StopsAtTheLimitAndReportsEachIteration) {
   std::vector<int64_t> iterations;
   const auto report = [&](const Progress& progress) { iterations.push_back(progress.iteration); };
   const Solution found =
-      Minimize(Logistic(MakeTable(100, 4, 0)), Drawn(4), {.max_iterations = 2}, report).value();
+      Minimize(Regression(kLogistic, MakeTable(100, 4, 0)), Drawn(4), {.max_iterations = 2}, report)
+          .value();
   EXPECT_EQ(found.outcome, Outcome::kIterationLimit);
   EXPECT_THAT(iterations, ElementsAre(0, 1, 2));
 }

@@ -36,7 +36,7 @@ class Fit:
     warnings: list[str]
     value: float
     estimate: dict[str, Any]  # In natural units.
-    std_error: dict[str, Any]  # NaN unless the fit converged and had a dense Hessian.
+    std_error: dict[str, Any]  # NaN where there is none.
     covariance: Array | None
     names: list[str]  # Of the rows of `covariance`.
     flat: Array  # The estimate, unconstrained.

@@ -195,7 +195,8 @@ struct FitResult {
   Array flat;
   NamedArrays outputs;
 
-  // Left out unless the fit converged and had a dense Hessian.
+  // Left out without a dense Hessian, and unless the fit converged or only some estimates
+  // diverged. Those have NaN.
   NamedArrays std_error;
   NamedArrays output_std_error;
   Array covariance;

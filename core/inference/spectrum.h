@@ -1,0 +1,32 @@
+// The eigenvalues of a Hessian, including those that its matrix loses to rounding.
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "core/inference/search.h"
+
+namespace gradport::inference {
+
+struct Spectrum {
+  Vector values;  // Exactly zero where only rounding could be measured.
+  Matrix vectors;
+};
+
+// Relative to the strongest. Below it, columns agree in all but their last three digits, and count
+// as collinear.
+inline double LeastCurvature(const Search& search) { return std::pow(2048 * search.epsilon(), 2); }
+
+// The Hessian at `x` times each column.
+Matrix HessianTimesEach(Search& search, const Vector& x, const Matrix& directions);
+
+// Of `hessian`, which is that at `x`, in variables that have been divided by `scales`.
+//
+// A regression's Hessian X'X has the square of the condition number of X, and so its weakest
+// curvatures drown in the rounding of its entries. A product X'(Xv) along a weak direction v
+// cancels inside each row instead, before anything is squared. So those directions are measured
+// again.
+std::optional<Spectrum> MeasureSpectrum(Search& search, const Vector& x, const Matrix& hessian,
+                                        const Vector& scales);
+
+}  // namespace gradport::inference
