@@ -47,10 +47,15 @@ absl::Status ModelCall::Read(const v1::ExplainRequest& request) {
   types_only_ = true;
   GP_RETURN_IF_ERROR(Read(request.call()));
   arguments_.clear();
-  if (query_.flat()) return absl::OkStatus();
+  const auto given = [&](const ParameterLayout& parameter) {
+    return query_.flat() || query_.Find(Use::kInput, parameter.name) != nullptr;
+  };
+  const bool needs_flat = query_.log_jacobian || query_.Find(Use::kTangent, "") != nullptr;
+  if (needs_flat && !query_.flat() && std::ranges::none_of(model_->parameters(), given)) {
+    query_.slots.push_back({Use::kInput, "", {DType::kFloat64, {model_->flat_size()}}});
+  }
   for (const ParameterLayout& parameter : model_->parameters()) {
-    if (query_.Find(Use::kInput, parameter.name) != nullptr) continue;
-    query_.slots.push_back({Use::kInput, parameter.name, parameter.type});
+    if (!given(parameter)) query_.slots.push_back({Use::kInput, parameter.name, parameter.type});
   }
   std::ranges::sort(query_.slots, ComesBefore);
   return absl::OkStatus();

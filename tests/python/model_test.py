@@ -106,6 +106,13 @@ def test_explain(model):
     assert plan["kernels"][0]["name"] in plan["source"]
 
 
+def test_explain_supplies_the_flat_point_that_an_option_needs(model):
+    for options in {"jacobian": True}, {"tangent": FLAT, "hvp": True}:
+        assert model.explain(**options)["kernels"] == model.explain(FLAT, **options)["kernels"]
+    with pytest.raises(gradport.InvalidArgument, match="needs a flat vector"):
+        model.explain(POINT, jacobian=True)
+
+
 def test_threads_get_their_own_answers(model):
     def slope(b):
         return model.value_and_grad([b, 0.0, 0.0])[1][0]
