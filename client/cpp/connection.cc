@@ -8,6 +8,8 @@ namespace gradport::client {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{1} << 20;
+constexpr int kPingMilliseconds = 10'000;  // Servers drop a client that pings within 5 s.
+constexpr int kAnswerMilliseconds = 15'000;
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Route& route) {
   grpc::ChannelArguments arguments;
@@ -18,6 +20,11 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Route& route) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // A shared subchannel would carry an earlier client's failure and back-off over to this one.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Pings find a server that has stopped answering, however long a call may rightly take.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kAnswerMilliseconds);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", kAnswerMilliseconds);  // What newer gRPC obeys.
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return grpc::CreateCustomChannel(route.target, route.security, arguments);
 }
 

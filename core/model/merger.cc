@@ -1,12 +1,16 @@
 #include "core/model/merger.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <chrono>
 #include <future>
 #include <memory>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
+#include "core/base/interrupt.h"
 #include "core/base/spin.h"
 #include "core/base/status.h"
 
@@ -29,22 +33,23 @@ HostArray Stack(absl::Span<const Arguments> points, size_t slot, const ArrayType
   return stacked;
 }
 
-absl::StatusOr<Evaluation> RunBatch(Model& model, Query query, absl::Span<const Arguments> points) {
+// `on_copied` is called once `points` are no longer needed, before anything slow.
+absl::StatusOr<Evaluation> RunBatch(Model& model, Query query, absl::Span<const Arguments> points,
+                                    absl::FunctionRef<void()> on_copied) {
   const auto width = static_cast<int64_t>(std::bit_ceil(points.size()));
-  for (Slot& slot : query.slots) {
-    slot.batched = true;
-    slot.type.shape.insert(slot.type.shape.begin(), width);
-    if (!IsValid(slot.type.shape)) return absl::InvalidArgumentError("no room for one more axis");
-  }
-  GP_ASSIGN_OR_RETURN(const auto evaluator, model.Prepare(query));
-
   std::vector<HostArray> arrays;
   std::vector<Argument> arguments;
   arrays.reserve(query.slots.size());  // The views must stay valid.
   arguments.reserve(query.slots.size());
   for (size_t k = 0; k < query.slots.size(); ++k) {
-    arguments.emplace_back(arrays.emplace_back(Stack(points, k, query.slots[k].type)).view());
+    Slot& slot = query.slots[k];
+    slot.batched = true;
+    slot.type.shape.insert(slot.type.shape.begin(), width);
+    if (!IsValid(slot.type.shape)) return absl::InvalidArgumentError("no room for one more axis");
+    arguments.emplace_back(arrays.emplace_back(Stack(points, k, slot.type)).view());
   }
+  on_copied();
+  GP_ASSIGN_OR_RETURN(const auto evaluator, model.Prepare(query));
   return evaluator->Run(arguments);
 }
 
@@ -76,10 +81,10 @@ bool CanMerge(const Query& query) {
 }
 
 struct Merger::Call {
-  // The call may end at once, so its promise leaves it first.
-  void Wake() { std::promise<void>(std::move(wake)).set_value(); }
+  explicit Call(Arguments arguments) : arguments(arguments) {}
 
-  Arguments arguments;
+  const Arguments arguments;
+  std::atomic<bool> being_read = false;  // By a batch, so the caller must keep its arguments.
   // Whoever wakes a call first gives it either its turn, or its place in a finished batch.
   std::promise<void> wake;
   std::future<void> woken = wake.get_future();
@@ -90,57 +95,74 @@ struct Merger::Call {
 
 absl::StatusOr<Evaluation> Merger::Run(Model& model, const Query& query, const Evaluator& evaluator,
                                        Arguments arguments) {
-  Call call = {arguments};
-  const std::vector<Call*> calls = AwaitTurn(evaluator, call);
+  const auto call = std::make_shared<Call>(arguments);
+  GP_ASSIGN_OR_RETURN(const std::vector<CallPtr> calls, AwaitTurn(evaluator, call));
   if (!calls.empty()) {
     // Whatever happens, even a lack of host memory, the others must go on.
     const absl::Cleanup hand_over = [&] {
       PassTurn(evaluator);
       for (int64_t point = 1; point < calls.size(); ++point) {
-        calls[point]->batch = call.batch;
+        calls[point]->batch = call->batch;
         calls[point]->point = point;
-        calls[point]->Wake();
+        calls[point]->wake.set_value();
       }
     };
     if (calls.size() == 1) return RunAlone(evaluator, arguments);
     std::vector<Arguments> points(calls.size());
     std::ranges::transform(calls, points.begin(), &Call::arguments);
-    absl::StatusOr<Evaluation> batch = RunBatch(model, query, points);
+    absl::StatusOr<Evaluation> batch = RunBatch(model, query, points, [&] {
+      for (const CallPtr& each : calls) each->being_read = false;
+    });
     if (batch.ok()) {
       batch->merged_calls = static_cast<int>(calls.size());
-      call.batch = std::make_shared<const Evaluation>(*std::move(batch));
+      call->batch = std::make_shared<const Evaluation>(*std::move(batch));
     }
   }
   // One bad index spoils a batch, and so does a lack of memory. Alone, each call gets its own due.
-  if (call.batch == nullptr) return RunAlone(evaluator, arguments);
-  return PointOf(*call.batch, call.point);
+  if (call->batch == nullptr) return RunAlone(evaluator, arguments);
+  return PointOf(*call->batch, call->point);
 }
 
-std::vector<Merger::Call*> Merger::AwaitTurn(const Evaluator& kind, Call& call) {
+absl::StatusOr<std::vector<Merger::CallPtr>> Merger::AwaitTurn(const Evaluator& kind,
+                                                               const CallPtr& call) {
   bool next = false;
   {
     const std::lock_guard lock(mutex_);
     const auto [entry, idle] = waiting_.try_emplace(&kind);
-    if (idle) return {&call};
+    if (idle) return std::vector{call};
     next = entry->second.empty();
-    entry->second.push_back(&call);
+    entry->second.push_back(call);
   }
+  const auto woken_within = [&](std::chrono::milliseconds time) {
+    return call->woken.wait_for(time) == std::future_status::ready;
+  };
   // The device would stand idle for as long as the next thread takes to wake.
-  if (next)
-    SpinUntil(
-        [&] { return call.woken.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
-  call.woken.wait();
-  if (!call.has_turn) return {};
+  if (next) SpinUntil([&] { return woken_within({}); });
+  while (!woken_within(kPatience)) {
+    absl::Status interrupt = InterruptScope::Check();
+    if (!interrupt.ok() && Withdraw(kind, call)) return interrupt;
+  }
+  if (!call->has_turn) return std::vector<CallPtr>();
 
   const std::lock_guard lock(mutex_);
-  std::deque<Call*>& queue = waiting_.at(&kind);
+  std::deque<CallPtr>& queue = waiting_.at(&kind);
   // A few calls left over wait for the next batch, rather than double the width of this one.
   size_t count = std::min(queue.size(), kMaxWidth);
   if (4 * count < 3 * std::bit_ceil(count)) count = std::bit_floor(count);
   const auto end = queue.begin() + static_cast<int64_t>(count);
-  std::vector<Call*> calls(queue.begin(), end);
+  std::vector<CallPtr> calls(queue.begin(), end);
   queue.erase(queue.begin(), end);
+  for (const CallPtr& each : calls) each->being_read = true;
   return calls;
+}
+
+bool Merger::Withdraw(const Evaluator& kind, const CallPtr& call) {
+  const std::lock_guard lock(mutex_);
+  if (call->has_turn || call->being_read) return false;
+  if (const auto entry = waiting_.find(&kind); entry != waiting_.end()) {
+    std::erase(entry->second, call);
+  }
+  return true;
 }
 
 void Merger::PassTurn(const Evaluator& kind) {
@@ -152,7 +174,7 @@ void Merger::PassTurn(const Evaluator& kind) {
   }
   Call& next = *entry->second.front();
   next.has_turn = true;
-  next.Wake();
+  next.wake.set_value();
 }
 
 }  // namespace gradport

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -19,20 +20,24 @@ bool CanMerge(const Query& query);
 class Merger {
  public:
   // Answers as `evaluator.Run` does, but for rounding. `evaluator` is the model's for `query`,
-  // which can merge. No call's error or failed point reaches another.
+  // which can merge. No call's error or failed point reaches another, and a call that is
+  // interrupted leaves without waiting for the others.
   absl::StatusOr<Evaluation> Run(Model& model, const Query& query, const Evaluator& evaluator,
                                  absl::Span<const Argument> arguments);
 
  private:
   struct Call;
+  using CallPtr = std::shared_ptr<Call>;  // A batch may outlast a call that it took along.
 
   // The batch that `call` is to run, with itself first. Empty when another call has taken it along.
-  std::vector<Call*> AwaitTurn(const Evaluator& kind, Call& call);
+  absl::StatusOr<std::vector<CallPtr>> AwaitTurn(const Evaluator& kind, const CallPtr& call);
+  // False if others depend on the call at this moment.
+  bool Withdraw(const Evaluator& kind, const CallPtr& call);
   void PassTurn(const Evaluator& kind);
 
   std::mutex mutex_;
   // A kind has an entry while one of its batches runs.
-  absl::flat_hash_map<const Evaluator*, std::deque<Call*>> waiting_;
+  absl::flat_hash_map<const Evaluator*, std::deque<CallPtr>> waiting_;
 };
 
 }  // namespace gradport

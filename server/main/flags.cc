@@ -16,6 +16,8 @@ void DeclareServing(CLI::App& app, Flags& flags) {
   app.add_option("--device", flags.device.selector,
                  "gpu, cpu or an index; by default a GPU if there is one");
   app.add_option("--state-dir", server.state_dir, "Where jobs and compiled programs are kept");
+  app.add_flag("--temporary-jobs", server.temporary_jobs,
+               "With --private and no --state-dir, keep jobs beside the socket until stdin closes");
   app.add_option("--health-listen", server.health_listen,
                  "A further address with health alone, and no TLS");
   app.add_option("--metrics-listen", server.metrics_listen, "HOST:PORT for Prometheus");
@@ -108,6 +110,7 @@ std::variant<Flags, int> ReadFlags(int argc, char** argv) {
   }
   DeclareModes(app, flags);
   app.callback([&] {
+    flags.server.temporary_jobs &= flags.is_private && flags.server.state_dir.empty();
     if (!flags.is_private) return;
     if (!flags.server.listen.starts_with("unix:")) {
       throw CLI::ValidationError("--private needs --listen unix:PATH");

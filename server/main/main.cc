@@ -13,6 +13,7 @@
 #include <iostream>
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
@@ -124,6 +125,10 @@ absl::Status Serve(Flags flags) {
     programs = std::filesystem::absolute(flags.server.state_dir) / "programs";
     GP_RETURN_IF_ERROR(KeepProgramsIn(programs));
   }
+  // Programs then stay in the driver's own cache, where the next private server finds them.
+  if (flags.server.temporary_jobs) {
+    flags.server.state_dir = absl::StrCat(absl::StripPrefix(flags.server.listen, "unix:"), ".jobs");
+  }
   std::atomic<bool> lost = false;
   flags.device.shared = !flags.is_private;
   flags.device.on_loss = [&] {
@@ -142,6 +147,10 @@ absl::Status Serve(Flags flags) {
   ExitAfter(absl::Seconds(grace + 2));
   server->Stop(absl::ToChronoMilliseconds(absl::Seconds(grace)));
   if (!programs.empty()) SealPrograms(programs);
+  // After any other end the client is still there, and starts the server again.
+  if (std::error_code ignored; flags.server.temporary_jobs && signal == 0) {
+    std::filesystem::remove_all(flags.server.state_dir, ignored);
+  }
   return lost ? absl::UnavailableError("the device is lost; start again") : absl::OkStatus();
 }
 

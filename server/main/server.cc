@@ -10,6 +10,7 @@
 
 #include "absl/synchronization/notification.h"
 #include "core/base/status.h"
+#include "server/access/reflection_limit.h"
 #include "server/base/address.h"
 #include "server/base/log.h"
 #include "server/handlers/health.h"
@@ -27,6 +28,7 @@ struct Port {
     builder.AddListeningPort(listen, credentials, &port);
     // Otherwise a second server binds silently and takes half the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    LimitReflection(builder);
     if (!IsSocketInUse(listen)) server = builder.BuildAndStart();
     address = WithPort(listen, port);
     if (server != nullptr) return absl::OkStatus();
@@ -40,7 +42,7 @@ struct Port {
 };
 
 void SetPings(grpc::ServerBuilder& builder, double client_timeout_seconds) {
-  // A client may keep a long call alive with pings.
+  // Clients ping every ten seconds during a call, and rely on this allowance.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   // The server's own find the clients that have vanished, whose calls would stay open for hours.
@@ -103,7 +105,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Device& device,
   state->service = MakeService(gate, state->poller, state->activity);
   jobs::Service& jobs = state->jobs.emplace(gate);
   if (!options.state_dir.empty()) {
-    GP_RETURN_IF_ERROR(jobs.Open(options.state_dir, state->tenants, state->activity));
+    const absl::Status opened = jobs.Open(options.state_dir, state->tenants, state->activity);
+    if (!options.temporary_jobs) GP_RETURN_IF_ERROR(opened);
+    if (!opened.ok()) Log(Level::kWarn, "no jobs can run", {{"message", opened.message()}});
   }
 
   if (!options.health_listen.empty()) {

@@ -19,6 +19,7 @@ struct ServerOptions {
   std::string health_listen;
   std::string metrics_listen;
   std::string state_dir;
+  bool temporary_jobs = false;  // Nobody chose `state_dir`, so calls are served even without it.
 
   AccessOptions access;
   Limits limits;

@@ -146,6 +146,17 @@ TEST_F(ClientTest, AStreamSeesBorrowedInputsAndOutlivesErrors) {
   EXPECT_THAT(Error(stream.Evaluate({.inputs = {{"b", uneven}}})), HasSubstr("b: the items"));
 }
 
+using SlowClientTest = ClientTest;
+
+// No thread of the caller's reads the answers to its pings meanwhile.
+TEST_F(SlowClientTest, AnIdleStreamStaysOpen) {
+  Stream stream = Squares().OpenStream();
+  const Request request = {.inputs = {{"b", b}}, .gradient = true};
+  Ok(stream.Evaluate(request));
+  std::this_thread::sleep_for(std::chrono::seconds(50));
+  EXPECT_EQ(Ok(To<VectorXd>(Ok(stream.Evaluate(request)).gradient.at("b"))), GradientAt(b));
+}
+
 TEST_F(ClientTest, AdjointsComeBackInTheCallersContainers) {
   const std::vector<RowMatrix> items = {X(), -2 * X()};
   const std::vector<double> weights = {3, 5};

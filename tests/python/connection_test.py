@@ -49,6 +49,7 @@ def test_a_private_server_ends_with_a_killed_client(root, tmp_path_factory):
     assert select.select([output], [], [], 60)[0]
     assert os.read(output, 1) == b""
     os.close(output)
+    assert not list(folder.rglob("*.jobs"))
 
 
 def test_says_why_a_private_server_did_not_start(monkeypatch, tmp_path):

@@ -109,11 +109,12 @@ def test_devices_are_listed_without_serving(wire):
     assert wire("GetInfo").device.name in names
 
 
-def test_flags_come_from_the_environment_but_not_to_a_private_server(tmp_path, monkeypatch):
+def test_flags_come_from_the_environment_and_a_private_server_still_starts(tmp_path, monkeypatch):
     monkeypatch.setenv("GRADPORT_TAPE_EXPIRY", "7")
     monkeypatch.setenv("GRADPORT_STATE_DIR", str(tmp_path))
     with started("--listen", "127.0.0.1:0") as (_, wire):
         assert wire("GetInfo").limits.tape_expiry_seconds == 7
         assert (tmp_path / "gradport-jobs").is_dir()
-        gradport.connect().close()
+        with pytest.warns(gradport.GradportWarning, match="another server is using it"):
+            gradport.connect().close()
         subprocess.run(["gradport", "explain", "-e", "1"], check=True, capture_output=True)

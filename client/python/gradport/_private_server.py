@@ -1,5 +1,6 @@
 """A server for this process alone."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -8,14 +9,18 @@ import tempfile
 import threading
 from typing import IO
 
-from gradport._errors import Unavailable
+from gradport._errors import Unavailable, warn
 
 _PROGRAM = "gradport-server"
 _READY = "listening on "
+_STOP_SECONDS = 5
 
 
 class PrivateServer:
-    """It ends when its standard input closes, so it cannot outlive this process."""
+    """It ends when its standard input closes, so it cannot outlive this process.
+
+    It keeps jobs in GRADPORT_STATE_DIR, or else beside its socket for as long as it lasts.
+    """
 
     def __init__(self, device: str | int | None) -> None:
         folders = [os.path.dirname(sys.executable), *os.get_exec_path()]
@@ -29,11 +34,12 @@ class PrivateServer:
         self.address = f"unix:{self._folder}/socket"
         self._command = [os.path.abspath(program), "--listen", self.address]
         self._command += ["--private", "--exit-on-stdin-close", "--log-level", "warn"]
-        self._command += ["--state-dir", ""]  # GRADPORT_STATE_DIR is another server's.
+        self._command += ["--drain-timeout", "0"]
         if device is not None:
             self._command += ["--device", str(device)]
+        self._state_dir = os.environ.get("GRADPORT_STATE_DIR", "")
         try:
-            self._start()
+            self._start_with_any_state()
         except BaseException:
             shutil.rmtree(self._folder)
             raise
@@ -51,9 +57,26 @@ class PrivateServer:
         self._end()
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _start_with_any_state(self) -> None:
+        """A state folder serves one server at a time, and most connections need none."""
+        if not self._state_dir:
+            return self._start()
+        self._state_dir = os.path.abspath(self._state_dir)  # A restart may follow a chdir.
+        try:
+            self._start()
+        except Unavailable as error:
+            self._state_dir = ""
+            self._start()
+            warn(
+                "this connection does not use GRADPORT_STATE_DIR, so it sees no jobs from there "
+                f"and its own will end with it. With that folder, {error}"
+            )
+
     def _start(self) -> None:
         self._process = subprocess.Popen(
-            self._command,
+            [*self._command, "--state-dir", self._state_dir],
+            # A server from before this setting ignores the variable, but would refuse the flag.
+            env=os.environ | {"GRADPORT_TEMPORARY_JOBS": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -69,7 +92,11 @@ class PrivateServer:
 
     def _end(self) -> None:
         assert self._process.stdin and self._process.stdout
-        self._process.kill()  # It has nothing to save. A forked child may hold its input open.
+        if self._state_dir:  # A running job would count a kill as a crash.
+            self._process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(_STOP_SECONDS)
+        self._process.kill()  # A forked child may hold its input open.
         self._process.wait()
         self._process.stdin.close()
         self._process.stdout.close()

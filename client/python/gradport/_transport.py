@@ -21,6 +21,11 @@ _OPTIONS = (
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.use_local_subchannel_pool", 1),
+    # Pings find a server that has stopped answering, however long a call may rightly take.
+    ("grpc.keepalive_time_ms", 10_000),  # Servers drop a client that pings within 5 s.
+    ("grpc.keepalive_timeout_ms", 15_000),
+    ("grpc.http2.ping_timeout_ms", 15_000),  # What newer gRPC obeys.
+    ("grpc.http2.max_pings_without_data", 0),
 )
 _ERRORS: dict[grpc.StatusCode, type[errors.Error]] = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgument,

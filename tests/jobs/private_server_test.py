@@ -1,0 +1,41 @@
+"""Jobs on the server that `gradport.connect()` starts."""
+
+import numpy as np
+import pytest
+
+import gradport
+
+TEXT = "data x, w; param mu; target += -0.5 * w * (x - mu)**2"
+DATA = {"x": np.arange(8.0), "w": np.ones(8)}
+
+
+def bootstrap(connection):
+    return connection.compile(TEXT, DATA).submit_fits(bootstraps=3, weights="w")
+
+
+def check(job):
+    results = job.wait()
+    assert list(results["outcomes"]) == [1, 1, 1]
+    np.testing.assert_allclose(results["std_errors"], np.full((3, 1), 8**-0.5))
+
+
+def test_by_default_jobs_last_as_long_as_the_connection(monkeypatch):
+    monkeypatch.delenv("GRADPORT_STATE_DIR", raising=False)
+    with gradport.connect() as first, gradport.connect() as second:
+        job = bootstrap(first)
+        first._channel._server._process.kill()
+        check(job)
+        assert not list(second.jobs())
+
+
+def test_a_state_folder_keeps_them_for_one_connection_at_a_time(monkeypatch, tmp_path):
+    monkeypatch.setenv("GRADPORT_STATE_DIR", str(tmp_path))
+    with gradport.connect() as first:
+        kept = bootstrap(first).id
+        with pytest.warns(gradport.GradportWarning, match="another server is using it"):
+            second = gradport.connect()
+        with second:
+            check(bootstrap(second))
+    with gradport.connect() as later:
+        assert [status["id"] for status in later.jobs()] == [kept]
+        check(later.job(kept))
