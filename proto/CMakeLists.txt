@@ -26,10 +26,11 @@ endfunction()
 
 add_library(gradport_proto STATIC)
 gradport_protos(gradport_proto cpp ${CMAKE_CURRENT_SOURCE_DIR}
-  gradport/v1/array.proto gradport/v1/graph.proto gradport/v1/jobs.proto gradport/v1/service.proto)
+  gradport/v1/array.proto gradport/v1/graph.proto gradport/v1/jobs.proto gradport/v1/local.proto
+  gradport/v1/service.proto)
 target_link_libraries(gradport_proto PUBLIC protobuf::libprotobuf)
 
 add_library(gradport_grpc STATIC)
 gradport_protos(gradport_grpc grpc ${CMAKE_CURRENT_SOURCE_DIR}
-  gradport/v1/jobs.proto gradport/v1/service.proto)
+  gradport/v1/jobs.proto gradport/v1/local.proto gradport/v1/service.proto)
 target_link_libraries(gradport_grpc PUBLIC gradport_proto gRPC::grpc++)

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "client/cpp/connection.h"
+#include "client/cpp/lane.h"
 #include "client/cpp/stream_call.h"
 #include "client/cpp/wire.h"
 #include "core/base/status.h"
@@ -26,6 +27,8 @@ absl::StatusOr<Reply> Tape::Evaluate(const Request& request) const {
 struct Stream::State {
   std::shared_ptr<Connection> connection;
   std::shared_ptr<const std::string> model;
+  // At most one of these.
+  std::unique_ptr<Lane> lane;
   std::optional<StreamCall> call;
 };
 
@@ -38,15 +41,20 @@ absl::StatusOr<Reply> Stream::Evaluate(const Request& request) {
   Connection& connection = *state_->connection;
   v1::EvaluateRequest message;
   message.set_model(*state_->model);
-  Encoder encoder(connection);
+  std::unique_ptr<Lane>& lane = state_->lane;
+  std::optional<StreamCall>& call = state_->call;
+  if (!lane && !call) lane = Lane::Open(connection, v1::LaneRequest::PURPOSE_EVALUATE);
+  if (!lane && !call) call.emplace(connection);
+  Encoder encoder(connection, lane ? &lane->Clear() : nullptr);
   GP_RETURN_IF_ERROR(encoder.Put(request, message));
 
-  if (!state_->call) state_->call.emplace(connection);
   v1::EvaluateResponse response;
-  if (state_->call->Exchange(message, response)) return Decode(response, connection);
+  if (lane ? lane->Exchange(message, response) : call->Exchange(message, response))
+    return Decode(response, connection);
 
-  const absl::Status status = connection.Check(state_->call->Finish());
-  state_->call.reset();
+  const absl::Status status = connection.Check(lane ? lane->Finish() : call->Finish());
+  lane.reset();
+  call.reset();
   return status.ok() ? absl::UnavailableError("the server ended the stream") : status;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "client/cpp/lane.h"
 
 namespace gradport::client {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 constexpr size_t kChunkBytes = size_t{1} << 20;
 constexpr int kPingMilliseconds = 10'000;  // Servers drop a client that pings within 5 s.
 constexpr int kAnswerMilliseconds = 15'000;
+constexpr size_t kLeastBytesForLane = size_t{8} << 20;  // A lane takes some time to open.
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Route& route) {
   grpc::ChannelArguments arguments;
@@ -53,12 +55,19 @@ absl::Status Connection::Check(const grpc::Status& status) const {
 absl::StatusOr<Array> Connection::Upload(const Array& array) {
   if (array.resident()) return array;
   GP_RETURN_IF_ERROR(array.As(array.dtype()).status());
-  Context context(*this);
-  v1::Array stored;
-  const auto writer = stub_.Upload(&context, &stored);
   v1::ArrayChunk chunk;
   EncodeHeader(array, *chunk.mutable_header());
   absl::string_view rest = array.bytes();
+  if (const auto lane = rest.size() < kLeastBytesForLane
+                            ? nullptr
+                            : Lane::Open(*this, v1::LaneRequest::PURPOSE_UPLOAD)) {
+    lane->Upload(std::move(chunk), rest);
+    GP_RETURN_IF_ERROR(Check(lane->Finish()));
+    return Decode(lane->uploaded(), *this);
+  }
+  Context context(*this);
+  v1::Array stored;
+  const auto writer = stub_.Upload(&context, &stored);
   do {
     const absl::string_view piece = rest.substr(0, kChunkBytes);
     rest.remove_prefix(piece.size());

@@ -2,6 +2,7 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -56,6 +57,8 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
   absl::StatusOr<Reply> Evaluate(const Request& request, v1::EvaluateRequest& message,
                                  Encoder encoder,
                                  std::shared_ptr<const std::string>* tape = nullptr);
+
+  std::atomic<bool> may_be_local = true;  // Until a lane has failed to open.
 
  private:
   Route route_;

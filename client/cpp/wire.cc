@@ -148,7 +148,7 @@ absl::Status Encoder::Put(const Array& array, v1::Array& message) {
   }
   inline_budget_ -= std::ssize(bytes);
   EncodeHeader(array, message);
-  message.mutable_data()->assign(bytes.data(), bytes.size());
+  PutElements(bytes, shared_, message);
   return absl::OkStatus();
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/lane.h"
 #include "gradport/messages.h"
 #include "gradport/v1/service.pb.h"
 
@@ -27,7 +28,8 @@ class Remote {
 // server while the encoder lives.
 class Encoder {
  public:
-  explicit Encoder(Remote& remote) : remote_(remote) {}
+  explicit Encoder(Remote& remote, SharedMemory* shared = nullptr)
+      : remote_(remote), shared_(shared) {}
 
   absl::Status Put(const Array& array, v1::Array& message);
   absl::Status Put(const NamedArrays& arrays, ArrayMap& message);
@@ -42,9 +44,21 @@ class Encoder {
   absl::Status PutSource(const Source& source, Message& message);
 
   Remote& remote_;
+  SharedMemory* shared_;
   int64_t inline_budget_ = int64_t{64} << 20;
   std::vector<Array> uploads_;
 };
+
+// Into an Array or an ArrayChunk, by way of a lane's memory if there is one.
+template <typename Message>
+void PutElements(absl::string_view bytes, SharedMemory* shared, Message& message) {
+  if (const auto start = shared != nullptr ? shared->Put(bytes) : std::nullopt) {
+    message.mutable_shared()->set_start(*start);
+    message.mutable_shared()->set_size(std::ssize(bytes));
+  } else {
+    message.mutable_data()->assign(bytes.data(), bytes.size());
+  }
+}
 
 DType Decode(v1::DType dtype);
 v1::Order Encode(Order order);

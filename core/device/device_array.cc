@@ -1,6 +1,7 @@
 #include "core/device/device_array.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -36,6 +37,16 @@ absl::Status CheckSupplied(const ArrayType& type, Form form) {
 absl::StatusOr<TileKernels> KernelsFor(Device& device, const HostStream& stream, bool direct) {
   const int64_t chunk = stream.chunk_bytes();
   return TileKernels::Create(device, direct ? 0 : std::min(chunk, stream.bytes()), chunk);
+}
+
+// One core copies more slowly than the device takes bytes in.
+void CopyOnTwoCores(absl::string_view bytes, char* to) {
+  constexpr size_t kLeastBytesToShare = 2 << 20;
+  const size_t own = bytes.size() < kLeastBytesToShare ? bytes.size() : bytes.size() / 2;
+  const auto rest = std::async(own < bytes.size() ? std::launch::async : std::launch::deferred,
+                               [&] { bytes.copy(to + own, bytes.size() - own, own); });
+  bytes.copy(to, own);
+  rest.wait();
 }
 
 }  // namespace
@@ -144,10 +155,10 @@ absl::Status ArrayWriter::Append(absl::string_view bytes) {
   while (!bytes.empty() && state.failure.ok()) {
     if (state.written == state.region_end) GP_RETURN_IF_ERROR(state.failure = state.OpenRegion());
     const int64_t chunk = std::min(state.stream.chunk_bytes(), state.region_end - state.written);
-    const size_t taken =
-        bytes.copy(state.kernels.workspace().staging + state.waiting, chunk - state.waiting);
-    bytes.remove_prefix(taken);
-    state.waiting += static_cast<int64_t>(taken);
+    const absl::string_view taken = bytes.substr(0, chunk - state.waiting);
+    CopyOnTwoCores(taken, state.kernels.workspace().staging + state.waiting);
+    bytes.remove_prefix(taken.size());
+    state.waiting += std::ssize(taken);
     if (state.waiting == chunk) state.failure = state.SendChunk();
   }
   return state.failure;

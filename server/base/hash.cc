@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -14,7 +15,6 @@ namespace gradport {
 namespace {
 
 constexpr size_t kBlockBytes = 4 << 20;
-constexpr size_t kBlocksInFlight = 4;
 constexpr size_t kDigestBytes = crypto_generichash_BYTES;
 
 // Among other things, picks the vectorised hash.
@@ -43,10 +43,23 @@ void ContentHash::Append(absl::string_view bytes) {
     block_.append(bytes.data(), taken);
     bytes.remove_prefix(taken);
     if (block_.size() < kBlockBytes) return;
-    if (pending_.size() == kBlocksInFlight) CollectOldest();
-    pending_.push_back(std::async(std::launch::async, Digest, std::exchange(block_, {})));
+    block_ = Submit(std::move(block_));
     block_.reserve(kBlockBytes);
   }
+}
+
+void ContentHash::Adopt(std::string& bytes) {
+  if (!block_.empty() || bytes.size() != kBlockBytes) return Append(bytes);
+  bytes = Submit(std::move(bytes));
+}
+
+std::string ContentHash::Submit(std::string block) {
+  static const size_t kMostInFlight = std::clamp(std::thread::hardware_concurrency(), 4U, 12U);
+  std::string spare = pending_.size() == kMostInFlight ? CollectOldest() : std::string();
+  pending_.push_back(std::async(std::launch::async, [block = std::move(block)]() mutable {
+    return Hashed{Digest(block), std::move(block)};
+  }));
+  return spare;
 }
 
 std::string ContentHash::Finish() && {
@@ -55,9 +68,12 @@ std::string ContentHash::Finish() && {
   return absl::BytesToHexString(Digest(digests_ + last));
 }
 
-void ContentHash::CollectOldest() {
-  digests_ += pending_.front().get();
+std::string ContentHash::CollectOldest() {
+  auto [digest, block] = pending_.front().get();
   pending_.pop_front();
+  digests_ += digest;
+  block.clear();
+  return std::move(block);
 }
 
 std::string HashOf(absl::string_view description, const google::protobuf::MessageLite& message) {

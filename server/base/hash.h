@@ -19,13 +19,22 @@ class ContentHash {
   explicit ContentHash(absl::string_view description);
 
   void Append(absl::string_view bytes);
+  // The same, but where that saves a copy it swaps `bytes` for a buffer that it is done with.
+  void Adopt(std::string& bytes);
   std::string Finish() &&;
 
  private:
-  void CollectOldest();
+  struct Hashed {
+    std::string digest;
+    std::string block;
+  };
+
+  // Each gives an empty buffer, which may have room for a block.
+  std::string Submit(std::string block);
+  std::string CollectOldest();
 
   std::string block_;
-  std::deque<std::future<std::string>> pending_;
+  std::deque<std::future<Hashed>> pending_;
   std::string digests_;
 };
 

@@ -36,9 +36,10 @@ absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&
                                 order == Order::kRowMajor ? " rows" : " columns",
                                 header.has_legend() ? HashOf("legend", header.legend()) : ""));
   while (true) {
+    if (chunk.has_shared()) return Invalid("a chunk's shared bytes must lie in its lane's memory");
     GP_RETURN_IF_ERROR(CheckBytes(type.dtype, chunk.data()));
     GP_RETURN_IF_ERROR(writer.Append(chunk.data()));
-    hash.Append(chunk.data());
+    hash.Adopt(*chunk.mutable_data());
     if (!read(chunk)) break;
     if (chunk.has_header()) return Invalid("only the first chunk may have a header");
   }

@@ -88,9 +88,9 @@ void WriteKernel(const Explanation::Kernel& kernel, bool loops, v1::Explanation:
 
 }  // namespace
 
-absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
-                    v1::EvaluateResponse& reply) {
-  ModelCall call(tenant);
+absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request, v1::EvaluateResponse& reply,
+                    SharedMemory* shared) {
+  ModelCall call(tenant, shared);
   GP_RETURN_IF_ERROR(call.Read(request));
   GP_ASSIGN_OR_RETURN(const auto evaluator, Prepare(call, request.format(), tenant.limits));
   if (request.keep_tape()) GP_RETURN_IF_ERROR(tenant.MakeRoomForHandle());
@@ -103,9 +103,10 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
     reply.set_tape(RandomHandle());
     tenant.tapes.Add(reply.tape(), tape);
   }
+  if (shared != nullptr) shared->Reset();
   for (size_t k = 0; k < evaluation.results.size(); ++k) {
     WriteArray(std::move(evaluation.results[k]), request.format(), tenant,
-               FieldFor(evaluator->labels()[k], reply));
+               FieldFor(evaluator->labels()[k], reply), shared);
   }
   reply.set_device(tenant.device.info().name);
   reply.set_repeatable(evaluation.repeatable);

@@ -5,6 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/base/lane.h"
 #include "gradport/v1/service.pb.h"
 #include "server/tenants/tenant.h"
 
@@ -28,9 +29,9 @@ absl::Status Handle(Tenant& tenant, const v1::InspectRequest& request, v1::Inspe
 absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::ModelInfo& reply);
 absl::Status Handle(Tenant& tenant, const v1::GetFittedRequest& request, v1::Fitted& reply);
 
-// evaluations.cc
-absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request,
-                    v1::EvaluateResponse& reply);
+// evaluations.cc. In a lane, large results overwrite the request's arrays in `shared`.
+absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request, v1::EvaluateResponse& reply,
+                    SharedMemory* shared = nullptr);
 absl::Status Handle(Tenant& tenant, const v1::ExplainRequest& request, v1::Explanation& reply);
 absl::Status Handle(Tenant& tenant, const v1::ConstrainRequest& request,
                     v1::ConstrainResponse& reply);

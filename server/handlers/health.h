@@ -9,7 +9,7 @@
 
 namespace gradport {
 
-// The standard health service. gRPC's own has threads that would defeat NetworkPoller.
+// The standard health service. Reflection cannot describe gRPC's own.
 class HealthService final : public grpc::health::v1::Health::Service {
  public:
   using Request = grpc::health::v1::HealthCheckRequest;

@@ -14,8 +14,7 @@ using Load = Gate::Load;
 
 class Service final : public v1::Gradport::Service {
  public:
-  Service(Gate& gate, NetworkPoller& poller, Activity& activity)
-      : gate_(gate), poller_(poller), activity_(activity) {}
+  Service(Gate& gate, Activity& activity) : gate_(gate), activity_(activity) {}
 
 #define GP_UNARY(Method, Request, Reply, load)                                                \
   grpc::Status Method(Context* context, const v1::Request* request, v1::Reply* reply) final { \
@@ -64,7 +63,6 @@ class Service final : public v1::Gradport::Service {
     v1::EvaluateResponse reply;
     const auto read = [&] { return stream->Read(&request); };
     return gate_.Converse(*context, "EvaluateStream", read, [&](Tenant& tenant) {
-      poller_.NoteBusyStream();
       GP_RETURN_IF_ERROR(activity_.During([&] { return Handle(tenant, request, reply); }));
       if (!stream->Write(reply)) return absl::CancelledError("the client has gone");
       // Freed now, while the client is busy with the reply.
@@ -76,14 +74,13 @@ class Service final : public v1::Gradport::Service {
 
  private:
   Gate& gate_;
-  NetworkPoller& poller_;
   Activity& activity_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeService(Gate& gate, NetworkPoller& poller, Activity& activity) {
-  return std::make_unique<Service>(gate, poller, activity);
+std::unique_ptr<grpc::Service> MakeService(Gate& gate, Activity& activity) {
+  return std::make_unique<Service>(gate, activity);
 }
 
 }  // namespace gradport

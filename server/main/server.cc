@@ -14,6 +14,7 @@
 #include "server/base/address.h"
 #include "server/base/log.h"
 #include "server/handlers/health.h"
+#include "server/handlers/local_service.h"
 #include "server/handlers/service.h"
 #include "server/jobs/service.h"
 
@@ -75,10 +76,9 @@ struct Server::State {
   Tenants tenants;
   absl::Notification stopping;
   Activity activity;
-  NetworkPoller poller;
   std::unique_ptr<Metrics> metrics;
   std::optional<Gate> gate;
-  std::unique_ptr<grpc::Service> service;
+  std::unique_ptr<grpc::Service> service, local_service;
   std::optional<jobs::Service> jobs;
   HealthService health{stopping};
   HealthService plain_health{stopping};
@@ -102,7 +102,12 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Device& device,
   }
 
   Gate& gate = state->gate.emplace(state->access, state->tenants, state->metrics.get());
-  state->service = MakeService(gate, state->poller, state->activity);
+  state->service = MakeService(gate, state->activity);
+  if (options.lanes) {
+    state->local_service =
+        MakeLocalService(gate, state->activity, options.limits, /*spin=*/device.info().gpu);
+    builder.RegisterService(state->local_service.get());
+  }
   jobs::Service& jobs = state->jobs.emplace(gate);
   if (!options.state_dir.empty()) {
     const absl::Status opened = jobs.Open(options.state_dir, state->tenants, state->activity);
@@ -111,7 +116,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Device& device,
   }
 
   if (!options.health_listen.empty()) {
-    state->poller.PollFor(probe_builder.RegisterService(&state->plain_health));
+    probe_builder.RegisterService(&state->plain_health);
     GP_RETURN_IF_ERROR(state->probes.Open(probe_builder, options.health_listen,
                                           grpc::InsecureServerCredentials()));
     Log(Level::kInfo, "serving health", {{"address", state->probes.address}});
@@ -119,10 +124,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Device& device,
   SetPings(builder, options.client_timeout_seconds);
   builder.SetMaxReceiveMessageSize(static_cast<int>(options.limits.message_bytes.most));
   builder.RegisterService(state->service.get()).RegisterService(&jobs);
-  state->poller.PollFor(builder.RegisterService(&state->health));
+  builder.RegisterService(&state->health);
   GP_RETURN_IF_ERROR(state->calls.Open(builder, options.listen, state->access.credentials()));
 
-  state->poller.Start();
   state->tape_sweeper =
       std::thread(&State::ExpireTapes, state.get(), options.limits.tape_expiry_seconds);
   return std::unique_ptr<Server>(new Server(std::move(state)));

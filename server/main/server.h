@@ -21,6 +21,7 @@ struct ServerOptions {
   std::string state_dir;
   bool temporary_jobs = false;  // Nobody chose `state_dir`, so calls are served even without it.
 
+  bool lanes = true;  // See local.proto.
   AccessOptions access;
   Limits limits;
   double client_timeout_seconds = 120;

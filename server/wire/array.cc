@@ -53,9 +53,17 @@ absl::StatusOr<HostArray> FromNumbers(const ArrayType& type, const SmallInteger*
   return array;
 }
 
+absl::StatusOr<absl::string_view> BytesOf(const v1::Array& array, SharedMemory* shared) {
+  if (!array.has_shared()) return array.data();
+  if (shared == nullptr) return Invalid("only a lane's points, seeds and tangents can be shared");
+  const auto part = shared->Take(array.shared().start(), array.shared().size());
+  if (!part) return Invalid("its shared bytes overlap others, or lie beyond the frame's reach");
+  return *part;
+}
+
 // The elements in the message's own order.
 absl::StatusOr<absl::string_view> ReadElements(const v1::Array& array, const ArrayType& type,
-                                               Scratch& scratch) {
+                                               Scratch& scratch, SharedMemory* shared) {
   const SmallInteger* small = FindSmallInteger(array.dtype());
   if (!array.values().empty()) {
     GP_ASSIGN_OR_RETURN(scratch.emplace_front(), FromNumbers<double>(type, small, array.values()));
@@ -67,17 +75,21 @@ absl::StatusOr<absl::string_view> ReadElements(const v1::Array& array, const Arr
     return scratch.front().bytes;
   }
   const int64_t bytes = small != nullptr ? Elements(type.shape) * small->bytes : type.bytes();
-  if (array.data().size() != bytes) {
+  GP_ASSIGN_OR_RETURN(absl::string_view data, BytesOf(array, shared));
+  if (data.size() != bytes) {
     return Invalid(small != nullptr ? small->name : Name(type.dtype), ToString(type.shape),
-                   " needs ", bytes, " bytes, but has ", array.data().size());
+                   " needs ", bytes, " bytes, but has ", data.size());
   }
   if (small != nullptr) {
     HostArray& wide = scratch.emplace_front(HostArray::Zeros(type));
-    small->widen(array.data(), wide.mutable_elements<int32_t>());
+    small->widen(data, wide.mutable_elements<int32_t>());
     return wide.bytes;
   }
-  GP_RETURN_IF_ERROR(CheckBytes(type.dtype, array.data()));
-  return array.data();
+  // Any bytes are numbers, but bools must stay as they were checked.
+  if (array.has_shared() && type.dtype == DType::kBool)
+    data = scratch.emplace_front(HostArray{type, std::string(data)}).bytes;
+  GP_RETURN_IF_ERROR(CheckBytes(type.dtype, data));
+  return data;
 }
 
 void WriteNumbers(HostArray elements, v1::Array& array) {
@@ -138,26 +150,28 @@ absl::Status CheckBytes(DType dtype, absl::string_view bytes) {
 
 absl::Status CheckOneForm(const v1::Array& array) {
   const int forms = !array.data().empty() + !array.values().empty() + !array.integers().empty() +
-                    !array.handle().empty() + array.has_csr();
+                    !array.handle().empty() + array.has_csr() + array.has_shared();
   if (forms > 1) return Invalid("only one of data, values, integers, handle and csr may be set");
   return absl::OkStatus();
 }
 
-absl::StatusOr<HostView> ReadInline(const v1::Array& array, Scratch& scratch) {
+absl::StatusOr<HostView> ReadInline(const v1::Array& array, Scratch& scratch,
+                                    SharedMemory* shared) {
   GP_RETURN_IF_ERROR(CheckOneForm(array));
   if (!array.handle().empty()) return Invalid("this array cannot be a handle");
   HostView view;
   GP_ASSIGN_OR_RETURN(view.type, ReadType(array));
   GP_ASSIGN_OR_RETURN(const Order order, ReadOrder(array.order()));
-  GP_ASSIGN_OR_RETURN(view.bytes, ReadElements(array, view.type, scratch));
+  GP_ASSIGN_OR_RETURN(view.bytes, ReadElements(array, view.type, scratch, shared));
   if (order == Order::kRowMajor || !OrderMatters(view.type.shape)) return view;
   std::ranges::reverse(view.type.shape);
   return scratch.emplace_front(ReverseAxes(view)).view();
 }
 
-absl::StatusOr<Argument> ReadArray(const v1::Array& array, Tenant& tenant, Scratch& scratch) {
+absl::StatusOr<Argument> ReadArray(const v1::Array& array, Tenant& tenant, Scratch& scratch,
+                                   SharedMemory* shared) {
   if (array.handle().empty()) {
-    GP_ASSIGN_OR_RETURN(HostView view, ReadInline(array, scratch));
+    GP_ASSIGN_OR_RETURN(HostView view, ReadInline(array, scratch, shared));
     GP_RETURN_IF_ERROR(tenant.limits.CheckArray(view.type.shape));
     return view;
   }
@@ -193,7 +207,8 @@ int64_t EncodedBytes(const ArrayType& type, const v1::ResultFormat& format) {
   return kHeader + kLongestVarint * AsNumbers(type).shape[0];
 }
 
-void WriteArray(Result result, const v1::ResultFormat& format, Tenant& tenant, v1::Array& array) {
+void WriteArray(Result result, const v1::ResultFormat& format, Tenant& tenant, v1::Array& array,
+                SharedMemory* shared) {
   if (const auto* resident = std::get_if<DeviceArrayPtr>(&result)) {
     WriteType((*resident)->type, array);
     array.set_handle(RandomHandle());
@@ -208,6 +223,9 @@ void WriteArray(Result result, const v1::ResultFormat& format, Tenant& tenant, v
   }
   if (format.encoding() == v1::ResultFormat::ENCODING_NUMBERS) {
     WriteNumbers(std::move(host), array);
+  } else if (const auto start = shared != nullptr ? shared->Put(host.bytes) : std::nullopt) {
+    array.mutable_shared()->set_start(*start);
+    array.mutable_shared()->set_size(std::ssize(host.bytes));
   } else {
     array.set_data(std::move(host.bytes));
   }

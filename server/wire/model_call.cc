@@ -199,7 +199,7 @@ absl::Status ModelCall::Add(Use use, const std::string& name, const v1::Array& a
 }
 
 absl::StatusOr<Argument> ModelCall::ReadArgument(const v1::Array& array) {
-  if (!types_only_ || !array.handle().empty()) return ReadArray(array, tenant_, scratch_);
+  if (!types_only_ || !array.handle().empty()) return ReadArray(array, tenant_, scratch_, shared_);
   GP_ASSIGN_OR_RETURN(ArrayType type, ReadType(array));
   return HostView{std::move(type)};
 }

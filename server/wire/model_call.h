@@ -14,7 +14,8 @@ namespace gradport {
 // Views the arrays of the request that it has read, which must outlive it.
 class ModelCall {
  public:
-  explicit ModelCall(Tenant& tenant) : tenant_(tenant) {}
+  explicit ModelCall(Tenant& tenant, SharedMemory* shared = nullptr)
+      : tenant_(tenant), shared_(shared) {}
 
   // Call one of these, once.
   absl::Status Read(const v1::EvaluateRequest& request);
@@ -40,6 +41,7 @@ class ModelCall {
   absl::StatusOr<Argument> ReadArgument(const v1::Array& array);
 
   Tenant& tenant_;
+  SharedMemory* const shared_;
   bool types_only_ = false;
   bool merge_ = false;
   std::shared_ptr<Model> model_;

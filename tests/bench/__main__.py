@@ -2,11 +2,12 @@
 
 import sys
 
-from bench import compare, compiles, densities, service, sharing, sweep
+from bench import compare, compiles, densities, round_trips, service, sharing, sweep
 
 OTHERS = {
     "compiles": compiles.main,
     "densities": densities.main,
+    "local": round_trips.main,
     "service": service.main,
     "sharing": sharing.main,
     "sweep": sweep.main,

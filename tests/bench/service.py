@@ -154,6 +154,7 @@ def job_rate(gp: gradport.Connection, rows: int) -> Figures:
 def measure(programs: Path, device: str, scale: float, seconds: float, state: str) -> Figures:
     server: list[str | Path] = [programs / "gradport-server", "--listen", "127.0.0.1:0"]
     server += ["--exit-on-stdin-close", "--log-level", "warn", "--state-dir", state]
+    server += ["--shared-memory", "off"]  # As for a client on another machine.
     server += ["--device", device] if device else []
     driver = programs / "bench_service"
     figures: Figures = {}

@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 #include <numeric>
+#include <sstream>
 #include <thread>
 
 #include "gradport/sparse.h"
@@ -155,6 +157,31 @@ TEST_F(SlowClientTest, AnIdleStreamStaysOpen) {
   Ok(stream.Evaluate(request));
   std::this_thread::sleep_for(std::chrono::seconds(50));
   EXPECT_EQ(Ok(To<VectorXd>(Ok(stream.Evaluate(request)).gradient.at("b"))), GradientAt(b));
+}
+
+class SharedMemoryTest : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(OnAndOff, SharedMemoryTest, testing::Values("on", "off"));
+
+TEST_P(SharedMemoryTest, LargeArraysArriveWhole) {
+  setenv("GRADPORT_SHARED_MEMORY", GetParam(), 1);  // NOLINT(concurrency-mt-unsafe)
+  const Client client = Ok(Client::StartPrivate());
+  unsetenv("GRADPORT_SHARED_MEMORY");  // NOLINT(concurrency-mt-unsafe)
+  const VectorXd large = VectorXd::LinSpaced(2'100'001, 0, 2'100'000);
+  const Array resident = Ok(client.Upload(large));
+  EXPECT_TRUE(Ok(To<VectorXd>(Ok(client.Download(resident)))) == large);
+
+  Stream stream = Ok(client.Compile({.source = "sum(a * b)"})).OpenStream();
+  const VectorXd first = large.head(1001), second = large.tail(1001);
+  const Reply reply =
+      Ok(stream.Evaluate({.inputs = {{"a", first}, {"b", second}}, .gradient = true}));
+  Ok(stream.Evaluate({.inputs = {{"a", second}, {"b", first}}, .gradient = true}));
+  EXPECT_EQ(Ok(To<VectorXd>(reply.gradient.at("a"))), second);
+  EXPECT_EQ(Ok(To<VectorXd>(reply.gradient.at("b"))), first);
+
+  std::ostringstream maps;
+  maps << std::ifstream("/proc/self/maps").rdbuf();
+  EXPECT_EQ(maps.str().find("gradport-lane") != std::string::npos, GetParam() == std::string("on"));
+  EXPECT_THAT(Error(stream.Evaluate({.inputs = {{"a", first}}})), HasSubstr("INVALID_ARGUMENT"));
 }
 
 TEST_F(ClientTest, AdjointsComeBackInTheCallersContainers) {

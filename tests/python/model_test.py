@@ -54,8 +54,8 @@ def test_flat_in_flat_out(model):
     "point", [FLAT[::-1], np.zeros(0), POINT, {"W": MATRIX[::2], "é": np.array(0.0)}]
 )
 def test_the_lean_request_is_the_ordinary_one(point, options):
-    ordinary = fill_request(EvaluateRequest(model="m", gradient=True), point, options)
-    assert EvaluateRequest.FromString(lean.gradient_request("m", point, options)) == ordinary
+    ordinary = fill_request(EvaluateRequest(model="m", gradient=True), point, options).message
+    assert EvaluateRequest.FromString(lean.gradient_request("m", point, options)(None)) == ordinary
 
 
 def test_a_batch_with_the_jacobian(model):

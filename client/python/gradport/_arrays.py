@@ -97,28 +97,45 @@ def _describe(array: Host, message: array_pb2.Array) -> Sequence[Array]:
     return array.columns if isinstance(array, Columns) else [array.T]
 
 
-def encode(array: Array, message: array_pb2.Array) -> None:
+def describe(array: Array, message: array_pb2.Array) -> Array:
+    """Sets the type, shape and order. Returns the elements, which read by rows give that order."""
     (ordered,) = _describe(array, message)
-    message.data = ordered.astype(_wire_type(array.dtype), copy=False).tobytes()
+    return ordered.astype(_wire_type(array.dtype), copy=False)
 
 
-def decode(message: array_pb2.Array) -> Array:
+def encode(array: Array, message: array_pb2.Array) -> None:
+    message.data = describe(array, message).tobytes()
+
+
+def decode(message: array_pb2.Array, shared: bytearray | None = None) -> Array:
     """Replies are row-major, since this client asks for nothing else."""
-    return np.ndarray(message.shape[:], DTYPES[message.dtype], bytearray(message.data))
+    shape, dtype = message.shape[:], DTYPES[message.dtype]
+    if shared and message.HasField("shared"):
+        return np.ndarray(shape, dtype, shared, message.shared.start)
+    return np.ndarray(shape, dtype, bytearray(message.data))
+
+
+def to_pieces(array: Host, piece_bytes: int) -> tuple[array_pb2.Array, Iterator[Array]]:
+    """An upload's header, and its elements. Never copies more than a piece."""
+    header = array_pb2.Array()
+    dtype = _wire_type(array.dtype)
+    step = piece_bytes // dtype.itemsize
+
+    def pieces(views: Sequence[Array]) -> Iterator[Array]:
+        for view in views:
+            elements = view.reshape(-1) if view.flags.c_contiguous else view.flat
+            for start in range(0, view.size, step):
+                yield elements[start : start + step].astype(dtype, copy=False)
+
+    return header, pieces(_describe(array, header))
 
 
 def to_chunks(array: Host) -> Iterator[tuple[bytes, int]]:
-    """Each serialized ArrayChunk, and the bytes of its data. Never copies more than a chunk."""
-    first = service_pb2.ArrayChunk()
-    views = _describe(array, first.header)
-    yield first.SerializeToString(), 0
-    dtype = _wire_type(array.dtype)
-    step = _CHUNK_BYTES // dtype.itemsize
-    for view in views:
-        elements = view.reshape(-1) if view.flags.c_contiguous else view.flat
-        for start in range(0, view.size, step):
-            piece = elements[start : start + step].astype(dtype, copy=False)
-            yield _before_data(piece.nbytes) + piece.data, piece.nbytes
+    """Each serialized ArrayChunk, and the bytes of its data."""
+    header, pieces = to_pieces(array, _CHUNK_BYTES)
+    yield service_pb2.ArrayChunk(header=header).SerializeToString(), 0
+    for piece in pieces:
+        yield _before_data(piece.nbytes) + piece.data, piece.nbytes
 
 
 @functools.lru_cache

@@ -14,7 +14,7 @@ from gradport._endpoint import Endpoint
 from gradport._errors import DataChanged, NotFound, Unavailable, warn_of
 from gradport._private_server import PrivateServer
 from gradport._progress import Progress
-from gradport._transport import Transport
+from gradport._transport import Serialize, Transport
 from gradport.v1 import service_pb2
 
 _T = TypeVar("_T")
@@ -45,14 +45,14 @@ class Channel:
         serialized = request.SerializeToString()
         return reply_type.FromString(self.recovering(Transport.call, method, serialized))
 
-    def evaluate(self, request: service_pb2.EvaluateRequest) -> service_pb2.EvaluateResponse:
-        return self.evaluate_serialized(request.SerializeToString())
-
-    def evaluate_serialized(self, request: bytes) -> service_pb2.EvaluateResponse:
-        reply = _parse_evaluation(self.recovering(Transport.evaluate, request))
+    def evaluate(
+        self, serialize: Serialize
+    ) -> tuple[service_pb2.EvaluateResponse, bytearray | None]:
+        serialized, shared = self.recovering(Transport.evaluate, serialize)
+        reply = _parse_evaluation(serialized)
         if reply.warnings:
             warn_of(reply.warnings)
-        return reply
+        return reply, shared
 
     def recovering(self, attempt: Callable[..., _T], *arguments: Any) -> _T:
         """`attempt(transport, *arguments)`, and again after mending what stopped it.

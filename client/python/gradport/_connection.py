@@ -114,8 +114,7 @@ class Connection:
         request = service_pb2.EvaluateRequest(definition=definition.message())
         for arrays in (definition.constants, {} if data is None else data):
             put_named(arrays, request.definition.data, handles.put_data)
-        reply = self._channel.evaluate(fill_request(request, point, options))
-        return read_reply(self._channel, reply)
+        return read_reply(fill_request(request, point, options).send(self._channel))
 
     def job(self, job_id: str) -> Job:
         """A job that any client of this tenant has submitted."""

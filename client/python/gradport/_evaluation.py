@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
-from gradport._channel import Channel, Held
+from gradport._channel import Held
 from gradport._errors import InvalidArgument, NotFound
-from gradport._handles import ArrayLike, put, take
+from gradport._handles import ArrayLike, put
+from gradport._request import Answer, Request
 from gradport.v1 import array_pb2, service_pb2
 
 Named = Mapping[str, ArrayLike]
@@ -67,9 +68,11 @@ def put_named(
 
 def fill_request(
     request: service_pb2.EvaluateRequest, point: Point | None, options: Mapping[str, Any]
-) -> service_pb2.EvaluateRequest:
+) -> Request:
+    filled = Request(request)
+    put = filled.put
     if isinstance(point, Mapping):
-        put_named(point, request.inputs)
+        put_named(point, request.inputs, put)
     elif point is not None:
         put("the flat vector", point, request.flat)
     for key, value in options.items():
@@ -82,18 +85,18 @@ def fill_request(
         elif key in ("batched", "wrt", "outputs"):
             getattr(request, key).extend(as_names(value))
         elif key in ("inputs", "output_seeds"):
-            put_named(value, getattr(request, key))
+            put_named(value, getattr(request, key), put)
         elif key == "seed":
             put("the seed", value, request.seed)
         elif key == "tangent" and isinstance(value, Mapping):
-            put_named(value, request.tangents)
+            put_named(value, request.tangents, put)
         elif key == "tangent":
             put("the tangent", value, request.flat_tangent)
         elif key == "value":
             request.skip_value = not value
         elif key == "resident" and value:
             request.format.encoding = service_pb2.ResultFormat.ENCODING_HANDLES
-    return request
+    return filled
 
 
 @dataclass(slots=True, kw_only=True)
@@ -123,7 +126,7 @@ class Tape(Held):
 
     def evaluate(self, **options: Unpack[Options]) -> Evaluation:
         request = fill_request(service_pb2.EvaluateRequest(tape=self.handle), None, options)
-        return read_reply(self._channel, self._channel.evaluate(request))
+        return read_reply(request.send(self._channel))
 
     def gradient(self, seed: ArrayLike | None = None) -> Any:
         return require_gradient(self.evaluate(seed=seed, gradient=True, value=False).gradient)
@@ -141,51 +144,52 @@ def require_gradient(gradient: Any) -> Any:
     return gradient
 
 
-def read_named(channel: Channel, messages: Mapping[str, array_pb2.Array]) -> dict[str, Any]:
+def read_named(answer: Answer, messages: Mapping[str, array_pb2.Array]) -> dict[str, Any]:
     # Protobuf's maps have no order.
-    return {name: take(channel, messages[name]) for name in sorted(messages)}
+    return {name: answer.take(messages[name]) for name in sorted(messages)}
 
 
-def read_value(channel: Channel, message: array_pb2.Array) -> Any:
+def read_value(answer: Answer, message: array_pb2.Array) -> Any:
     if not message.dtype:
         return None
-    value: Any = take(channel, message)
+    value: Any = answer.take(message)
     return value if value.shape else value.item()
 
 
 def read_derivative(
-    channel: Channel, flat: array_pb2.Array, named: Mapping[str, array_pb2.Array]
+    answer: Answer, flat: array_pb2.Array, named: Mapping[str, array_pb2.Array]
 ) -> Any:
-    return take(channel, flat) if flat.dtype else read_named(channel, named) or None
+    return answer.take(flat) if flat.dtype else read_named(answer, named) or None
 
 
 def _read_blocks(
-    channel: Channel, blocks: Iterable[service_pb2.EvaluateResponse.Block]
+    answer: Answer, blocks: Iterable[service_pb2.EvaluateResponse.Block]
 ) -> dict[str, Any]:
     """The derivatives of each array. The empty name stands for the flat vector or the result."""
     rows: dict[str, dict[str, Any]] = {}
     for block in blocks:
-        rows.setdefault(block.of, {})[block.by] = take(channel, block.array)
+        rows.setdefault(block.of, {})[block.by] = answer.take(block.array)
     return {name: row.get("", row) for name, row in rows.items()}
 
 
-def read_reply(channel: Channel, reply: service_pb2.EvaluateResponse) -> Evaluation:
-    hessian = _read_blocks(channel, reply.hessian)
-    jacobians = _read_blocks(channel, reply.dense_jacobian)
+def read_reply(answer: Answer) -> Evaluation:
+    reply = answer.reply
+    hessian = _read_blocks(answer, reply.hessian)
+    jacobians = _read_blocks(answer, reply.dense_jacobian)
     return Evaluation(
-        value=read_value(channel, reply.value),
-        gradient=read_derivative(channel, reply.flat_gradient, reply.gradient),
-        outputs=read_named(channel, reply.outputs),
+        value=read_value(answer, reply.value),
+        gradient=read_derivative(answer, reply.flat_gradient, reply.gradient),
+        outputs=read_named(answer, reply.outputs),
         failures={failure.point: failure.message for failure in reply.failures},
         device=reply.device,
         repeatable=reply.repeatable,
-        value_tangent=read_value(channel, reply.value_tangent),
-        output_tangents=read_named(channel, reply.output_tangents),
-        hvp=read_derivative(channel, reply.flat_hvp, reply.hvp),
+        value_tangent=read_value(answer, reply.value_tangent),
+        output_tangents=read_named(answer, reply.output_tangents),
+        hvp=read_derivative(answer, reply.flat_hvp, reply.hvp),
         hessian=hessian.get("", hessian or None),
         dense_jacobian=jacobians.pop("", None),
         output_jacobians=jacobians,
-        tape=Tape(channel, reply.tape) if reply.tape else None,
+        tape=Tape(answer.channel, reply.tape) if reply.tape else None,
         kernel_seconds=reply.kernel_seconds,
         merged_calls=reply.merged_calls,
     )

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -94,9 +93,7 @@ def put_data(name: str, value: ArrayLike, message: array_pb2.Array) -> None:
         put(name, value, message)
 
 
-def take(channel: Channel, message: array_pb2.Array) -> arrays.Array | DeviceArray:
-    if not message.handle:
-        return arrays.decode(message)
+def hold_result(channel: Channel, message: array_pb2.Array) -> DeviceArray:
     return _hold(channel, "a resident result", message, "it was nowhere else; compute it again")
 
 
@@ -112,13 +109,8 @@ def _hold(
 
 
 def _send(channel: Channel, name: str, array: arrays.Host) -> array_pb2.Array:
-    def chunks() -> Iterator[bytes]:
-        sent = 0
-        for chunk, size in arrays.to_chunks(array):
-            yield chunk
-            sent += size
-            if size and channel.progress is not None:
-                channel.progress(name, sent, arrays.wire_bytes(array))
+    def report(sent: int) -> None:
+        if sent and channel.progress is not None:
+            channel.progress(name, sent, arrays.wire_bytes(array))
 
-    reply = channel.recovering(lambda transport: transport.upload(chunks()))
-    return array_pb2.Array.FromString(reply)
+    return channel.recovering(Transport.upload, array, report)

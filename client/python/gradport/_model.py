@@ -31,6 +31,7 @@ from gradport._jobs import Job, Submission
 from gradport._legend import read_axes
 from gradport._messages import to_dict
 from gradport._missing import blamed, blaming, with_cause
+from gradport._request import Answer, Request
 from gradport._tables import Table
 from gradport.v1 import jobs_pb2, service_pb2
 
@@ -77,17 +78,19 @@ class Model(Held):
 
     def value_and_grad(self, point: Point, **options: Unpack[Options]) -> tuple[Any, Any]:
         """Outside the model's domain, -inf and zeros. `evaluate(point).failures` says why."""
-        serialized = lean.gradient_request(self.handle, point, options)
-        if serialized is not None:
+        serialize = lean.gradient_request(self.handle, point, options)
+        if serialize is not None:
             try:  # A context manager would slow the call that samplers make.
-                reply = self._channel.evaluate_serialized(serialized)
+                reply, shared = self._channel.evaluate(serialize)
             except InvalidArgument as error:
                 raise blamed(error, self._missing) from None
-            return lean.read_gradient(reply) or self._read_gradient(reply)
+            return lean.read_gradient(reply, shared) or _read_gradient(
+                Answer(self._channel, reply, shared)
+            )
         request = self._request(point, options)
-        if len(request.flat.shape) > 1:
+        if len(shape := request.message.flat.shape) > 1:
             raise InvalidArgument(
-                f"a flat point is a vector, but this has the shape {list(request.flat.shape)}; "
+                f"a flat point is a vector, but this has the shape {list(shape)}; "
                 "value_and_grad_batch takes one point a row"
             )
         return self._value_and_grad(request)
@@ -98,9 +101,10 @@ class Model(Held):
         if isinstance(points, Mapping):
             options.setdefault("batched", list(points))
         request = self._request(points, options)
-        if request.flat.dtype and len(request.flat.shape) != 2:
+        flat = request.message.flat
+        if flat.dtype and len(flat.shape) != 2:
             raise InvalidArgument(
-                f"a flat batch has one point a row, but this has the shape {request.flat.shape}"
+                f"a flat batch has one point a row, but this has the shape {flat.shape}"
             )
         return self._value_and_grad(request)
 
@@ -235,7 +239,7 @@ class Model(Held):
         options.setdefault("gradient", True)
         loops = options.pop("loops", False)
         request = service_pb2.ExplainRequest(
-            call=self._request(point, options), source=source, loops=loops
+            call=self._request(point, options).message, source=source, loops=loops
         )
         explanation = self._channel.call("Explain", request, service_pb2.Explanation)
         warn_of(explanation.warnings)
@@ -270,30 +274,31 @@ class Model(Held):
     def _missing(self) -> list[str]:
         return self._definition.missing
 
-    def _evaluate(self, request: service_pb2.EvaluateRequest, over: Definition) -> Evaluation:
+    def _evaluate(self, request: Request, over: Definition) -> Evaluation:
         with blaming(lambda: over.missing):
-            reply = self._channel.evaluate(request)
-        for failure in reply.failures:
+            answer = request.send(self._channel)
+        for failure in answer.reply.failures:
             failure.message = with_cause(failure.message, lambda: over.missing)
-        return read_reply(self._channel, reply)
+        return read_reply(answer)
 
-    def _outputs(self, request: service_pb2.EvaluateRequest, over: Definition) -> dict[str, Any]:
+    def _outputs(self, request: Request, over: Definition) -> dict[str, Any]:
         evaluation = self._evaluate(request, over)
         for point, reason in evaluation.failures.items():  # Its outputs would mean nothing.
-            batch = request.batched or len(request.flat.shape) > 1
+            batch = request.message.batched or len(request.message.flat.shape) > 1
             raise InvalidArgument(f"point {point}: {reason}" if batch else reason)
         return evaluation.outputs
 
-    def _request(self, point: Point | None, options: Options) -> service_pb2.EvaluateRequest:
+    def _request(self, point: Point | None, options: Options) -> Request:
         return fill_request(service_pb2.EvaluateRequest(model=self.handle), point, options)
 
-    def _value_and_grad(self, request: service_pb2.EvaluateRequest) -> tuple[Any, Any]:
-        request.gradient = True
+    def _value_and_grad(self, request: Request) -> tuple[Any, Any]:
+        request.message.gradient = True
         with blaming(self._missing):
-            reply = self._channel.evaluate(request)
-        return self._read_gradient(reply)
+            answer = request.send(self._channel)
+        return _read_gradient(answer)
 
-    def _read_gradient(self, reply: service_pb2.EvaluateResponse) -> tuple[Any, Any]:
-        value = read_value(self._channel, reply.value)
-        gradient = read_derivative(self._channel, reply.flat_gradient, reply.gradient)
-        return value, require_gradient(gradient)
+
+def _read_gradient(answer: Answer) -> tuple[Any, Any]:
+    reply = answer.reply
+    value = read_value(answer, reply.value)
+    return value, require_gradient(read_derivative(answer, reply.flat_gradient, reply.gradient))

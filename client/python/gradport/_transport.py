@@ -1,19 +1,28 @@
-"""The service's calls over gRPC, as bytes. Nothing here is tried twice."""
+"""The service's calls, as bytes, over gRPC or a lane. Nothing here is tried twice."""
 
 import contextlib
 import functools
 import queue
-from collections.abc import Generator, Iterator, Sequence
-from typing import Any
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any, TypeVar
 
 import grpc
 
+from gradport import _arrays as arrays
 from gradport import _errors as errors
 from gradport._endpoint import Endpoint
-from gradport.v1 import array_pb2, service_pb2
+from gradport._lane import SLOT_BYTES, Lane, LaneEnded
+from gradport.v1 import array_pb2, local_pb2, service_pb2
+
+# Gives a request's bytes, and may put its large arrays in the lane.
+Serialize = Callable[[Lane | None], bytes]
+
+_T = TypeVar("_T")
 
 _SERVICE = "/gradport.v1.Gradport/"
 _RELEASE_SECONDS = 10
+_LEAST_BYTES_FOR_LANE = 8 << 20  # Of an upload, since a lane takes some time to open.
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_http_proxy", 0),
@@ -45,11 +54,15 @@ class _Stream:
 
     def __init__(self, method: Any, metadata: Any) -> None:
         self.requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self.replies = method(iter(self.requests.get, None), metadata=metadata)
+        self.events = method(iter(self.requests.get, None), metadata=metadata)
+
+    def exchange(self, serialize: Serialize, alone: bool) -> tuple[bytes, bytearray | None]:
+        self.requests.put(serialize(None))
+        return next(self.events), None
 
     def close(self) -> None:
         self.requests.put(None)
-        self.replies.cancel()
+        self.events.cancel()
 
 
 class Transport:
@@ -62,7 +75,9 @@ class Transport:
         # here, and the next call releases them.
         self.garbage: list[str] = []
         self._metadata = endpoint.metadata()
-        self._idle_streams: list[_Stream] = []
+        self._idle_streams: list[_Stream | Lane] = []
+        self._busy_streams: set[_Stream | Lane] = set()
+        self._may_be_local = sys.platform == "linux"  # Until a lane has failed to open.
 
     @functools.cached_property
     def _channel(self) -> grpc.Channel:  # Lazy, since many a forked child never calls.
@@ -72,48 +87,43 @@ class Transport:
         self._prepare()
         return self._unary(method, request, **options)
 
-    def evaluate(self, request: bytes) -> bytes:
+    def evaluate(self, serialize: Serialize) -> tuple[bytes, bytearray | None]:
+        """The reply, and what its `shared` fields refer to."""
         self._prepare()
         try:
             stream = self._idle_streams.pop()
         except IndexError:
             method: Any = self._channel.stream_stream(_SERVICE + "EvaluateStream")
-            stream = _Stream(method, self._metadata)
+            lane = self._open_lane(local_pb2.LaneRequest.PURPOSE_EVALUATE)
+            stream = lane or _Stream(method, self._metadata)
+        busy = self._busy_streams
         try:
-            stream.requests.put(request)
-            reply: bytes = next(stream.replies)
+            busy.add(stream)
+            reply = stream.exchange(serialize, len(busy) == 1)
         except BaseException as error:
-            stream.close()  # After Ctrl-C too, or the next caller would get this reply.
-            if isinstance(error, grpc.RpcError):
-                raise self._translate(error) from None
-            if isinstance(error, StopIteration):
-                raise errors.Unavailable(f"{self.endpoint.address} ended the stream") from None
+            # After Ctrl-C too, or the next caller would get this reply.
+            with contextlib.closing(stream):
+                if isinstance(error, grpc.RpcError | StopIteration | LaneEnded):
+                    raise self._reason_for_end(stream.events) from None
             raise
+        finally:
+            busy.discard(stream)
         self._idle_streams.append(stream)
         return reply
 
-    def upload(self, chunks: Iterator[bytes]) -> bytes:
+    def upload(self, array: arrays.Host, report: Callable[[int], None]) -> array_pb2.Array:
+        """`report` gets the bytes so far."""
         self._prepare()
-        raised: list[BaseException] = []
-
-        def guarded() -> Iterator[bytes]:
+        large = arrays.wire_bytes(array) >= _LEAST_BYTES_FOR_LANE
+        if not large or not (lane := self._open_lane(local_pb2.LaneRequest.PURPOSE_UPLOAD)):
+            return self._upload_chunks(_reporting(arrays.to_chunks(array), report))
+        header, pieces = arrays.to_pieces(array, SLOT_BYTES)
+        with contextlib.closing(lane):
             try:
-                yield from chunks
-            except Exception as error:  # On gRPC's thread, which would only log it.
-                raised.append(error)
-
-        method: Any = self._channel.stream_unary(_SERVICE + "Upload")
-        call = method.future(guarded(), metadata=self._metadata)
-        try:
-            reply: bytes = call.result()
-        except grpc.RpcError as error:
-            raise raised[0] if raised else self._translate(error) from None
-        finally:
-            call.cancel()
-        if raised:
-            self.garbage.append(array_pb2.Array.FromString(reply).handle)
-            raise raised[0]
-        return reply
+                lane.upload(header, _reporting(((each, each.nbytes) for each in pieces), report))
+                return local_pb2.LaneEvent.FromString(next(lane.events)).uploaded
+            except (grpc.RpcError, StopIteration, LaneEnded):
+                raise self._reason_for_end(lane.events) from None
 
     def replies(self, method: str, request: bytes) -> Generator[bytes, None, None]:
         """Closing the generator cancels the call."""
@@ -153,6 +163,54 @@ class Transport:
             if "_channel" in vars(self):
                 self._channel.close()
 
+    def _open_lane(self, purpose: local_pb2.LaneRequest.Purpose) -> Lane | None:
+        """None if gRPC must serve instead."""
+        if not self._may_be_local:
+            return None
+        start: Any = self._channel.unary_stream("/gradport.v1.Local/Open")
+        request = local_pb2.LaneRequest(purpose=purpose).SerializeToString()
+        events = start(request, metadata=self._metadata)
+        try:
+            return Lane(events, local_pb2.LaneEvent.FromString(next(events)).offer)
+        except grpc.RpcError as error:
+            if error.code() != grpc.StatusCode.UNIMPLEMENTED:
+                raise self._translate(error) from None
+        except StopIteration:
+            return None
+        except BaseException as error:
+            events.cancel()
+            if not isinstance(error, OSError):
+                raise
+        self._may_be_local = False
+        return None
+
+    def _reason_for_end(self, events: Any) -> errors.Error:
+        if events.code() == grpc.StatusCode.OK:
+            return errors.Unavailable(f"{self.endpoint.address} ended the stream")
+        return self._translate(events)
+
+    def _upload_chunks(self, chunks: Iterator[bytes]) -> array_pb2.Array:
+        raised: list[BaseException] = []
+
+        def guarded() -> Iterator[bytes]:
+            try:
+                yield from chunks
+            except Exception as error:  # On gRPC's thread, which would only log it.
+                raised.append(error)
+
+        method: Any = self._channel.stream_unary(_SERVICE + "Upload")
+        call = method.future(guarded(), metadata=self._metadata)
+        try:
+            reply = array_pb2.Array.FromString(call.result())
+        except grpc.RpcError as error:
+            raise raised[0] if raised else self._translate(error) from None
+        finally:
+            call.cancel()
+        if raised:
+            self.garbage.append(reply.handle)
+            raise raised[0]
+        return reply
+
     def _unary(self, method: str, request: bytes, **options: Any) -> bytes:
         call: Any = self._channel.unary_unary(_path(method))
         try:
@@ -173,6 +231,14 @@ class Transport:
         if error.code() in _GONE:
             return errors.Unavailable(f"cannot reach {self.endpoint.address}: {error.details()}")
         return _ERRORS.get(error.code(), errors.Error)(error.details())
+
+
+def _reporting(pieces: Iterator[tuple[_T, int]], report: Callable[[int], None]) -> Iterator[_T]:
+    sent = 0
+    for piece, size in pieces:
+        yield piece
+        sent += size
+        report(sent)
 
 
 def _path(method: str) -> str:

@@ -20,7 +20,7 @@ ORDER_COLUMN_MAJOR: Order
 ORDER_ROW_MAJOR: Order
 
 class Array(_message.Message):
-    __slots__ = ["csr", "data", "dtype", "handle", "integers", "legend", "order", "shape", "values"]
+    __slots__ = ["csr", "data", "dtype", "handle", "integers", "legend", "order", "shape", "shared", "values"]
     CSR_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,7 @@ class Array(_message.Message):
     LEGEND_FIELD_NUMBER: _ClassVar[int]
     ORDER_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     csr: Csr
     data: bytes
@@ -38,8 +39,9 @@ class Array(_message.Message):
     legend: Legend
     order: Order
     shape: _containers.RepeatedScalarFieldContainer[int]
+    shared: Shared
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ..., csr: _Optional[_Union[Csr, _Mapping]] = ..., legend: _Optional[_Union[Legend, _Mapping]] = ...) -> None: ...
+    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ..., csr: _Optional[_Union[Csr, _Mapping]] = ..., legend: _Optional[_Union[Legend, _Mapping]] = ..., shared: _Optional[_Union[Shared, _Mapping]] = ...) -> None: ...
 
 class Csr(_message.Message):
     __slots__ = ["columns", "row_starts", "values"]
@@ -65,6 +67,14 @@ class Legend(_message.Message):
     columns: _containers.RepeatedCompositeFieldContainer[Legend.Column]
     labels: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, labels: _Optional[_Iterable[str]] = ..., columns: _Optional[_Iterable[_Union[Legend.Column, _Mapping]]] = ...) -> None: ...
+
+class Shared(_message.Message):
+    __slots__ = ["size", "start"]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    size: int
+    start: int
+    def __init__(self, start: _Optional[int] = ..., size: _Optional[int] = ...) -> None: ...
 
 class DType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -9,12 +9,14 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ArrayChunk(_message.Message):
-    __slots__ = ["data", "header"]
+    __slots__ = ["data", "header", "shared"]
     DATA_FIELD_NUMBER: _ClassVar[int]
     HEADER_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
     data: bytes
     header: _array_pb2.Array
-    def __init__(self, header: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., data: _Optional[bytes] = ...) -> None: ...
+    shared: _array_pb2.Shared
+    def __init__(self, header: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., data: _Optional[bytes] = ..., shared: _Optional[_Union[_array_pb2.Shared, _Mapping]] = ...) -> None: ...
 
 class ConstrainRequest(_message.Message):
     __slots__ = ["flat", "format", "model"]

@@ -1,0 +1,50 @@
+"""An evaluation's request and answer, whose large arrays travel through a lane if there is one."""
+
+from typing import NamedTuple
+
+from gradport import _arrays as arrays
+from gradport import _handles as handles
+from gradport._channel import Channel
+from gradport._lane import LEAST_SHARED_BYTES, Lane
+from gradport.v1 import array_pb2, service_pb2
+
+
+class Request:
+    """Its large arrays stay out of `message` until it is known how they will travel."""
+
+    def __init__(self, message: service_pb2.EvaluateRequest) -> None:
+        self.message = message
+        self._large: list[tuple[arrays.Array, array_pb2.Array]] = []
+
+    def put(self, name: str, value: handles.ArrayLike, message: array_pb2.Array) -> None:
+        if isinstance(value, handles.DeviceArray):
+            message.handle = value.handle
+            return
+        elements = arrays.describe(arrays.as_array(name, value), message)
+        if elements.nbytes < LEAST_SHARED_BYTES:
+            message.data = elements.tobytes()
+        else:
+            self._large.append((elements, message))
+
+    def serialize(self, lane: Lane | None) -> bytes:
+        for elements, message in self._large:
+            start = None if lane is None else lane.share(elements)
+            message.data = elements.tobytes() if start is None else b""
+            message.ClearField("shared")
+            if start is not None:
+                message.shared.start, message.shared.size = start, elements.nbytes
+        return self.message.SerializeToString()
+
+    def send(self, channel: Channel) -> "Answer":
+        return Answer(channel, *channel.evaluate(self.serialize))
+
+
+class Answer(NamedTuple):
+    channel: Channel
+    reply: service_pb2.EvaluateResponse
+    shared: bytearray | None  # What the reply's `shared` fields refer to.
+
+    def take(self, message: array_pb2.Array) -> arrays.Array | handles.DeviceArray:
+        if message.handle:
+            return handles.hold_result(self.channel, message)
+        return arrays.decode(message, self.shared)

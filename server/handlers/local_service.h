@@ -1,0 +1,16 @@
+#pragma once
+
+#include <grpcpp/impl/service_type.h>
+
+#include <memory>
+
+#include "server/access/gate.h"
+#include "server/base/activity.h"
+
+namespace gradport {
+
+// The service of local.proto. Its lanes lead to the same handlers as gRPC's calls.
+std::unique_ptr<grpc::Service> MakeLocalService(Gate& gate, Activity& activity,
+                                                const Limits& limits, bool spin);
+
+}  // namespace gradport
