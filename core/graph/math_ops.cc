@@ -4,9 +4,9 @@
 
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 #include "core/graph/builder.h"
-#include "core/graph/error.h"
 #include "core/graph/scalar_ops.h"
 
 namespace gradport {
@@ -51,21 +51,20 @@ Value ErfPartial(const Application& f) {
   return 2 * std::numbers::inv_sqrtpi * Exp(-(f.x[0] * f.x[0]));
 }
 
-Value GammaTailPartial(const Application& f) {
-  if (f.by == 0) {
-    Refuse("the cdf, lcdf and lccdf of gamma have no derivative in the shape alpha, nor those of ",
-           "poisson in y; make that argument data");
-  }
-  const Value a = f.x[0], x = f.x[1];
-  return Where(Less(x, a + 1.0), (1.0 - f.y * (a - x)) / x,
-               f.y + (1.0 + f.y) * (1.0 - a + f.y) / x);
+// For an operation whose later operands say how often to differentiate by each of the earlier.
+Value NextDerivative(absl::string_view op, const Application& f) {
+  std::vector<Value> operands(f.x.begin(), f.x.end());
+  Value& count = operands[operands.size() / 2 + f.by];
+  count = count + 1.0;
+  return Map(op, operands);
 }
 
-Value StudentTailPartial(const Application& f) {
-  if (f.by == 0)
-    Refuse("the cdf, lcdf and lccdf of student_t have no derivative in nu; make it data");
-  const Value nu = f.x[0], z = f.x[1];
-  return f.y * (nu + 1.0) * Cosine(z, Sqrt(nu)) / Apply("hypot", z, Sqrt(nu)) - 1.0;
+Value ArcMomentPartial(const Application& f) {
+  const Value kappa = f.x[0], start = f.x[1], n = f.x[2];
+  if (f.by == 0) return Apply("arc_moment", kappa, start, n + 1.0);
+  const Value lower_moment = Chain(n, Apply("arc_moment", kappa, start, n - 1.0));
+  return Apply("sin", start) * (lower_moment + kappa * f.y) -
+         Where(Equal(n, 0), std::numbers::inv_pi, FullLike(n, 0));
 }
 
 // clang-format off
@@ -203,11 +202,17 @@ const ScalarOp kRestrictedOps[] = {
     // For abs(x) up to 1/4.
     {.name = "log1pmx", .opencl = "gp_log1pmx($0)", .cost = 30,
      .partial = [](const Application& f) { return -f.x[0] / (1.0 + f.x[0]); }},
-    // These two have a derivative in their second operand alone.
-    {.name = "gamma_tail_sum", .arity = 2, .opencl = "gp_gamma_tail_sum($0, $1)", .cost = 1000,
-     .partial = GammaTailPartial},
-    {.name = "student_tail_ratio", .arity = 2, .opencl = "gp_student_tail_ratio($0, $1)", .cost = 1000,
-     .partial = StudentTailPartial},
+    // These four have two derivatives, and NaN for a third. Their last operands count those taken.
+    {.name = "beta_tail", .arity = 6, .opencl = "gp_beta_tail($0, $1, $2, $3, $4, $5)",
+     .cost = 2000,
+     .partial = [](const Application& f) { return NextDerivative("beta_tail", f); }},
+    {.name = "bessel_series", .arity = 4, .opencl = "gp_bessel_series($0, $1, $2, $3)",
+     .cost = 1000,
+     .partial = [](const Application& f) { return NextDerivative("bessel_series", f); }},
+    {.name = "debye_series", .arity = 4, .opencl = "gp_debye_series($0, $1, $2, $3)", .cost = 1000,
+     .partial = [](const Application& f) { return NextDerivative("debye_series", f); }},
+    {.name = "arc_moment", .arity = 3, .opencl = "gp_arc_moment($0, $1, $2)", .cost = 2000,
+     .partial = ArcMomentPartial},
 };
 // clang-format on
 

@@ -99,6 +99,14 @@ Complex ComplexNorm(const ComplexCall& complex_call) {
   return {call.Flag("keepdims") ? KeepDims(norm, axes) : norm};
 }
 
+Complex ProductOfElements(const ComplexCall& complex_call) {
+  const Call call(complex_call.context, complex_call.names, complex_call.arguments);
+  const Axes axes = call.AxisSet(complex_call[0].real.rank());
+  const Complex product = ComplexProductAlong(complex_call[0], axes);
+  if (!call.Flag("keepdims")) return product;
+  return {KeepDims(product.real, axes), KeepDims(product.imaginary, axes)};
+}
+
 // `part`, with the shape and the floating type that it shares with `other`.
 Value AsPart(Value part, Value other) {
   const Value both = AsFloat(part + other);
@@ -126,6 +134,7 @@ constexpr std::pair<absl::string_view, Rule> kRules[] = {
     {"real len cols size shape", OfRealPart},
     {"complex", FromParts},
     {"norm", ComplexNorm},
+    {"prod", ProductOfElements},
     {"equal", Equals},
     {"not_equal", [](C z) { return Complex{~Equals(z).real}; }},
     {"imag", [](C z) { return Complex{z[0].imaginary}; }},

@@ -1,5 +1,6 @@
 #include "core/library/complex_math.h"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 
@@ -9,6 +10,7 @@ namespace gradport {
 namespace {
 
 constexpr double kLargestMultipliedPower = 1024;
+constexpr int64_t kFactorsAtOnce = 4;
 
 Complex Reciprocal(Complex z) { return ComplexQuotient({FullLike(z.real, 1)}, z); }
 
@@ -36,6 +38,40 @@ Complex Bilinear(Complex a, Complex b, absl::FunctionRef<Value(Value, Value)> pr
 
 Complex ComplexProduct(Complex a, Complex b) {
   return Bilinear(a, b, [](Value x, Value y) { return x * y; });
+}
+
+// It multiplies groups of elements, then groups of those, and never divides. So derivatives are
+// right with any number of zeros.
+Complex ComplexProductAlong(Complex z, const Axes& axes) {
+  const int rank = z.real.rank();
+  Axes order = OtherAxes(rank, axes);
+  const Shape kept = SizesAt(z.real.shape(), order);
+  const int last = static_cast<int>(kept.size());
+  order.insert(order.end(), axes.begin(), axes.end());
+  int64_t length = Elements(SizesAt(z.real.shape(), axes));
+  const auto each_part = [&](absl::FunctionRef<Value(Value, double)> change) {
+    return Complex{change(z.real, 1), change(ImaginaryOrZero(z), 0)};
+  };
+
+  z = each_part(
+      [&](Value x, double) { return Reshape(Transpose(x, order), Joined(kept, {length})); });
+  while (length != 1) {
+    const int64_t factors = std::clamp<int64_t>(length, 1, kFactorsAtOnce);
+    const int64_t groups = std::max<int64_t>(CeilDiv(length, factors), 1);
+    if (const int64_t missing = groups * factors - length; missing > 0) {
+      z = each_part([&](Value x, double one) {
+        return Concatenate({x, Full(x.graph(), one, {x.dtype(), Joined(kept, {missing})})}, last);
+      });
+    }
+    const auto factor = [&](int64_t k) {
+      return each_part([&](Value x, double) { return Slice(x, last, k * groups, groups); });
+    };
+    Complex product = factor(0);
+    for (int64_t k = 1; k < factors; ++k) product = ComplexProduct(product, factor(k));
+    z = product;
+    length = groups;
+  }
+  return each_part([&](Value x, double) { return Reshape(x, kept); });
 }
 
 Complex ComplexQuotient(Complex a, Complex b) {

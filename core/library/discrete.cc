@@ -5,6 +5,7 @@
 #include "core/library/arrays.h"
 #include "core/library/constraints.h"
 #include "core/library/distribution.h"
+#include "core/library/incomplete_beta.h"
 #include "core/library/indexing.h"
 #include "core/library/special.h"
 
@@ -20,11 +21,35 @@ Tails BernoulliTails(Value y, Value theta) {
   return FromShare(Less(y, 0), Where(Less(y, 0) | LessEqual(1, y), 0.0, theta));
 }
 
-// At most y events have come when event y + 1 is still awaited.
-Tails PoissonTails(Value y, Value lambda) {
-  const Tails wait = GammaTails(lambda, Apply("floor", y) + 1.0, FullLike(lambda, 1));
-  const Value lower = Where(Less(y, 0), -kInfinity, wait.upper);
-  return {lower, Where(Less(y, 0), 0.0, wait.lower), Exp(lower)};
+// The count that `y` rounds down to, or 0 below that.
+Value CountAt(Value y) { return Where(Less(y, 0), 0.0, Apply("floor", y)); }
+
+// `tails`, except where y is below every count or at least the largest.
+Tails InSupport(Value y, Operand largest, const Tails& tails) {
+  return Choose(Less(y, 0) | LessEqual(largest, y), FromShare(Less(y, 0), FullLike(y, 0)), tails);
+}
+
+// At most k events have come when event k + 1 is still awaited.
+Tails PoissonTails(Value y, Value lambda, Value log_lambda) {
+  const Value k = CountAt(y);
+  const Value log_mass = PoissonFall(k, lambda - k, log_lambda - Log(k)) + PoissonPeak(k);
+  return InSupport(y, kInfinity,
+                   TailsBetween(EndAtItsShape(FullLike(k, kInfinity)),
+                                EndAt(k + 1.0, lambda, log_lambda), log_mass));
+}
+
+// P(Y > k) is the lower tail at p of beta(k + 1, N - k).
+Tails BinomialTails(Value y, Value n, Value p, Value q, Value log_p, Value log_q) {
+  const Value certain = LessEqual(n, y) | Equal(n, 0);
+  const Value k = Where(certain, 0.0, CountAt(y));
+  const Value others = Where(certain, 0.0, n - k - 1.0);
+  const Value trials = k + others;
+  const Value gap = others * p - k * q;
+  const Value log_density = PoissonFall(k, gap, log_p - Log(k / trials)) +
+                            PoissonFall(others, -gap, log_q - Log(others / trials)) +
+                            (PoissonPeak(k) + PoissonPeak(others) - PoissonPeak(trials) + Log(n));
+  return InSupport(
+      y, n, TailsBetween(EndAt(others + 1.0, q, log_q), EndAt(k + 1.0, p, log_p), log_density));
 }
 
 Value RequireAtMostTrials(Value log_mass, Value y, Value n) {
@@ -99,6 +124,20 @@ Value NegativeBinomialLog(Value y, Value eta, Value phi) {
   return PlusNegativeBinomialPeak(fall, y, phi);
 }
 
+// P(Y > k) is the lower tail at mu / (mu + phi) of beta(k + 1, phi). At 0 the mass is the cdf, and
+// its curvature in mu does not cancel.
+Tails NegativeBinomialTails(Value y, Value mu, Value log_mu, Value phi, Value log_mass) {
+  const Value k = CountAt(y);
+  const Tails tails =
+      TailsBetween(EndAtItsShape(phi), EndAt(k + 1.0, mu, log_mu), log_mass + Log1p(k / phi));
+  return InSupport(y, kInfinity,
+                   Choose(Equal(k, 0), {log_mass, tails.upper, Exp(log_mass)}, tails));
+}
+
+Tails NegativeBinomialMeanTails(Value y, Value mu, Value phi) {
+  return NegativeBinomialTails(y, mu, LogOf(mu), phi, NegativeBinomial(CountAt(y), mu, phi));
+}
+
 Value RequireCategory(Value log_mass, Value y, int64_t categories) {
   Value ok = LessEqual(0, y) & Less(y, Extent(y.graph(), categories));
   if (IsFloat(y.dtype())) ok = ok & Equal(y, Apply("floor", y));
@@ -133,16 +172,44 @@ Value CategoricalLogit(Value y, Value beta) {
   return RequireCategory(log_mass, y, beta.shape().back());
 }
 
-Value OrderedLogistic(Value y, Value eta, Value cuts) {
+// `between` gives the log mass of the interval from one cutpoint to the next.
+Value Ordered(Value y, Value eta, Value cuts, absl::string_view name,
+              Value (*between)(Value lower, Value upper, Value eta)) {
   const Constraint ordered{"ordered"};
   UnconstrainedShape(ordered, cuts.shape());
-  cuts = RequireConstraint(ordered, cuts, "c of ordered_logistic");
+  cuts = RequireConstraint(ordered, cuts, absl::StrCat("c of ", name));
   const int last = cuts.rank() - 1;
   const Value end = FullLike(Slice(cuts, last, 0, 1), kInfinity);
   const Value lower = PickLast(Concatenate({-end, cuts}, last), y);
   const Value upper = PickLast(Concatenate({cuts, end}, last), y);
-  return RequireCategory(Log1mExp(lower - upper) - Softplus(lower - eta) - Softplus(eta - upper), y,
-                         cuts.shape().back() + 1);
+  return RequireCategory(between(lower, upper, eta), y, cuts.shape().back() + 1);
+}
+
+Value LogisticBetween(Value lower, Value upper, Value eta) {
+  return Log1mExp(lower - upper) - Softplus(lower - eta) - Softplus(eta - upper);
+}
+
+// A wide interval is a difference of the smaller tails. In a narrow one they cancel, and the
+// density's series about the middle, in Hermite's polynomials, takes over.
+Value NormalBetween(Value lower, Value upper, Value eta) {
+  const Value mirror = Less(eta - lower, upper - eta);
+  const Value wide = LogDiffExp(LogNdtr(Where(mirror, eta - lower, upper - eta)),
+                                LogNdtr(Where(mirror, eta - upper, lower - eta)));
+
+  const Value narrow = Less((upper - lower) * (1.0 + Abs(lower - eta)), 0.25);
+  const Value width = Where(narrow, upper - lower, 1.0);
+  const Value middle = Where(narrow, lower - eta, 0.0) + 0.5 * width;
+  const Value h = 0.25 * Square(width);
+  const Value m = Square(middle);
+  const Value series =
+      h / 6.0 *
+      (m - 1.0 +
+       h / 20.0 *
+           ((m - 6.0) * m + 3.0 +
+            h / 42.0 *
+                (((m - 15.0) * m + 45.0) * m - 15.0 +
+                 h / 72.0 * ((((m - 28.0) * m + 210.0) * m - 420.0) * m + 105.0))));
+  return Where(narrow, Log(width) - 0.5 * m - kLogSqrtTwoPi + Log1p(series), wide);
 }
 
 }  // namespace
@@ -170,41 +237,57 @@ FunctionGroup DiscreteDistributions() {
            {count, trials, theta},
            [](Value y, Value n, Value theta) {
              return RequireAtMostTrials(BinomialLogMass(y, n - y, theta), y, n);
+           },
+           [](Value y, Value n, Value theta) {
+             return BinomialTails(y, n, theta, Complement(theta), LogOf(theta), Log1pOf(-theta));
            }},
           {"binomial_logit",
            "binomial(N, sigmoid(alpha))",
            {count, trials, {"alpha"}},
-           BinomialLogit},
+           BinomialLogit,
+           [](Value y, Value n, Value alpha) {
+             return BinomialTails(y, n, Sigmoid(alpha), Sigmoid(-alpha), LogSigmoid(alpha),
+                                  LogSigmoid(-alpha));
+           }},
           {"beta_binomial",
            "A binomial whose probability is beta(alpha, beta).",
            {count, trials, {"alpha", kPositive}, {"beta", kPositive}},
            BetaBinomial},
           {"poisson",
-           "Mean lambda. In the three tail functions y must be data.",
+           "Mean lambda.",
            {count, {"lambda", kNonNegative}},
            [](Value y, Value lambda) {
              const Value fall = PoissonFall(y, lambda - y, LogRatio(lambda, y));
              return Where(Equal(lambda, kInfinity), -kInfinity, fall) - (-PoissonPeak(y));
            },
-           PoissonTails},
+           [](Value y, Value lambda) { return PoissonTails(y, lambda, LogOf(lambda)); }},
           {"poisson_log",
            "poisson(exp(alpha))",
            {count, {"alpha"}},
-           [](Value y, Value alpha) { return Times(y, alpha) - Exp(alpha) - Lgamma(y + 1.0); }},
+           [](Value y, Value alpha) { return Times(y, alpha) - Exp(alpha) - Lgamma(y + 1.0); },
+           [](Value y, Value alpha) { return PoissonTails(y, Exp(alpha), alpha); }},
           {"neg_binomial",
            "A Poisson whose mean is gamma(alpha, beta).",
            {count, {"alpha", kPositive}, {"beta", kPositive}},
            [](Value y, Value alpha, Value beta) {
              return NegativeBinomial(y, alpha / beta, alpha);
+           },
+           [](Value y, Value alpha, Value beta) {
+             return NegativeBinomialMeanTails(y, alpha / beta, alpha);
            }},
           {"neg_binomial_2",
            "Mean mu and variance mu + mu**2 / phi.",
            {count, {"mu", kNonNegative}, phi},
-           NegativeBinomial},
+           NegativeBinomial,
+           NegativeBinomialMeanTails},
           {"neg_binomial_2_log",
            "neg_binomial_2(exp(eta), phi)",
            {count, {"eta"}, phi},
-           NegativeBinomialLog},
+           NegativeBinomialLog,
+           [](Value y, Value eta, Value phi) {
+             return NegativeBinomialTails(y, Exp(eta), eta, phi,
+                                          NegativeBinomialLog(CountAt(y), eta, phi));
+           }},
           {"categorical",
            "Category y, from 0, has probability theta[..., y].",
            {category, {"theta", kReal, 1}},
@@ -216,7 +299,15 @@ FunctionGroup DiscreteDistributions() {
           {"ordered_logistic",
            "How many of the increasing cutpoints c lie below logistic(eta, 1).",
            {category, {"eta"}, {"c", kReal, 1}},
-           OrderedLogistic},
+           [](Value y, Value eta, Value c) {
+             return Ordered(y, eta, c, "ordered_logistic", LogisticBetween);
+           }},
+          {"ordered_probit",
+           "How many of the increasing cutpoints c lie below normal(eta, 1).",
+           {category, {"eta"}, {"c", kReal, 1}},
+           [](Value y, Value eta, Value c) {
+             return Ordered(y, eta, c, "ordered_probit", NormalBetween);
+           }},
       });
 }
 

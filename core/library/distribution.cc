@@ -25,6 +25,8 @@ Condition ConditionOn(Value x, Domain domain) {
       return {floating && x->fixed ? ~Apply("isnan", x) : Value(), "a number"};
     case Domain::kPositive:
       return {Less(0, x) & Less(x, kInfinity), "positive and finite"};
+    case Domain::kPositiveOrInfinite:
+      return {Less(0, x), "positive"};
     case Domain::kNonNegative:
       return {LessEqual(0, x), "at least 0"};
     case Domain::kProbability:
@@ -219,17 +221,6 @@ Tails NormalTails(Value z) { return {LogNdtr(z), LogNdtr(-z), Ndtr(z)}; }
 Tails ExponentialTails(Value y, Value rate) {
   const Value time = Where(Less(y, 0), 0.0, y);
   return FromHazard(rate * time, LogOf(rate) + LogOf(time));
-}
-
-Tails GammaTails(Value y, Value shape, Value rate) {
-  const Value x = rate * y;
-  const Value sum = Apply("gamma_tail_sum", shape, x);
-  const Value is_lower = Less(x, shape + 1.0);
-  const Value log_tail = PoissonLogMass(shape, rate, y) +
-                         Log(shape * Where(is_lower, sum, 1.0 / (x - shape + 1.0 + sum)));
-  const Value empty = LessEqual(x, 0) | Equal(x, kInfinity);
-  return Choose(Equal(shape, 1), ExponentialTails(y, rate),
-                FromOneTail(is_lower, Where(empty, -kInfinity, log_tail)));
 }
 
 Tails Choose(Value condition, const Tails& a, const Tails& b) {

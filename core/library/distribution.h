@@ -12,6 +12,7 @@ namespace gradport {
 enum class Domain : uint8_t {
   kReal,
   kPositive,  // And finite.
+  kPositiveOrInfinite,
   kNonNegative,
   kProbability,
   kOpenProbability,
@@ -54,7 +55,6 @@ Tails FromHazard(Value hazard, Value log_hazard);
 Tails FromReversedHazard(Value log_hazard);
 Tails NormalTails(Value z);
 Tails ExponentialTails(Value y, Value rate);
-Tails GammaTails(Value y, Value shape, Value rate);
 Tails Choose(Value condition, const Tails& a, const Tails& b);
 
 // Refuses `y ~ density(...)` when broadcasting would expand both sides. An argument that was

@@ -31,6 +31,8 @@ const std::vector<FunctionGroup>& Library() {
       Operators(),
       ElementaryFunctions(),
       SpecialFunctions(),
+      IncompleteFunctions(),
+      BesselFunctions(),
       Reductions(),
       Summaries(),
       Recurrences(),
@@ -94,6 +96,15 @@ std::vector<std::string> MatchParameters(const Function& function, size_t positi
 
 Definition Primitive(absl::string_view op) {
   return [op](const Call& call) { return Map(op, call.Positional()); };
+}
+
+Definition OfFloats(Formula<Value> formula) {
+  return [formula](const Call& call) {
+    std::vector<Value> arguments = call.Positional();
+    const DType dtype = FloatType(arguments);
+    for (Value& argument : arguments) argument = Cast(argument, dtype);
+    return formula(arguments);
+  };
 }
 
 }  // namespace gradport

@@ -75,6 +75,8 @@ struct FunctionGroup {
 FunctionGroup Operators();
 FunctionGroup ElementaryFunctions();
 FunctionGroup SpecialFunctions();
+FunctionGroup IncompleteFunctions();
+FunctionGroup BesselFunctions();
 FunctionGroup Reductions();
 FunctionGroup Summaries();
 FunctionGroup Recurrences();
@@ -104,5 +106,7 @@ std::vector<std::string> MatchParameters(const Function& function, size_t positi
 
 // The definition of a function that is an entry of core/graph/scalar_ops.h.
 Definition Primitive(absl::string_view op);
+// A formula whose arguments first become floats of one type.
+Definition OfFloats(Formula<Value> formula);
 
 }  // namespace gradport

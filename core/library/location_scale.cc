@@ -4,6 +4,7 @@
 
 #include "core/library/arrays.h"
 #include "core/library/distribution.h"
+#include "core/library/incomplete_beta.h"
 #include "core/library/special.h"
 
 namespace gradport {
@@ -20,6 +21,11 @@ Value StandardNormal(Value z) { return -0.5 * Square(z) - kLogSqrtTwoPi; }
 // abs(z), but with the right-hand slope at 0, for functions that are smooth there.
 Value Distance(Value z) { return Where(Less(z, 0), -z, z); }
 
+// Beyond this, rounding hides how Student's distribution differs from the normal.
+Value FiniteDegrees(Value nu) {
+  return Where(Equal(nu, kInfinity), nu.dtype() == DType::kFloat32 ? 1e30 : 1e300, nu);
+}
+
 // Written about the normal limit, where the slope in nu would otherwise be lost to rounding.
 Value StandardT(Value z, Value nu) {
   const Value half = 0.5 * nu;
@@ -34,12 +40,35 @@ Value StandardT(Value z, Value nu) {
          (decay + 0.5 * log_term);
 }
 
-Tails StudentTails(Value y, Value nu, Value mu, Value sigma) {
+// z**2 / (nu + z**2) is beta(1 / 2, nu / 2). Near the middle, its lower tail over abs(z) is smooth.
+Tails StudentTails(Value y, Value degrees, Value mu, Value sigma) {
+  const Value nu = FiniteDegrees(degrees);
   const Value z = (y - mu) / sigma;
+  const Value distance = Distance(z);
   const Value log_density = StandardT(z, nu);
-  const Value ratio = Apply("student_tail_ratio", nu, Distance(z));
-  return FromOneTail(Less(z, 0), Where(Less(0, ratio), log_density + Log(ratio),
-                                       Log(0.5 + ratio * Exp(log_density))));
+  const NearTail near =
+      NearerTail(EndAt(FullLike(nu, 0.5), 0.5 * Square(z), 2.0 * Log(distance) - ln2),
+                 EndAtItsShape(0.5 * nu), log_density + Log(1.0 / distance + distance / nu) + ln2);
+  const Value middle = distance * (1.0 + Square(z) / nu) * Exp(log_density + near.log_ratio);
+  return FromOneTail(Less(z, 0), Where(near.is_lower, Log(0.5 - middle), near.log_share - ln2));
+}
+
+// The mass from `angle` to pi, over pi times the density at `angle`.
+Value Arc(Value kappa, Value angle) { return Apply("arc_moment", kappa, angle, 0.0); }
+
+// The log of 2 pi times the density.
+Value VonMisesHeight(Value angle, Value kappa) {
+  return -2.0 * kappa * Square(Apply("sin", 0.5 * angle)) - Log(Arc(kappa, FullLike(kappa, 0)));
+}
+
+Tails VonMisesTails(Value y, Value mu, Value kappa) {
+  const Value angle = Distance(y - mu);
+  const Value height = VonMisesHeight(angle, kappa);
+  const Value arc = Where(Less(pi, angle), 0.0, 0.5 * Arc(kappa, angle));
+  const Value share = arc * Exp(height);
+  const Value log_share = Log(arc) + height;
+  return Choose(Less(y - mu, 0), {log_share, Log1p(-share), share},
+                {Log1p(-share), log_share, 1.0 - share});
 }
 
 Value SkewDoubleExponential(Value y, Value mu, Value sigma, Value tau) {
@@ -114,10 +143,10 @@ FunctionGroup LocationScaleDistributions() {
            },
            [](Value y, Value mu, Value sigma) { return NormalTails((y - mu) / sigma); }},
           {"student_t",
-           "nu degrees of freedom. In the three tail functions nu must be data.",
-           {y, {"nu", kPositive}, mu, sigma},
+           "nu degrees of freedom; normal where nu is inf.",
+           {y, {"nu", kPositiveOrInfinite}, mu, sigma},
            [](Value y, Value nu, Value mu, Value sigma) {
-             return StandardT((y - mu) / sigma, nu) - Log(sigma);
+             return StandardT((y - mu) / sigma, FiniteDegrees(nu)) - Log(sigma);
            },
            StudentTails},
           {"cauchy",
@@ -175,6 +204,14 @@ FunctionGroup LocationScaleDistributions() {
              return Log(lambda) + ExpModTerm((y - mu) / sigma, lambda * sigma);
            },
            ExpModNormalTails},
+          {"von_mises",
+           "Of an angle, with mode mu and concentration kappa. Its tails end at mu - pi and mu + "
+           "pi.",
+           {y, mu, {"kappa", kNonNegative}},
+           [](Value y, Value mu, Value kappa) {
+             return VonMisesHeight(y - mu, kappa) - 2 * kLogSqrtTwoPi;
+           },
+           VonMisesTails},
           {"uniform",
            "From alpha to beta; -inf outside.",
            {y, {"alpha"}, {"beta"}},

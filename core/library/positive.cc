@@ -4,6 +4,7 @@
 
 #include "core/library/arrays.h"
 #include "core/library/distribution.h"
+#include "core/library/incomplete_beta.h"
 #include "core/library/special.h"
 
 namespace gradport {
@@ -64,7 +65,49 @@ Tails LomaxTails(Value excess, Value lambda, Value alpha) {
   return ExponentialTails(Log1p(AtLeastZero(excess) / lambda), alpha);
 }
 
+// The odds of the smaller tail. As a power, they have the right slopes near y = 0.
+Value LogLogisticOdds(Value y, Value alpha, Value beta) {
+  const Value is_lower = Less(y, alpha);
+  return Apply("power", Where(is_lower, y, alpha) / Where(is_lower, alpha, y), beta);
+}
+
+Value LogLogistic(Value y, Value alpha, Value beta) {
+  const Value exponent = Where(Less(y, alpha), beta, -beta) - 1.0;
+  const Value power = Where(Equal(y, 0) & Equal(beta, 1), 0.0, exponent * LogRatio(y, alpha));
+  return LogRatio(beta, alpha) + power - 2.0 * Log1p(LogLogisticOdds(y, alpha, beta));
+}
+
+Tails LogLogisticTails(Value y, Value alpha, Value beta) {
+  const Value time = AtLeastZero(y);
+  const Value odds = LogLogisticOdds(time, alpha, beta);
+  const Value log_odds = beta * LogRatio(time, alpha);
+  const Value larger = -Log1p(odds);
+  return Choose(Less(time, alpha), {larger + log_odds, larger, odds / (1.0 + odds)},
+                {larger, larger - log_odds, 1.0 / (1.0 + odds)});
+}
+
+// A gamma variable is a scaled beta whose other shape is infinite.
+BetaEnd EndlessLike(Value x) { return EndAtItsShape(Scalar(x.graph(), kInfinity, x.dtype())); }
+
+Value StandardGamma(Value x, Value shape) { return Gamma(x, shape, FullLike(shape, 1)); }
+
 }  // namespace
+
+Tails GammaTails(Value y, Value shape, Value rate) {
+  const Value x = rate * AtLeastZero(y);
+  return TailsBetween(EndAt(shape, x, Log(x)), EndlessLike(x), StandardGamma(x, shape));
+}
+
+Tails InverseGammaTails(Value y, Value shape, Value scale) {
+  const Value x = Where(LessEqual(y, 0), kInfinity, scale / y);
+  return TailsBetween(EndlessLike(x), EndAt(shape, x, Log(x)), StandardGamma(x, shape));
+}
+
+Tails BetaTails(Value y, Value alpha, Value beta) {
+  const Value x = Where(Less(1, y), 1.0, AtLeastZero(y));
+  return TailsBetween(EndAt(alpha, x, Log(x)), EndAt(beta, 1.0 - x, Log1p(-x)),
+                      Beta(x, alpha, beta));
+}
 
 FunctionGroup PositiveDistributions() {
   const Parameter y{"y", kNonNegative};
@@ -91,26 +134,36 @@ FunctionGroup PositiveDistributions() {
              return NormalTails(
                  Where(Less(y, 0) | IsTruly(y, 0), -kInfinity, (LogOf(y) - mu) / sigma));
            }},
-          {"gamma",
-           "Shape alpha and rate beta. In the three tail functions alpha must be data.",
-           {y, alpha, beta},
-           Gamma,
-           GammaTails},
+          {"gamma", "Shape alpha and rate beta.", {y, alpha, beta}, Gamma, GammaTails},
           {"chi_square",
            "nu degrees of freedom.",
            {y, nu},
-           [](Value y, Value nu) { return Gamma(y, 0.5 * nu, FullLike(nu, 0.5)); }},
-          {"inv_gamma", "Shape alpha and scale beta.", {y, alpha, beta}, InverseGamma},
+           [](Value y, Value nu) { return Gamma(y, 0.5 * nu, FullLike(nu, 0.5)); },
+           [](Value y, Value nu) { return GammaTails(y, 0.5 * nu, FullLike(nu, 0.5)); }},
+          {"inv_gamma",
+           "Shape alpha and scale beta.",
+           {y, alpha, beta},
+           InverseGamma,
+           InverseGammaTails},
           {"inv_chi_square",
            "1 / y is chi_square(nu).",
            {y, nu},
-           [](Value y, Value nu) { return InverseGamma(y, 0.5 * nu, FullLike(nu, 0.5)); }},
+           [](Value y, Value nu) { return InverseGamma(y, 0.5 * nu, FullLike(nu, 0.5)); },
+           [](Value y, Value nu) { return InverseGammaTails(y, 0.5 * nu, FullLike(nu, 0.5)); }},
           {"scaled_inv_chi_square",
            "nu * s**2 / y is chi_square(nu).",
            {y, nu, {"s", kPositive}},
            [](Value y, Value nu, Value s) {
              return InverseGamma(y, 0.5 * nu, 0.5 * nu * Square(s));
+           },
+           [](Value y, Value nu, Value s) {
+             return InverseGammaTails(y, 0.5 * nu, 0.5 * nu * Square(s));
            }},
+          {"loglogistic",
+           "Median alpha and shape beta.",
+           {y, alpha, beta},
+           LogLogistic,
+           LogLogisticTails},
           {"weibull", "Shape alpha and scale sigma.", {y, alpha, sigma}, Weibull, WeibullTails},
           {"frechet",
            "Shape alpha and scale sigma.",
@@ -153,12 +206,14 @@ FunctionGroup PositiveDistributions() {
           {"beta",
            "On 0 to 1, with shapes alpha and beta.",
            {{"y", kProbability}, alpha, beta},
-           Beta},
+           Beta,
+           BetaTails},
           {"beta_proportion",
            "The beta with mean mu and alpha + beta = kappa.",
            {{"y", kProbability}, {"mu", kOpenProbability}, {"kappa", kPositive}},
+           [](Value y, Value mu, Value kappa) { return Beta(y, mu * kappa, Complement(mu) * kappa); },
            [](Value y, Value mu, Value kappa) {
-             return Beta(y, mu * kappa, Complement(mu) * kappa);
+             return BetaTails(y, mu * kappa, Complement(mu) * kappa);
            }},
       });
 }

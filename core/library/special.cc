@@ -94,16 +94,6 @@ Value Polygamma(Value n, Value x) {
                  "n of polygamma must be between 0 and 100");
 }
 
-// A formula whose arguments first become floats of one type.
-Definition OfFloats(Formula<Value> formula) {
-  return [formula](const Call& call) {
-    std::vector<Value> arguments = call.Positional();
-    const DType dtype = FloatType(arguments);
-    for (Value& argument : arguments) argument = Cast(argument, dtype);
-    return formula(arguments);
-  };
-}
-
 }  // namespace
 
 Value WithSlopes(Value value, std::initializer_list<Slope> slopes) {

@@ -51,6 +51,7 @@ _ARGUMENTS = {
     "gumbel": ["real", "REAL", "positive"],
     "skew_normal": ["real", "REAL", "positive", "real"],
     "exp_mod_normal": ["real", "REAL", "positive", "positive"],
+    "von_mises": ["share", "SHARE", "positive"],
     "uniform": ["share", "-POSITIVE", "1 + positive"],
     "exponential": ["positive", "POSITIVE"],
     "lognormal": ["positive", "REAL", "positive"],
@@ -59,6 +60,7 @@ _ARGUMENTS = {
     "inv_gamma": ["positive", "positive", "POSITIVE"],
     "inv_chi_square": ["positive", "POSITIVE"],
     "scaled_inv_chi_square": ["positive", "positive", "POSITIVE"],
+    "loglogistic": ["positive", "POSITIVE", "positive"],
     "weibull": ["positive", "positive", "POSITIVE"],
     "frechet": ["positive", "positive", "POSITIVE"],
     "rayleigh": ["positive", "POSITIVE"],
@@ -79,6 +81,7 @@ _ARGUMENTS = {
     "categorical": ["category", "simplex_of(REAL1)"],
     "categorical_logit": ["category", "REAL1"],
     "ordered_logistic": ["category", "REAL", "stack([-positive, positive], axis=-1)"],
+    "ordered_probit": ["category", "REAL", "stack([-positive, positive], axis=-1)"],
     "multi_normal": ["real1", "REAL1", f"positive2 * eye({_SIZE}) + positive[..., None, None]"],
     "multi_normal_cholesky": ["real1", "REAL1", "positive2"],
     "dirichlet": ["simplex_of(real1)", "POSITIVE1"],
@@ -86,12 +89,8 @@ _ARGUMENTS = {
     "lkj_corr_cholesky": ["unit_rows(tril(positive2))", "POSITIVE"],
 }
 
-# A tail function has no derivative in some arguments, and bernoulli's is constant from 1 on.
-_TAIL_ARGUMENTS = _ARGUMENTS | {
-    "student_t": ["real", "4.5", "REAL", "positive"],
-    "gamma": ["positive", "2.5", "POSITIVE"],
-    "bernoulli": ["0 * bit", "SHARE"],
-}
+# Bernoulli's tails are constant from 1 on.
+_TAIL_ARGUMENTS = _ARGUMENTS | {"bernoulli": ["0 * bit", "SHARE"]}
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,6 @@ def test_flat_vectors_are_unconstrained_in_declaration_order(gp):
             r"at least 0 and less than 5, but element \[1\] is -2",
             marks=pytest.mark.slow,
         ),
-        ("data y; param a; target += gamma_lcdf(1, a, 1)", "make that argument data"),
     ],
 )
 def test_mistakes_are_refused_with_their_cause(gp, text, message):

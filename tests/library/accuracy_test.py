@@ -9,7 +9,8 @@ import pytest
 from library import oracle
 from library.composed_cases import COMPOSED
 from library.distribution_cases import BOUNDED_BELOW, DISCRETE, REAL_LINE
-from library.function_cases import ELEMENTARY, SPECIAL
+from library.function_cases import BESSEL, ELEMENTARY, SPECIAL
+from library.tail_cases import INCOMPLETE, TAILS
 from library.vector_cases import VECTORS
 
 TOLERANCES = (1e-12, 1e-10, 1e-10)  # By the order of the derivative.
@@ -17,12 +18,17 @@ TOLERANCES = (1e-12, 1e-10, 1e-10)  # By the order of the derivative.
 # Where a result is a small difference of large terms. docs/accuracy.md names each place.
 LARGER = {
     "beta_binomial_lpmf": (1e-7, 1e-8, 1e-8),
+    "beta_proportion_cdf": (1e-12, 1e-10, 2e-7),
+    "beta_proportion_lccdf": (1e-12, 1e-10, 2e-7),
+    "beta_proportion_lcdf": (1e-12, 1e-10, 2e-7),
     "beta_proportion_lpdf": (1e-12, 1e-10, 2e-8),
     "binomial_logit_lpmf": (1e-10, 1e-10, 1e-10),
     "dirichlet_lpdf": (1e-12, 1e-10, 2e-8),
     "exp_mod_normal_lccdf": (1e-12, 1e-10, 1e-6),
     "exp_mod_normal_lpdf": (1e-12, 1e-10, 1e-9),
     "multinomial_lpmf": (1e-10, 1e-10, 1e-10),
+    "neg_binomial_lcdf": (1e-12, 1e-10, 2e-9),
+    "scaled_inv_chi_square_lccdf": (1e-12, 1e-10, 2e-8),
     "scaled_inv_chi_square_lpdf": (1e-12, 1e-10, 2e-8),
 }
 
@@ -35,9 +41,12 @@ GROUPS = [
     *groups(ELEMENTARY, 17),
     *groups(SPECIAL[:-3], 8),
     *groups(SPECIAL[-3:], 1),  # The time to compile grows faster than a program's length.
+    *groups(BESSEL, 4),
     *groups(REAL_LINE + BOUNDED_BELOW, 4),
     *groups(DISCRETE, 3),
     *groups(VECTORS, 5),
+    *groups(INCOMPLETE, 1),
+    *TAILS,
 ]
 
 
@@ -68,6 +77,21 @@ def computed(gp, cases):
     return found
 
 
+def computed_in_turn(gp, cases):
+    """Likewise for cases with the same points, as one expression in which each row picks a case.
+
+    What they have in common is then compiled once.
+    """
+    first, rows = cases[0], len(cases[0].points)
+    *names, pick = (f"{{{k}}}" for k in range(first.arity + 1))
+    call = cases[-1].text(names)
+    for c, case in enumerate(cases[:-1]):
+        call = f"where({pick} == {c}, {case.text(names)}, {call})"
+    points = [(*point, c) for c in range(len(cases)) for point in first.points]
+    [found] = computed(gp, [oracle.Case("", None, points, [*first.constant, first.arity], call)])
+    return [{order: x[c * rows :] for order, x in found.items()} for c in range(len(cases))]
+
+
 def worst_misses(case, found):
     """For the value, the first derivatives and the second."""
     misses = [[], [], []]
@@ -84,7 +108,8 @@ def worst_misses(case, found):
 @pytest.mark.parametrize("cases", GROUPS, ids=lambda cases: f"{cases[0].name}-{cases[-1].name}")
 def test_relative_errors(gp, cases, record_property):
     too_large = []
-    for case, found in zip(cases, computed(gp, cases), strict=True):
+    compute = computed_in_turn if cases in TAILS else computed
+    for case, found in zip(cases, compute(gp, cases), strict=True):
         misses = worst_misses(case, found)
         record_property(case.name, " ".join(f"{miss.error:.1e}" for miss in misses))
         pairs = zip(misses, LARGER.get(case.name, TOLERANCES), strict=True)

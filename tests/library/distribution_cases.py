@@ -47,11 +47,10 @@ def log_of(share, rest):
     return log(share) if share < 0.5 else log1p(-rest)
 
 
-def distribution(name, points, density, tails=None, constant=(), tail_constant=(), kind="lpdf"):
+def distribution(name, points, density, tails=None, constant=(), kind="lpdf"):
     """`tails` gives P(Y <= y) and P(Y > y)."""
     cases = [Case(f"{name}_{kind}", density, points, constant)]
     if tails:
-        constant = (*constant, *tail_constant)
         cases += [
             Case(f"{name}_cdf", lambda *x: tails(*x)[0], points, constant),
             Case(f"{name}_lcdf", lambda *x: log_of(*tails(*x)), points, constant),
@@ -95,12 +94,8 @@ def student(y, nu, mu, sigma):
     return -lbeta(nu / 2, 0.5) - log(nu) / 2 - (nu + 1) / 2 * log1p(z * z / nu) - log(sigma)
 
 
-def student_tails(y, nu, mu, sigma):
-    z = (y - mu) / sigma
-    if z * z < min(nu, 9):
-        middle = mp.betainc(0.5, nu / 2, 0, z * z / (nu + z * z), regularized=True)
-        return one_tail(z < 0, (1 - middle) / 2)
-    return one_tail(z < 0, mp.betainc(nu / 2, 0.5, 0, nu / (nu + z * z), regularized=True) / 2)
+def von_mises(y, mu, kappa):
+    return kappa * mp.cos(y - mu) - log(2 * mp.pi * mp.besseli(0, kappa))
 
 
 def skew_laplace_tails(z, tau):
@@ -122,12 +117,6 @@ def gamma(y, shape, rate):
     return shape * log(rate) - lgamma(shape) + (shape - 1) * log(y) - rate * y
 
 
-def gamma_tails(x, shape):
-    if x < shape:
-        return one_tail(True, mp.gammainc(shape, 0, x, regularized=True))
-    return one_tail(False, mp.gammainc(shape, x, mp.inf, regularized=True))
-
-
 def inverse_gamma(y, shape, scale):
     return gamma(1 / y, shape, scale) - 2 * log(y)
 
@@ -144,6 +133,7 @@ def negative_binomial(y, mu, phi):
     return lchoose(y + phi - 1, y) - y * log1p(phi / mu) - phi * log1p(mu / phi)
 
 
+ANGLES = [*signed(1e-9, 0.02, 0.4, 1.5, 2.9), 3.14159]
 STUDENT = [(y, nu, mu, s) for y, mu, s, nu in located(FAR_Z, [0.2, 1, 4, 19, 33, 1e4, 1e12])]
 EXTREMES = [p for p in scaled([0.05, 0.6, 1, 2.5, 30]) if 1e-99 < (p[0] / p[2]) ** p[1] < 1e99]
 
@@ -152,12 +142,10 @@ REAL_LINE = [
     *location_scale("normal", located([0, *FAR_Z]), normal, normal_tails),
     *distribution("student_t", STUDENT, student),
     *distribution(
-        "student_t",
-        [p for p in STUDENT if p[1] < 1e3] + grid([-30, -2.1, 1.9], [1e5], [0], [1]),
-        student,
-        student_tails,
-        tail_constant=[1],
-    )[1:],
+        "von_mises",
+        grid([*ANGLES, 40], [0, -0.3], [1e-12, 1e-3, 0.8, 7, 22, 24, 900, 1e6, 1e14]),
+        von_mises,
+    ),
     *location_scale(
         "cauchy",
         located([0, *FAR_Z]),
@@ -222,12 +210,11 @@ BOUNDED_BELOW = [
     ),
     *distribution("gamma", about_the_mean(LARGE_SHAPES), gamma),
     *distribution(
-        "gamma",
-        about_the_mean(SHAPES, most=40),
-        gamma,
-        lambda y, shape, rate: gamma_tails(rate * y, shape),
-        tail_constant=[1],
-    )[1:],
+        "loglogistic",
+        [(y, s, b) for y, b, s in EXTREMES],
+        lambda y, a, b: log(b / y) - softplus(b * log(y / a)) - softplus(b * log(a / y)),
+        lambda y, a, b: (1 / (1 + (a / y) ** b), 1 / (1 + (y / a) ** b)),
+    ),
     *distribution(
         "chi_square",
         [(ratio * nu, nu) for ratio, nu in grid(RATIOS, LARGE_SHAPES)],
@@ -306,12 +293,7 @@ DISCRETE = [
         lambda y, n, a, b: lchoose(n, y) + lbeta(y + a, n - y + b) - lbeta(a, b),
         constant=[0, 1],
     ),
-    *discrete(
-        "poisson",
-        grid(COUNTS, MEANS),
-        poisson,
-        lambda y, mean: gamma_tails(mean, y + 1)[::-1],
-    ),
+    *discrete("poisson", grid(COUNTS, MEANS), poisson),
     *discrete(
         "poisson_log",
         grid(COUNTS, [-600, -30, -1.2, 0.3, 2, 5.1, 8.5, 40]),

@@ -187,3 +187,30 @@ SPECIAL = [
     Case("betaln", lbeta, grid(FEW, FEW)),
     Case("lchoose", lchoose, descending(grid(FEW[2:], [0, *FEW[1:]], most=120))),
 ]
+
+ORDERS = [-0.7, 0, 0.5, 1, 2, 7.3, 45, 1e3]
+RADII = [1e-60, 1e-9, 0.3, 1.9, 2.1, 11, 39.9, 40.1, 130, 690]
+FAR_RADII = [*RADII, 1e4, 1e8, 1e14]
+
+
+def bessel(v, x):
+    return mp.besseli(v, x, maxterms=10**6)
+
+
+def scaled_bessel(v, x):
+    return bessel(v, x) * mp.exp(-abs(x))
+
+
+BESSEL = [
+    Case(
+        "log_modified_bessel_first_kind",
+        lambda v, x: mp.log(bessel(v, x)),
+        [*grid(ORDERS, FAR_RADII, most=70), (1e7, 3), (1e7, 500), (1e4, 2e4)],
+    ),
+    Case("modified_bessel_first_kind", bessel, grid(ORDERS, RADII, most=40)),
+    Case("ive", scaled_bessel, grid(ORDERS, FAR_RADII, most=40)),
+    Case("i0", lambda x: bessel(0, x), line(0, *signed(*RADII))),
+    Case("i1", lambda x: bessel(1, x), line(0, *signed(*RADII))),
+    Case("i0e", lambda x: scaled_bessel(0, x), line(*signed(*FAR_RADII))),
+    Case("i1e", lambda x: scaled_bessel(1, x), line(*signed(*FAR_RADII))),
+]

@@ -53,6 +53,7 @@ def _read(case: dict[str, Any]) -> HardCase:
 LISTED = [_read(c) for c in json.loads(Path(__file__).with_name("gradient_cases.json").read_text())]
 
 E50 = exp(-50)
+E1 = 0.21938393439552029  # The exponential integral at 1.
 Z = 3e-200 + 4e-200j
 
 # fmt: off
@@ -112,6 +113,20 @@ NEIGHBOURS = [HardCase(*case) for case in [
     ("multinomial_lpmf([0, 3], p)", {"p": [0.0, 1]}, 0, {"p": [0, 3]}),
     ("beta_lpdf(y, 1, 3)", {"y": 0.0}, log(3), {"y": -2}),
     ("weibull_lpdf(y, 1, 2)", {"y": 0.0}, -log(2), {"y": -0.5}),
+    ("loglogistic_lpdf(y, 2, 1) + loglogistic_cdf(y, 2, 1)", {"y": 0.0}, -log(2), {"y": -0.5}),
+    ("von_mises_lpdf(0, 0, k)", {"k": 0.0}, -log(2 * pi), {"k": 1}, {"k": -0.5}),
+    ("i0(x) + i1(x) + iv(2, x)", {"x": 0.0}, 1, {"x": 0.5}, {"x": 0.75}),
+    # Tails at the ends of their support, and at tiny and infinite shapes.
+    ("gamma_lccdf(1, a, 1)", {"a": 1e-30}, log(1e-30 * E1), {"a": 1e30}, {"a": -1e60}),
+    ("gamma_lcdf(1, a, 1)", {"a": 1e-30}, -1e-30 * E1, {"a": -E1}),
+    ("sum(gamma_lccdf(0, a, 3))", {"a": [0.2, 0.7, 1, 30]}, 0,
+     {"a": np.zeros(4)}, {"a": np.zeros((4, 4))}),
+    ("gamma_lccdf(y, 1, 3) + beta_lccdf(y, 1, 4)", {"y": 0.0}, 0, {"y": -7}),
+    ("poisson_lcdf(0, m) + binomial_lcdf(0, 4, m) + neg_binomial_2_lcdf(0, m, 2)", {"m": 0.0}, 0,
+     {"m": -6}),
+    ("sum(binomial_lcdf([4, 9], 4, p))", {"p": 0.3}, 0, {"p": 0}, {"p": 0}),
+    ("student_t_lcdf(y, nu, 0, 1)", {"y": 0.0, "nu": inf}, -log(2),
+     {"y": sqrt(2 / pi), "nu": 0}, {"y": -2 / pi, "nu": 0}),
     # Repeated, empty and ignored elements.
     ("sum(A[i, j]**2)", {"A": [[1.0, 2], [3, 4]], "i": [1, 1, 0], "j": [0, 0, 1]}, 22,
      {"A": [[0, 4], [12, 0]]}),
@@ -133,6 +148,7 @@ NEIGHBOURS = [HardCase(*case) for case in [
      {"w": (1.2 + 1.6j) * 1e199, "z": (0.56 - 1.92j) * 1e199}),
     ("imag(z * w) + abs(0 * z) + real(sqrt(w))", {"z": 1 + 2j, "w": 2j}, 3,
      {"z": 2 + 0j, "w": 2 + 1j + (1 + 1j) / 4}),
+    ("real(prod(z))", {"z": [2j, 0, 1 + 1j, 3, 1j]}, 0, {"z": [0, -6 + 6j, 0, 0, 0]}),
     ("erf(x)", {"x": 10.0}, 1, {"x": 2 / sqrt(pi) * exp(-100)}),
 ]]
 # fmt: on

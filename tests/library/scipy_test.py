@@ -39,23 +39,25 @@ WITH_TAILS = [
     ("pareto_type_2", (M, B, A), stats.lomax(A, M, B), REALS),
     ("bernoulli", (P,), stats.bernoulli(P), BITS),
     ("poisson", (A,), stats.poisson(A), COUNTS),
-]
-WITHOUT_TAILS = [
-    ("skew_normal", (M, B, A), stats.skewnorm(A, M, B), REALS),
     ("chi_square", (A,), stats.chi2(A), POSITIVES),
     ("inv_gamma", (A, B), stats.invgamma(A, scale=B), POSITIVES),
     ("inv_chi_square", (A,), stats.invgamma(A / 2, scale=0.5), POSITIVES),
     ("scaled_inv_chi_square", (A, B), stats.invgamma(A / 2, scale=A * B * B / 2), POSITIVES),
     ("beta", (A, B), stats.beta(A, B), SHARES),
     ("beta_proportion", (P, A), stats.beta(P * A, (1 - P) * A), SHARES),
-    ("bernoulli_logit", (M,), stats.bernoulli(special.expit(M)), BITS),
     ("binomial", (9, P), stats.binom(9, P), COUNTS),
     ("binomial_logit", (9, M), stats.binom(9, special.expit(M)), COUNTS),
-    ("beta_binomial", (9, A, B), stats.betabinom(9, A, B), COUNTS),
     ("poisson_log", (M,), stats.poisson(np.exp(M)), COUNTS),
     ("neg_binomial", (A, B), stats.nbinom(A, B / (1 + B)), COUNTS),
     ("neg_binomial_2", (B, A), stats.nbinom(A, A / (A + B)), COUNTS),
     ("neg_binomial_2_log", (M, A), stats.nbinom(A, A / (A + np.exp(M))), COUNTS),
+    ("loglogistic", (B, A), stats.fisk(A, scale=B), POSITIVES),
+    ("von_mises", (M, A), stats.vonmises(A, M), SHARES - 1),
+]
+WITHOUT_TAILS = [
+    ("skew_normal", (M, B, A), stats.skewnorm(A, M, B), REALS),
+    ("bernoulli_logit", (M,), stats.bernoulli(special.expit(M)), BITS),
+    ("beta_binomial", (9, A, B), stats.betabinom(9, A, B), COUNTS),
 ]
 
 
@@ -67,12 +69,18 @@ def check(gp, expected, arrays):
         np.testing.assert_allclose(got.outputs[call], values, rtol=1e-12, err_msg=call)
 
 
+def log_tail(logarithm, other_tail):
+    """SciPy often takes the logarithm of a tail that is nearly 1."""
+    return lambda y: np.where(other_tail(y) < 0.01, special.log1p(-other_tail(y)), logarithm(y))
+
+
 def test_distributions_of_one_number(gp):
     expected, arrays = {}, {}
     for name, parameters, law, y in WITH_TAILS + WITHOUT_TAILS:
         suffixes = {"lpmf": law.logpmf} if hasattr(law, "pmf") else {"lpdf": law.logpdf}
         if any(name == other for other, *_ in WITH_TAILS):
-            suffixes |= {"cdf": law.cdf, "lcdf": law.logcdf, "lccdf": law.logsf}
+            lcdf, lccdf = log_tail(law.logcdf, law.sf), log_tail(law.logsf, law.cdf)
+            suffixes |= {"cdf": law.cdf, "lcdf": lcdf, "lccdf": lccdf}
         arrays[f"y_{name}"] = y
         for suffix, function in suffixes.items():
             arguments = ", ".join([f"y_{name}", *map(str, parameters)])
@@ -89,6 +97,7 @@ def test_distributions_of_vectors(gp):
     n, alpha = random.multinomial(11, p), np.exp(mu[0])
     normal = stats.multivariate_normal(cov=S).logpdf(x - mu)
     below = special.expit(np.array([-np.inf, M, B, np.inf]) - x[:, :1])
+    probit = special.ndtr(np.array([-np.inf, M, B, np.inf]) - x[:, :1])
     distance = np.linalg.norm((x[:, None] - mu) / alpha, axis=2)
     s3, s5 = np.sqrt(3) * distance, np.sqrt(5) * distance
     # With eta = 1 the correlations are uniform on a set of volume pi**2 / 2.
@@ -102,6 +111,7 @@ def test_distributions_of_vectors(gp):
         "categorical_logit_lpmf(k, x)": np.log(p[range(4), k]),
         "categorical_logit_lpmf(k, x[0])": np.log(p[0, k]),
         f"ordered_logistic_lpmf(k, x[:, 0], [{M}, {B}])": np.log(np.diff(below)[range(4), k]),
+        f"ordered_probit_lpmf(k, x[:, 0], [{M}, {B}])": np.log(np.diff(probit)[range(4), k]),
         "lkj_corr_cholesky_lpdf(R, 1)": np.log(R[1, 1] / (np.pi**2 / 2)),
         "gp_exp_quad_cov(x, mu, 2, alpha)": 4 * np.exp(-(distance**2) / 2),
         "gp_exponential_cov(x, mu, 2, alpha)": 4 * np.exp(-distance),

@@ -3,8 +3,8 @@
 import mpmath as mp
 from mpmath import exp, log, sqrt
 
-from library.distribution_cases import normal
-from library.function_cases import lbeta, lgamma, log1m_exp, softplus
+from library.distribution_cases import normal, normal_tails
+from library.function_cases import lbeta, lgamma, log1m_exp, log_ndtr, softplus
 from library.oracle import Case, grid
 
 LOGITS = grid([-45, -0.7, 30], [-300, 0.2, 2.5], [-23, 0, 90])
@@ -22,6 +22,15 @@ def ordered_logistic(y, eta, low, high):
     if y == 1:
         return log1m_exp(low - high) - softplus(low - eta) - softplus(eta - high)
     return -softplus(eta - low if y == 0 else high - eta)
+
+
+def ordered_probit(y, eta, low, high):
+    if y != 1:
+        return log_ndtr(low - eta if y == 0 else eta - high)
+    (below, above_low), (below_high, above) = normal_tails(low - eta), normal_tails(high - eta)
+    if low < eta < high:
+        return mp.log1p(-below - above)
+    return log(above_low - above if eta <= low else below_high - below)
 
 
 def bivariate_normal(y, a, b, c):
@@ -65,6 +74,14 @@ VECTORS = [
         grid([0, 1, 2], [-300, -23, 0.4, 45], [-30, 0.1], [0.1 + 1e-7, 1.5, 60]),
         [0],
         "ordered_logistic_lpmf({0}, {1}, stack([{2}, {3}], axis=-1))",
+    ),
+    Case(
+        "ordered_probit_lpmf",
+        ordered_probit,
+        grid([0, 2], [-300, -7.5, 0.4, 25], [0.1], [1.5])
+        + grid([1], [-300, -7.5, 0.2, 25], [-30, 0.1], [0.1 + 1e-7, 0.101, 0.12, 0.32, 1.5, 60]),
+        [0],
+        "ordered_probit_lpmf({0}, {1}, stack([{2}, {3}], axis=-1))",
     ),
     Case(
         "dirichlet_lpdf",

@@ -43,6 +43,9 @@ const std::pair<std::string, ComplexMatrix (*)(M, M)> kMatrixwise[] = {
      }},
     {"sum(a * b, axis=0)",
      [](M a, M b) -> ComplexMatrix { return a.cwiseProduct(b).colwise().sum(); }},
+    {"prod(a, axis=0)", [](M a, M) -> ComplexMatrix { return a.colwise().prod(); }},
+    {"prod(a / abs(a), keepdims=True) * b",
+     [](M a, M b) -> ComplexMatrix { return a.cwiseQuotient(a.cwiseAbs()).prod() * b; }},
     {"concatenate([a, b])[::-1] * norm(a)",
      [](M a, M b) -> ComplexMatrix {
        ComplexMatrix joined(2 * a.rows(), a.cols());

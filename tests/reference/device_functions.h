@@ -5,10 +5,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "tests/reference/double4.h"
+
 namespace gradport::reference::device {
 
 // NOLINTBEGIN: OpenCL's names and style.
 using real = double;
+using std::isnan;
 inline bool any(int x) { return x < 0; }
 inline double sinpi(double x) { return std::sin(std::numbers::pi * x); }
 inline double cospi(double x) { return sinpi(0.5 - std::abs(x)); }
@@ -34,8 +37,18 @@ inline double pown(double x, int n) { return std::pow(x, n); }
 #include "core/codegen/functions/polygamma.cl"
 #include "core/codegen/functions/ldexp.cl"
 #include "core/codegen/functions/log1pmx.cl"
-#include "core/codegen/functions/gamma_tail_sum.cl"
-#include "core/codegen/functions/student_tail_ratio.cl"
+#include "core/codegen/functions/jet_variable.cl"
+#include "core/codegen/functions/jet_constant.cl"
+#include "core/codegen/functions/jet_derivative.cl"
+#include "core/codegen/functions/jet_product.cl"
+#include "core/codegen/functions/jet_quotient.cl"
+#include "core/codegen/functions/jet_log1p.cl"
+#include "core/codegen/functions/beta_fraction.cl"
+#include "core/codegen/functions/beta_series.cl"
+#include "core/codegen/functions/beta_tail.cl"
+#include "core/codegen/functions/bessel_series.cl"
+#include "core/codegen/functions/debye_series.cl"
+#include "core/codegen/functions/arc_moment.cl"
 // clang-format on
 // NOLINTEND
 

@@ -116,8 +116,10 @@ const HostOp kHostOps[] = {
     {.name = "with_slope", GP_REAL(x[0])},
     {.name = "unless_dropped", GP_REAL(x[1] == 0 && std::isinf(x[0]) ? 0 : x[0])},
     {.name = "log1pmx", GP_REAL(device::gp_log1pmx(x[0]))},
-    {.name = "gamma_tail_sum", GP_REAL(device::gp_gamma_tail_sum(x[0], x[1]))},
-    {.name = "student_tail_ratio", GP_REAL(device::gp_student_tail_ratio(x[0], x[1]))},
+    {.name = "beta_tail", GP_REAL(device::gp_beta_tail(x[0], x[1], x[2], x[3], x[4], x[5]))},
+    {.name = "bessel_series", GP_REAL(device::gp_bessel_series(x[0], x[1], x[2], x[3]))},
+    {.name = "debye_series", GP_REAL(device::gp_debye_series(x[0], x[1], x[2], x[3]))},
+    {.name = "arc_moment", GP_REAL(device::gp_arc_moment(x[0], x[1], x[2]))},
 };
 
 #undef GP_BOTH
