@@ -211,7 +211,9 @@ FunctionGroup PositiveDistributions() {
           {"beta_proportion",
            "The beta with mean mu and alpha + beta = kappa.",
            {{"y", kProbability}, {"mu", kOpenProbability}, {"kappa", kPositive}},
-           [](Value y, Value mu, Value kappa) { return Beta(y, mu * kappa, Complement(mu) * kappa); },
+           [](Value y, Value mu, Value kappa) {
+             return Beta(y, mu * kappa, Complement(mu) * kappa);
+           },
            [](Value y, Value mu, Value kappa) {
              return BetaTails(y, mu * kappa, Complement(mu) * kappa);
            }},
