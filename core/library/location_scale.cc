@@ -65,8 +65,15 @@ Tails VonMisesTails(Value y, Value mu, Value kappa) {
   const Value angle = Distance(y - mu);
   const Value height = VonMisesHeight(angle, kappa);
   const Value arc = Where(Less(pi, angle), 0.0, 0.5 * Arc(kappa, angle));
-  const Value share = arc * Exp(height);
-  const Value log_share = Log(arc) + height;
+  // Near the mean a tail is 1/2 less a series, whose slopes in kappa do not cancel.
+  const Value square = Square(angle), spread = kappa * square;
+  const Value central = Less(square + spread, 1e-4);
+  const Value series =
+      1.0 - spread * (1.0 / 6 - (square + 3.0 * spread) / 120.0 +
+                      (Square(square) + 15.0 * spread * (square + spread)) / 5040.0);
+  const Value share = Where(
+      central, 0.5 - angle * series / (2 * pi * Arc(kappa, FullLike(kappa, 0))), arc * Exp(height));
+  const Value log_share = Where(central, Log(share), Log(arc) + height);
   return Choose(Less(y - mu, 0), {log_share, Log1p(-share), share},
                 {Log1p(-share), log_share, 1.0 - share});
 }

@@ -19,7 +19,9 @@ absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&
   const v1::Array& header = chunk.header();
   if (!header.data().empty() || !header.values().empty() || !header.integers().empty() ||
       !header.handle().empty()) {
-    return Invalid("a header has no elements: they go in the chunks' data");
+    return Invalid(
+        "a header has only dtype, shape and order, and perhaps a legend; the elements go in the "
+        "chunks' data");
   }
   GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(header));
   GP_ASSIGN_OR_RETURN(Legend legend, ReadLegend(header, tenant));

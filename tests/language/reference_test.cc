@@ -27,13 +27,12 @@ the target.
 
 A distribution that lists `cdf`, `lcdf` and `lccdf` has these too. The normal's are shown.
 
-| Function | Meaning |
-|---|---|
-| `normal_cdf(y, mu, sigma)` | P(Y <= y) |
-| `normal_lcdf(y, mu, sigma)` | log P(Y <= y) |
-| `normal_lccdf(y, mu, sigma)` | log P(Y > y) |
-| `normal_linterval(lower, upper, mu, sigma)` | log P(lower < Y <= upper), for a value that is known only to lie between two limits. A limit may be infinite. |
-| `truncated_normal_lpdf(y, mu, sigma, lower?, upper?)` | The log density given that lower <= Y <= upper, and -inf outside, as in `y ~ truncated_normal(mu, sigma, lower=0)`. |
+- `normal_cdf(y, mu, sigma)` is P(Y <= y), and `normal_lcdf` its logarithm.
+- `normal_lccdf(y, mu, sigma)` is log P(Y > y).
+- `normal_linterval(lower, upper, mu, sigma)` is log P(lower < Y <= upper), for a value that is known
+  only to lie between two limits. A limit may be infinite.
+- `truncated_normal_lpdf(y, mu, sigma, lower?, upper?)` is the log density given that
+  lower <= Y <= upper, and -inf outside, as in `y ~ truncated_normal(mu, sigma, lower=0)`.
 )";
 
 std::string Row(const Function& function) {

@@ -100,8 +100,7 @@ def test_ids_that_were_rounded(gp):
 def test_a_fit_prints_the_names_of_columns_and_labels(gp):
     text = "data X, sex, y; param b[cols(X)], a[levels(sex)]; y ~ normal(X @ b + a[sex], 1)"
     fit = gp.compile(text, {**TABLE, "X": TABLE[["age"]]}).fit()
-    rows = [line.split()[:2] for line in str(fit).splitlines()[2:]]
-    assert rows == [["b[0]", "age"], ["a[0]", "F"], ["a[1]", "M"]]
+    assert str(fit).splitlines()[-2:] == ["b: 0 = age", "a: 0 = F, 1 = M"]
 
 
 def test_more_labels_than_a_legend_holds(gp):

@@ -53,14 +53,14 @@ class Fit:
 
     def __repr__(self) -> str:
         rows = [("", "estimate", "std_error")]
-        rows += _rows(self.estimate, self.std_error, self.axes)
-        rows += _rows(self.outputs, self.output_std_error, {})
+        rows += _rows(self.estimate, self.std_error)
+        rows += _rows(self.outputs, self.output_std_error)
         width = max(len(name) for name, _, _ in rows)
         lines = [f"{name:<{width}} {value:>13} {error:>13}".rstrip() for name, value, error in rows]
         status = "Converged" if self.converged else f"NOT CONVERGED: {self.message}"
         summary = f"Target {self.value:.10g}, after {self.iterations} iterations."
         warnings = [f"Warning: {warning}" for warning in self.warnings]
-        return "\n".join([f"{status.rstrip('.')}. {summary}", *lines, *warnings])
+        return "\n".join([f"{status.rstrip('.')}. {summary}", *lines, *_key(self.axes), *warnings])
 
 
 def run_fit(
@@ -109,19 +109,19 @@ def _errors(values: Mapping[str, Any], errors: Mapping[str, array_pb2.Array]) ->
     }
 
 
-def _rows(
-    values: Mapping[str, Any], errors: Mapping[str, Any], axes: Mapping[str, Axes]
-) -> Iterator[tuple[str, str, str]]:
+def _rows(values: Mapping[str, Any], errors: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     for name, array in values.items():
         shown = np.ravel(array)[:_MAX_ROWS_SHOWN]
-        names = _labelled_names(name, array.shape, axes.get(name, []))
+        names = element_names(name, array.shape)
         for value, error, row in zip(shown, np.ravel(errors[name]), names, strict=False):
             yield row, f"{value:.6g}", "" if np.isnan(error) else f"{error:.6g}"
         if array.size > shown.size:
             yield f"({array.size - shown.size} more)", "", ""
 
 
-def _labelled_names(name: str, shape: tuple[int, ...], axes: Axes) -> Iterator[str]:
-    for row, index in zip(element_names(name, shape), np.ndindex(shape), strict=True):
-        labels = [names[k] for names, k in zip(axes, index, strict=False) if names]
-        yield f"{row} {', '.join(labels)}".rstrip()
+def _key(axes: Mapping[str, Axes]) -> Iterator[str]:
+    for name, own in axes.items():
+        for axis, names in enumerate(own):
+            shown = [f"{k} = {label}" for k, label in enumerate((names or [])[:_MAX_ROWS_SHOWN])]
+            if shown:
+                yield f"{name}{f', axis {axis}' * (len(own) > 1)}: {', '.join(shown)}"
