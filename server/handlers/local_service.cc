@@ -91,20 +91,19 @@ class LocalService final : public v1::Local::Service {
       if (*offered == nullptr) offered = Offer(context, events, spin_);
       return offered.ok() && (*offered)->Read(request, message_bytes_);
     };
-    const grpc::Status status =
-        gate_.Converse(context, "EvaluateStream", read, [&](Tenant& tenant) {
-          ServerLane& lane = **offered;
-          GP_RETURN_IF_ERROR(message_bytes_.Check(
-              static_cast<int64_t>(request.ByteSizeLong()) + lane.memory().reach(),
-              "bytes in the request"));
-          GP_RETURN_IF_ERROR(
-              activity_.During([&] { return Handle(tenant, request, reply, &lane.memory()); }));
-          if (!lane.Write(reply, lane.memory().reach()))
-            return absl::CancelledError("the client has gone");
-          request.Clear();
-          reply.Clear();
-          return absl::OkStatus();
-        });
+    grpc::Status status = gate_.Converse(context, "EvaluateStream", read, [&](Tenant& tenant) {
+      ServerLane& lane = **offered;
+      GP_RETURN_IF_ERROR(
+          message_bytes_.Check(static_cast<int64_t>(request.ByteSizeLong()) + lane.memory().reach(),
+                               "bytes in the request"));
+      GP_RETURN_IF_ERROR(
+          activity_.During([&] { return Handle(tenant, request, reply, &lane.memory()); }));
+      if (!lane.Write(reply, lane.memory().reach()))
+        return absl::CancelledError("the client has gone");
+      request.Clear();
+      reply.Clear();
+      return absl::OkStatus();
+    });
     if (!status.ok()) return status;
     return ToGrpc(offered.ok() && *offered != nullptr ? (*offered)->fault() : offered.status());
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <grpcpp/impl/service_type.h>
+#include <grpcpp/grpcpp.h>
 
 #include <memory>
 

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kChecksumBytes = sizeof(uint32_t);
 constexpr int64_t kSectorBytes = 512;
 
-const std::filesystem::path& Made(const std::filesystem::path& folder) {
+std::filesystem::path Made(std::filesystem::path folder) {
   std::filesystem::create_directories(folder);
   return folder;
 }

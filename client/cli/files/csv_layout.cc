@@ -77,7 +77,7 @@ Sample ChooseDelimiter(const std::string& path) {
   const auto score = [](const Sample& sample) { return sample.width > 1 ? sample.agreeing : 0; };
   std::array samples = {TakeSample(path, '\t'), TakeSample(path, ';'), TakeSample(path, ',')};
   const Sample& best = *std::ranges::max_element(samples, {}, score);
-  const Sample spaced = TakeSample(path, ' ');
+  Sample spaced = TakeSample(path, ' ');
   if ((score(best) == 0 || (spaced.heading && !best.heading)) && IsSpaced(spaced)) return spaced;
   if (IsOneColumnOfNumbers(samples[1])) {
     samples[1].delimiter = '\t';  // It has none, and that implies nothing about decimal marks.
