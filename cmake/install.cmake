@@ -11,8 +11,8 @@ install(DIRECTORY client/cpp/include/ TYPE INCLUDE)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gradport)
 install(EXPORT gradport-targets NAMESPACE gradport:: DESTINATION ${package_folder})
 write_basic_package_version_file(gradport-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/gradport-config.cmake ${PROJECT_BINARY_DIR}/gradport-config-version.cmake
-  DESTINATION ${package_folder})
+install(FILES cmake/find_protobuf.cmake cmake/gradport-config.cmake
+  ${PROJECT_BINARY_DIR}/gradport-config-version.cmake DESTINATION ${package_folder})
 
 install(DIRECTORY deploy docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport
   USE_SOURCE_PERMISSIONS)

@@ -3,7 +3,8 @@
 add_library(gradport_options INTERFACE)
 target_include_directories(gradport_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(gradport_options INTERFACE
-  -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off
+  -Wall -Wextra $<$<BOOL:${GRADPORT_WERROR}>:-Werror>
+  -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off
   # GCC 12 takes the move of an empty absl::InlinedVector for a read of uninitialised memory.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>
   # It also takes the files of a unity build for headers.
