@@ -6,9 +6,10 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from google.protobuf.message import Message
+from typing_extensions import Self
 
 from gradport._endpoint import Endpoint
 from gradport._errors import DataChanged, NotFound, Unavailable, warn_of

@@ -3,10 +3,11 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import Any, Self, Unpack, get_args
+from typing import Any, get_args
 
 import numpy as np
 import numpy.typing as npt
+from typing_extensions import Self, Unpack
 
 from gradport import _handles as handles
 from gradport._arrays import as_array

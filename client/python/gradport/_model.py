@@ -4,7 +4,9 @@ import contextlib
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any
+
+from typing_extensions import Unpack
 
 from gradport import _lean as lean
 from gradport._arrays import Array, decode, element_names

@@ -1,8 +1,7 @@
 """Starting points for optimisers and samplers."""
 
-from typing import Unpack
-
 import numpy as np
+from typing_extensions import Unpack
 
 from gradport._arrays import Array
 from gradport._errors import InvalidArgument

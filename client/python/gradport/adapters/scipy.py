@@ -1,11 +1,12 @@
 """Models for scipy.optimize, on the unconstrained scale."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 from scipy import optimize
+from typing_extensions import Unpack
 
 from gradport._arrays import Array
 from gradport._errors import InvalidArgument

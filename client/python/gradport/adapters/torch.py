@@ -1,10 +1,11 @@
 """A model as a function of PyTorch tensors, differentiable twice."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import torch
+from typing_extensions import Unpack
 
 from gradport._evaluation import Options
 from gradport._model import Model
