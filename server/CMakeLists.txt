@@ -14,5 +14,6 @@ gradport_protos(gradport_health cpp ${GRPC_PROTOS} grpc/health/v1/health.proto)
 gradport_protos(gradport_health grpc ${GRPC_PROTOS} grpc/health/v1/health.proto)
 target_link_libraries(gradport_health PUBLIC protobuf::libprotobuf gRPC::grpc++)
 
-add_compile_definitions(GRADPORT_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(GRADPORT_VERSION="${PROJECT_VERSION}"
+  GRADPORT_GRPC_MINOR=${gRPC_VERSION_MINOR})
 gradport_subfolders()

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <fstream>
 #include <thread>
 #include <vector>
@@ -25,6 +26,17 @@ namespace {
 void AwaitSocket(int16_t event) {
   pollfd watched = {STDIN_FILENO, event};
   TEMP_FAILURE_RETRY(poll(&watched, 1, -1));
+}
+
+// The server's libraries do not mark all their sockets to be closed. glibc has closefrom from 2.34.
+void CloseInheritedFiles() {
+  std::vector<int> files;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    files.push_back(std::stoi(entry.path().filename()));
+  }
+  for (const int file : files) {
+    if (file > STDERR_FILENO) close(file);
+  }
 }
 
 // PR_SET_PDEATHSIG would not do: it fires when the thread that started the builder ends.
@@ -88,6 +100,7 @@ absl::Status Serve(absl::string_view selector) {
 // initialised yet, though those of shared libraries are.
 [[gnu::constructor]] void BecomeBuilderIfAsked(int argc, char** argv) {
   if (argc != 2 || absl::string_view(argv[0]) != kBuilderName) return;
+  CloseInheritedFiles();
   prctl(PR_SET_NAME, kBuilderName);
   std::ofstream("/proc/self/oom_score_adj") << 1000;  // When memory runs out, it goes first.
   EndWithTheParent();

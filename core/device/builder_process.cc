@@ -36,7 +36,6 @@ int Spawn(int device_index, int socket, int output, pid_t& pid) {
   posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   // In a group of its own, it can be killed along with its children.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);

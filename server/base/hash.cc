@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -81,8 +82,8 @@ std::string HashOf(absl::string_view description, const google::protobuf::Messag
   {
     google::protobuf::io::StringOutputStream sink(&bytes);
     google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);  // Sorts the maps.
-    message.SerializeToCodedStream(&stream);
+    stream.SetSerializationDeterministic(true);             // Sorts the maps.
+    std::ignore = message.SerializeToCodedStream(&stream);  // It fits: it came in a request.
   }
   ContentHash hash(description);
   hash.Append(bytes);

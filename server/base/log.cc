@@ -8,6 +8,12 @@
 
 #include "absl/strings/str_cat.h"
 
+#if GRADPORT_GRPC_MINOR >= 65
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "absl/log/log_sink_registry.h"
+#endif
+
 namespace gradport {
 namespace {
 
@@ -27,6 +33,27 @@ Json ToJson(absl::string_view text) { return std::string(text); }
 Json ToJson(std::integral auto number) { return number; }
 Json ToJson(double number) { return number; }
 
+void LogForGrpc(bool error, absl::string_view message) {
+  Log(error ? Level::kWarn : Level::kDebug, "gRPC", {{"message", message}});
+}
+
+void TakeOverGrpcsLog() {
+#if GRADPORT_GRPC_MINOR >= 65
+  struct Sink : absl::LogSink {
+    void Send(const absl::LogEntry& entry) override {
+      LogForGrpc(entry.log_severity() >= absl::LogSeverity::kError, entry.text_message());
+    }
+  };
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
+  absl::AddLogSink(new Sink);
+#else
+  gpr_set_log_function([](gpr_log_func_args* entry) {
+    LogForGrpc(entry->severity == GPR_LOG_SEVERITY_ERROR, entry->message);
+  });
+#endif
+}
+
 }  // namespace
 
 void StartLog(const std::string& least, bool json) {
@@ -35,10 +62,7 @@ void StartLog(const std::string& least, bool json) {
   spdlog::set_level(spdlog::level::from_str(least));
   spdlog::set_pattern(json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})" : "%n: %l: %v",
                       spdlog::pattern_time_type::utc);
-  gpr_set_log_function([](gpr_log_func_args* entry) {
-    Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? Level::kWarn : Level::kDebug, "gRPC",
-        {{"message", entry->message}});
-  });
+  TakeOverGrpcsLog();
 }
 
 bool IsLogged(Level level) { return spdlog::should_log(Severity(level)); }

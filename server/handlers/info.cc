@@ -75,7 +75,11 @@ absl::Status Handle(Tenant& /*tenant*/, const v1::ListDevicesRequest& /*request*
 absl::StatusOr<std::string> DevicesAsJson() {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = true;
+#if GOOGLE_PROTOBUF_VERSION >= 5026000
+  options.always_print_fields_with_no_presence = true;
+#else
   options.always_print_primitive_fields = true;
+#endif
   options.preserve_proto_field_names = true;
   std::string json;
   const auto status =
