@@ -1,26 +1,16 @@
 #include "server/access/access.h"
 
-#include <fstream>
-#include <sstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "core/base/status.h"
+#include "server/access/secret_file.h"
 #include "server/base/address.h"
 #include "server/base/log.h"
 
 namespace gradport {
 namespace {
-
-// The error leaves the path out, since a secret may have been given in its place.
-absl::StatusOr<std::string> Read(const std::string& path, absl::string_view flag) {
-  std::ifstream file(path, std::ios::binary);
-  file.peek();  // A folder opens, and fails here.
-  if (file.fail())
-    return absl::ErrnoToStatus(errno, absl::StrCat("cannot read the file of ", flag));
-  return (std::ostringstream() << file.rdbuf()).str();
-}
 
 absl::StatusOr<absl::string_view> BearerToken(const grpc::ServerContext& context) {
   constexpr absl::string_view kScheme = "Bearer ";
@@ -46,8 +36,7 @@ absl::StatusOr<std::string> CommonName(const grpc::ServerContext& context) {
 }  // namespace
 
 Access::Access(AccessOptions options)
-    : options_(std::move(options)),
-      tls_(std::make_shared<TlsCredentials>(!options_.tls_client_ca.empty())) {}
+    : options_(std::move(options)), tls_(std::make_shared<TlsCredentials>(options_)) {}
 
 absl::Status Access::CheckFor(const std::string& address) const {
   const bool tls = !options_.tls_cert.empty();
@@ -67,31 +56,20 @@ absl::Status Access::CheckFor(const std::string& address) const {
 
 absl::Status Access::Load() {
   absl::Status status = LoadTokens();
-  status.Update(LoadCertificates());
+  if (!options_.tls_cert.empty()) status.Update(tls_->Load());
   ++version_;
   return status;
 }
 
 absl::Status Access::LoadTokens() {
   if (options_.token_file.empty()) return absl::OkStatus();
-  GP_ASSIGN_OR_RETURN(const std::string text, Read(options_.token_file, "--token-file"));
+  GP_ASSIGN_OR_RETURN(const std::string text, ReadSecret(options_.token_file, "--token-file"));
   absl::StatusOr<Tokens> tokens = Tokens::Parse(text);
   if (!tokens.ok()) return At(tokens.status(), options_.token_file);
   if (tokens->empty()) Log(Level::kWarn, "the token file is empty, so every call is refused");
   const std::lock_guard lock(mutex_);
   tokens_ = *std::move(tokens);
   return absl::OkStatus();
-}
-
-absl::Status Access::LoadCertificates() {
-  if (options_.tls_cert.empty()) return absl::OkStatus();
-  Certificates read;
-  GP_ASSIGN_OR_RETURN(read.chain, Read(options_.tls_cert, "--tls-cert"));
-  GP_ASSIGN_OR_RETURN(read.key, Read(options_.tls_key, "--tls-key"));
-  if (!options_.tls_client_ca.empty()) {
-    GP_ASSIGN_OR_RETURN(read.client_roots, Read(options_.tls_client_ca, "--tls-client-ca"));
-  }
-  return tls_->Use(std::move(read));
 }
 
 std::shared_ptr<grpc::ServerCredentials> Access::credentials() const {

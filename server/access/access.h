@@ -34,7 +34,6 @@ class Access {
 
  private:
   absl::Status LoadTokens();
-  absl::Status LoadCertificates();
 
   const AccessOptions options_;
   const std::shared_ptr<TlsCredentials> tls_;

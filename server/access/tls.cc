@@ -2,12 +2,15 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <sys/stat.h>
 
 #include <memory>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
+#include "server/access/secret_file.h"
+#include "server/base/log.h"
 
 namespace gradport {
 namespace {
@@ -36,12 +39,45 @@ absl::Status Check(const Certificates& given, bool mutual) {
   return absl::OkStatus();
 }
 
+// Changes when a file is written or replaced. With a pipe, which is read only once, it never does.
+std::string StampOf(const AccessOptions& options) {
+  std::string stamp;
+  for (const std::string& path : {options.tls_cert, options.tls_key, options.tls_client_ca}) {
+    struct stat file = {};
+    if (stat(path.c_str(), &file) != 0) continue;
+    if (!S_ISREG(file.st_mode)) return "";
+    absl::StrAppend(&stamp, file.st_ino, " ", file.st_size, " ", file.st_ctim.tv_sec, " ",
+                    file.st_ctim.tv_nsec, " ");
+  }
+  return stamp;
+}
+
 }  // namespace
 
-absl::Status TlsCredentials::Use(Certificates certificates) {
-  GP_RETURN_IF_ERROR(Check(certificates, mutual_));
+TlsCredentials::TlsCredentials(AccessOptions options)
+    :
+#if GRADPORT_GRPC_MINOR >= 64
+      ServerCredentials(nullptr),
+#endif
+      options_(std::move(options)),
+      mutual_(!options_.tls_client_ca.empty()) {
+}
+
+absl::Status TlsCredentials::Load() {
   const std::lock_guard lock(mutex_);
-  unfetched_ = std::move(certificates);
+  return LoadLocked();
+}
+
+absl::Status TlsCredentials::LoadLocked() {
+  stamp_ = StampOf(options_);
+  Certificates read;
+  GP_ASSIGN_OR_RETURN(read.chain, ReadSecret(options_.tls_cert, "--tls-cert"));
+  GP_ASSIGN_OR_RETURN(read.key, ReadSecret(options_.tls_key, "--tls-key"));
+  if (mutual_) {
+    GP_ASSIGN_OR_RETURN(read.client_roots, ReadSecret(options_.tls_client_ca, "--tls-client-ca"));
+  }
+  GP_RETURN_IF_ERROR(Check(read, mutual_));
+  unfetched_ = std::move(read);
   return absl::OkStatus();
 }
 
@@ -60,6 +96,13 @@ grpc_ssl_certificate_config_reload_status TlsCredentials::Fetch(
     void* self, grpc_ssl_server_certificate_config** config) {
   auto& tls = *static_cast<TlsCredentials*>(self);
   const std::lock_guard lock(tls.mutex_);
+  if (StampOf(tls.options_) != tls.stamp_) {
+    if (const absl::Status status = tls.LoadLocked(); status.ok()) {
+      Log(Level::kInfo, "took up new certificates");
+    } else {
+      Log(Level::kError, "kept the old certificates", {{"message", status.message()}});
+    }
+  }
   const std::optional<Certificates> next = std::exchange(tls.unfetched_, std::nullopt);
   if (!next) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
   const grpc_ssl_pem_key_cert_pair pair = {next->key.c_str(), next->chain.c_str()};

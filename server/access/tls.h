@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "server/access/options.h"
 
 namespace gradport {
 
@@ -19,13 +20,15 @@ struct Certificates {
 };
 
 // TLS with certificates that can be replaced while the server runs, which gRPC offers only in C.
-// It outlives the server. Thread-safe.
+// Its own watcher of files cannot be told to read now, and gives up good certificates for files
+// that are missing or half written. It outlives the server. Thread-safe.
 class TlsCredentials final : public grpc::ServerCredentials {
  public:
-  explicit TlsCredentials(bool mutual) : mutual_(mutual) {}
+  explicit TlsCredentials(AccessOptions options);
 
-  // For the connections that follow. After an error the earlier certificates stay.
-  absl::Status Use(Certificates certificates);
+  // Reads the files, for the connections that follow. After an error the earlier certificates stay.
+  // A new connection does this too, if a file has changed.
+  absl::Status Load();
 
   void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>&) final {}
 
@@ -35,8 +38,12 @@ class TlsCredentials final : public grpc::ServerCredentials {
   static grpc_ssl_certificate_config_reload_status Fetch(
       void* self, grpc_ssl_server_certificate_config** config);
 
+  absl::Status LoadLocked();
+
+  const AccessOptions options_;
   const bool mutual_;
   std::mutex mutex_;
+  std::string stamp_;  // Of the files, when they were last read.
   std::optional<Certificates> unfetched_;
 };
 

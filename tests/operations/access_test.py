@@ -221,6 +221,20 @@ def test_tls_and_a_new_certificate(lab):
     assert model.value_and_grad([2.0])[0] == np.sum((X - 2) ** 2)
 
 
+def test_rotated_certificates_need_no_signal(lab):
+    old, new = certificate(lab.folder, "old"), certificate(lab.folder, "new")
+    cert, key = certificate(lab.folder, "server", old)
+    lab.start("--tls-cert", cert, "--tls-key", key)
+    for damage in key.unlink, lambda: key.write_text("half written"):
+        damage()
+        for _ in range(2):
+            assert tenant_over_tls(lab, token=TOKENS["ann"], ca=old[0]) == "ann"
+    assert len(lab.events("kept the old certificates")) == 2
+
+    certificate(lab.folder, "server", new)
+    assert tenant_over_tls(lab, token=TOKENS["ann"], ca=new[0]) == "ann"
+
+
 def test_mutual_tls_names_the_tenant_and_health_stays_plain(lab):
     ca, other = certificate(lab.folder, "ca"), certificate(lab.folder, "other")
     cert, key = certificate(lab.folder, "server", ca)
