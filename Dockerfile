@@ -21,6 +21,8 @@ RUN apt-get update \
 # NVIDIA's container runtime mounts the library, but does not register it.
 RUN echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts it here, and does not tell the dynamic linker.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 COPY --from=build /source/build/bin/gradport-server /source/build/bin/gradport /usr/local/bin/
 
 # Jobs and compiled kernels go in the volume.

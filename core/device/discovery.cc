@@ -6,23 +6,33 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/device/drivers.h"
+#include "core/device/memory_limit.h"
+#include "core/device/platforms.h"
 
 namespace gradport {
 namespace {
 
 constexpr const char* kPoclPlatform = "Portable Computing Language";
 
+bool HasExtension(const cl::Device& device, absl::string_view name) {
+  return absl::StrContains(device.getInfo<CL_DEVICE_EXTENSIONS>(), name);
+}
+
 int NvidiaCapability(const cl::Device& device) {
-  if (!absl::StrContains(device.getInfo<CL_DEVICE_EXTENSIONS>(), "cl_nv_device_attribute_query")) {
-    return 0;
-  }
+  if (!HasExtension(device, "cl_nv_device_attribute_query")) return 0;
   return static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
                           device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
 }
 
 DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device, int index) {
   const int nvidia_capability = NvidiaCapability(device);
-  const auto memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
+  const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
+  cl_bool unified = CL_FALSE;
+  device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);
+  const bool integrated = unified == CL_TRUE || (type & CL_DEVICE_TYPE_CPU) != 0;
+  auto memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
+  // The last quarter is for messages, the compiler and a private server's client.
+  if (integrated) memory_bytes = std::min(memory_bytes, MemoryLimit() / 4 * 3);
   const auto stated_buffer_bytes =
       static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
   return {
@@ -30,13 +40,17 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device, int 
       .name = device.getInfo<CL_DEVICE_NAME>(),
       .vendor = device.getInfo<CL_DEVICE_VENDOR>(),
       .driver = device.getInfo<CL_DRIVER_VERSION>(),
-      .gpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0,
+      .gpu = (type & CL_DEVICE_TYPE_GPU) != 0,
       .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
       .memory_bytes = memory_bytes,
       // NVIDIA's driver states a quarter of the memory, but grants larger buffers.
-      .max_buffer_bytes = nvidia_capability > 0 ? memory_bytes : stated_buffer_bytes,
+      .max_buffer_bytes =
+          nvidia_capability > 0 ? memory_bytes : std::min(memory_bytes, stated_buffer_bytes),
       .nvidia_capability = nvidia_capability,
       .pocl = platform.getInfo<CL_PLATFORM_NAME>() == kPoclPlatform,
+      .integrated = integrated,
+      .local_memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
+      .int64_atomics = HasExtension(device, "cl_khr_int64_base_atomics"),
   };
 }
 
@@ -81,8 +95,7 @@ absl::Status Missing(const DeviceList& list, absl::string_view wanted) {
 
 DeviceList ListDevices() {
   DeviceList list;
-  std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);  // Having none is reported as an error.
+  const std::vector<cl::Platform>& platforms = LoadPlatforms().platforms;
   for (const cl::Platform& platform : platforms) AddPlatform(platform, list);
   DiagnoseDrivers(!platforms.empty(), list);
   return list;
@@ -90,13 +103,17 @@ DeviceList ListDevices() {
 
 absl::StatusOr<int> SelectDevice(const DeviceList& list, absl::string_view selector) {
   const std::vector<DeviceInfo>& devices = list.devices;
-  if (selector.empty()) {
-    if (devices.empty()) return Missing(list, "OpenCL device");
-    return std::ranges::max_element(devices, {}, &DeviceInfo::gpu)->index;  // The first of equals.
+  if (selector.empty() || selector == "gpu") {
+    const auto rank = [](const DeviceInfo& device) {
+      return device.gpu ? 2 - device.integrated : 0;
+    };
+    const auto best = std::ranges::max_element(devices, {}, rank);  // The first of equals.
+    if (best != devices.end() && (best->gpu || selector.empty())) return best->index;
+    return Missing(list, selector.empty() ? "OpenCL device" : "GPU");
   }
-  if (selector == "gpu" || selector == "cpu") {
-    const auto found = std::ranges::find(devices, selector == "gpu", &DeviceInfo::gpu);
-    if (found == devices.end()) return Missing(list, selector == "gpu" ? "GPU" : "CPU device");
+  if (selector == "cpu") {
+    const auto found = std::ranges::find(devices, false, &DeviceInfo::gpu);
+    if (found == devices.end()) return Missing(list, "CPU device");
     return found->index;
   }
   int index = 0;

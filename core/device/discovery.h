@@ -21,6 +21,9 @@ struct DeviceInfo {
   int64_t max_buffer_bytes = 0;
   int nvidia_capability = 0;  // 90 for compute capability 9.0; 0 where inline PTX does not work.
   bool pocl = false;
+  bool integrated = false;  // It uses the host's memory, as a CPU does too.
+  int64_t local_memory_bytes = 0;
+  bool int64_atomics = false;
 };
 
 // PoCL compiles a kernel anew for a launch with more work-items than this along any axis.

@@ -3,53 +3,18 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
-#include <map>
 #include <optional>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "core/device/platforms.h"
 
 namespace gradport {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kNvidiaLibrary = "libnvidia-opencl.so.1";
-
-// Each library's name, and the file or variable that gives it.
-using Drivers = std::map<std::string, std::string>;
-
-std::string VariableOr(const char* name, const std::string& otherwise) {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? otherwise : value;
-}
-
-// By the rules in libOpenCL(7).
-Drivers RegisteredDrivers() {
-  const fs::path vendors = VariableOr("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors");
-  const fs::path chosen = VariableOr("OCL_ICD_VENDORS", vendors);
-  std::error_code ignored;
-  std::vector<fs::path> files;
-  if (chosen == vendors || fs::is_directory(chosen, ignored)) {
-    files.assign(fs::directory_iterator(chosen, ignored), {});
-  } else if (chosen.extension() == ".icd") {
-    const bool in_vendors = !chosen.has_parent_path() && fs::exists(vendors / chosen, ignored);
-    files = {in_vendors ? vendors / chosen : chosen};
-  } else {
-    return {{chosen.string(), "OCL_ICD_VENDORS"}};
-  }
-  Drivers drivers;
-  for (const fs::path& file : files) {
-    std::string library;
-    if (file.extension() != ".icd") continue;
-    if (std::ifstream text(file); std::getline(text, library)) drivers[library] = file.string();
-  }
-  return drivers;
-}
 
 // Escaped, since a stray character in an ICD file is a likely cause.
 std::optional<std::string> LoadError(const std::string& library) {
@@ -74,20 +39,22 @@ void DiagnoseNvidia(bool registered, std::vector<DeviceProblem>& problems) {
     problems.push_back({absl::StrCat(kNvidiaLibrary, " is registered but offers no device"),
                         "check nvidia-smi and CUDA_VISIBLE_DEVICES"});
   } else {
-    problems.push_back({absl::StrCat(kNvidiaLibrary, " is installed but no ICD file names it"),
-                        absl::StrCat("write the line '", kNvidiaLibrary,
-                                     "' to nvidia.icd in /etc/OpenCL/vendors, ",
-                                     "or in a folder that OCL_ICD_VENDORS names")});
+    problems.push_back(
+        {absl::StrCat(kNvidiaLibrary, " is installed but no ICD file names it"),
+         absl::StrCat("write the line '", kNvidiaLibrary,
+                      "' to nvidia.icd in the folder of drivers, or unset OCL_ICD_VENDORS")});
   }
 }
 
 }  // namespace
 
 void DiagnoseDrivers(bool found_platform, DeviceList& list) {
-  const Drivers drivers = RegisteredDrivers();
-  if (drivers.empty() && !found_platform) {
-    list.problems.push_back({"no OpenCL driver is registered",
-                             "install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU"});
+  const Drivers& drivers = LoadPlatforms().drivers;
+  if (list.devices.empty()) {
+    list.problems.push_back({drivers.empty() ? "no OpenCL driver is registered"
+                                             : "no OpenCL driver offers a device that will do",
+                             "install your GPU's OpenCL driver. For the CPU, run pip install "
+                             "'gradport[cpu]', or as root install pocl-opencl-icd"});
   }
   bool nvidia_is_registered = false;
   for (const auto& [library, source] : drivers) {

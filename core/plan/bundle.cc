@@ -26,9 +26,10 @@ void Bundle::Usage::Add(const Stage& stage, const Plan& plan) {
     once += plan.buffers[stage.buffer].node.elements();
 }
 
-bool Bundle::Usage::Fits() const {
-  return resident <= kMaxResident && once <= (has_rows ? kMaxHeldOnce : kMaxHeldWithoutRows) &&
-         per_row <= kMaxHeldEachRow && accumulators <= kMaxKernelAccumulators;
+bool Bundle::Usage::Fits(const Target& target) const {
+  const int64_t most_once = has_rows ? kMaxHeldOnce : target.FitLocally(kMaxHeldWithoutRows);
+  return resident <= kMaxResident && once <= most_once && per_row <= kMaxHeldEachRow &&
+         accumulators <= kMaxKernelAccumulators;
 }
 
 bool Bundle::Suits(const Sink& sink) const {
@@ -59,7 +60,7 @@ bool Bundle::Add(const Sink& sink) {
     usage.resident += !reads_.contains(read) && plan.buffers[read].resident;
   // A kernel of its own would have to repeat what the sink finds here.
   const bool too_long = code_ + new_code > kMaxCode && new_code > reused_code;
-  if (!sinks_.empty() && (too_long || !usage.Fits())) return false;
+  if (!sinks_.empty() && (too_long || !usage.Fits(plan.target))) return false;
   code_ += new_code;
   usage_ = usage;
   written_.merge(written);

@@ -34,7 +34,7 @@ class Bundle {
     bool has_rows = false;
 
     void Add(const Stage& stage, const Plan& plan);
-    bool Fits() const;
+    bool Fits(const Target& target) const;
   };
 
   PlanBuilder& builder_;

@@ -161,8 +161,9 @@ inline constexpr int64_t kMaxVectorAccumulators = 512;
 
 inline constexpr int64_t kWarp = 32;
 inline constexpr double kPerLine = 16;  // Elements in a cache line, and in local memory's banks.
-// OpenCL promises a group 32 KiB of local memory, and every GPU with float64 has 48.
-inline constexpr int64_t kLocalSlots = (48 * 1024 - 64) / 8;
+// OpenCL promises a group 32 KiB of local memory, and most devices have this or more.
+inline constexpr int64_t kUsualLocalBytes = 48 * 1024;
+inline constexpr int64_t kLocalSlots = (kUsualLocalBytes - 64) / 8;
 inline constexpr int64_t kUnitLocalSlots = 192 * 1024 / 8;  // For all groups of a compute unit.
 
 inline constexpr int64_t kSmallGroup = 128, kLargeGroup = 256;

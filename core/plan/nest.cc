@@ -48,7 +48,7 @@ class Nester {
         rows_{exprs_.Axis(kRowLoop), rows} {
     const Target& target = builder.plan().target;
     const bool roomy = !target.gpu && !target.gpu_schedule;
-    room_ = roomy ? kCpuCarried : kGpuCarried - held;
+    room_ = roomy ? kCpuCarried : std::max<int64_t>(target.FitLocally(kGpuCarried) - held, 0);
     room_each_step_ = roomy ? kCpuCarriedEachStep : kGpuCarriedEachStep;
   }
 

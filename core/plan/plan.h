@@ -29,6 +29,16 @@ struct Target {
   // The driver finishes compiling a kernel at its first launch. So a builder launches each from a
   // negative group, which must do nothing.
   bool launched_idly = false;
+  int64_t local_bytes = kUsualLocalBytes;  // Of a work-group. More than the usual goes unused.
+  bool int64_atomics = true;
+
+  bool short_of_local_memory() const { return local_bytes < kUsualLocalBytes; }
+  // The cost model's count of local elements, less what this device lacks.
+  int64_t FitLocally(int64_t slots) const {
+    return slots - std::max<int64_t>(kUsualLocalBytes - local_bytes, 0) / 8;
+  }
+  // The longest side of a block that is factored or solved in local memory.
+  int64_t diagonal_block() const { return short_of_local_memory() ? 32 : 64; }
 
   // How many work-groups keep the device busy. Rows are cut in that many chunks, each with its own
   // partial results, and those of a long kernel in several such rounds.
@@ -60,9 +70,6 @@ struct RowKernel {
 
 // The loops of a BlockKernel or ScanKernel, as the numbers of their variables.
 enum BlockLoop : uint8_t { kI, kJ, kK, kBatch, kSplit };
-
-// The longest side of a block that is factored or solved in local memory.
-inline constexpr int64_t kDiagonalBlock = 64;
 
 // A fixed algorithm over i < m, j < n and k < k, with expressions for what goes in and comes out.
 // It computes each `total`, and stores `result` to `buffer` at `indices`.

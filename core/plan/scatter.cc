@@ -113,8 +113,10 @@ ScatterStrategy Choose(Value scatter, const FlatScatter& flat, const Target& tar
   if (flat.slot.elements() == 1) return kPrivateCopies;
   if (target.scatter == kPrivateCopies && comparable) return kPrivateCopies;
   if (target.scatter == kSortedSegments && flat.slot->fixed) return kSortedSegments;
-  if (target.scatter == kLocalAtomics && in_chunks) return kLocalAtomics;
-  if (target.scatter == kGlobalAtomics) return kGlobalAtomics;
+  if (target.int64_atomics) {
+    if (target.scatter == kLocalAtomics && in_chunks) return kLocalAtomics;
+    if (target.scatter == kGlobalAtomics) return kGlobalAtomics;
+  }
 
   if (comparable &&
       (flat.slots <= few_slots || flat.slots <= kLittleScatterWork / flat.updates.elements())) {
@@ -124,6 +126,7 @@ ScatterStrategy Choose(Value scatter, const FlatScatter& flat, const Target& tar
                             flat.updates.elements() >= kUpdatesWorthACopy * scatter.elements();
   if (in_chunks && !target.gpu_schedule && worth_copies) return kLocalAtomics;
   if (flat.slot->fixed) return kSortedSegments;
+  if (!target.int64_atomics) return kPrivateCopies;  // Slow, since each slot sees every index.
   return in_chunks ? kLocalAtomics : kGlobalAtomics;
 }
 

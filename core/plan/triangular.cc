@@ -19,8 +19,8 @@ struct Span {
   int64_t end = 0;
 
   int64_t size() const { return end - start; }
-  std::pair<Span, Span> Halves() const {
-    const int64_t middle = start + RoundUp(size() / 2, kDiagonalBlock);
+  std::pair<Span, Span> Halves(int64_t block) const {
+    const int64_t middle = start + RoundUp(size() / 2, block);
     return {{start, middle}, {middle, end}};
   }
 };
@@ -59,7 +59,7 @@ class InPlace {
                                              .result = total,
                                              .buffer = buffer_,
                                              .indices = at,
-                                             .tile = std::min(n_, kDiagonalBlock)});
+                                             .tile = std::min(n_, target_.diagonal_block())});
   }
 
   // own[at] -= a @ b
@@ -87,7 +87,7 @@ class Factorisation : InPlace {
   std::vector<BlockKernel> Run() {
     Factor({0, n_});
     const Indices at = At(exprs_.Axis(kI), exprs_.Axis(kJ));
-    const int64_t side = std::min(n_, kDiagonalBlock);
+    const int64_t side = std::min(n_, target_.diagonal_block());
     Add(Kind::kCholesky, n_, side, side, at).a = Own(at);
     return std::move(kernels_);
   }
@@ -95,8 +95,8 @@ class Factorisation : InPlace {
  private:
   // Finishes these columns below their diagonal blocks, once the earlier ones have been subtracted.
   void Factor(Span columns) {
-    if (columns.size() <= kDiagonalBlock) return FactorPanel(columns);
-    const auto [left, right] = columns.Halves();
+    if (columns.size() <= target_.diagonal_block()) return FactorPanel(columns);
+    const auto [left, right] = columns.Halves(target_.diagonal_block());
     Factor(left);
     const Span rows{right.start, n_};
     const Expr i = In(rows, kI), j = In(right, kJ), k = In(left, kK);
@@ -154,8 +154,8 @@ class Substitution : InPlace {
   }
 
   void Solve(Span rows) {
-    if (rows.size() <= kDiagonalBlock) return SolveBlock(rows);
-    auto [first, second] = rows.Halves();
+    if (rows.size() <= target_.diagonal_block()) return SolveBlock(rows);
+    auto [first, second] = rows.Halves(target_.diagonal_block());
     if (info_.transposed) std::swap(first, second);
     Solve(first);
     Eliminate(first, second);

@@ -47,7 +47,9 @@ Target TargetFor(const DeviceInfo& device, const PlanOptions& options) {
           .nvidia_capability = device.nvidia_capability,
           .tensor_cores = HasTensorCores(device) || options.imitate_tensor_cores,
           .scatter = options.scatter,
-          .launched_idly = device.pocl};
+          .launched_idly = device.pocl,
+          .local_bytes = device.local_memory_bytes,
+          .int64_atomics = device.int64_atomics};
 }
 
 // Kernels trust these types, so a mismatch would read out of bounds.

@@ -122,6 +122,8 @@ class BlockSchedule {
                           static_cast<double>(SplitLengthWith(tile));
       return std::pair{std::max(values, kMostTileValues), time};
     };
+    if (plan_.target.short_of_local_memory())
+      return std::ranges::min({kMediumTile, kSmallTile}, {}, rank);
     return std::ranges::min({kLargeTile, kMediumTile, kSmallTile}, {}, rank);
   }
 
@@ -247,7 +249,7 @@ class BlockSchedule {
   ExprPool& exprs_;
   const BlockKernel& block_;
   const bool gpu_;
-  ProductTile tile_ = kCpuTile;
+  ProductTile tile_ = plan_.target.short_of_local_memory() ? kSmallTile : kCpuTile;
   std::map<std::string, std::vector<std::pair<Expr, Let>>> ahead_;  // By hole. See LoadAhead.
   Indices loops_;                                                   // By BlockLoop.
   Template algorithm_;

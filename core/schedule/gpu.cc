@@ -482,7 +482,8 @@ ScheduledKernel ScheduleForGpu(Plan& plan, const RowKernel& kernel) {
     GpuKernel(plan, kernel, tiling, local_reads).Write();
     GpuKernel second(plan, kernel, tiling, local_reads);
     ScheduledKernel scheduled = second.Write();
-    if (second.local_slots() <= kLocalSlots || tiling.slots == 1) return scheduled;
+    if (second.local_slots() <= plan.target.FitLocally(kLocalSlots) || tiling.slots == 1)
+      return scheduled;
     // Fewer rows leave each more lanes. Fewer slots leave threads idle.
     if (tiling.rows > 1) {
       most_rows = tiling.rows / 2;

@@ -18,14 +18,6 @@ trap 'rm -rf "$unpacked"' EXIT
 tar -xzf .pack/programs.tar.gz -C "$unpacked"
 export GRADPORT_BIN=$unpacked/bin PATH=$unpacked/bin:$PATH
 
-# Containers often have NVIDIA's OpenCL library, and no file that registers it.
-if [[ -z ${OCL_ICD_VENDORS:-} && -e /dev/nvidiactl ]] && ! grep -qsr nvidia /etc/OpenCL/vendors; then
-  export OCL_ICD_VENDORS=$unpacked/vendors
-  mkdir "$OCL_ICD_VENDORS"
-  [[ ! -d /etc/OpenCL/vendors ]] || cp -r /etc/OpenCL/vendors/. "$OCL_ICD_VENDORS"
-  echo libnvidia-opencl.so.1 >"$OCL_ICD_VENDORS/nvidia.icd"
-fi
-
 # Runs the programs together, and prints each one's output whole.
 run_tests() {
   local programs=("$GRADPORT_BIN"/*_test) jobs=() failed=() i

@@ -78,9 +78,18 @@ TEST(GpuSchedule, FewerRowsGetMoreThreadsEach) {
 }
 
 TEST(GpuSchedule, WhatIsCarriedFitsInLocalMemory) {
-  for (const int64_t draws : {40, 200, 1000, 4900}) {
+  for (const auto& [draws, kibibytes] : {std::pair{40, 48},
+                                         {200, 48},
+                                         {1000, 48},
+                                         {4900, 48},
+                                         {200, 32},
+                                         {1000, 32},
+                                         {2900, 32},
+                                         {4900, 32}}) {
     Problem p;
-    Plan plan = PlanOf({Shares(p, 100'000, draws)}, kGpu);
+    Target target = kGpu;
+    target.local_bytes = kibibytes << 10;
+    Plan plan = PlanOf({Shares(p, 100'000, draws)}, target);
     int64_t end = 0;
     const std::function<void(const Block&)> look = [&](const Block& block) {
       for (const Statement& statement : block) {
@@ -90,8 +99,8 @@ TEST(GpuSchedule, WhatIsCarriedFitsInLocalMemory) {
       }
     };
     look(ScheduleKernels(plan).at(0).body);
-    EXPECT_GE(end, draws);
-    EXPECT_LE(end, kLocalSlots);
+    EXPECT_EQ(end >= draws, 8 * draws < target.local_bytes) << draws;
+    EXPECT_LE(8 * end + 64, target.local_bytes) << draws;
   }
 }
 

@@ -57,6 +57,7 @@ def test_it_is_small_and_not_root(image, inside, record_property):
     assert 100e6 < size < 600e6
     assert run(*inside(), "id", "--user") == "10001"
     assert run(*inside(), "cat", "/etc/OpenCL/vendors/nvidia.icd") == "libnvidia-opencl.so.1"
+    assert run(*inside(), "printenv", "LD_LIBRARY_PATH") == "/usr/local/nvidia/lib64"
 
 
 def test_its_server_is_healthy_and_gives_gradients_and_runs_jobs(image, inside, tmp_path):

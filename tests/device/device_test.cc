@@ -1,10 +1,14 @@
 #include "core/device/device.h"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
+#include <filesystem>
+#include <fstream>
 #include <thread>
 #include <vector>
 
+#include "core/device/memory_limit.h"
 #include "core/device/program_cache.h"
 
 namespace gradport {
@@ -32,6 +36,36 @@ TEST(SelectDevice, PrefersTheFirstGpu) {
   EXPECT_THAT(Message(SelectDevice(list, "3").status()), HasSubstr("no device 3"));
   EXPECT_TRUE(absl::IsInvalidArgument(SelectDevice(list, "-1").status()));
   EXPECT_TRUE(absl::IsInvalidArgument(SelectDevice(list, "cuda").status()));
+}
+
+TEST(SelectDevice, PrefersADiscreteGpu) {
+  DeviceList list{.devices = {{.index = 0, .integrated = true},
+                              {.index = 1, .gpu = true, .integrated = true},
+                              {.index = 2, .gpu = true}}};
+  EXPECT_EQ(SelectDevice(list, "").value(), 2);
+  EXPECT_EQ(SelectDevice(list, "gpu").value(), 2);
+  list.devices.pop_back();
+  EXPECT_EQ(SelectDevice(list, "").value(), 1);
+}
+
+TEST(MemoryLimit, IsTheLeastOfAllGroupsAbove) {
+  const std::filesystem::path root = testing::TempDir() + "groups" + std::to_string(getpid());
+  const auto write = [&](const std::string& file, const char* text) {
+    std::filesystem::create_directories((root / file).parent_path());
+    std::ofstream(root / file) << text << '\n';
+  };
+  write("proc/self/cgroup", "0::/job/step");
+  write("sys/fs/cgroup/job/step/memory.max", "max");
+  EXPECT_EQ(MemoryLimit(root), std::numeric_limits<int64_t>::max());
+  write("sys/fs/cgroup/job/memory.max", "8000000000");
+  write("sys/fs/cgroup/other/memory.max", "1");
+  EXPECT_EQ(MemoryLimit(root), 8'000'000'000);
+
+  // Version 1, in a container that sees its own group at the top.
+  write("proc/self/cgroup", "5:cpu:/other\n4:memory:/docker/abc\n0::/");
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "4096");
+  EXPECT_EQ(MemoryLimit(root), 4096);
+  std::filesystem::remove_all(root);
 }
 
 TEST(SelectDevice, NeverGivesTheCpuForAGpu) {

@@ -8,6 +8,7 @@
 //   hung    Both `lost` and `slow`.
 //   crash   Builds end their process, with a last word.
 //   alone   Builders get no context, as on a GPU in exclusive mode.
+//   modest  The device has 32 KiB of local memory, and no 64-bit atomics.
 // The kernel of uploads is spared, since a server on a GPU runs it before it listens. So are
 // builders' trial launches.
 
@@ -19,11 +20,14 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <string>
 #include <thread>
 
 namespace {
+
+constexpr cl_ulong kModestLocalBytes = 32 << 10;
 
 std::atomic<bool> lost = false;
 
@@ -46,9 +50,36 @@ bool IsOfUploads(cl_kernel kernel) {
   return text == "repack" || text == "survey";
 }
 
+bool UsesWideAtomics(cl_program program) {
+  size_t size = 0;
+  clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, nullptr, &size);
+  std::string source(size, '\0');
+  clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, source.data(), nullptr);
+  return source.find("atom_") != std::string::npos;
+}
+
+cl_ulong LocalBytes(cl_kernel kernel) {
+  cl_ulong bytes = 0;
+  clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof(bytes), &bytes,
+                           nullptr);
+  return bytes;
+}
+
 }  // namespace
 
 #define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void* value,
+                       size_t* size) {
+  const cl_int code = REAL(clGetDeviceInfo)(device, what, room, value, size);
+  if (value == nullptr) return code;
+  if (what == CL_DEVICE_LOCAL_MEM_SIZE && FaultIs("modest"))
+    *static_cast<cl_ulong*>(value) = kModestLocalBytes;
+  if (what == CL_DEVICE_EXTENSIONS && FaultIs("modest")) {
+    if (char* name = std::strstr(static_cast<char*>(value), "int64_base_atomics")) *name = '_';
+  }
+  return code;
+}
 
 cl_context clCreateContext(const cl_context_properties* properties, cl_uint count,
                            const cl_device_id* devices,
@@ -78,7 +109,8 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
     std::fputs("LLVM ERROR: on purpose\n", stderr);
     std::_Exit(70);
   }
-  if (FaultIs("build")) return CL_BUILD_PROGRAM_FAILURE;
+  if (FaultIs("build") || (FaultIs("modest") && UsesWideAtomics(program)))
+    return CL_BUILD_PROGRAM_FAILURE;
   return REAL(clBuildProgram)(program, count, devices, options, notify, user_data);
 }
 
@@ -89,6 +121,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     WaitWhile("hold");
     if (FaultIs("lost") || FaultIs("hung")) lost = true;
     if (lost || FaultIs("launch")) return CL_OUT_OF_RESOURCES;
+    if (FaultIs("modest") && LocalBytes(kernel) > kModestLocalBytes) return CL_OUT_OF_RESOURCES;
   }
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits,
                                       wait_for, event);
