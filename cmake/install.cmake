@@ -2,6 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
+set_target_properties(gradport PROPERTIES INSTALL_RPATH "${GRADPORT_PYARROW}")
 install(TARGETS gradport gradport-server)
 
 set_target_properties(gradport_client PROPERTIES EXPORT_NAME client)

@@ -30,7 +30,8 @@ void AddModelFlags(CLI::App& command, Options& options) {
           "The model's text, in place of a file")
       ->excludes(file);
   AddList(command, "--inputs", options.inputs, "SOURCE",
-          "FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER. May repeat");
+          "FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER. "
+          "A table may also be .parquet. May repeat");
   command
       .add_option_function<std::string>(
           "--numbered-header",
@@ -77,7 +78,7 @@ void AddJobFlags(CLI::App& command, Options& options) {
   CLI::App& kinds = *command.add_option_group("Kinds of job")->require_option(0, 1);
   auto* points =
       kinds.add_option("--points", options.points,
-                       "Evaluate each row of this .npy or .csv: a flat, unconstrained vector");
+                       "Evaluate each row of this .npy or table: a flat, unconstrained vector");
   kinds.add_flag("--fit", options.fit, "Fit once");
   kinds.add_option("--starts", options.starts, "Fit from each row of such a file");
   for (const auto& [name, count, help] :

@@ -127,6 +127,12 @@ def test_an_array_that_memory_cannot_hold_is_refused(server, tmp_path):
         inputs.write_text('{"x": {"shape": [300000000], "fill": 1.0}}')
 
 
+def test_parquet_is_read_or_the_message_says_how_to_get_it(cli):
+    Path("t.parquet").write_text("x\n1\n")
+    said = cli("eval", "-e", "x", "--inputs", "t.parquet").stderr
+    assert re.search("cannot be read as Parquet|does not read Parquet. Install the wheel", said)
+
+
 def test_npy_in_every_type_and_order(report):
     types = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
     arrays, arguments = {}, []

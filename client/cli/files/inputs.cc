@@ -11,6 +11,7 @@
 #include "client/cli/files/csv.h"
 #include "client/cli/files/json.h"
 #include "client/cli/files/npy.h"
+#include "client/cli/files/parquet.h"
 #include "core/base/status.h"
 
 namespace gradport::client {
@@ -22,9 +23,17 @@ struct Flag {
   std::vector<std::string> columns;
 };
 
+bool IsParquet(absl::string_view path) {
+  return absl::EndsWithIgnoreCase(path, ".parquet") || absl::EndsWithIgnoreCase(path, ".pq");
+}
+
 bool IsTable(absl::string_view path) {
-  return absl::EndsWithIgnoreCase(path, ".csv") || absl::EndsWithIgnoreCase(path, ".tsv") ||
-         absl::EndsWithIgnoreCase(path, ".txt");
+  return IsParquet(path) || absl::EndsWithIgnoreCase(path, ".csv") ||
+         absl::EndsWithIgnoreCase(path, ".tsv") || absl::EndsWithIgnoreCase(path, ".txt");
+}
+
+absl::StatusOr<Table> OpenTable(const std::string& path, const TableRequest& request) {
+  return IsParquet(path) ? OpenParquet(path, request) : OpenCsv(path, request);
 }
 
 // A path may itself hold = and :, so one that exists is never split.
@@ -90,7 +99,7 @@ absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableReques
       if (wanted.empty()) return Contents{};
       request.columns.assign(wanted.begin(), wanted.end());
       request.skip_absent = true;
-      GP_ASSIGN_OR_RETURN(Table table, OpenCsv(flag.path, request));
+      GP_ASSIGN_OR_RETURN(Table table, OpenTable(flag.path, request));
       return AsVectors(std::move(table));
     }
     // A pipe has no extension, and JSON is the format that needs only one reading.
@@ -105,14 +114,15 @@ absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableReques
     }
     if (number) return Contents{.arrays = {{flag.name, *number}}, .names = {flag.name}};
     if (!is_npy) {
-      GP_ASSIGN_OR_RETURN(Table table, OpenCsv(flag.path, request));
+      GP_ASSIGN_OR_RETURN(Table table, OpenTable(flag.path, request));
       return AsMatrix(std::move(table), flag.name);
     }
     GP_ASSIGN_OR_RETURN(const Array array, ReadNpy(flag.path));
     return Contents{.arrays = {{flag.name, array}}, .names = {flag.name}};
   }
   return Invalid(
-      "--inputs takes FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER");
+      "--inputs takes FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER. "
+      "A table may also be .parquet");
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("there is not enough memory for its arrays");
 }

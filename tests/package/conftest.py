@@ -1,0 +1,3 @@
+"""Only `./dev test package` runs this folder, with the packaged programs and with pyarrow."""
+
+from cli.conftest import cli, report  # noqa: F401
