@@ -51,10 +51,11 @@ void DiagnoseNvidia(bool registered, std::vector<DeviceProblem>& problems) {
 void DiagnoseDrivers(bool found_platform, DeviceList& list) {
   const Drivers& drivers = LoadPlatforms().drivers;
   if (list.devices.empty()) {
-    list.problems.push_back({drivers.empty() ? "no OpenCL driver is registered"
-                                             : "no OpenCL driver offers a device that will do",
-                             "install your GPU's OpenCL driver. For the CPU, run pip install "
-                             "'gradport[cpu]', or as root install pocl-opencl-icd"});
+    list.problems.push_back(
+        {drivers.empty() ? "no OpenCL driver is registered"
+                         : "no OpenCL driver offers a device that will do",
+         "install your GPU's OpenCL driver. For the CPU, add to the wheel with pip install "
+         "'gradport[cpu]', or as root install pocl-opencl-icd"});
   }
   bool nvidia_is_registered = false;
   for (const auto& [library, source] : drivers) {

@@ -1,4 +1,4 @@
-"""A new user follows the README on a bare Debian 12. Its Docker command is image_test.py's."""
+"""A new user follows the README on a bare Debian 12. Docker and the wheel have their own tests."""
 
 import os
 import re
@@ -8,9 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from deploy.debian import bare_debian
+from deploy.debian import bare_debian, pip_settings
 
 pytestmark = pytest.mark.readme
+
+
+def readme_blocks(root):
+    return re.findall(r"^```(\w*)\n(.*?)^```", (root / "README.md").read_text(), re.M | re.S)
 
 
 def as_commands(language, block):
@@ -25,21 +29,14 @@ def as_commands(language, block):
 
 
 def test_every_block_runs_in_order(root, tmp_path):
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```", (root / "README.md").read_text(), re.M | re.S)
+    blocks = [block for block in readme_blocks(root) if ".whl" not in block[1]]
     assert {language for language, _ in blocks} == {"", "sh", "console", "python"}
     script = "set -eux; cd /gradport\n" + "".join(as_commands(*block) for block in blocks)
     (tmp_path / "walk").write_text(script + "~/.local/bin/gradport --version\nls gradport_*.deb\n")
     subprocess.run(["git", "archive", "-o", tmp_path / "source.tar", "HEAD"], cwd=root, check=True)
 
-    # Of this machine's settings, only those that lead pip to its index go along.
-    variables = ["HOME=/root", "PATH=/usr/sbin:/usr/bin"]
-    hooks = ["upload /etc/pip.conf /etc/pip.conf"] if os.path.isfile("/etc/pip.conf") else []
-    if index := os.environ.get("PIP_INDEX_URL"):
-        variables.append(f"PIP_INDEX_URL={index}")
-    if certificates := os.environ.get("PIP_CERT"):
-        # Not to their usual place, which installing ca-certificates overwrites.
-        hooks.append(f"upload {shlex.quote(certificates)} /pip.crt")
-        variables.append("PIP_CERT=/pip.crt")
+    hooks, variables = pip_settings()
+    variables += ["HOME=/root", "PATH=/usr/sbin:/usr/bin"]
     hooks += [
         'mkdir "$1/gradport"',
         f"tar-in {tmp_path}/source.tar /gradport",
