@@ -28,6 +28,10 @@ find_package(Eigen3 CONFIG REQUIRED)
 find_package(OpenCL REQUIRED)
 include(cmake/find_protobuf.cmake)
 find_package(gRPC CONFIG REQUIRED)
+# Newer abseils, when built for release, lack the destructor that a mutex calls without this.
+if(absl_VERSION VERSION_GREATER_EQUAL 20240116)
+  target_compile_definitions(gRPC::grpc++ INTERFACE NDEBUG)
+endif()
 find_package(ZLIB REQUIRED)
 
 include(cmake/targets.cmake)

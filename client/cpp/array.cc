@@ -1,6 +1,6 @@
 #include "gradport/array.h"
 
-#include <google/protobuf/stubs/common.h>
+#include <utf8.h>
 
 #include <array>
 
@@ -60,7 +60,7 @@ absl::StatusOr<Array> Convert(const Array& array) {
 
 bool IsUtf8(const Legend& legend) {
   const auto valid = [](const std::string& text) {
-    return google::protobuf::internal::IsStructurallyValidUTF8(text);
+    return utf8::is_valid(text.begin(), text.end());
   };
   return std::ranges::all_of(legend.labels, valid) &&
          std::ranges::all_of(legend.columns, [&](const Legend::Column& column) {

@@ -1,5 +1,7 @@
 #include "client/cpp/wire.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -99,9 +101,10 @@ std::map<std::string, double> NumbersByName(const v1::Limits& limits) {
   std::map<std::string, double> numbers;
   for (int k = 0; k < v1::Limits::descriptor()->field_count(); ++k) {
     const google::protobuf::FieldDescriptor* field = v1::Limits::descriptor()->field(k);
-    numbers[field->name()] = field->type() == google::protobuf::FieldDescriptor::TYPE_DOUBLE
-                                 ? reflection.GetDouble(limits, field)
-                                 : static_cast<double>(reflection.GetInt64(limits, field));
+    numbers[std::string(field->name())] =
+        field->type() == google::protobuf::FieldDescriptor::TYPE_DOUBLE
+            ? reflection.GetDouble(limits, field)
+            : static_cast<double>(reflection.GetInt64(limits, field));
   }
   return numbers;
 }
@@ -187,7 +190,7 @@ absl::Status Encoder::PutSource(const Source& source, Message& message) {
   if (const auto* graph = std::get_if<Graph>(&source)) return Put(*graph, *message.mutable_graph());
   const auto& text = std::get<std::string>(source);
   // Otherwise the server cannot even parse the request, and its error would not say why.
-  if (!google::protobuf::internal::IsStructurallyValidUTF8(text)) {
+  if (!utf8::is_valid(text.begin(), text.end())) {
     return absl::InvalidArgumentError("the model's text is not UTF-8: save it in that encoding");
   }
   message.set_text(text);

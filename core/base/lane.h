@@ -151,7 +151,7 @@ class LaneSocket {
   template <typename Message>
   bool Send(const Message& message, int64_t reach) {
     outgoing_.assign(sizeof(Sizes), '\0');
-    message.AppendToString(&outgoing_);
+    if (!message.AppendToString(&outgoing_)) return false;
     const Sizes sizes = {static_cast<int64_t>(outgoing_.size() - sizeof(Sizes)), reach};
     std::memcpy(outgoing_.data(), &sizes, sizeof(sizes));
     const bool sent = SendBytes(outgoing_);

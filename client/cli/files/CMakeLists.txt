@@ -1,6 +1,5 @@
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(RE2_LIBRARY re2 REQUIRED)
-find_path(UTFCPP utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 gradport_library(files gradport_client nlohmann_json::nlohmann_json ${CSV_LIBRARY} ${RE2_LIBRARY}
   absl::flat_hash_map)
