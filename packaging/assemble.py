@@ -35,15 +35,27 @@ def libraries_of(programs: list[Path]) -> dict[str, Path]:
     return {name: Path(path).resolve() for name, path in found if not GLIBC.match(name)}
 
 
-def place(source: Path, target: Path, search: str) -> None:
+def place(source: Path, target: Path, search: str, libraries: dict[str, Path]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     run("x86_64-conda-linux-gnu-strip", "--strip-unneeded", "-o", target, source)
     target.chmod(0o755)
     # Unlike a RUNPATH, this comes before the LD_LIBRARY_PATH of a cluster's modules.
     run("patchelf", "--force-rpath", "--set-rpath", search, target)
+    # SQLiteCpp names SQLite by its whole path.
+    names = {library: name for name, library in libraries.items()}
+    for path in filter(
+        Path.is_absolute, map(Path, run("patchelf", "--print-needed", target).splitlines())
+    ):
+        run("patchelf", "--replace-needed", path, names[path.resolve()], target)
     needed = run("x86_64-conda-linux-gnu-readelf", "--version-info", target)
     if max(map(int, re.findall(r"GLIBC_2\.(\d+)", needed)), default=0) > NEWEST_GLIBC:
         sys.exit(f"{source} needs a newer glibc than 2.{NEWEST_GLIBC}")
+
+
+def hide_build_folder(file: Path, work: Path) -> None:
+    """OpenSSL and gRPC look for settings under their prefix, which elsewhere anyone might own."""
+    prefix = bytes(work / "toolchain")
+    file.write_bytes(file.read_bytes().replace(prefix, b"/usr".ljust(len(prefix), b"/")))
 
 
 def copy_licences(work: Path, libraries: set[Path], folder: Path) -> None:
@@ -72,11 +84,12 @@ def lay_out(work: Path, tree: Path) -> None:
     programs = [work / "cmake/bin" / name for name in PROGRAMS]
     libraries = libraries_of(programs)
     for program in programs:
-        place(program, tree / "bin" / program.name, f"$ORIGIN/../{LIBRARIES}")
+        place(program, tree / "bin" / program.name, f"$ORIGIN/../{LIBRARIES}", libraries)
     for name, library in libraries.items():
         if not library.is_relative_to(work):
             sys.exit(f"{library} is this system's, and not the toolchain's")
-        place(library, tree / LIBRARIES / name, "$ORIGIN")
+        place(library, tree / LIBRARIES / name, "$ORIGIN", libraries)
+        hide_build_folder(tree / LIBRARIES / name, work)
     copy_licences(work, set(libraries.values()), tree / "share/gradport/licences")
     for name in "deploy", "docs", "examples", "proto/gradport":
         shutil.copytree(ROOT / name, tree / "share/gradport" / name)

@@ -22,7 +22,7 @@ if ! cmp -s packaging/requirements.txt "$work/python/requirements.txt"; then
 fi
 
 PATH=$toolchain/bin:$PATH
-cmake -S . -B "$work/cmake" -G Ninja -Wno-dev --log-level=WARNING -DGRADPORT_TESTS=OFF \
+cmake -S . -B "$work/cmake" -G Ninja -Wno-author --log-level=WARNING -DGRADPORT_TESTS=OFF \
   -DCMAKE_C_COMPILER=x86_64-conda-linux-gnu-gcc -DCMAKE_CXX_COMPILER=x86_64-conda-linux-gnu-g++ \
   -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_SCAN_FOR_MODULES=OFF \
   -DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed \
