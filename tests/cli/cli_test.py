@@ -239,7 +239,8 @@ def test_a_missing_server_is_named(programs, tmp_path):
     address = f"unix:{tmp_path}/absent"
     assert address in run("eval", "-e", "1", GRADPORT_SERVER=address).stderr
     (tmp_path / "bin").mkdir()
-    (tmp_path / "lib").symlink_to(programs.parent / "lib")  # Packed programs have theirs there.
+    for folder in "lib", "libexec":  # Packed programs have their libraries there.
+        (tmp_path / folder).symlink_to(programs.parent / folder)
     shutil.copy(programs / "gradport", tmp_path / "bin")
     assert "nor on the PATH" in run("eval", "-e", "1", PATH=str(tmp_path / "bin")).stderr
 

@@ -56,6 +56,7 @@ def test_says_why_a_private_server_did_not_start(monkeypatch, tmp_path):
     with pytest.raises(gradport.Unavailable, match="no device 99"):
         gradport.connect(device=99)
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("sys.executable", str(tmp_path / "python"))  # The wheel's lies beside it.
     with pytest.raises(gradport.Unavailable, match="gradport-server is not on the PATH"):
         gradport.connect()
 
