@@ -3,6 +3,11 @@
 
 #include "client/cli/commands.h"
 
+#if __has_include("absl/log/initialize.h")
+#include "absl/log/initialize.h"
+#define GRADPORT_ABSEIL_LOGS
+#endif
+
 namespace gradport::client {
 namespace {
 
@@ -174,6 +179,9 @@ int Main(int argc, char** argv) {
 }  // namespace gradport::client
 
 int main(int argc, char** argv) {
+#ifdef GRADPORT_ABSEIL_LOGS
+  absl::InitializeLog();  // Otherwise gRPC prints its chatter too.
+#endif
   try {
     return gradport::client::Main(argc, argv);
   } catch (const std::bad_alloc&) {
