@@ -49,8 +49,9 @@ def of_protos(folder, scratch):
 
 def of_command(*command):
     usage = subprocess.check_output([*command, "--help"], text=True)
-    options, _, subcommands = usage.partition("Subcommands:")
-    for flag in re.findall(r"^ +(?:-\w,)?(--[a-z-]+)", options, re.M):
+    # Later versions of CLI11 write capitals, and wrap descriptions.
+    options, _, subcommands = usage.replace("SUBCOMMANDS", "Subcommands").partition("Subcommands:")
+    for flag in re.findall(r"^ {1,14}(?:-\w, *)?(--[a-z-]+)", options, re.M):
         yield f"flag {' '.join(command)} {flag}"
     for subcommand in re.findall(r"^  ([a-z]+)", subcommands, re.M):
         yield from of_command(*command, subcommand)
