@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import threading
 from typing import IO
@@ -23,7 +24,8 @@ class PrivateServer:
     """
 
     def __init__(self, device: str | int | None) -> None:
-        folders = [os.path.dirname(sys.executable), *os.get_exec_path()]
+        of_user = sysconfig.get_path("scripts", "posix_user")  # After pip install --user.
+        folders = [os.path.dirname(sys.executable), *os.get_exec_path(), of_user]
         program = shutil.which(_PROGRAM, path=os.pathsep.join(folders))
         if program is None:
             raise Unavailable(
