@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
-from typing_extensions import Self
 
 from gradport._endpoint import Endpoint
 from gradport._errors import DataChanged, NotFound, Unavailable, warn_of
 from gradport._private_server import PrivateServer
 from gradport._progress import Progress
 from gradport._transport import Serialize, Transport
+from gradport._typing import Self
 from gradport.v1 import service_pb2
 
 _T = TypeVar("_T")

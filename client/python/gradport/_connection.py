@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 import numpy as np
 import numpy.typing as npt
-from typing_extensions import Self, Unpack
 
 from gradport import _handles as handles
 from gradport._arrays import as_array
@@ -23,6 +22,7 @@ from gradport._model import Model
 from gradport._private_server import PrivateServer
 from gradport._progress import Progress, show_progress
 from gradport._tables import LabelOrder, Table
+from gradport._typing import Self, Unpack
 from gradport.v1 import service_pb2
 
 

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from typing_extensions import Unpack
-
 from gradport._channel import Held
 from gradport._errors import InvalidArgument, NotFound
 from gradport._handles import ArrayLike, put
 from gradport._request import Answer, Request
+from gradport._typing import Unpack
 from gradport.v1 import array_pb2, service_pb2
 
 Named = Mapping[str, ArrayLike]

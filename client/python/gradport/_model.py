@@ -6,8 +6,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from typing_extensions import Unpack
-
 from gradport import _lean as lean
 from gradport._arrays import Array, decode, element_names
 from gradport._channel import Channel, Held
@@ -35,6 +33,7 @@ from gradport._messages import to_dict
 from gradport._missing import blamed, blaming, with_cause
 from gradport._request import Answer, Request
 from gradport._tables import Table
+from gradport._typing import Unpack
 from gradport.v1 import jobs_pb2, service_pb2
 
 

@@ -1,12 +1,12 @@
 """Starting points for optimisers and samplers."""
 
 import numpy as np
-from typing_extensions import Unpack
 
 from gradport._arrays import Array
 from gradport._errors import InvalidArgument
 from gradport._evaluation import Options
 from gradport._model import Model
+from gradport._typing import Unpack
 
 _TRIES = 100
 

@@ -8,10 +8,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from typing_extensions import Unpack
 
 from gradport._evaluation import Options
 from gradport._model import Model
+from gradport._typing import Unpack
 from gradport.adapters._function import ArrayFunction, split_point
 
 

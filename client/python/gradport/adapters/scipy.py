@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 from scipy import optimize
-from typing_extensions import Unpack
 
 from gradport._arrays import Array
 from gradport._errors import InvalidArgument
 from gradport._evaluation import Named, Options
 from gradport._model import Model
+from gradport._typing import Unpack
 from gradport.adapters._start import valid_starts
 
 _TAKE_HESSP = ("newton-cg", "trust-ncg", "trust-krylov", "trust-constr")

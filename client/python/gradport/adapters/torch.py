@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from typing_extensions import Unpack
 
 from gradport._evaluation import Options
 from gradport._model import Model
+from gradport._typing import Unpack
 from gradport.adapters._function import ArrayFunction, split_point
 
 
