@@ -11,9 +11,9 @@
 namespace gradport::inference {
 namespace {
 
-// A minimum must not win over a point that is clearly lower, whatever is wrong with that point.
 constexpr int64_t kFewVariables = 30;  // With these, another descent is cheap to try.
 
+// A minimum must not win over a point that is clearly lower, whatever is wrong with that point.
 bool IsBetter(Search& search, const Solution& candidate, const Solution& best) {
   const double gain = best.point.value - candidate.point.value;
   if (std::abs(gain) > kVisible * search.Noise(best.point)) return gain > 0;

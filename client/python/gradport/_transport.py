@@ -52,7 +52,8 @@ _GONE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode
 class _Stream:
     """An EvaluateStream call, which one thread uses at a time."""
 
-    def __init__(self, method: Any, metadata: Any) -> None:
+    def __init__(self, channel: grpc.Channel, metadata: Any) -> None:
+        method: Any = channel.stream_stream(_SERVICE + "EvaluateStream")
         self.requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self.events = method(iter(self.requests.get, None), metadata=metadata)
 
@@ -93,9 +94,8 @@ class Transport:
         try:
             stream = self._idle_streams.pop()
         except IndexError:
-            method: Any = self._channel.stream_stream(_SERVICE + "EvaluateStream")
             lane = self._open_lane(local_pb2.LaneRequest.PURPOSE_EVALUATE)
-            stream = lane or _Stream(method, self._metadata)
+            stream = lane or _Stream(self._channel, self._metadata)
         busy = self._busy_streams
         try:
             busy.add(stream)
