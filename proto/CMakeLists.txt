@@ -26,7 +26,8 @@ endfunction()
 
 add_library(gradport_proto STATIC)
 gradport_protos(gradport_proto cpp ${CMAKE_CURRENT_SOURCE_DIR}
-  gradport/v1/array.proto gradport/v1/graph.proto gradport/v1/jobs.proto gradport/v1/local.proto
+  gradport/v1/array.proto gradport/v1/formula.proto gradport/v1/graph.proto gradport/v1/jobs.proto
+  gradport/v1/local.proto gradport/v1/predict.proto gradport/v1/sample.proto
   gradport/v1/service.proto)
 target_link_libraries(gradport_proto PUBLIC protobuf::libprotobuf)
 

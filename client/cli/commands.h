@@ -26,16 +26,46 @@ struct Options {
   bool hessian = false;
   bool source = false;
   bool loops = false;
+  bool drop_missing = false;
+
+  std::optional<std::string> formula;
+  std::string family;
+  std::string link;
+  std::string case_weights;
+  std::string zero_inflation;
+  std::string dispersion;
+  bool reml = false;
+  bool priors = false;
+
+  std::vector<std::string> integrate;
+  int quadrature = 0;
+  bool population = false;
 
   bool minimize = false;
   uint64_t seed = 0;
   int64_t max_iterations = 0;
   int64_t max_hessian_size = 0;
+  double level = 0;
+  bool robust = false;
+  std::string cluster;  // A column.
+
+  int chains = 0;
+  std::optional<int64_t> warmup;
+  int64_t draws = 0;
+  int64_t thin = 0;
+  double target_accept = 0;
+  int max_tree_depth = 0;
+  bool low_rank = false;
+  std::vector<std::string> keep;
+  bool log_likelihood = false;
+  bool predictive = false;
+  std::vector<std::string> new_rows;  // As `inputs`.
 
   std::string points;  // A file.
   bool log_jacobian = false;
   int64_t chunk_size = 0;
   bool fit = false;
+  bool sample = false;
   std::string starts;  // A file.
   int64_t random_starts = 0;
   int64_t bootstraps = 0;
@@ -57,6 +87,8 @@ absl::StatusOr<Output> Eval(const Options& options);
 absl::StatusOr<Output> Explain(const Options& options);
 absl::StatusOr<Output> Fit(const Options& options);
 absl::StatusOr<Output> Predict(const Options& options);
+absl::StatusOr<Output> Sample(const Options& options);
+absl::StatusOr<Output> PrintFormula(const Options& options);
 absl::StatusOr<Output> Devices(const Options& options);
 
 absl::StatusOr<Output> SubmitJob(const Options& options);

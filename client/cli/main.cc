@@ -27,13 +27,27 @@ CLI::Option* AddList(CLI::App& command, const char* name, std::vector<std::strin
   return command.add_option(name, list, help)->type_name(type)->allow_extra_args(false);
 }
 
-void AddModelFlags(CLI::App& command, Options& options) {
-  auto* file = command.add_option("MODEL", options.model_file, "A file of the model language");
-  command
-      .add_option_function<std::string>(
-          "-e,--expression", [&](const std::string& text) { options.model_text = text; },
-          "The model's text, in place of a file")
-      ->excludes(file);
+// `name` is a flag's or, for an argument by position, in capitals.
+CLI::Option* AddFormulaFlags(CLI::App& command, const char* name, Options& options) {
+  auto* formula = command.add_option(name, options.formula, "As in R: 'y ~ x + (1 | group)'");
+  for (const auto& [flag, value, type, help] :
+       {std::tuple("--family", &options.family, "NAME",
+                   "gaussian (the default), binomial, poisson, nbinom2, gamma, beta, student, "
+                   "ordinal or cox"),
+        std::tuple("--link", &options.link, "NAME", "By default, the family's usual one"),
+        std::tuple("--case-weights", &options.case_weights, "COLUMN",
+                   "Multiplies each row's log likelihood"),
+        std::tuple("--zero-inflation", &options.zero_inflation, "FORMULA",
+                   "For the logit of an extra zero's probability"),
+        std::tuple("--dispersion", &options.dispersion, "FORMULA",
+                   "For the logarithm of the dispersion")}) {
+    command.add_option(flag, *value, help)->type_name(type)->needs(formula);
+  }
+  command.add_flag("--reml", options.reml, "Restricted maximum likelihood")->needs(formula);
+  return formula;
+}
+
+void AddInputFlags(CLI::App& command, Options& options) {
   AddList(command, "--inputs", options.inputs, "SOURCE",
           "FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER. "
           "A table may also be .parquet. May repeat");
@@ -43,13 +57,36 @@ void AddModelFlags(CLI::App& command, Options& options) {
           [&](const std::string& answer) { options.numbered_header = answer == "yes"; },
           "Whether a first row 0,1,2... of a table is its header, as pandas writes it")
       ->check(CLI::IsMember({"yes", "no"}));
+  command.add_option("--device", options.device, "The device of a private server")
+      ->type_name("gpu|cpu|N");
+  AddCommonFlags(command, options);
+}
+
+void AddModelFlags(CLI::App& command, Options& options) {
+  auto* file = command.add_option("MODEL", options.model_file, "A file of the model language");
+  auto* text =
+      command
+          .add_option("-e,--expression", options.model_text, "The model's text, in place of a file")
+          ->excludes(file);
+  AddFormulaFlags(command, "--formula", options)->excludes(file, text);
+  AddInputFlags(command, options);
+  command.add_flag("--drop-missing", options.drop_missing,
+                   "Leave out rows with a missing value in a column in use");
+  AddList(command, "--integrate", options.integrate, "a,b", "Parameters to integrate out")
+      ->delimiter(',');
+  command
+      .add_option("--quadrature", options.quadrature,
+                  "Integrate with this many Gauss-Hermite nodes. By default, Laplace's method")
+      ->check(CLI::PositiveNumber);
   AddList(command, "--output", options.outputs, "a,b", "The model's outputs to compute")
       ->delimiter(',');
   command.add_option("--dtype", options.dtype, "The precision of the arithmetic")
       ->check(CLI::IsMember({"float64", "float32"}));
-  command.add_option("--device", options.device, "The device of a private server")
-      ->type_name("gpu|cpu|N");
-  AddCommonFlags(command, options);
+}
+
+void AddLevelFlag(CLI::App& command, Options& options) {
+  command.add_option("--level", options.level, "Of the intervals. By default 0.95")
+      ->check(CLI::PositiveNumber);
 }
 
 void AddDerivativeFlags(CLI::App& command, Options& options) {
@@ -74,17 +111,61 @@ void AddFitFlags(CLI::App& command, Options& options) {
       .add_option("--max-hessian-size", options.max_hessian_size,
                   "The most parameters that get standard errors. By default 1000")
       ->check(CLI::PositiveNumber);
+  AddLevelFlag(command, options);
+  command.add_flag("--robust", options.robust, "Sandwich standard errors");
+  command
+      .add_option("--cluster", options.cluster, "Robust errors, for rows that share this column")
+      ->type_name("COLUMN");
+}
+
+// Returns them, so that a job can tie them to its --sample.
+std::vector<CLI::Option*> AddSamplerFlags(CLI::App& command, Options& options) {
+  const auto positive = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)->check(CLI::PositiveNumber);
+  };
+  return {positive("--chains", options.chains, "By default 4"),
+          command.add_option("--warmup", options.warmup, "For each chain. By default 1000")
+              ->check(CLI::NonNegativeNumber),
+          positive("--draws", options.draws, "For each chain. By default 1000"),
+          positive("--thin", options.thin, "Keep one draw of this many"),
+          positive("--target-accept", options.target_accept,
+                   "By default 0.8. A higher one takes smaller steps"),
+          positive("--max-tree-depth", options.max_tree_depth, "By default 10"),
+          command.add_flag("--low-rank", options.low_rank, "Adapt to strong correlations too"),
+          AddList(command, "--keep", options.keep, "a,b", "The parameters to keep. By default all")
+              ->delimiter(','),
+          command.add_flag("--log-likelihood", options.log_likelihood,
+                           "Add each observation's log density to the draws"),
+          command.add_flag("--predictive", options.predictive, "Add replicated data to the draws")};
+}
+
+void AddSampleFlags(CLI::App& command, Options& options) {
+  AddModelFlags(command, options);
+  AddSamplerFlags(command, options);
+  command.add_option("--seed", options.seed, "The same one gives the same draws");
+  AddList(command, "--new-rows", options.new_rows, "SOURCE",
+          "As --inputs: the rows of outputs and replicated data, in place of the fitted ones");
+  command.add_option("--out", options.out, "A folder, for a CSV file of each chain")
+      ->type_name("DIR");
+}
+
+void AddPredictFlags(CLI::App& command, Options& options) {
+  AddModelFlags(command, options);
+  AddLevelFlag(command, options);
+  command.add_flag("--population", options.population, "Predict as if every group were new");
+  command.add_option("--out", options.out, "Write a CSV table")->type_name("FILE");
 }
 
 void AddJobFlags(CLI::App& command, Options& options) {
   AddFitFlags(command, options);
-  command.remove_option(command.get_option("--output"));
   command.remove_option(command.get_option("--wrt"));
   CLI::App& kinds = *command.add_option_group("Kinds of job")->require_option(0, 1);
   auto* points =
       kinds.add_option("--points", options.points,
                        "Evaluate each row of this .npy or table: a flat, unconstrained vector");
   kinds.add_flag("--fit", options.fit, "Fit once");
+  auto* sample = kinds.add_flag("--sample", options.sample, "Draw from the posterior");
+  for (CLI::Option* flag : AddSamplerFlags(command, options)) flag->needs(sample);
   kinds.add_option("--starts", options.starts, "Fit from each row of such a file");
   for (const auto& [name, count, help] :
        {std::tuple("--random-starts", &options.random_starts, "Fit from this many starts"),
@@ -97,9 +178,10 @@ void AddJobFlags(CLI::App& command, Options& options) {
   command.add_option("--chunk-size", options.chunk_size, "Points that run together")->needs(points);
   command.add_option("--weights", options.weights, "The data vector that resampling replaces")
       ->type_name("NAME");
-  for (const char* of_fits :
-       {"--weights", "--minimize", "--seed", "--max-iterations", "--max-hessian-size"})
-    command.get_option(of_fits)->excludes(points);
+  for (const char* of_fits : {"--weights", "--minimize", "--max-iterations", "--max-hessian-size",
+                              "--level", "--robust", "--cluster"})
+    command.get_option(of_fits)->excludes(points, sample);
+  for (const char* flag : {"--seed", "--output"}) command.get_option(flag)->excludes(points);
 }
 
 using Command = decltype(&Eval);
@@ -151,7 +233,13 @@ int Main(int argc, char** argv) {
     return AddCommand(app, name, run, chosen, help);
   };
   AddFitFlags(add("fit", Fit, "Estimate a model's parameters, with standard errors"), options);
-  AddModelFlags(add("predict", Predict, "Compute outputs from a fit's JSON and new rows"), options);
+  AddSampleFlags(add("sample", Sample, "Draw from a model's posterior"), options);
+  AddPredictFlags(add("predict", Predict, "Compute outputs from a fit's JSON and new rows"),
+                  options);
+  CLI::App& formula = add("formula", PrintFormula, "Print the model that a formula stands for");
+  AddFormulaFlags(formula, "FORMULA", options)->required();
+  formula.add_flag("--priors", options.priors, "Write it as sample does, with default priors");
+  AddInputFlags(formula, options);
   AddDerivativeFlags(add("eval", Eval, "Compute a model's value and gradient"), options);
   CLI::App& explain = add("explain", Explain, "Show the kernels, passes and memory of eval");
   AddDerivativeFlags(explain, options);

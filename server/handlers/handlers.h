@@ -42,4 +42,15 @@ absl::Status Handle(Tenant& tenant, const v1::UnconstrainRequest& request,
 absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
                        absl::FunctionRef<void(const v1::FitResponse&)> write);
 
+// predict.cc, formula.cc and sample.cc. `read` and `write` return false when the stream has ended.
+absl::Status Handle(Tenant& tenant, const v1::PredictRequest& request,
+                    absl::FunctionRef<bool(const v1::PredictResponse&)> write);
+absl::Status Handle(Tenant& tenant, const v1::FormulaRequest& request, v1::FormulaResponse& reply);
+absl::Status Handle(Tenant& tenant, const v1::SampleRequest& request,
+                    absl::FunctionRef<bool(const v1::SampleResponse&)> write);
+absl::Status Handle(Tenant& tenant, const v1::GenerateRequest& request,
+                    absl::FunctionRef<bool(const v1::Draws&)> write);
+absl::Status HandleSummarize(Tenant& tenant, absl::FunctionRef<bool(v1::SummarizeRequest&)> read,
+                             v1::SampleSummary& reply);
+
 }  // namespace gradport

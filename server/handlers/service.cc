@@ -32,7 +32,28 @@ class Service final : public v1::Gradport::Service {
   GP_UNARY(Constrain, ConstrainRequest, ConstrainResponse, kQueue)
   GP_UNARY(Unconstrain, UnconstrainRequest, UnconstrainResponse, kQueue)
   GP_UNARY(GetFitted, GetFittedRequest, Fitted, kQueue)
+  GP_UNARY(Formula, FormulaRequest, FormulaResponse, kQueue)
 #undef GP_UNARY
+
+#define GP_REPLIES(Method, Request, Reply)                                           \
+  grpc::Status Method(Context* context, const v1::Request* request,                  \
+                      grpc::ServerWriter<v1::Reply>* writer) final {                 \
+    const auto write = [&](const v1::Reply& reply) { return writer->Write(reply); }; \
+    return gate_.Answer(*context, #Method, Load::kQueue, [&](Tenant& tenant) {       \
+      return activity_.During([&] { return Handle(tenant, *request, write); });      \
+    });                                                                              \
+  }
+  GP_REPLIES(Predict, PredictRequest, PredictResponse)
+  GP_REPLIES(Sample, SampleRequest, SampleResponse)
+  GP_REPLIES(Generate, GenerateRequest, Draws)
+#undef GP_REPLIES
+
+  grpc::Status Summarize(Context* context, grpc::ServerReader<v1::SummarizeRequest>* reader,
+                         v1::SampleSummary* reply) final {
+    const auto read = [&](v1::SummarizeRequest& request) { return reader->Read(&request); };
+    return gate_.Answer(*context, "Summarize", Load::kQueue,
+                        [&](Tenant& tenant) { return HandleSummarize(tenant, read, *reply); });
+  }
 
   grpc::Status Upload(Context* context, grpc::ServerReader<v1::ArrayChunk>* reader,
                       v1::Array* reply) final {

@@ -26,7 +26,7 @@ class Graph(_message.Message):
     def __init__(self, nodes: _Optional[_Iterable[_Union[Node, _Mapping]]] = ..., target: _Optional[_Iterable[int]] = ..., result: _Optional[int] = ..., outputs: _Optional[_Iterable[_Union[Graph.Output, _Mapping]]] = ...) -> None: ...
 
 class Node(_message.Message):
-    __slots__ = ["args", "array", "boolean", "constraint", "integer", "keywords", "name", "op", "real"]
+    __slots__ = ["args", "array", "boolean", "constraint", "integer", "keywords", "name", "op", "real", "text"]
     class KeywordsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +43,7 @@ class Node(_message.Message):
     NAME_FIELD_NUMBER: _ClassVar[int]
     OP_FIELD_NUMBER: _ClassVar[int]
     REAL_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
     args: _containers.RepeatedScalarFieldContainer[int]
     array: _array_pb2.Array
     boolean: bool
@@ -52,4 +53,5 @@ class Node(_message.Message):
     name: str
     op: str
     real: float
-    def __init__(self, op: _Optional[str] = ..., args: _Optional[_Iterable[int]] = ..., keywords: _Optional[_Mapping[str, int]] = ..., name: _Optional[str] = ..., constraint: _Optional[str] = ..., real: _Optional[float] = ..., integer: _Optional[int] = ..., boolean: bool = ..., array: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    text: str
+    def __init__(self, op: _Optional[str] = ..., args: _Optional[_Iterable[int]] = ..., keywords: _Optional[_Mapping[str, int]] = ..., name: _Optional[str] = ..., constraint: _Optional[str] = ..., real: _Optional[float] = ..., integer: _Optional[int] = ..., boolean: bool = ..., array: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., text: _Optional[str] = ...) -> None: ...

@@ -1,4 +1,5 @@
 from gradport.v1 import array_pb2 as _array_pb2
+from gradport.v1 import sample_pb2 as _sample_pb2
 from gradport.v1 import service_pb2 as _service_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -21,7 +22,7 @@ class FetchRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., result: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "parameters", "repeatable", "request_id", "results", "spans", "state", "submitted_unix_seconds", "warnings"]
+    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "outputs", "parameters", "repeatable", "request_id", "results", "spans", "state", "submitted_unix_seconds", "warnings"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class ResultsEntry(_message.Message):
@@ -57,6 +58,7 @@ class Job(_message.Message):
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     REPEATABLE_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +84,7 @@ class Job(_message.Message):
     items: int
     kind: str
     message: str
+    outputs: _containers.RepeatedCompositeFieldContainer[_service_pb2.ModelInfo.Parameter]
     parameters: _containers.RepeatedCompositeFieldContainer[_service_pb2.ModelInfo.Parameter]
     repeatable: bool
     request_id: str
@@ -90,7 +93,7 @@ class Job(_message.Message):
     state: Job.State
     submitted_unix_seconds: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
 
 class JobId(_message.Message):
     __slots__ = ["id"]
@@ -99,7 +102,7 @@ class JobId(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class JobRequest(_message.Message):
-    __slots__ = ["chunk_size", "definition", "evaluations", "fits", "request_id", "retry", "shard", "shards"]
+    __slots__ = ["chunk_size", "definition", "evaluations", "fits", "request_id", "retry", "sample", "shard", "shards"]
     class Evaluations(_message.Message):
         __slots__ = ["inputs", "log_jacobian", "points"]
         class InputsEntry(_message.Message):
@@ -137,6 +140,7 @@ class JobRequest(_message.Message):
     FITS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_FIELD_NUMBER: _ClassVar[int]
     SHARDS_FIELD_NUMBER: _ClassVar[int]
     SHARD_FIELD_NUMBER: _ClassVar[int]
     chunk_size: int
@@ -145,9 +149,10 @@ class JobRequest(_message.Message):
     fits: JobRequest.Fits
     request_id: str
     retry: bool
+    sample: _sample_pb2.SampleRequest
     shard: int
     shards: int
-    def __init__(self, request_id: _Optional[str] = ..., definition: _Optional[_Union[_service_pb2.ModelDefinition, _Mapping]] = ..., evaluations: _Optional[_Union[JobRequest.Evaluations, _Mapping]] = ..., fits: _Optional[_Union[JobRequest.Fits, _Mapping]] = ..., shard: _Optional[int] = ..., shards: _Optional[int] = ..., chunk_size: _Optional[int] = ..., retry: bool = ...) -> None: ...
+    def __init__(self, request_id: _Optional[str] = ..., definition: _Optional[_Union[_service_pb2.ModelDefinition, _Mapping]] = ..., evaluations: _Optional[_Union[JobRequest.Evaluations, _Mapping]] = ..., fits: _Optional[_Union[JobRequest.Fits, _Mapping]] = ..., sample: _Optional[_Union[_sample_pb2.SampleRequest, _Mapping]] = ..., shard: _Optional[int] = ..., shards: _Optional[int] = ..., chunk_size: _Optional[int] = ..., retry: bool = ...) -> None: ...
 
 class ListJobsRequest(_message.Message):
     __slots__ = ["page_size", "page_token"]

@@ -1,5 +1,8 @@
 from gradport.v1 import array_pb2 as _array_pb2
+from gradport.v1 import formula_pb2 as _formula_pb2
 from gradport.v1 import graph_pb2 as _graph_pb2
+from gradport.v1 import predict_pb2 as _predict_pb2
+from gradport.v1 import sample_pb2 as _sample_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -147,7 +150,7 @@ class EvaluateRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., definition: _Optional[_Union[ModelDefinition, _Mapping]] = ..., tape: _Optional[str] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., log_jacobian: bool = ..., batched: _Optional[_Iterable[str]] = ..., wrt: _Optional[_Iterable[str]] = ..., outputs: _Optional[_Iterable[str]] = ..., skip_value: bool = ..., gradient: bool = ..., seed: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_seeds: _Optional[_Mapping[str, _array_pb2.Array]] = ..., tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hvp: bool = ..., hessian: bool = ..., dense_jacobian: bool = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., keep_tape: bool = ..., time_kernels: bool = ..., merge: bool = ...) -> None: ...
 
 class EvaluateResponse(_message.Message):
-    __slots__ = ["dense_jacobian", "device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "kernel_seconds", "merged_calls", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent", "warnings"]
+    __slots__ = ["by_differences", "dense_jacobian", "device", "each_kernel_seconds", "failures", "flat_gradient", "flat_hvp", "gradient", "hessian", "hvp", "kernel_seconds", "merged_calls", "output_tangents", "outputs", "repeatable", "tape", "value", "value_tangent", "warnings"]
     class Block(_message.Message):
         __slots__ = ["array", "by", "of"]
         ARRAY_FIELD_NUMBER: _ClassVar[int]
@@ -192,6 +195,7 @@ class EvaluateResponse(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    BY_DIFFERENCES_FIELD_NUMBER: _ClassVar[int]
     DENSE_JACOBIAN_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     EACH_KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -210,6 +214,7 @@ class EvaluateResponse(_message.Message):
     VALUE_FIELD_NUMBER: _ClassVar[int]
     VALUE_TANGENT_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    by_differences: bool
     dense_jacobian: _containers.RepeatedCompositeFieldContainer[EvaluateResponse.Block]
     device: str
     each_kernel_seconds: _containers.RepeatedScalarFieldContainer[float]
@@ -228,7 +233,7 @@ class EvaluateResponse(_message.Message):
     value: _array_pb2.Array
     value_tangent: _array_pb2.Array
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., dense_jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ..., merged_calls: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., gradient: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_gradient: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., value_tangent: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., output_tangents: _Optional[_Mapping[str, _array_pb2.Array]] = ..., hvp: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat_hvp: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., hessian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., dense_jacobian: _Optional[_Iterable[_Union[EvaluateResponse.Block, _Mapping]]] = ..., failures: _Optional[_Iterable[_Union[EvaluateResponse.Failure, _Mapping]]] = ..., tape: _Optional[str] = ..., device: _Optional[str] = ..., repeatable: bool = ..., kernel_seconds: _Optional[float] = ..., each_kernel_seconds: _Optional[_Iterable[float]] = ..., merged_calls: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., by_differences: bool = ...) -> None: ...
 
 class ExplainRequest(_message.Message):
     __slots__ = ["call", "loops", "source"]
@@ -309,7 +314,7 @@ class FitProgress(_message.Message):
     def __init__(self, method: _Optional[str] = ..., iteration: _Optional[int] = ..., evaluations: _Optional[int] = ..., value: _Optional[float] = ..., seconds: _Optional[float] = ...) -> None: ...
 
 class FitRequest(_message.Message):
-    __slots__ = ["format", "inputs", "max_hessian_size", "max_iterations", "minimize", "model", "outputs", "seed", "start"]
+    __slots__ = ["clusters", "format", "inputs", "level", "max_hessian_size", "max_iterations", "minimize", "model", "outputs", "robust", "seed", "start"]
     class InputsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -324,25 +329,31 @@ class FitRequest(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    CLUSTERS_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
     MAX_HESSIAN_SIZE_FIELD_NUMBER: _ClassVar[int]
     MAX_ITERATIONS_FIELD_NUMBER: _ClassVar[int]
     MINIMIZE_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    ROBUST_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
+    clusters: _array_pb2.Array
     format: ResultFormat
     inputs: _containers.MessageMap[str, _array_pb2.Array]
+    level: float
     max_hessian_size: int
     max_iterations: int
     minimize: bool
     model: str
     outputs: _containers.RepeatedScalarFieldContainer[str]
+    robust: bool
     seed: int
     start: _containers.MessageMap[str, _array_pb2.Array]
-    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., level: _Optional[float] = ..., robust: bool = ..., clusters: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
 
 class FitResponse(_message.Message):
     __slots__ = ["progress", "result"]
@@ -353,10 +364,31 @@ class FitResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[FitProgress, _Mapping]] = ..., result: _Optional[_Union[FitResult, _Mapping]] = ...) -> None: ...
 
 class FitResult(_message.Message):
-    __slots__ = ["converged", "covariance", "device", "estimate", "evaluations", "flat", "iterations", "message", "outcome", "output_std_error", "outputs", "parameters", "std_error", "value", "warnings"]
+    __slots__ = ["aic", "bic", "converged", "covariance", "device", "estimate", "evaluations", "flat", "integrated", "iterations", "level", "lower", "message", "outcome", "output_lower", "output_p_value", "output_std_error", "output_upper", "outputs", "p_value", "parameters", "rows", "std_error", "upper", "value", "warnings"]
     class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class EstimateEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class LowerEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class OutputLowerEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class OutputPValueEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -370,7 +402,21 @@ class FitResult(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class OutputUpperEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
     class OutputsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class PValueEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -384,13 +430,25 @@ class FitResult(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class UpperEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    AIC_FIELD_NUMBER: _ClassVar[int]
+    BIC_FIELD_NUMBER: _ClassVar[int]
     CONVERGED_FIELD_NUMBER: _ClassVar[int]
     COVARIANCE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     ESTIMATE_FIELD_NUMBER: _ClassVar[int]
     EVALUATIONS_FIELD_NUMBER: _ClassVar[int]
     FLAT_FIELD_NUMBER: _ClassVar[int]
+    INTEGRATED_FIELD_NUMBER: _ClassVar[int]
     ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    LOWER_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_BAD_START: FitResult.Outcome
     OUTCOME_CONVERGED: FitResult.Outcome
@@ -401,27 +459,44 @@ class FitResult(_message.Message):
     OUTCOME_STALLED: FitResult.Outcome
     OUTCOME_UNSPECIFIED: FitResult.Outcome
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_LOWER_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_P_VALUE_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_STD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_UPPER_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
     STD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    UPPER_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    aic: float
+    bic: float
     converged: bool
     covariance: _array_pb2.Array
     device: str
     estimate: _containers.MessageMap[str, _array_pb2.Array]
     evaluations: int
     flat: _array_pb2.Array
+    integrated: _containers.RepeatedScalarFieldContainer[str]
     iterations: int
+    level: float
+    lower: _containers.MessageMap[str, _array_pb2.Array]
     message: str
     outcome: FitResult.Outcome
+    output_lower: _containers.MessageMap[str, _array_pb2.Array]
+    output_p_value: _containers.MessageMap[str, _array_pb2.Array]
     output_std_error: _containers.MessageMap[str, _array_pb2.Array]
+    output_upper: _containers.MessageMap[str, _array_pb2.Array]
     outputs: _containers.MessageMap[str, _array_pb2.Array]
+    p_value: _containers.MessageMap[str, _array_pb2.Array]
     parameters: _containers.RepeatedScalarFieldContainer[str]
+    rows: int
     std_error: _containers.MessageMap[str, _array_pb2.Array]
+    upper: _containers.MessageMap[str, _array_pb2.Array]
     value: float
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, converged: bool = ..., outcome: _Optional[_Union[FitResult.Outcome, str]] = ..., message: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., value: _Optional[float] = ..., parameters: _Optional[_Iterable[str]] = ..., estimate: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., covariance: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., iterations: _Optional[int] = ..., evaluations: _Optional[int] = ..., device: _Optional[str] = ...) -> None: ...
+    def __init__(self, converged: bool = ..., outcome: _Optional[_Union[FitResult.Outcome, str]] = ..., message: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., value: _Optional[float] = ..., parameters: _Optional[_Iterable[str]] = ..., estimate: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., covariance: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., iterations: _Optional[int] = ..., evaluations: _Optional[int] = ..., device: _Optional[str] = ..., integrated: _Optional[_Iterable[str]] = ..., lower: _Optional[_Mapping[str, _array_pb2.Array]] = ..., upper: _Optional[_Mapping[str, _array_pb2.Array]] = ..., p_value: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_lower: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_upper: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_p_value: _Optional[_Mapping[str, _array_pb2.Array]] = ..., level: _Optional[float] = ..., rows: _Optional[int] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ...) -> None: ...
 
 class Fitted(_message.Message):
     __slots__ = ["facts"]
@@ -521,7 +596,7 @@ class ListDevicesRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class ModelDefinition(_message.Message):
-    __slots__ = ["data", "dtype", "fitted", "graph", "options", "text"]
+    __slots__ = ["data", "dtype", "fitted", "graph", "integrate", "options", "population", "quadrature", "text"]
     class DataEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -533,18 +608,24 @@ class ModelDefinition(_message.Message):
     DTYPE_FIELD_NUMBER: _ClassVar[int]
     FITTED_FIELD_NUMBER: _ClassVar[int]
     GRAPH_FIELD_NUMBER: _ClassVar[int]
+    INTEGRATE_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    POPULATION_FIELD_NUMBER: _ClassVar[int]
+    QUADRATURE_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     data: _containers.MessageMap[str, _array_pb2.Array]
     dtype: _array_pb2.DType
     fitted: Fitted
     graph: _graph_pb2.Graph
+    integrate: _containers.RepeatedScalarFieldContainer[str]
     options: PlanOptions
+    population: bool
+    quadrature: int
     text: str
-    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., data: _Optional[_Mapping[str, _array_pb2.Array]] = ..., dtype: _Optional[_Union[_array_pb2.DType, str]] = ..., options: _Optional[_Union[PlanOptions, _Mapping]] = ..., fitted: _Optional[_Union[Fitted, _Mapping]] = ...) -> None: ...
+    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., data: _Optional[_Mapping[str, _array_pb2.Array]] = ..., dtype: _Optional[_Union[_array_pb2.DType, str]] = ..., options: _Optional[_Union[PlanOptions, _Mapping]] = ..., fitted: _Optional[_Union[Fitted, _Mapping]] = ..., integrate: _Optional[_Iterable[str]] = ..., quadrature: _Optional[int] = ..., population: bool = ...) -> None: ...
 
 class ModelInfo(_message.Message):
-    __slots__ = ["device", "flat_size", "handle", "outputs", "parameters", "warnings"]
+    __slots__ = ["device", "flat_size", "handle", "integrated", "output_axes", "outputs", "parameters", "warnings"]
     class Axis(_message.Message):
         __slots__ = ["codes_of", "columns_of", "names"]
         CODES_OF_FIELD_NUMBER: _ClassVar[int]
@@ -570,16 +651,20 @@ class ModelInfo(_message.Message):
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     FLAT_SIZE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
+    INTEGRATED_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_AXES_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     device: str
     flat_size: int
     handle: str
+    integrated: _containers.RepeatedCompositeFieldContainer[ModelInfo.Parameter]
+    output_axes: _containers.RepeatedCompositeFieldContainer[ModelInfo.Parameter]
     outputs: _containers.RepeatedScalarFieldContainer[str]
     parameters: _containers.RepeatedCompositeFieldContainer[ModelInfo.Parameter]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, handle: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[ModelInfo.Parameter, _Mapping]]] = ..., flat_size: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., device: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, handle: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[ModelInfo.Parameter, _Mapping]]] = ..., flat_size: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., device: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., integrated: _Optional[_Iterable[_Union[ModelInfo.Parameter, _Mapping]]] = ..., output_axes: _Optional[_Iterable[_Union[ModelInfo.Parameter, _Mapping]]] = ...) -> None: ...
 
 class PlanOptions(_message.Message):
     __slots__ = ["scatter", "schedule"]
