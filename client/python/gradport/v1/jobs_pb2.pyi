@@ -22,7 +22,7 @@ class FetchRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., result: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "outputs", "parameters", "repeatable", "request_id", "results", "spans", "state", "submitted_unix_seconds", "warnings"]
+    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "observations", "outputs", "parameters", "repeatable", "request_id", "results", "spans", "state", "submitted_unix_seconds", "warnings"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class ResultsEntry(_message.Message):
@@ -58,6 +58,7 @@ class Job(_message.Message):
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     REPEATABLE_FIELD_NUMBER: _ClassVar[int]
@@ -84,6 +85,7 @@ class Job(_message.Message):
     items: int
     kind: str
     message: str
+    observations: _containers.RepeatedCompositeFieldContainer[_service_pb2.ModelInfo.Parameter]
     outputs: _containers.RepeatedCompositeFieldContainer[_service_pb2.ModelInfo.Parameter]
     parameters: _containers.RepeatedCompositeFieldContainer[_service_pb2.ModelInfo.Parameter]
     repeatable: bool
@@ -93,7 +95,7 @@ class Job(_message.Message):
     state: Job.State
     submitted_unix_seconds: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., observations: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
 
 class JobId(_message.Message):
     __slots__ = ["id"]
