@@ -314,7 +314,7 @@ class FitProgress(_message.Message):
     def __init__(self, method: _Optional[str] = ..., iteration: _Optional[int] = ..., evaluations: _Optional[int] = ..., value: _Optional[float] = ..., seconds: _Optional[float] = ...) -> None: ...
 
 class FitRequest(_message.Message):
-    __slots__ = ["clusters", "format", "inputs", "level", "max_hessian_size", "max_iterations", "minimize", "model", "outputs", "robust", "seed", "start"]
+    __slots__ = ["allow_bounds", "clusters", "format", "inputs", "level", "max_hessian_size", "max_iterations", "minimize", "model", "outputs", "robust", "seed", "start"]
     class InputsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -329,6 +329,7 @@ class FitRequest(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    ALLOW_BOUNDS_FIELD_NUMBER: _ClassVar[int]
     CLUSTERS_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
@@ -341,6 +342,7 @@ class FitRequest(_message.Message):
     ROBUST_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
+    allow_bounds: bool
     clusters: _array_pb2.Array
     format: ResultFormat
     inputs: _containers.MessageMap[str, _array_pb2.Array]
@@ -353,7 +355,7 @@ class FitRequest(_message.Message):
     robust: bool
     seed: int
     start: _containers.MessageMap[str, _array_pb2.Array]
-    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., level: _Optional[float] = ..., robust: bool = ..., clusters: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., level: _Optional[float] = ..., robust: bool = ..., clusters: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., allow_bounds: bool = ...) -> None: ...
 
 class FitResponse(_message.Message):
     __slots__ = ["progress", "result"]
@@ -536,14 +538,16 @@ class InspectResponse(_message.Message):
     class Role(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Name(_message.Message):
-        __slots__ = ["name", "only_groups", "role"]
+        __slots__ = ["name", "only_groups", "role", "takes_new_labels"]
         NAME_FIELD_NUMBER: _ClassVar[int]
         ONLY_GROUPS_FIELD_NUMBER: _ClassVar[int]
         ROLE_FIELD_NUMBER: _ClassVar[int]
+        TAKES_NEW_LABELS_FIELD_NUMBER: _ClassVar[int]
         name: str
         only_groups: bool
         role: InspectResponse.Role
-        def __init__(self, name: _Optional[str] = ..., role: _Optional[_Union[InspectResponse.Role, str]] = ..., only_groups: bool = ...) -> None: ...
+        takes_new_labels: bool
+        def __init__(self, name: _Optional[str] = ..., role: _Optional[_Union[InspectResponse.Role, str]] = ..., only_groups: bool = ..., takes_new_labels: bool = ...) -> None: ...
     NAMES_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     ROLE_DATA: InspectResponse.Role
@@ -556,10 +560,11 @@ class InspectResponse(_message.Message):
     def __init__(self, names: _Optional[_Iterable[_Union[InspectResponse.Name, _Mapping]]] = ..., outputs: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Limits(_message.Message):
-    __slots__ = ["evict_after_seconds", "job_quota_bytes", "max_batch", "max_elements", "max_handles", "max_message_bytes", "max_nesting", "max_nodes", "max_operations", "max_queue", "max_streams", "max_text_bytes", "memory_bytes", "tape_expiry_seconds", "tenant_job_quota_bytes", "tenant_memory_bytes"]
+    __slots__ = ["evict_after_seconds", "job_quota_bytes", "max_batch", "max_draws_bytes", "max_elements", "max_handles", "max_message_bytes", "max_nesting", "max_nodes", "max_operations", "max_queue", "max_sampler_bytes", "max_streams", "max_text_bytes", "memory_bytes", "tape_expiry_seconds", "tenant_job_quota_bytes", "tenant_memory_bytes"]
     EVICT_AFTER_SECONDS_FIELD_NUMBER: _ClassVar[int]
     JOB_QUOTA_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_BATCH_FIELD_NUMBER: _ClassVar[int]
+    MAX_DRAWS_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_ELEMENTS_FIELD_NUMBER: _ClassVar[int]
     MAX_HANDLES_FIELD_NUMBER: _ClassVar[int]
     MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -567,6 +572,7 @@ class Limits(_message.Message):
     MAX_NODES_FIELD_NUMBER: _ClassVar[int]
     MAX_OPERATIONS_FIELD_NUMBER: _ClassVar[int]
     MAX_QUEUE_FIELD_NUMBER: _ClassVar[int]
+    MAX_SAMPLER_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_STREAMS_FIELD_NUMBER: _ClassVar[int]
     MAX_TEXT_BYTES_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -576,6 +582,7 @@ class Limits(_message.Message):
     evict_after_seconds: float
     job_quota_bytes: int
     max_batch: int
+    max_draws_bytes: int
     max_elements: int
     max_handles: int
     max_message_bytes: int
@@ -583,13 +590,14 @@ class Limits(_message.Message):
     max_nodes: int
     max_operations: int
     max_queue: int
+    max_sampler_bytes: int
     max_streams: int
     max_text_bytes: int
     memory_bytes: int
     tape_expiry_seconds: float
     tenant_job_quota_bytes: int
     tenant_memory_bytes: int
-    def __init__(self, max_message_bytes: _Optional[int] = ..., tape_expiry_seconds: _Optional[float] = ..., evict_after_seconds: _Optional[float] = ..., max_text_bytes: _Optional[int] = ..., max_nesting: _Optional[int] = ..., max_nodes: _Optional[int] = ..., max_elements: _Optional[int] = ..., max_operations: _Optional[int] = ..., max_batch: _Optional[int] = ..., max_streams: _Optional[int] = ..., max_queue: _Optional[int] = ..., max_handles: _Optional[int] = ..., tenant_memory_bytes: _Optional[int] = ..., tenant_job_quota_bytes: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., job_quota_bytes: _Optional[int] = ...) -> None: ...
+    def __init__(self, max_message_bytes: _Optional[int] = ..., tape_expiry_seconds: _Optional[float] = ..., evict_after_seconds: _Optional[float] = ..., max_text_bytes: _Optional[int] = ..., max_nesting: _Optional[int] = ..., max_nodes: _Optional[int] = ..., max_elements: _Optional[int] = ..., max_operations: _Optional[int] = ..., max_batch: _Optional[int] = ..., max_sampler_bytes: _Optional[int] = ..., max_draws_bytes: _Optional[int] = ..., max_streams: _Optional[int] = ..., max_queue: _Optional[int] = ..., max_handles: _Optional[int] = ..., tenant_memory_bytes: _Optional[int] = ..., tenant_job_quota_bytes: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., job_quota_bytes: _Optional[int] = ...) -> None: ...
 
 class ListDevicesRequest(_message.Message):
     __slots__ = []
@@ -627,14 +635,16 @@ class ModelDefinition(_message.Message):
 class ModelInfo(_message.Message):
     __slots__ = ["device", "flat_size", "handle", "integrated", "output_axes", "outputs", "parameters", "warnings"]
     class Axis(_message.Message):
-        __slots__ = ["codes_of", "columns_of", "names"]
+        __slots__ = ["codes_of", "columns_of", "names", "rows"]
         CODES_OF_FIELD_NUMBER: _ClassVar[int]
         COLUMNS_OF_FIELD_NUMBER: _ClassVar[int]
         NAMES_FIELD_NUMBER: _ClassVar[int]
+        ROWS_FIELD_NUMBER: _ClassVar[int]
         codes_of: str
         columns_of: str
         names: _containers.RepeatedScalarFieldContainer[str]
-        def __init__(self, codes_of: _Optional[str] = ..., columns_of: _Optional[str] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
+        rows: bool
+        def __init__(self, codes_of: _Optional[str] = ..., columns_of: _Optional[str] = ..., names: _Optional[_Iterable[str]] = ..., rows: bool = ...) -> None: ...
     class Parameter(_message.Message):
         __slots__ = ["axes", "flat_offset", "flat_size", "name", "shape"]
         AXES_FIELD_NUMBER: _ClassVar[int]
