@@ -524,14 +524,16 @@ class GetInfoRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class InspectRequest(_message.Message):
-    __slots__ = ["graph", "only_outputs", "text"]
+    __slots__ = ["graph", "integrate", "only_outputs", "text"]
     GRAPH_FIELD_NUMBER: _ClassVar[int]
+    INTEGRATE_FIELD_NUMBER: _ClassVar[int]
     ONLY_OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     graph: _graph_pb2.Graph
+    integrate: _containers.RepeatedScalarFieldContainer[str]
     only_outputs: _containers.RepeatedScalarFieldContainer[str]
     text: str
-    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., only_outputs: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., only_outputs: _Optional[_Iterable[str]] = ..., integrate: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InspectResponse(_message.Message):
     __slots__ = ["names", "outputs"]
