@@ -33,13 +33,13 @@ void Assign(const std::vector<T>& values, Repeated* repeated) {
   repeated->Assign(values.begin(), values.end());
 }
 
-// Millions of IDs would not fit in a message, and the first labels are enough for a warning.
+// Millions of IDs would not fit in a message.
 void EncodeLegend(const Array& array, v1::Array& message) {
   if (array.legend() == nullptr) return;
   const auto& [labels, columns] = *array.legend();
   const auto texts = std::ranges::count_if(
       columns, [](const Legend::Column& column) { return !column.labels.empty(); });
-  const int64_t share = (int64_t{4} << 20) / std::max<int64_t>(texts, 1);
+  const int64_t share = (int64_t{32} << 20) / std::max<int64_t>(texts, 1);
   const auto put = [&](const std::vector<std::string>& all, auto& into) {
     int64_t bytes = 0;
     for (size_t k = 0; k < all.size() && bytes < share; ++k) {
@@ -170,6 +170,7 @@ absl::Status Encoder::Put(const Graph& graph, v1::Graph& message) {
     out.mutable_keywords()->insert(node.keywords.begin(), node.keywords.end());
     out.set_name(node.name);
     out.set_constraint(node.constraint);
+    if (node.text) out.set_text(*node.text);
     if (node.literal.given() && !PutScalarLiteral(node.literal, out)) {
       GP_RETURN_IF_ERROR(
           At(Put(node.literal, *out.mutable_array()), "node ", message.nodes_size() - 1));
@@ -206,6 +207,8 @@ absl::Status Encoder::Put(const Definition& definition, v1::ModelDefinition& mes
   v1::PlanOptions& options = *message.mutable_options();
   options.set_schedule(static_cast<v1::PlanOptions::Schedule>(definition.schedule));
   options.set_scatter(static_cast<v1::PlanOptions::Scatter>(definition.scatter));
+  Assign(definition.integrate, message.mutable_integrate());
+  message.set_quadrature(definition.quadrature);
   GP_RETURN_IF_ERROR(PutSource(definition.source, message));
   if (definition.fitted) {
     GP_RETURN_IF_ERROR(Put(*definition.fitted, *message.mutable_fitted()->mutable_facts()));
@@ -219,6 +222,12 @@ absl::Status Encoder::Put(const FitRequest& request, v1::FitRequest& message) {
   Assign(request.outputs, message.mutable_outputs());
   message.set_max_iterations(request.max_iterations);
   message.set_max_hessian_size(request.max_hessian_size);
+  message.set_level(request.level);
+  message.set_robust(request.robust);
+  message.set_allow_bounds(request.allow_bounds);
+  if (request.clusters.given()) {
+    GP_RETURN_IF_ERROR(At(Put(request.clusters, *message.mutable_clusters()), "clusters"));
+  }
   GP_RETURN_IF_ERROR(Put(request.start, *message.mutable_start()));
   return Put(request.inputs, *message.mutable_inputs());
 }
@@ -285,7 +294,8 @@ Reply Decode(v1::EvaluateResponse& message, Remote& remote) {
                  .kernel_seconds = message.kernel_seconds(),
                  .each_kernel_seconds = ToVector(message.each_kernel_seconds()),
                  .merged_calls = message.merged_calls(),
-                 .warnings = ToVector(message.warnings())};
+                 .warnings = ToVector(message.warnings()),
+                 .by_differences = message.by_differences()};
   if (message.has_value()) reply.value = Decode(*message.mutable_value(), remote);
   if (message.has_flat_gradient()) {
     reply.flat_gradient = Decode(*message.mutable_flat_gradient(), remote);
@@ -316,7 +326,18 @@ FitResult Decode(v1::FitResult& message, Remote& remote) {
               message.has_covariance() ? Decode(*message.mutable_covariance(), remote) : Array(),
           .iterations = message.iterations(),
           .evaluations = message.evaluations(),
-          .device = message.device()};
+          .device = message.device(),
+          .integrated = ToVector(message.integrated()),
+          .lower = Decode(*message.mutable_lower(), remote),
+          .upper = Decode(*message.mutable_upper(), remote),
+          .p_value = Decode(*message.mutable_p_value(), remote),
+          .output_lower = Decode(*message.mutable_output_lower(), remote),
+          .output_upper = Decode(*message.mutable_output_upper(), remote),
+          .output_p_value = Decode(*message.mutable_output_p_value(), remote),
+          .level = message.level(),
+          .rows = message.rows(),
+          .aic = message.aic(),
+          .bic = message.bic()};
 }
 
 FitProgress Decode(const v1::FitProgress& message) {
@@ -329,26 +350,35 @@ Inspection Decode(const v1::InspectResponse& message) {
   for (const auto& name : message.names()) {
     inspection.names.emplace_back(name.name(), static_cast<Role>(name.role() - 1));
     if (name.only_groups()) inspection.only_groups.push_back(name.name());
+    if (name.takes_new_labels()) inspection.takes_new_labels.push_back(name.name());
   }
   return inspection;
 }
 
-ModelInfo Decode(const v1::ModelInfo& message) {
-  ModelInfo info = {.flat_size = message.flat_size(),
-                    .outputs = ToVector(message.outputs()),
-                    .device = message.device(),
-                    .warnings = ToVector(message.warnings())};
-  for (const auto& parameter : message.parameters()) {
-    info.parameters.push_back({.name = parameter.name(),
-                               .shape = ToVector(parameter.shape()),
-                               .flat_offset = parameter.flat_offset(),
-                               .flat_size = parameter.flat_size()});
-    for (const auto& axis : parameter.axes()) {
-      info.parameters.back().axes.push_back(
-          {axis.codes_of(), axis.columns_of(), ToVector(axis.names())});
+std::vector<ModelInfo::Parameter> Decode(
+    const google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages) {
+  std::vector<ModelInfo::Parameter> parameters;
+  for (const auto& message : messages) {
+    parameters.push_back({.name = message.name(),
+                          .shape = ToVector(message.shape()),
+                          .flat_offset = message.flat_offset(),
+                          .flat_size = message.flat_size()});
+    for (const auto& axis : message.axes()) {
+      parameters.back().axes.push_back(
+          {axis.codes_of(), axis.columns_of(), ToVector(axis.names()), axis.rows()});
     }
   }
-  return info;
+  return parameters;
+}
+
+ModelInfo Decode(const v1::ModelInfo& message) {
+  return {.parameters = Decode(message.parameters()),
+          .flat_size = message.flat_size(),
+          .outputs = ToVector(message.outputs()),
+          .device = message.device(),
+          .warnings = ToVector(message.warnings()),
+          .integrated = Decode(message.integrated()),
+          .output_axes = Decode(message.output_axes())};
 }
 
 Explanation Decode(const v1::Explanation& message) {

@@ -73,6 +73,8 @@ FitResult Decode(v1::FitResult& message, Remote& remote);
 
 FitProgress Decode(const v1::FitProgress& message);
 Inspection Decode(const v1::InspectResponse& message);
+std::vector<ModelInfo::Parameter> Decode(
+    const google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages);
 ModelInfo Decode(const v1::ModelInfo& message);
 Explanation Decode(const v1::Explanation& message);
 DeviceList Decode(const v1::DeviceList& message);

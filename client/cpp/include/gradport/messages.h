@@ -22,6 +22,7 @@ struct Graph {
     std::string name;
     std::string constraint;
     Array literal;
+    std::optional<std::string> text;  // In place of `literal`: a label.
   };
 
   // Each returns the position of the new node.
@@ -49,7 +50,8 @@ enum class Role : uint8_t { kData, kParam, kInput, kFree };
 struct Inspection {
   std::vector<std::pair<std::string, Role>> names;  // In order of appearance.
   std::vector<std::string> outputs;
-  std::vector<std::string> only_groups;  // Names whose labels need not keep their codes.
+  std::vector<std::string> only_groups;       // Names whose labels need not keep their codes.
+  std::vector<std::string> takes_new_labels;  // Names whose new rows may hold unseen labels.
 };
 
 enum class Schedule : uint8_t { kAuto, kGpu, kCpu };
@@ -69,6 +71,8 @@ struct Definition {
   Scatter scatter = Scatter::kAuto;
   // For prediction, from Model::Fitted: `data` is new rows, and sizes and codes stay as fitted.
   std::optional<NamedArrays> fitted;
+  std::vector<std::string> integrate;  // Parameters to integrate out.
+  int quadrature = 0;                  // Gauss-Hermite nodes. 0 and 1 mean Laplace's approximation.
 };
 
 struct ModelInfo {
@@ -76,6 +80,7 @@ struct ModelInfo {
     std::string codes_of;
     std::string columns_of;
     std::vector<std::string> names;
+    bool rows = false;  // It runs along the rows of the data.
   };
   struct Parameter {
     std::string name;
@@ -88,7 +93,9 @@ struct ModelInfo {
   int64_t flat_size = 0;
   std::vector<std::string> outputs;
   std::string device;
-  std::vector<std::string> warnings;  // For the user to see, as are those of every reply.
+  std::vector<std::string> warnings;   // For the user to see, as are those of every reply.
+  std::vector<Parameter> integrated;   // They are not in `parameters` or the flat vector.
+  std::vector<Parameter> output_axes;  // Of the outputs whose shapes show without a call.
 };
 
 struct Request {
@@ -152,6 +159,7 @@ struct Reply {
   std::vector<double> each_kernel_seconds;
   int merged_calls = 0;  // The calls in its batch, if it was merged with others.
   std::vector<std::string> warnings;
+  bool by_differences = false;  // The second derivatives are differences of exact gradients.
 };
 
 struct FitRequest {
@@ -162,6 +170,10 @@ struct FitRequest {
   std::vector<std::string> outputs;
   int64_t max_iterations = 0;  // 0 leaves these two to the server.
   int64_t max_hessian_size = 0;
+  double level = 0;           // Of the intervals. 0 means 0.95.
+  bool robust = false;        // Sandwich standard errors.
+  Array clusters;             // Whole numbers, one for each row, for cluster-robust errors.
+  bool allow_bounds = false;  // An estimate on a bound of its constraint counts as converged.
 };
 
 struct FitProgress {
@@ -204,6 +216,20 @@ struct FitResult {
   int64_t iterations = 0;
   int64_t evaluations = 0;
   std::string device;
+
+  // Parameters that were integrated out. They are in `estimate`, but not in `flat` or `covariance`.
+  std::vector<std::string> integrated;
+  // Wherever there is a standard error.
+  NamedArrays lower;
+  NamedArrays upper;
+  NamedArrays p_value;
+  NamedArrays output_lower;
+  NamedArrays output_upper;
+  NamedArrays output_p_value;
+  double level = 0;
+  int64_t rows = 0;
+  double aic = 0;
+  double bic = 0;
 };
 
 struct Explanation {
