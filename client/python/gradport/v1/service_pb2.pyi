@@ -314,7 +314,7 @@ class FitProgress(_message.Message):
     def __init__(self, method: _Optional[str] = ..., iteration: _Optional[int] = ..., evaluations: _Optional[int] = ..., value: _Optional[float] = ..., seconds: _Optional[float] = ...) -> None: ...
 
 class FitRequest(_message.Message):
-    __slots__ = ["allow_bounds", "clusters", "format", "inputs", "level", "max_hessian_size", "max_iterations", "minimize", "model", "outputs", "robust", "seed", "start"]
+    __slots__ = ["allow_bounds", "clusters", "format", "inputs", "level", "max_hessian_size", "max_iterations", "max_uncertainty_size", "minimize", "model", "outputs", "robust", "seed", "start"]
     class InputsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -336,6 +336,7 @@ class FitRequest(_message.Message):
     LEVEL_FIELD_NUMBER: _ClassVar[int]
     MAX_HESSIAN_SIZE_FIELD_NUMBER: _ClassVar[int]
     MAX_ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    MAX_UNCERTAINTY_SIZE_FIELD_NUMBER: _ClassVar[int]
     MINIMIZE_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
@@ -349,13 +350,14 @@ class FitRequest(_message.Message):
     level: float
     max_hessian_size: int
     max_iterations: int
+    max_uncertainty_size: int
     minimize: bool
     model: str
     outputs: _containers.RepeatedScalarFieldContainer[str]
     robust: bool
     seed: int
     start: _containers.MessageMap[str, _array_pb2.Array]
-    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., level: _Optional[float] = ..., robust: bool = ..., clusters: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., allow_bounds: bool = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., level: _Optional[float] = ..., robust: bool = ..., clusters: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., allow_bounds: bool = ..., max_uncertainty_size: _Optional[int] = ...) -> None: ...
 
 class FitResponse(_message.Message):
     __slots__ = ["progress", "result"]
@@ -366,7 +368,7 @@ class FitResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[FitProgress, _Mapping]] = ..., result: _Optional[_Union[FitResult, _Mapping]] = ...) -> None: ...
 
 class FitResult(_message.Message):
-    __slots__ = ["aic", "bic", "converged", "covariance", "device", "estimate", "evaluations", "flat", "integrated", "iterations", "level", "lower", "message", "outcome", "output_lower", "output_p_value", "output_std_error", "output_upper", "outputs", "p_value", "parameters", "rows", "std_error", "upper", "value", "warnings"]
+    __slots__ = ["aic", "bic", "converged", "covariance", "device", "estimate", "evaluations", "flat", "integrated", "iterations", "level", "lower", "message", "outcome", "output_lower", "output_p_value", "output_std_error", "output_upper", "outputs", "p_value", "parameters", "rows", "std_error", "uncertainty", "upper", "value", "warnings"]
     class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class EstimateEntry(_message.Message):
@@ -432,6 +434,13 @@ class FitResult(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class UncertaintyEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
     class UpperEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -469,6 +478,7 @@ class FitResult(_message.Message):
     P_VALUE_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     STD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
     UPPER_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
@@ -495,10 +505,11 @@ class FitResult(_message.Message):
     parameters: _containers.RepeatedScalarFieldContainer[str]
     rows: int
     std_error: _containers.MessageMap[str, _array_pb2.Array]
+    uncertainty: _containers.MessageMap[str, _array_pb2.Array]
     upper: _containers.MessageMap[str, _array_pb2.Array]
     value: float
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, converged: bool = ..., outcome: _Optional[_Union[FitResult.Outcome, str]] = ..., message: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., value: _Optional[float] = ..., parameters: _Optional[_Iterable[str]] = ..., estimate: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., covariance: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., iterations: _Optional[int] = ..., evaluations: _Optional[int] = ..., device: _Optional[str] = ..., integrated: _Optional[_Iterable[str]] = ..., lower: _Optional[_Mapping[str, _array_pb2.Array]] = ..., upper: _Optional[_Mapping[str, _array_pb2.Array]] = ..., p_value: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_lower: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_upper: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_p_value: _Optional[_Mapping[str, _array_pb2.Array]] = ..., level: _Optional[float] = ..., rows: _Optional[int] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ...) -> None: ...
+    def __init__(self, converged: bool = ..., outcome: _Optional[_Union[FitResult.Outcome, str]] = ..., message: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., value: _Optional[float] = ..., parameters: _Optional[_Iterable[str]] = ..., estimate: _Optional[_Mapping[str, _array_pb2.Array]] = ..., flat: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., outputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., covariance: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., iterations: _Optional[int] = ..., evaluations: _Optional[int] = ..., device: _Optional[str] = ..., integrated: _Optional[_Iterable[str]] = ..., lower: _Optional[_Mapping[str, _array_pb2.Array]] = ..., upper: _Optional[_Mapping[str, _array_pb2.Array]] = ..., p_value: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_lower: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_upper: _Optional[_Mapping[str, _array_pb2.Array]] = ..., output_p_value: _Optional[_Mapping[str, _array_pb2.Array]] = ..., level: _Optional[float] = ..., rows: _Optional[int] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., uncertainty: _Optional[_Mapping[str, _array_pb2.Array]] = ...) -> None: ...
 
 class Fitted(_message.Message):
     __slots__ = ["facts"]
@@ -606,7 +617,7 @@ class ListDevicesRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class ModelDefinition(_message.Message):
-    __slots__ = ["data", "dtype", "fitted", "graph", "integrate", "options", "population", "quadrature", "text"]
+    __slots__ = ["data", "dtype", "fitted", "graph", "integrate", "options", "quadrature", "text"]
     class DataEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -620,7 +631,6 @@ class ModelDefinition(_message.Message):
     GRAPH_FIELD_NUMBER: _ClassVar[int]
     INTEGRATE_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    POPULATION_FIELD_NUMBER: _ClassVar[int]
     QUADRATURE_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     data: _containers.MessageMap[str, _array_pb2.Array]
@@ -629,10 +639,9 @@ class ModelDefinition(_message.Message):
     graph: _graph_pb2.Graph
     integrate: _containers.RepeatedScalarFieldContainer[str]
     options: PlanOptions
-    population: bool
     quadrature: int
     text: str
-    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., data: _Optional[_Mapping[str, _array_pb2.Array]] = ..., dtype: _Optional[_Union[_array_pb2.DType, str]] = ..., options: _Optional[_Union[PlanOptions, _Mapping]] = ..., fitted: _Optional[_Union[Fitted, _Mapping]] = ..., integrate: _Optional[_Iterable[str]] = ..., quadrature: _Optional[int] = ..., population: bool = ...) -> None: ...
+    def __init__(self, text: _Optional[str] = ..., graph: _Optional[_Union[_graph_pb2.Graph, _Mapping]] = ..., data: _Optional[_Mapping[str, _array_pb2.Array]] = ..., dtype: _Optional[_Union[_array_pb2.DType, str]] = ..., options: _Optional[_Union[PlanOptions, _Mapping]] = ..., fitted: _Optional[_Union[Fitted, _Mapping]] = ..., integrate: _Optional[_Iterable[str]] = ..., quadrature: _Optional[int] = ...) -> None: ...
 
 class ModelInfo(_message.Message):
     __slots__ = ["device", "flat_size", "handle", "integrated", "output_axes", "outputs", "parameters", "warnings"]
