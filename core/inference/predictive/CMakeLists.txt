@@ -1,0 +1,1 @@
+gradport_library(predictive gradport_model)
