@@ -37,12 +37,16 @@ absl::Status Put(const Fits& kind, Encoder& encoder, v1::JobRequest& request) {
   if (kind.bootstraps != 0) message.set_bootstraps(kind.bootstraps);
   if (kind.folds != 0) message.set_folds(kind.folds);
   message.set_weights(kind.weights);
+  message.set_weigh_rows(kind.weigh_rows);
   return encoder.Put(kind.options, *message.mutable_options());
 }
 
 Job DecodeJob(const v1::Job& message) {
-  v1::ModelInfo model;
-  *model.mutable_parameters() = message.parameters();
+  const auto decode_columns = [](const auto& variables) {
+    v1::ModelInfo model;
+    *model.mutable_parameters() = variables;
+    return Decode(model).parameters;
+  };
   Job job = {.id = message.id(),
              .request_id = message.request_id(),
              .kind = message.kind(),
@@ -55,11 +59,13 @@ Job DecodeJob(const v1::Job& message) {
              .first_item = message.first_item(),
              .items = message.items(),
              .finished_items = message.finished_items(),
-             .parameters = Decode(model).parameters,
+             .parameters = decode_columns(message.parameters()),
              .repeatable = message.repeatable(),
              .failed_items = message.failed_items(),
              .first_failure = message.first_failure(),
-             .warnings = {message.warnings().begin(), message.warnings().end()}};
+             .warnings = {message.warnings().begin(), message.warnings().end()},
+             .outputs = decode_columns(message.outputs()),
+             .observations = decode_columns(message.observations())};
   for (const auto& [name, row] : message.results()) job.results.push_back(name);
   std::ranges::sort(job.results);
   for (const v1::Job::Span& span : message.spans()) {

@@ -26,6 +26,7 @@ struct Fits {
   int64_t bootstraps = 0;
   int64_t folds = 0;
   std::string weights;
+  bool weigh_rows = false;
 };
 
 struct JobRequest {
@@ -71,6 +72,8 @@ struct Job {
   int64_t failed_items = 0;
   std::string first_failure;
   std::vector<std::string> warnings;
+  std::vector<ModelInfo::Parameter> outputs;
+  std::vector<ModelInfo::Parameter> observations;
 };
 
 struct JobPage {

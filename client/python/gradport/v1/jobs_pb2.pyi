@@ -122,20 +122,22 @@ class JobRequest(_message.Message):
         points: _array_pb2.Array
         def __init__(self, points: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., log_jacobian: bool = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ...) -> None: ...
     class Fits(_message.Message):
-        __slots__ = ["bootstraps", "folds", "options", "random_starts", "starts", "weights"]
+        __slots__ = ["bootstraps", "folds", "options", "random_starts", "starts", "weigh_rows", "weights"]
         BOOTSTRAPS_FIELD_NUMBER: _ClassVar[int]
         FOLDS_FIELD_NUMBER: _ClassVar[int]
         OPTIONS_FIELD_NUMBER: _ClassVar[int]
         RANDOM_STARTS_FIELD_NUMBER: _ClassVar[int]
         STARTS_FIELD_NUMBER: _ClassVar[int]
         WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+        WEIGH_ROWS_FIELD_NUMBER: _ClassVar[int]
         bootstraps: int
         folds: int
         options: _service_pb2.FitRequest
         random_starts: int
         starts: _array_pb2.Array
+        weigh_rows: bool
         weights: str
-        def __init__(self, options: _Optional[_Union[_service_pb2.FitRequest, _Mapping]] = ..., starts: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., random_starts: _Optional[int] = ..., bootstraps: _Optional[int] = ..., folds: _Optional[int] = ..., weights: _Optional[str] = ...) -> None: ...
+        def __init__(self, options: _Optional[_Union[_service_pb2.FitRequest, _Mapping]] = ..., starts: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., random_starts: _Optional[int] = ..., bootstraps: _Optional[int] = ..., folds: _Optional[int] = ..., weights: _Optional[str] = ..., weigh_rows: bool = ...) -> None: ...
     CHUNK_SIZE_FIELD_NUMBER: _ClassVar[int]
     DEFINITION_FIELD_NUMBER: _ClassVar[int]
     EVALUATIONS_FIELD_NUMBER: _ClassVar[int]
