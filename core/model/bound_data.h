@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,12 @@
 #include "core/runtime/executable.h"
 
 namespace gradport {
+
+// The parameters to integrate out. ModelDefinition in service.proto gives the meaning of each part.
+struct Integration {
+  std::set<std::string> names;
+  int quadrature = 0;
+};
 
 // A graph may want an array in another type than the caller supplied. Conversions are added to it
 // last, so kernels do them as they read, and no array is stored twice.
@@ -22,6 +29,7 @@ struct BoundData {
   PlanOptions plan;
   ModelLimits limits;
   Legends legends;
+  Integration integration;
 
   // The type in which the model sees an array that was supplied as `type`.
   ArrayType SeenAs(ArrayType type) const;

@@ -1,23 +1,28 @@
 // Answers one query about a model, for any numbers.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/model/formulation.h"
+#include "core/model/conditional.h"
+#include "core/model/query.h"
+#include "core/runtime/executable.h"
 
 namespace gradport {
+namespace cholesky {
+class Factor;
+}
 
 // A point outside the model's domain.
 struct Failure {
   int64_t point = 0;
   std::string message;
 };
+
+inline constexpr char kUndiagnosed[] = "the point is outside the model's domain";
 
 struct Evaluation {
   // One for each label. At a failed point the model's result is -inf, other values are NaN (or 0,
@@ -26,66 +31,50 @@ struct Evaluation {
   std::vector<Result> results;
   std::vector<Failure> failures;
   bool repeatable = true;
-  int merged_calls = 0;  // See Merger.
+  bool by_differences = false;  // Its second derivatives are differences of gradients.
+  int merged_calls = 0;         // See Merger.
+};
+
+struct RunOptions {
+  RunTimes* times = nullptr;
+  // Without it no program is built to explain a failure, whose message may be kUndiagnosed, and a
+  // broken check on the call as a whole only fails the point.
+  bool diagnose = true;
+
+  // Where the search for the modes of integrated parameters starts, and then what it found:
+  // Model::integrated_size() numbers for each point, or once for all points in turn. With none, or
+  // with NaN for the first, it starts from zeros. A point that fails leaves them as they are.
+  absl::Span<double> modes;
+  // Likewise the Hessian's factor, which is kept only where it is costly, as for large crossed
+  // factors. A later search then steps with it for as long as it serves.
+  std::shared_ptr<const cholesky::Factor>* factor = nullptr;
 };
 
 // Thread-safe. Nothing is planned before the first Run or Explain, so a caller can look at the
 // labels and refuse an answer that is too large.
 class Evaluator {
  public:
-  Evaluator(Formulation formulation, const Query& query, std::shared_ptr<const BoundData> data);
+  virtual ~Evaluator() = default;
 
-  const std::vector<Label>& labels() const { return formulation_.labels; }
-  const std::vector<std::string>& warnings() const { return formulation_.warnings; }
+  virtual const std::vector<Label>& labels() const = 0;
+  virtual const std::vector<std::string>& warnings() const = 0;
 
   // `arguments` match the query's slots. A broken check on the call as a whole, such as an index
-  // out of range, is an error.
+  // out of range, is an error. A point's bits depend only on the arguments and the options.
+  virtual absl::StatusOr<Evaluation> Run(absl::Span<const Argument> arguments,
+                                         const RunOptions& options) const = 0;
   absl::StatusOr<Evaluation> Run(absl::Span<const Argument> arguments,
-                                 RunTimes* times = nullptr) const;
+                                 RunTimes* times = nullptr) const {
+    return Run(arguments, RunOptions{.times = times});
+  }
 
-  absl::StatusOr<Explanation> Explain() const;
+  virtual absl::StatusOr<Explanation> Explain() const = 0;
 
- private:
-  // An executable that is compiled when it is first needed.
-  struct Program {
-    std::vector<Signature::Port> results;
-    std::unique_ptr<Executable> executable;
-    std::atomic<bool> ready = false;
-  };
-
-  absl::Status Compile(Program& program) const;
-  absl::StatusOr<std::vector<Result>> Run(Program& program, absl::Span<const Argument> arguments,
-                                          RunTimes* times, Guard guard) const;
-  // Runs the guarded form only if some point's answer depends on it.
-  absl::StatusOr<std::vector<Result>> RunMain(absl::Span<const Argument> arguments,
-                                              RunTimes* times) const;
-  bool NeedsGuard(const std::vector<Result>& plain) const;
-
-  // What the results of `main_` say of a point.
-  size_t FirstBrokenAt(const std::vector<Result>& results, int64_t point) const;
-  bool Fails(const std::vector<Result>& results, int64_t point) const;
-  bool IsImpossible(const std::vector<Result>& results,
-                    int64_t point) const;  // The target is -inf.
-
-  // A failure, with its message, for each of the `failed` points.
-  absl::StatusOr<std::vector<Failure>> Diagnose(absl::Span<const Argument> arguments,
-                                                const std::vector<Result>& results,
-                                                absl::Span<const int64_t> failed) const;
-
-  const Formulation formulation_;
-  const std::shared_ptr<const BoundData> data_;
-  std::vector<Signature::Port> arguments_;
-  bool complex_arguments_ = false;
-  // Positions among the results of `main_`, or -1.
-  int first_broken_ = -1;
-  int target_ = -1;
-
-  mutable std::timed_mutex compiling_;  // Compiling adds to the graph.
-  mutable Program main_;
-  // One for each condition, so that a failure waits only for the short program that explains it.
-  mutable std::vector<Program> diagnoses_;
-  // A model that has needed the guard probably will again, so for a while it skips the plain run.
-  mutable std::atomic<int> guarded_runs_left_ = 0;
+  // For a query at one flat point. INVALID_ARGUMENT if that fails. The result keeps what it needs.
+  virtual absl::StatusOr<std::unique_ptr<const Conditional>> ConditionalAt(
+      absl::Span<const Argument> /*arguments*/, const RunOptions& /*options*/) const {
+    return absl::FailedPreconditionError("the model integrates no parameter out");
+  }
 };
 
 }  // namespace gradport

@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/graph/error.h"
 #include "core/model/build_options.h"
+#include "core/model/graph_evaluator.h"
 #include "core/model/text_use.h"
 
 namespace gradport {
@@ -46,6 +47,17 @@ const FlatNode& Model::Declaration(const ParameterLayout& parameter) const {
 DataFacts::Table Model::Fitted() {
   const std::lock_guard lock(building_);
   return facts_.of_model;
+}
+
+absl::StatusOr<BuiltModel> Model::Outline(std::vector<std::string> outputs) {
+  if (joint_) return joint_->Outline(std::move(outputs));
+  BuildOptions options = OptionsFor(*data_);
+  options.only_outputs = std::move(outputs);
+  const std::lock_guard lock(building_);
+  options.facts = facts_;
+  GP_ASSIGN_OR_RETURN(BuiltModel built, Build(source_, options));
+  facts_ = built.facts;
+  return built;
 }
 
 absl::Status Model::Survey(const std::optional<DataFacts::Table>& fitted) {
@@ -116,7 +128,7 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& que
   std::vector<std::string> warnings = WarningsOf(built, query.slots);
   GP_ASSIGN_OR_RETURN(Formulation formulation, Formulate(std::move(built), query, *data_));
   formulation.warnings = std::move(warnings);
-  auto evaluator = std::make_shared<const Evaluator>(std::move(formulation), query, data_);
+  auto evaluator = std::make_shared<const GraphEvaluator>(std::move(formulation), query, data_);
   Remember(query, evaluator);
   return evaluator;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string>
 
 #include "core/base/status.h"
@@ -32,6 +33,15 @@ bool HasNanAt(const HostArray& result, int64_t point, int64_t points) {
   const size_t point_bytes = result.bytes.size() / points;
   return HasNan(result.type.dtype,
                 absl::string_view(result.bytes).substr(point * point_bytes, point_bytes));
+}
+
+double AtFailedPoint(const Label& label) {
+  const bool is_value =
+      label.quantity == Label::Quantity::kValue || label.quantity == Label::Quantity::kPoint;
+  if (!is_value || label.type.dtype < DType::kFloat32) return 0;
+  return label.quantity == Label::Quantity::kValue && label.of.empty()
+             ? -std::numeric_limits<double>::infinity()
+             : std::numeric_limits<double>::quiet_NaN();
 }
 
 void CopyWithoutNan(const HostArray& from, int64_t point, int64_t points, HostArray& result) {

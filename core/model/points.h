@@ -7,10 +7,14 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "core/device/device_array.h"
+#include "core/model/query.h"
 
 namespace gradport {
 
 bool HasNanAt(const HostArray& result, int64_t point, int64_t points);
+
+// What every element of such a result is at a point that fails.
+double AtFailedPoint(const Label& label);
 
 // Gives `result` the elements that `from` has at `point`, with 0 for each NaN. They may be one
 // array.

@@ -1,4 +1,4 @@
-#include "core/model/evaluator.h"
+#include "core/model/graph_evaluator.h"
 
 #include <algorithm>
 #include <cmath>
@@ -26,19 +26,10 @@ int FindOrAdd(std::vector<Signature::Port>& results, Value value) {
   return position;
 }
 
-double AtFailedPoint(const Label& label) {
-  const bool is_value =
-      label.quantity == Label::Quantity::kValue || label.quantity == Label::Quantity::kPoint;
-  if (!is_value || label.type.dtype < DType::kFloat32) return 0;
-  return label.quantity == Label::Quantity::kValue && label.of.empty()
-             ? -std::numeric_limits<double>::infinity()
-             : std::numeric_limits<double>::quiet_NaN();
-}
-
 }  // namespace
 
-Evaluator::Evaluator(Formulation formulation, const Query& query,
-                     std::shared_ptr<const BoundData> data)
+GraphEvaluator::GraphEvaluator(Formulation formulation, const Query& query,
+                               std::shared_ptr<const BoundData> data)
     : formulation_(std::move(formulation)),
       data_(std::move(data)),
       diagnoses_(formulation_.conditions.size()) {
@@ -55,18 +46,22 @@ Evaluator::Evaluator(Formulation formulation, const Query& query,
     diagnoses_[k / 2].results.push_back({formulation_.findings[k]});
 }
 
-absl::StatusOr<Evaluation> Evaluator::Run(absl::Span<const Argument> arguments,
-                                          RunTimes* times) const {
+absl::StatusOr<Evaluation> GraphEvaluator::Run(absl::Span<const Argument> arguments,
+                                               const RunOptions& options) const {
   Evaluation evaluation;
   std::vector<Result>& results = evaluation.results;
-  GP_ASSIGN_OR_RETURN(results, RunMain(arguments, times));
+  GP_ASSIGN_OR_RETURN(results, RunMain(arguments, options.times));
   evaluation.repeatable = main_.executable->explanation().repeatable;
 
   std::vector<int64_t> failed;
   for (int64_t point = 0; point < formulation_.points; ++point) {
     if (Fails(results, point)) failed.push_back(point);
   }
-  GP_ASSIGN_OR_RETURN(evaluation.failures, Diagnose(arguments, results, failed));
+  if (options.diagnose) {
+    GP_ASSIGN_OR_RETURN(evaluation.failures, Diagnose(arguments, results, failed));
+  } else {
+    for (const int64_t point : failed) evaluation.failures.push_back({point, kUndiagnosed});
+  }
   results.resize(labels().size());
   for (size_t k = 0; k < results.size(); ++k) {
     const Label& label = labels()[k];
@@ -79,8 +74,8 @@ absl::StatusOr<Evaluation> Evaluator::Run(absl::Span<const Argument> arguments,
   return evaluation;
 }
 
-absl::StatusOr<std::vector<Result>> Evaluator::RunMain(absl::Span<const Argument> arguments,
-                                                       RunTimes* times) const {
+absl::StatusOr<std::vector<Result>> GraphEvaluator::RunMain(absl::Span<const Argument> arguments,
+                                                            RunTimes* times) const {
   constexpr int kGuardedRunsAfterNan = 64;
   std::optional<std::vector<Result>> plain, guarded;
   if (guarded_runs_left_ > 0) {
@@ -109,7 +104,7 @@ absl::StatusOr<std::vector<Result>> Evaluator::RunMain(absl::Span<const Argument
   return std::move(results);
 }
 
-bool Evaluator::NeedsGuard(const std::vector<Result>& plain) const {
+bool GraphEvaluator::NeedsGuard(const std::vector<Result>& plain) const {
   for (size_t k = 0; k < labels().size(); ++k) {
     const auto& array = std::get<HostArray>(plain[k]);
     if (!HasNanAt(array, 0, 1)) continue;
@@ -122,27 +117,27 @@ bool Evaluator::NeedsGuard(const std::vector<Result>& plain) const {
   return false;
 }
 
-size_t Evaluator::FirstBrokenAt(const std::vector<Result>& results, int64_t point) const {
+size_t GraphEvaluator::FirstBrokenAt(const std::vector<Result>& results, int64_t point) const {
   return first_broken_ < 0 ? 0 : std::get<HostArray>(results[first_broken_]).IntegerAt(point);
 }
 
-bool Evaluator::Fails(const std::vector<Result>& results, int64_t point) const {
+bool GraphEvaluator::Fails(const std::vector<Result>& results, int64_t point) const {
   return (first_broken_ >= 0 && FirstBrokenAt(results, point) < diagnoses_.size()) ||
          (target_ >= 0 && std::isnan(std::get<HostArray>(results[target_]).DoubleAt(point)));
 }
 
-bool Evaluator::IsImpossible(const std::vector<Result>& results, int64_t point) const {
+bool GraphEvaluator::IsImpossible(const std::vector<Result>& results, int64_t point) const {
   return target_ >= 0 && !Fails(results, point) &&
          std::get<HostArray>(results[target_]).DoubleAt(point) ==
              -std::numeric_limits<double>::infinity();
 }
 
-absl::StatusOr<Explanation> Evaluator::Explain() const {
+absl::StatusOr<Explanation> GraphEvaluator::Explain() const {
   GP_RETURN_IF_ERROR(Compile(main_));
   return main_.executable->explanation();
 }
 
-absl::Status Evaluator::Compile(Program& program) const {
+absl::Status GraphEvaluator::Compile(Program& program) const {
   if (program.ready.load(std::memory_order_acquire)) return absl::OkStatus();
   GP_ASSIGN_OR_RETURN(const auto lock, LockUnlessInterrupted(compiling_));
   if (program.executable) return absl::OkStatus();
@@ -151,9 +146,9 @@ absl::Status Evaluator::Compile(Program& program) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Result>> Evaluator::Run(Program& program,
-                                                   absl::Span<const Argument> arguments,
-                                                   RunTimes* times, Guard guard) const {
+absl::StatusOr<std::vector<Result>> GraphEvaluator::Run(Program& program,
+                                                        absl::Span<const Argument> arguments,
+                                                        RunTimes* times, Guard guard) const {
   GP_RETURN_IF_ERROR(Compile(program));
   if (!complex_arguments_) return program.executable->Run(arguments, times, guard);
   std::vector<Argument> packed;
@@ -161,9 +156,9 @@ absl::StatusOr<std::vector<Result>> Evaluator::Run(Program& program,
   return program.executable->Run(packed, times, guard);
 }
 
-absl::StatusOr<std::vector<Failure>> Evaluator::Diagnose(absl::Span<const Argument> arguments,
-                                                         const std::vector<Result>& results,
-                                                         absl::Span<const int64_t> failed) const {
+absl::StatusOr<std::vector<Failure>> GraphEvaluator::Diagnose(
+    absl::Span<const Argument> arguments, const std::vector<Result>& results,
+    absl::Span<const int64_t> failed) const {
   std::vector<Failure> failures;
   std::map<size_t, std::vector<Result>> findings;  // By condition.
   for (const int64_t point : failed) {
