@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/language/analysis.h"
+#include "core/inference/random_effects.h"
 
 namespace gradport::inference {
 namespace {
@@ -23,13 +23,13 @@ struct Suspects {
   bool bounded = true;  // All of them.
 };
 
-Suspects SuspectsOf(const Model& model, const Solution& solution) {
+Suspects SuspectsOf(const Model& model, absl::Span<const int64_t> variables) {
   constexpr size_t kShown = 8;
   Suspects suspects;
   std::vector<std::string> names;
   for (const ParameterLayout& parameter : model.parameters()) {
     const FlatNode& node = model.Declaration(parameter);
-    for (const int64_t suspect : solution.suspects) {
+    for (const int64_t suspect : variables) {
       const int64_t position = suspect - parameter.flat_offset;
       if (position < 0 || position >= parameter.flat_size) continue;
       suspects.bounded &= !node.constraint.empty() || node.keywords.contains("lower") ||
@@ -48,7 +48,7 @@ Suspects SuspectsOf(const Model& model, const Solution& solution) {
 }  // namespace
 
 std::string DescribeOutcome(const Model& model, const Solution& solution, bool minimize) {
-  const auto [names, bounded] = SuspectsOf(model, solution);
+  const auto [names, bounded] = SuspectsOf(model, solution.suspects);
   const char* optimum = minimize ? "minimum" : "maximum";
   switch (solution.outcome) {
     case Outcome::kConverged:
@@ -89,20 +89,31 @@ std::string DescribeOutcome(const Model& model, const Solution& solution, bool m
 std::vector<std::string> FitWarnings(const Model& model, const Solution& solution,
                                      const SearchOptions& options) {
   std::vector<std::string> warnings;
-  const std::set<std::string> effects = RandomEffects(model.source());
+  std::set<std::string> effects = RandomEffects(model.source());
+  std::erase_if(effects, [&](const std::string& name) {  // Those that are integrated out.
+    return std::ranges::count(model.parameters(), name, &ParameterLayout::name) == 0;
+  });
   if (!effects.empty()) {
     warnings.push_back(absl::StrCat(
         "the model has random effects (", absl::StrJoin(effects, ", "),
         "), and this is the joint mode of them and the other parameters. It misleads about their "
-        "scale, and so do the standard errors. Sum them out on a grid, or sample the posterior"));
+        "scale, and so do the standard errors. Integrate them out with --integrate ",
+        absl::StrJoin(effects, ","), " (`integrate` when compiling), or sample the posterior"));
+  }
+  if (!solution.on_bound.empty()) {
+    warnings.push_back(absl::StrCat(
+        "the estimate of ", SuspectsOf(model, solution.on_bound).names,
+        " is on a bound, such as a deviation of 0 or a correlation of 1 or -1, and has no standard "
+        "error. The other estimates are valid, and take it as fixed there. A simpler model may fit "
+        "as well"));
   }
   if (solution.outcome == Outcome::kConverged && !solution.suspects.empty()) {
     warnings.push_back(absl::StrCat(
-        "the data barely tells apart ", SuspectsOf(model, solution).names,
+        "the data barely tells apart ", SuspectsOf(model, solution.suspects).names,
         ". If their columns are collinear but for rounding, these estimates mean nothing: remove "
         "one. If the columns are only far from zero, as dates are, the estimates hold"));
   }
-  if (solution.uncertainty.loose.size() > 0) {
+  if (solution.uncertainty.loose.cols() > std::ssize(solution.on_bound)) {
     warnings.emplace_back(
         "only the estimates that stay finite have standard errors, and those take the others as "
         "fixed at their limits");

@@ -7,11 +7,6 @@
 namespace gradport::inference {
 namespace {
 
-Matrix Hessian(Search& search, const Vector& x) {
-  const Matrix hessian = HessianTimesEach(search, x, Matrix::Identity(x.size(), x.size()));
-  return (hessian + hessian.transpose()) / 2;
-}
-
 // One sweep of Ruiz's equilibration, which halves the digits by which each row's size is off.
 void Rebalance(const Vector& row_sizes, Vector& scales) {
   for (int64_t j = 0; j < scales.size(); ++j) {
@@ -42,7 +37,7 @@ Vector EstimateScales(Search& search, const Vector& x) {
   constexpr int kSweeps = 8;
   constexpr int kProbes = 4;
   if (x.size() <= kSweeps * kProbes) {
-    const Matrix hessian = Hessian(search, x);
+    const Matrix& hessian = search.Hessian(x);
     return hessian.allFinite() ? Equilibrate(hessian) : Vector::Ones(x.size());
   }
   Vector scales = Vector::Ones(x.size());
@@ -58,7 +53,9 @@ Vector EstimateScales(Search& search, const Vector& x) {
 }
 
 Curvature::Curvature(Search& search, Vector x, const Vector& largest_scales)
-    : search_(search), x_(std::move(x)), resolution_(32 * search.epsilon()) {
+    : search_(search),
+      x_(std::move(x)),
+      resolution_(32 * std::pow(search.epsilon(), search.has_exact_hessian() ? 1 : 0.75)) {
   const auto limited = [&](const Vector& scales) -> Vector {
     return largest_scales.size() == 0 ? scales : scales.cwiseMin(largest_scales);
   };
@@ -67,7 +64,7 @@ Curvature::Curvature(Search& search, Vector x, const Vector& largest_scales)
     finite_ = search.HessianTimes(x_, scales_).allFinite();
     return;
   }
-  const Matrix hessian = Hessian(search, x_);
+  const Matrix& hessian = search.Hessian(x_);
   scales_ = hessian.allFinite() ? limited(Equilibrate(hessian)) : Vector::Ones(x_.size());
   std::optional<Spectrum> spectrum = MeasureSpectrum(search, x_, hessian, scales_);
   finite_ = spectrum.has_value();

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/inference/bounds.h"
 #include "core/inference/curvature.h"
 #include "core/inference/verdict.h"
 
@@ -63,6 +64,15 @@ class TrustRegion {
   TrustRegion(Search& search, Point point) : search_(search), point_(std::move(point)) {}
 
   const Point& point() const { return point_; }
+
+  // Starts afresh if `move` changes the point or the search's pins.
+  bool RestartIf(bool (&move)(Search&, Point&)) {
+    if (!move(search_, point_)) return false;
+    radius_ = 0;
+    cramped_steps_ = 0;
+    polished_ = false;
+    return true;
+  }
 
   // False when there is no step left to take.
   bool Advance(const Vector& largest_scales) {
@@ -133,13 +143,18 @@ Point Newton(Search& search, Point point, Pace pace) {
   const Vector sizes = region.point().x.cwiseAbs();
   double earlier_value = region.point().value;
   for (int steps = 1; !search.stopped(); ++steps) {
+    const bool moved = region.RestartIf(PinAtBounds);
     const Point before = region.point();
     Vector largest;
     if (pace == Pace::kCautious) {
       largest = (before.x.cwiseAbs() + 0.01 * sizes) / std::sqrt(std::abs(before.value));
       largest = (largest.array() > 0).select(largest, INFINITY);
     }
-    if (!region.Advance(largest)) break;
+    if (!region.Advance(largest)) {
+      if (!moved && !region.RestartIf(FreeFromBounds)) break;
+      search.CountIteration("Newton", region.point());
+      continue;
+    }
     if (steps % 20 != 0) continue;
     // Steps can go on for ever: creeping along a kink, or towards infinity.
     const Point& now = region.point();

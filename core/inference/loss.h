@@ -25,6 +25,7 @@ class Loss final : public Objective {
 
   absl::StatusOr<std::vector<Point>> Evaluate(absl::Span<const Vector> xs) const final;
   absl::StatusOr<Vector> HessianTimes(const Vector& x, const Vector& direction) const final;
+  bool has_exact_hessian() const final { return target_.has_exact_hessian(); }
   double epsilon() const final { return target_.epsilon(); }
 
   // The target that a value of the loss stands for, once the penalties have vanished.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/inference/bounds.h"
 #include "core/inference/descent.h"
 #include "core/inference/search.h"
 #include "core/inference/verdict.h"
@@ -33,15 +34,45 @@ bool IsDownhill(Search& search, const Point& from, const Point& to) {
   return to.value <= previous;
 }
 
+// Pinned variables have no variance, and whatever moves with one has no standard error.
+void LeaveOutPinned(const Search& search, Solution& solution) {
+  auto& [root, loose] = solution.uncertainty;
+  for (int64_t j = 0; j < search.size(); ++j) {
+    if (!search.pinned()[j]) continue;
+    solution.on_bound.push_back(j);
+    if (root.size() == 0) continue;
+    root.row(j).setZero();
+    loose.conservativeResize(search.size(), loose.cols() + 1);
+    loose.rightCols(1) = (1 + std::abs(solution.point.x[j])) * Vector::Unit(search.size(), j);
+  }
+}
+
+// Takes the last steps, and judges where they end. It leaves no variable pinned.
+Solution Finish(Search& search, Point point) {
+  Solution solution = Judge(search, Newton(search, std::move(point), Pace::kBold));
+  while (solution.outcome != Outcome::kConverged &&
+         PinUndetermined(search, solution.point, solution.suspects)) {
+    solution = Judge(search, Newton(search, search.At(solution.point.x), Pace::kBold));
+  }
+  if (solution.outcome == Outcome::kConverged) {
+    std::vector<int64_t> open = PinnedOnARidge(search, solution.point, solution.uncertainty.root);
+    if (!open.empty())
+      solution = {.outcome = Outcome::kSingular, .point = solution.point, .suspects = open};
+  }
+  LeaveOutPinned(search, solution);
+  solution.point = UnpinOntoBounds(search, std::move(solution.point));
+  return solution;
+}
+
 Solution Descend(Search& search, const Point& start) {
   search.Report("start", start);
-  Solution best = Judge(search, Newton(search, QuasiNewton(search, start), Pace::kBold));
+  Solution best = Finish(search, QuasiNewton(search, start));
   // The fault may be the path's and not the problem's.
   for (const Pace pace : {Pace::kCautious, Pace::kBold}) {
     if (best.outcome == Outcome::kConverged || search.stopped()) break;
     if (search.size() > kFewVariables) break;
     search.Report("start", start);
-    Solution other = Judge(search, Newton(search, Newton(search, start, pace), Pace::kBold));
+    Solution other = Finish(search, Newton(search, start, pace));
     if (IsBetter(search, other, best)) best = std::move(other);
   }
   return best;
@@ -51,7 +82,6 @@ Solution Descend(Search& search, const Point& start) {
 
 absl::StatusOr<Solution> Minimize(const Objective& objective, const Vector& given,
                                   const SearchOptions& options, const Listener& listener) {
-  if (given.size() == 0) return absl::InvalidArgumentError("there is nothing to estimate");
   Search search(objective, given.size(), options, listener);
   const std::vector<Point> starts = ChooseStarts(search, given);
   GP_RETURN_IF_ERROR(search.status());
@@ -61,10 +91,14 @@ absl::StatusOr<Solution> Minimize(const Objective& objective, const Vector& give
                                       starts[0].failure);
   }
 
+  if (given.size() == 0)
+    return Solution{.outcome = Outcome::kConverged, .point = starts[0], .evaluations = 1};
+
   Solution best = Descend(search, starts[0]);
   for (const Point& start : absl::MakeSpan(starts).subspan(1)) {
     if (search.stopped()) break;
-    if (best.outcome == Outcome::kConverged && search.size() > kFewVariables) break;
+    const bool cheap = search.size() <= kFewVariables && search.has_exact_hessian();
+    if (best.outcome == Outcome::kConverged && !cheap) break;
     if (best.outcome != Outcome::kStalled && IsDownhill(search, start, best.point)) continue;
     Solution other = Descend(search, start);
     if (IsBetter(search, other, best)) best = std::move(other);

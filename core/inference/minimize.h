@@ -12,10 +12,20 @@
 
 namespace gradport::inference {
 
+// Variables that reach a bound of their constraint by going to infinity.
+struct Bounded {
+  int64_t offset = 0;
+  int64_t size = 1;
+  // They reach it together, as their length grows, and come near it only as the square of that
+  // does. Otherwise there is one, and it comes near exponentially.
+  bool radial = false;
+};
+
 struct SearchOptions {
   uint64_t seed = 0;
   int64_t max_iterations = 10'000;
   int64_t max_hessian_size = 1'000;
+  std::vector<Bounded> bounded;  // A minimum may lie on the bounds of these.
 };
 
 enum class Outcome : uint8_t {
@@ -33,7 +43,8 @@ struct Solution {
   // The variables that run away or are not determined, ascending. After convergence, those that
   // may be determined by nothing but the rounding of the data.
   std::vector<int64_t> suspects;
-  std::string obstacle;  // After a stall at the edge of the domain, the failure beyond it.
+  std::vector<int64_t> on_bound;  // Ascending. They have no standard errors.
+  std::string obstacle;           // After a stall at the edge of the domain, the failure beyond it.
   // Empty with more than `max_hessian_size` variables, and unless the fit converged or only some of
   // its variables ran away.
   Uncertainty uncertainty;

@@ -33,6 +33,8 @@ class Objective {
   virtual absl::StatusOr<std::vector<Point>> Evaluate(absl::Span<const Vector> xs) const = 0;
   // `x` is inside the domain.
   virtual absl::StatusOr<Vector> HessianTimes(const Vector& x, const Vector& direction) const = 0;
+  // If not, the algorithms take differences of gradients, and never call HessianTimes.
+  virtual bool has_exact_hessian() const { return true; }
   // The relative precision of the function's arithmetic.
   virtual double epsilon() const { return std::numeric_limits<double>::epsilon(); }
 };

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/inference/differences.h"
+
 namespace gradport::inference {
 namespace {
 
@@ -29,6 +31,16 @@ Point Shrink(Search& search, const Vector& given, const Vector& draw) {
 }  // namespace
 
 Point Search::At(const Vector& x) {
+  if (!pinned_.any()) return AtUnpinned(x);
+  const Vector seen = pinned_.select(pins_, x);
+  Point point = AtUnpinned(seen);
+  point.x = x;
+  point.value += (x - seen).squaredNorm() / 2;
+  point.gradient = pinned_.select(x - seen, point.gradient);
+  return point;
+}
+
+Point Search::AtUnpinned(const Vector& x) {
   if (!status_.ok() || !x.allFinite()) return Failed(x, "a parameter is not finite");
   ++evaluations_;
   absl::StatusOr<std::vector<Point>> points = objective_.Evaluate({&x, 1});
@@ -43,6 +55,37 @@ Point Search::At(const Vector& x) {
 }
 
 Vector Search::HessianTimes(const Vector& x, const Vector& direction) {
+  const Vector free = pinned_.select(0, direction);
+  if (pinned_.any() && free.isZero(0)) return direction;
+  const auto at = [&](const Vector& near) { return At(near); };
+  return pinned_.select(direction, has_exact_hessian()
+                                       ? ExactProduct(pinned_.select(pins_, x), free)
+                                       : ProductByDifferences(at, x, free, hessian_.diagonal()));
+}
+
+const Matrix& Search::Hessian(const Vector& x) {
+  if (hessian_at_.size() > 0 &&
+      (has_exact_hessian() ? x == hessian_at_ : HoldsAt(x, hessian_at_, hessian_.diagonal())))
+    return hessian_;
+  Matrix columns(size(), size());
+  for (int64_t j = 0; j < size(); ++j) columns.col(j) = HessianTimes(x, Vector::Unit(size(), j));
+  hessian_ = (columns + columns.transpose()) / 2;
+  hessian_at_ = x;
+  return hessian_;
+}
+
+void Search::PinOnly(const Mask& variables, const Vector& x) {
+  pinned_ = variables;
+  pins_ = x;
+  hessian_at_.resize(0);
+}
+
+void Search::Pin(int64_t variable, const Vector& x) {
+  pinned_[variable] = true;
+  PinOnly(pinned_, x);
+}
+
+Vector Search::ExactProduct(const Vector& x, const Vector& direction) {
   if (status_.ok()) {
     ++evaluations_;
     absl::StatusOr<Vector> product = objective_.HessianTimes(x, direction);

@@ -12,25 +12,40 @@ namespace gradport::inference {
 // the numerical code needs no error paths.
 class Search {
  public:
+  using Mask = Eigen::ArrayX<bool>;
+
   Search(const Objective& objective, int64_t size, const SearchOptions& options,
          const Listener& listener)
       : objective_(objective),
         size_(size),
         options_(options),
         listener_(listener),
-        random_(options.seed) {}
+        random_(options.seed),
+        pinned_(Mask::Zero(size)),
+        pins_(Vector::Zero(size)) {}
 
   int64_t size() const { return size_; }
   bool dense() const { return size() <= options_.max_hessian_size; }
   double epsilon() const { return objective_.epsilon(); }
+  bool has_exact_hessian() const { return objective_.has_exact_hessian(); }
+  absl::Span<const Bounded> bounded() const { return options_.bounded; }
 
   // A point whose value or gradient is not finite fails too. A failed point's value is inf.
   Point At(const Vector& x);
+  Point AtUnpinned(const Vector& x);
   Vector HessianTimes(const Vector& x, const Vector& direction);
+  // Valid until the next call of this or of a Pin.
+  const Matrix& Hessian(const Vector& x);
   // How much rounding moves the value near `point`. No smaller gain can be seen.
   double Noise(const Point& point);
   // Each element is between 0.5 and 1 in size, of either sign.
   Vector Draw();
+
+  // The objective sees a pinned variable at its value in `x`. The search sees a parabola around
+  // that value, and so leaves it there.
+  void PinOnly(const Mask& variables, const Vector& x);
+  void Pin(int64_t variable, const Vector& x);
+  const Mask& pinned() const { return pinned_; }
 
   void Report(absl::string_view method, const Point& point);
   void CountIteration(absl::string_view method, const Point& point);
@@ -41,6 +56,8 @@ class Search {
   int64_t evaluations() const { return evaluations_; }
 
  private:
+  Vector ExactProduct(const Vector& x, const Vector& direction);
+
   const Objective& objective_;
   const int64_t size_;
   const SearchOptions& options_;
@@ -49,6 +66,10 @@ class Search {
   absl::Status status_;
   int64_t iterations_ = 0;
   int64_t evaluations_ = 0;
+  Mask pinned_;
+  Vector pins_;
+  Vector hessian_at_;  // Empty if `hessian_` does not hold.
+  Matrix hessian_;
 };
 
 // The given start, with draws for the elements that are NaN: one of mixed signs, and then a

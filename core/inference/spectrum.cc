@@ -29,6 +29,14 @@ int64_t CountWithin(const Vector& values, double bound) {
   return (values.array().abs() <= bound).count();
 }
 
+Matrix HessianTimesEach(Search& search, const Vector& x, const Matrix& directions) {
+  Matrix products(directions.rows(), directions.cols());
+  for (int64_t k = 0; k < directions.cols(); ++k) {
+    products.col(k) = search.HessianTimes(x, directions.col(k));
+  }
+  return products;
+}
+
 // Measures the first `weak` directions, whose values are zero, and fills in the strongest of them.
 // Returns how many are left.
 int64_t Remeasure(Search& search, const Vector& x, const Vector& scales, double least, int64_t weak,
@@ -61,21 +69,15 @@ int64_t Remeasure(Search& search, const Vector& x, const Vector& scales, double 
 
 }  // namespace
 
-Matrix HessianTimesEach(Search& search, const Vector& x, const Matrix& directions) {
-  Matrix products(directions.rows(), directions.cols());
-  for (int64_t k = 0; k < directions.cols(); ++k) {
-    products.col(k) = search.HessianTimes(x, directions.col(k));
-  }
-  return products;
-}
-
 std::optional<Spectrum> MeasureSpectrum(Search& search, const Vector& x, const Matrix& hessian,
                                         const Vector& scales) {
   std::optional<Spectrum> spectrum = Decompose(scales.asDiagonal() * hessian * scales.asDiagonal());
   if (!spectrum) return std::nullopt;
   const double largest = std::abs(spectrum->values[x.size() - 1]);
   const double least = LeastCurvature(search) * largest;
-  int64_t weak = CountWithin(spectrum->values, std::sqrt(search.epsilon()) * largest);
+  // Differences of gradients have about half the digits of exact products.
+  const double doubtful = std::pow(search.epsilon(), search.has_exact_hessian() ? 0.5 : 0.25);
+  int64_t weak = CountWithin(spectrum->values, doubtful * largest);
   spectrum->values.head(weak).setZero();
   while (weak > 0) {
     const int64_t left = Remeasure(search, x, scales, least, weak, *spectrum);

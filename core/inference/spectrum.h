@@ -17,9 +17,6 @@ struct Spectrum {
 // as collinear.
 inline double LeastCurvature(const Search& search) { return std::pow(2048 * search.epsilon(), 2); }
 
-// The Hessian at `x` times each column.
-Matrix HessianTimesEach(Search& search, const Vector& x, const Matrix& directions);
-
 // Of `hessian`, which is that at `x`, in variables that have been divided by `scales`.
 //
 // A regression's Hessian X'X has the square of the condition number of X, and so its weakest

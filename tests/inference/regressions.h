@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "core/inference/minimize.h"
 #include "tests/inference/host_objective.h"
 
 namespace gradport::inference {
@@ -61,6 +62,10 @@ inline HostObjective Regression(const Family& family, const Table& table) {
   };
   return {[=](const Vector& b) { return sweep(b, Vector::Zero(b.size())).first; },
           [=](const Vector& b, const Vector& direction) { return sweep(b, direction).second; }};
+}
+
+inline Vector ErrorsOf(const Solution& solution) {
+  return solution.uncertainty.root.rowwise().norm();
 }
 
 }  // namespace gradport::inference

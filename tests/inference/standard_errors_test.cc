@@ -18,8 +18,6 @@ Solution Solve(const Family& family, const Table& table, const SearchOptions& op
       .value();
 }
 
-Vector ErrorsOf(const Solution& solution) { return solution.uncertainty.root.rowwise().norm(); }
-
 // A polynomial in time, beside two ordinary columns.
 struct Trend {
   const char* name;

@@ -1,0 +1,167 @@
+#include "core/inference/bounds.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "core/inference/verdict.h"
+
+namespace gradport::inference {
+namespace {
+
+constexpr int kMostStrides = 12;
+
+// Walks along one bounded run. A stride changes the distance to a near bound about sevenfold.
+class Walk {
+ public:
+  Walk(Search& search, const Bounded& run) : search_(search), run_(run) {}
+
+  // +1 or -1.
+  double Downhill(const Point& point) const {
+    return point.gradient.dot(Stride(point.x, 1e-3) - point.x) < 0 ? 1 : -1;
+  }
+
+  // Takes strides while each gains something that matters. Returns whether the value is then level.
+  bool Descend(Point& point, double sign) const {
+    for (int k = 0; k < 2 * kMostStrides; ++k) {
+      Point next = search_.At(Stride(point.x, sign));
+      if (IsLevel(point, next)) return true;
+      if (next.value > point.value) break;
+      point = std::move(next);
+    }
+    return false;
+  }
+
+  // Where the level stretch around `point` ends, on the side that is lower. Null if it has no end.
+  std::optional<Point> EndOfLevel(const Point& point) const {
+    std::optional<Point> lowest;
+    for (const double sign : {1, -1}) {
+      Point next = point;
+      for (int k = 0; k < kMostStrides && IsLevel(point, next); ++k) {
+        next = search_.AtUnpinned(Stride(next.x, sign));
+      }
+      if (!IsLevel(point, next) && (!lowest || next.value < lowest->value)) lowest = next;
+    }
+    return lowest;
+  }
+
+  Vector Stride(Vector x, double strides) const {
+    auto own = x.segment(run_.offset, run_.size);
+    if (!run_.radial) {
+      own.array() += 2 * strides;
+    } else if (const double length = own.norm(); length > 0) {
+      own *= std::sinh(std::asinh(length) + strides) / length;
+    }
+    return x;
+  }
+
+ private:
+  // Far below what matters to a likelihood, and far above rounding. So at a pinned variance the
+  // correlations still show which way they would go.
+  static bool IsLevel(const Point& a, const Point& b) {
+    return std::abs(a.value - b.value) <= std::max(1e-8, 1e-11 * std::abs(a.value));
+  }
+
+  Search& search_;
+  const Bounded run_;
+};
+
+bool IsPinned(const Search& search, const Bounded& run) {
+  return search.pinned().segment(run.offset, run.size).any();
+}
+
+// The largest of a run stands for its length. The others still choose its direction.
+int64_t Leader(const Vector& x, const Bounded& run) {
+  int64_t position = 0;
+  x.segment(run.offset, run.size).cwiseAbs().maxCoeff(&position);
+  return run.offset + position;
+}
+
+}  // namespace
+
+bool PinAtBounds(Search& search, Point& point) {
+  bool changed = false;
+  for (const Bounded& run : search.bounded()) {
+    if (IsPinned(search, run)) continue;
+    const Walk walk(search, run);
+    const double before = point.value;
+    const double sign = walk.Downhill(point);
+    const bool level = walk.Descend(point, sign);
+    changed |= point.value < before;
+    if (!level) continue;
+
+    const std::optional<Point> end = walk.EndOfLevel(point);
+    if (end && end->value < point.value) {
+      point = search.At(end->x);
+      changed = true;
+      continue;
+    }
+    Vector x = point.x;
+    if (!end) {
+      if (!run.radial || !search.pinned().any()) continue;  // The verdict will call it singular.
+      // A correlation of an effect that has no variance. Only with the right sign can that grow.
+      if (const Point far = search.At(walk.Stride(x, 6 * sign)); !far.failed()) x = far.x;
+    }
+    search.Pin(Leader(x, run), x);
+    point = search.At(x);
+    changed = true;
+  }
+  return changed;
+}
+
+bool FreeFromBounds(Search& search, Point& point) {
+  for (const Bounded& run : search.bounded()) {
+    if (!IsPinned(search, run)) continue;
+    const std::optional<Point> end = Walk(search, run).EndOfLevel(point);
+    if (!end || end->value > point.value) continue;
+    search.PinOnly(Search::Mask::Zero(search.size()), end->x);
+    point = *end;
+    return true;
+  }
+  return false;
+}
+
+bool PinUndetermined(Search& search, const Point& point, absl::Span<const int64_t> suspects) {
+  if (!search.pinned().any()) return false;
+  for (const int64_t suspect : suspects) {
+    const auto holds_it = [&](const Bounded& run) {
+      return run.radial && run.offset <= suspect && suspect < run.offset + run.size;
+    };
+    if (search.pinned()[suspect] || std::ranges::none_of(search.bounded(), holds_it)) continue;
+    search.Pin(suspect, point.x);
+    return true;
+  }
+  return false;
+}
+
+std::vector<int64_t> PinnedOnARidge(Search& search, const Point& point, const Matrix& root) {
+  std::vector<int64_t> suspects;
+  for (const Bounded& run : search.bounded()) {
+    if (run.radial || !IsPinned(search, run) || root.size() == 0) continue;
+    const std::optional<Point> end = Walk(search, run).EndOfLevel(point);
+    if (!end || end->failed()) continue;
+    const Vector pull = search.pinned().select(0, end->gradient);
+    const double regained = (root.transpose() * pull).squaredNorm() / 2;
+    if (regained > (end->value - point.value) / 2) suspects.push_back(run.offset);
+  }
+  return suspects;
+}
+
+Point UnpinOntoBounds(Search& search, Point point) {
+  constexpr double kUnderflow = -800;  // Its exponential is exactly zero.
+  const Search::Mask pinned = search.pinned();
+  search.PinOnly(Search::Mask::Zero(search.size()), point.x);
+  for (const Bounded& run : search.bounded()) {
+    if (run.radial || !pinned[run.offset]) continue;
+    Vector x = point.x;
+    x[run.offset] = kUnderflow;
+    Point there = search.At(x);
+    const double gain = point.value - there.value;
+    const double doubt = kVisible * search.epsilon() * std::abs(point.value);
+    if (gain > -doubt && gain < 1e-7 + 1e3 * doubt) point = std::move(there);
+  }
+  return point;
+}
+
+}  // namespace gradport::inference

@@ -1,0 +1,18 @@
+// Second derivatives from exact gradients, for an objective that has no others.
+#pragma once
+
+#include "absl/functional/function_ref.h"
+#include "core/inference/objective.h"
+
+namespace gradport::inference {
+
+// The Hessian at `x` times `direction`, by a central difference over about a thousandth of a
+// standard error, whatever the variables' units. `curvatures` is the diagonal of an earlier
+// Hessian, or empty; a good one saves a second try. NaN if the points around `x` fail.
+Vector ProductByDifferences(absl::FunctionRef<Point(const Vector&)> at, const Vector& x,
+                            const Vector& direction, const Vector& curvatures);
+
+// Whether `x` is so near `measured_at` that new differences would find the same Hessian.
+bool HoldsAt(const Vector& x, const Vector& measured_at, const Vector& curvatures);
+
+}  // namespace gradport::inference
