@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from gradport.v1 import array_pb2 as gradport_dot_v1_dot_array__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gradport/v1/predict.proto\x12\x0bgradport.v1\x1a\x17gradport/v1/array.proto\"\xf9\x03\n\x0ePredictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12;\n\x08\x65stimate\x18\x02 \x03(\x0b\x32).gradport.v1.PredictRequest.EstimateEntry\x12<\n\tstd_error\x18\x03 \x03(\x0b\x32).gradport.v1.PredictRequest.StdErrorEntry\x12&\n\ncovariance\x18\x04 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x37\n\x06inputs\x18\x05 \x03(\x0b\x32\'.gradport.v1.PredictRequest.InputsEntry\x12\x0f\n\x07outputs\x18\x06 \x03(\t\x12\r\n\x05level\x18\x07 \x01(\x01\x12\x0f\n\x07numbers\x18\x08 \x01(\x08\x1a\x43\n\rEstimateEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x43\n\rStdErrorEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\"\xd6\x01\n\x0fPredictResponse\x12\x0e\n\x06output\x18\x01 \x01(\t\x12\x11\n\tfirst_row\x18\x02 \x01(\x03\x12!\n\x05value\x18\x03 \x01(\x0b\x32\x12.gradport.v1.Array\x12%\n\tstd_error\x18\x04 \x01(\x0b\x32\x12.gradport.v1.Array\x12!\n\x05lower\x18\x05 \x01(\x0b\x32\x12.gradport.v1.Array\x12!\n\x05upper\x18\x06 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x10\n\x08warnings\x18\x07 \x03(\tB\x18Z\x16gradport/v1;gradportv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gradport/v1/predict.proto\x12\x0bgradport.v1\x1a\x17gradport/v1/array.proto\"\x81\x04\n\x0ePredictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12;\n\x08\x65stimate\x18\x02 \x03(\x0b\x32).gradport.v1.PredictRequest.EstimateEntry\x12\x41\n\x0buncertainty\x18\x03 \x03(\x0b\x32,.gradport.v1.PredictRequest.UncertaintyEntry\x12\x12\n\nintegrated\x18\x04 \x03(\t\x12\x37\n\x06inputs\x18\x05 \x03(\x0b\x32\'.gradport.v1.PredictRequest.InputsEntry\x12\x0f\n\x07outputs\x18\x06 \x03(\t\x12\r\n\x05level\x18\x07 \x01(\x01\x12\x0f\n\x07numbers\x18\x08 \x01(\x08\x12\x12\n\npopulation\x18\t \x01(\x08\x1a\x43\n\rEstimateEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x46\n\x10UncertaintyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\"\xd6\x01\n\x0fPredictResponse\x12\x0e\n\x06output\x18\x01 \x01(\t\x12\x11\n\tfirst_row\x18\x02 \x01(\x03\x12!\n\x05value\x18\x03 \x01(\x0b\x32\x12.gradport.v1.Array\x12%\n\tstd_error\x18\x04 \x01(\x0b\x32\x12.gradport.v1.Array\x12!\n\x05lower\x18\x05 \x01(\x0b\x32\x12.gradport.v1.Array\x12!\n\x05upper\x18\x06 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x10\n\x08warnings\x18\x07 \x03(\tB\x18Z\x16gradport/v1;gradportv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gradport.v1.predict_pb2', globals())
@@ -24,18 +24,18 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._serialized_options = b'Z\026gradport/v1;gradportv1'
   _PREDICTREQUEST_ESTIMATEENTRY._options = None
   _PREDICTREQUEST_ESTIMATEENTRY._serialized_options = b'8\001'
-  _PREDICTREQUEST_STDERRORENTRY._options = None
-  _PREDICTREQUEST_STDERRORENTRY._serialized_options = b'8\001'
+  _PREDICTREQUEST_UNCERTAINTYENTRY._options = None
+  _PREDICTREQUEST_UNCERTAINTYENTRY._serialized_options = b'8\001'
   _PREDICTREQUEST_INPUTSENTRY._options = None
   _PREDICTREQUEST_INPUTSENTRY._serialized_options = b'8\001'
   _PREDICTREQUEST._serialized_start=68
-  _PREDICTREQUEST._serialized_end=573
-  _PREDICTREQUEST_ESTIMATEENTRY._serialized_start=370
-  _PREDICTREQUEST_ESTIMATEENTRY._serialized_end=437
-  _PREDICTREQUEST_STDERRORENTRY._serialized_start=439
-  _PREDICTREQUEST_STDERRORENTRY._serialized_end=506
-  _PREDICTREQUEST_INPUTSENTRY._serialized_start=508
-  _PREDICTREQUEST_INPUTSENTRY._serialized_end=573
-  _PREDICTRESPONSE._serialized_start=576
-  _PREDICTRESPONSE._serialized_end=790
+  _PREDICTREQUEST._serialized_end=581
+  _PREDICTREQUEST_ESTIMATEENTRY._serialized_start=375
+  _PREDICTREQUEST_ESTIMATEENTRY._serialized_end=442
+  _PREDICTREQUEST_UNCERTAINTYENTRY._serialized_start=444
+  _PREDICTREQUEST_UNCERTAINTYENTRY._serialized_end=514
+  _PREDICTREQUEST_INPUTSENTRY._serialized_start=516
+  _PREDICTREQUEST_INPUTSENTRY._serialized_end=581
+  _PREDICTRESPONSE._serialized_start=584
+  _PREDICTRESPONSE._serialized_end=798
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class PredictRequest(_message.Message):
-    __slots__ = ["covariance", "estimate", "inputs", "level", "model", "numbers", "outputs", "std_error"]
+    __slots__ = ["estimate", "inputs", "integrated", "level", "model", "numbers", "outputs", "population", "uncertainty"]
     class EstimateEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -22,30 +22,32 @@ class PredictRequest(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
-    class StdErrorEntry(_message.Message):
+    class UncertaintyEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
-    COVARIANCE_FIELD_NUMBER: _ClassVar[int]
     ESTIMATE_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
+    INTEGRATED_FIELD_NUMBER: _ClassVar[int]
     LEVEL_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     NUMBERS_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
-    STD_ERROR_FIELD_NUMBER: _ClassVar[int]
-    covariance: _array_pb2.Array
+    POPULATION_FIELD_NUMBER: _ClassVar[int]
+    UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
     estimate: _containers.MessageMap[str, _array_pb2.Array]
     inputs: _containers.MessageMap[str, _array_pb2.Array]
+    integrated: _containers.RepeatedScalarFieldContainer[str]
     level: float
     model: str
     numbers: bool
     outputs: _containers.RepeatedScalarFieldContainer[str]
-    std_error: _containers.MessageMap[str, _array_pb2.Array]
-    def __init__(self, model: _Optional[str] = ..., estimate: _Optional[_Mapping[str, _array_pb2.Array]] = ..., std_error: _Optional[_Mapping[str, _array_pb2.Array]] = ..., covariance: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., outputs: _Optional[_Iterable[str]] = ..., level: _Optional[float] = ..., numbers: bool = ...) -> None: ...
+    population: bool
+    uncertainty: _containers.MessageMap[str, _array_pb2.Array]
+    def __init__(self, model: _Optional[str] = ..., estimate: _Optional[_Mapping[str, _array_pb2.Array]] = ..., uncertainty: _Optional[_Mapping[str, _array_pb2.Array]] = ..., integrated: _Optional[_Iterable[str]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., outputs: _Optional[_Iterable[str]] = ..., level: _Optional[float] = ..., numbers: bool = ..., population: bool = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ["first_row", "lower", "output", "std_error", "upper", "value", "warnings"]
