@@ -7,9 +7,12 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "core/language/quoting.h"
 
 namespace gradport::inference {
 namespace {
+
+constexpr size_t kMaxTextLength = 60;
 
 std::string Digest(absl::string_view bytes) {
   std::array<unsigned char, crypto_generichash_BYTES_MIN> digest = {};
@@ -23,6 +26,8 @@ std::string LiteralText(const FlatNode::Literal& literal) {
   if (const auto* real = std::get_if<double>(&literal)) return absl::StrFormat("%.15g", *real);
   if (const auto* integer = std::get_if<int64_t>(&literal)) return absl::StrCat(*integer);
   if (const auto* flag = std::get_if<bool>(&literal)) return *flag ? "True" : "False";
+  if (const auto* text = std::get_if<FlatNode::Text>(&literal))
+    return (*text)->size() > kMaxTextLength ? Digest(**text) : QuoteString(**text);
   const HostArray& array = *std::get<std::shared_ptr<const HostArray>>(literal);
   return ToString(array.type) + Digest(array.bytes);
 }
@@ -30,7 +35,6 @@ std::string LiteralText(const FlatNode::Literal& literal) {
 }  // namespace
 
 std::vector<std::string> ExpressionTexts(const FlatGraph& source) {
-  constexpr size_t kMaxLength = 60;
   std::vector<std::string> texts;
   for (const FlatNode& node : source.nodes) {
     if (RoleOf(node) || node.op == "literal") {
@@ -45,7 +49,7 @@ std::vector<std::string> ExpressionTexts(const FlatGraph& source) {
     }
     const std::string inside = absl::StrJoin(arguments, ", ");
     texts.push_back(absl::StrCat(node.name.empty() ? node.op : node.name, "(",
-                                 inside.size() > kMaxLength ? Digest(inside) : inside, ")"));
+                                 inside.size() > kMaxTextLength ? Digest(inside) : inside, ")"));
   }
   return texts;
 }

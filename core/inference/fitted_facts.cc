@@ -16,6 +16,8 @@ bool IsPossibleFact(const FlatNode& node, const HostArray& fact) {
   const auto& [dtype, shape] = fact.type;
   if (node.op == "factor") return shape.size() == 1 && !IsComplex(dtype);
   if (dtype != DType::kInt64) return false;
+  if (node.op == "interaction") return shape.size() == 2 && shape[1] == 2;
+  if (node.op == "index") return shape.size() == 1;
   const Shape sizes(fact.elements<int64_t>().begin(), fact.elements<int64_t>().end());
   return IsValid(sizes) && shape == (node.op == "param" ? Shape{std::ssize(node.args)} : Shape{});
 }

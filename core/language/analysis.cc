@@ -2,42 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "core/base/status.h"
 
 namespace gradport {
-namespace {
-
-// What a node is computed from. Indices and sizes do not count.
-struct Sources {
-  std::set<std::string> parameters;
-  bool data = false;
-  bool indexed =
-      false;  // By data. Two such factors are a low-rank product, and neither is a scale.
-};
-
-std::vector<Sources> SourcesOf(const FlatGraph& source) {
-  constexpr size_t kMaxFollowed = 16;  // Keeps this linear in the size of the model.
-  std::vector<Sources> all;
-  for (const FlatNode& node : source.nodes) {
-    Sources sources = {.data = RoleOf(node) && node.op != "param"};
-    if (node.op == "param") sources.parameters = {node.name};
-    std::vector<int> operands = RoleOf(node) ? std::vector<int>() : node.args;
-    if (node.op == "index") {
-      sources.indexed = std::ranges::any_of(operands, [&](int k) { return all[k].data; });
-      operands.resize(1);
-    }
-    for (const int operand : operands) {
-      sources.data |= all[operand].data;
-      if (sources.parameters.size() >= kMaxFollowed) continue;
-      sources.parameters.insert(all[operand].parameters.begin(), all[operand].parameters.end());
-    }
-    all.push_back(std::move(sources));
-  }
-  return all;
-}
-
-}  // namespace
 
 std::vector<bool> NeededNodes(const FlatGraph& source, std::vector<bool> needed,
                               absl::FunctionRef<bool(int)> is_fitted) {
@@ -77,40 +44,6 @@ absl::StatusOr<std::set<std::string>> NamesForOutputs(const FlatGraph& source,
     if (needed[k] && RoleOf(source.nodes[k])) names.insert(source.nodes[k].name);
   }
   return names;
-}
-
-std::set<std::string> RandomEffects(const FlatGraph& source) {
-  const std::vector<Sources> sources = SourcesOf(source);
-  std::set<std::string> arrays;
-  std::set<std::string> distributed;
-  std::set<std::string> governed;  // By another parameter: as a setting, a factor or a multiplier.
-  const auto note_governed = [&](const Sources& subject, const Sources& governor) {
-    for (const std::string& name : subject.parameters) {
-      if (governor.parameters.size() > governor.parameters.count(name)) governed.insert(name);
-    }
-  };
-  for (const FlatNode& node : source.nodes) {
-    if (node.op == "param") {
-      if (!node.args.empty()) arrays.insert(node.name);
-    } else if (node.op == "sample" || absl::EndsWith(node.op, "_lpdf")) {
-      if (node.args.empty() || sources[node.args[0]].data) continue;
-      const Sources& subject = sources[node.args[0]];
-      distributed.insert(subject.parameters.begin(), subject.parameters.end());
-      for (const int setting : OperandsOf(node)) {
-        if (setting != node.args[0]) note_governed(subject, sources[setting]);
-      }
-    } else if ((node.op == "multiply" || node.op == "matmul") && node.args.size() == 2) {
-      const Sources& left = sources[node.args[0]];
-      const Sources& right = sources[node.args[1]];
-      if (left.data || right.data || (left.indexed && right.indexed)) continue;
-      note_governed(left, right);
-      note_governed(right, left);
-    }
-  }
-  std::erase_if(governed, [&](const std::string& name) {
-    return !arrays.contains(name) || !distributed.contains(name);
-  });
-  return governed;
 }
 
 }  // namespace gradport

@@ -22,7 +22,4 @@ bool TargetUses(const FlatGraph& source, const std::string& data);
 absl::StatusOr<std::set<std::string>> NamesForOutputs(const FlatGraph& source,
                                                       const std::vector<std::string>& outputs);
 
-// The parameters that have a distribution whose scale, or other setting, is estimated too.
-std::set<std::string> RandomEffects(const FlatGraph& source);
-
 }  // namespace gradport

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <limits>
 
 #include "core/base/status.h"
@@ -11,6 +12,7 @@
 #include "core/language/broadcasts.h"
 #include "core/language/data_context.h"
 #include "core/language/grouping.h"
+#include "core/language/labels.h"
 #include "core/language/messages.h"
 #include "core/language/variables.h"
 #include "core/language/zero_weights.h"
@@ -33,6 +35,7 @@ Meaning LiteralMeaning(Graph& graph, const FlatNode::Literal& literal) {
     return {.array = Integer(graph, *integer)};
   if (const auto* flag = std::get_if<bool>(&literal))
     return {.array = Scalar(graph, *flag ? 1 : 0, DType::kBool)};
+  if (const auto* text = std::get_if<FlatNode::Text>(&literal)) return {.text = text->get()};
   const HostArray& array = *std::get<std::shared_ptr<const HostArray>>(literal);
   if (!IsComplex(array.type.dtype)) return {.array = Literal(graph, array)};
   return FromPairs(Literal(graph, {PairsType(array.type), array.bytes}));
@@ -48,7 +51,8 @@ class ModelBuilder {
         zero_weights_(flat),
         model_{.graph = std::make_unique<Graph>(options.default_float, options.max_nodes),
                .facts = options.facts},
-        context_(*model_.graph, options.evaluate, model_.facts),
+        labels_(flat, options.legends, model_.facts.of_model),
+        context_(*model_.graph, flat, options, labels_, model_.facts),
         variables_(flat, options, context_),
         arguments_(flat.nodes.size()) {}
 
@@ -63,6 +67,7 @@ class ModelBuilder {
       model_.outputs.push_back(
           {output.name, ResultAt(output.node), arguments_[output.node].complex});
     }
+    for (const Meaning& meaning : arguments_) model_.values.push_back(meaning.array);
     model_.variables = variables_.declared();
     model_.log_jacobian = variables_.log_jacobian();
     AddOverflowChecks();
@@ -135,6 +140,7 @@ class ModelBuilder {
     } else if (node.op == "literal") {
       result = LiteralMeaning(*model_.graph, node.literal);
     } else if (node.op == "index") {
+      CodeStrings(position, args);
       result = OnEachPart(context_, *args[0], [&](Value part) {
         return Index(context_, part, absl::MakeSpan(args).subspan(1));
       });
@@ -144,14 +150,50 @@ class ModelBuilder {
         constraint.keywords[keyword] = ArrayAt(bound);
       result = variables_.Declare(node, args, constraint);
     } else {
-      result = CallFunction(node, std::move(args));
+      result = CallFunction(position, std::move(args));
       if (const auto weighted = zero_weights_.Weighted(position, arguments_))
         result.array = *weighted;
       if (node.op == "factor" || node.op == "groups") WarnOfRoundedIds(position);
+      if (IsFactor(node) && context_.IsFitted(position))
+        result.levels = model_.facts.of_model.at(DataFacts::KeyOf(position))->type.shape[0];
     }
   }
 
-  Meaning CallFunction(const FlatNode& node, std::vector<const Meaning*> args) {
+  // Puts codes in place of the strings among `args`, and in the lists among them.
+  void CodeStrings(int position, std::vector<const Meaning*>& args) {
+    std::vector<std::pair<const Meaning**, int>> strings;  // With the position of the argument.
+    for (int k = 0; k < std::ssize(args); ++k) {
+      if (args[k] == nullptr) continue;
+      if (args[k]->text != nullptr) strings.emplace_back(&args[k], k);
+      if (args[k]->form != Form::kList || std::ranges::none_of(args[k]->items, &Meaning::text))
+        continue;
+      Meaning& list = coded_.emplace_back(*args[k]);
+      args[k] = &list;
+      for (const Meaning*& item : list.items) {
+        if (item->text != nullptr) strings.emplace_back(&item, k);
+      }
+    }
+    if (strings.empty()) return;
+    const auto find = [&] {
+      std::vector<int64_t> codes;
+      codes.reserve(strings.size());
+      for (const auto& [string, k] : strings)
+        codes.push_back(labels_.CodeOf(*(*string)->text, position, k));
+      return HostArray::FromIntegers({std::ssize(codes)}, codes);
+    };
+    // New rows need not bring the data that labels a parameter's axis.
+    const FlatNode& node = flat_.nodes[position];
+    const bool of_parameter = node.op == "index" && flat_.nodes[node.args[0]].op == "param";
+    const HostArray codes = of_parameter ? context_.AsFitted(find) : find();
+    if (codes.type.shape != Shape{std::ssize(strings)}) Refuse("the fit is of another model");
+    for (int64_t k = 0; k < std::ssize(strings); ++k) {
+      *strings[k].first =
+          &coded_.emplace_back(Meaning{.array = Integer(*model_.graph, codes.IntegerAt(k))});
+    }
+  }
+
+  Meaning CallFunction(int position, std::vector<const Meaning*> args) {
+    const FlatNode& node = flat_.nodes[position];
     const bool sample = node.op == "sample";
     const Function& function = sample ? *FindDensity(node.name) : *FindFunction(node.op);
     std::vector<std::string> names = MatchParameters(function, args.size(), KeywordsOf(node));
@@ -159,6 +201,8 @@ class ModelBuilder {
       const auto given = node.keywords.find(names[args.size()]);
       args.push_back(given == node.keywords.end() ? nullptr : Use(given->second));
     }
+    if (node.op == "equal" || node.op == "not_equal" || node.op == "factor")
+      CodeStrings(position, args);
     if (auto sparse = CallIfSparse(context_, function, names, args)) return *sparse;
     if (auto complex = CallIfComplex(context_, function, names, args)) return *complex;
     const Call call(context_, names, std::move(args));
@@ -239,9 +283,11 @@ class ModelBuilder {
   const std::vector<bool> follows_new_rows_;
   const ZeroWeights zero_weights_;
   BuiltModel model_;
+  Labels labels_;
   DataContext context_;
   Variables variables_;
   std::vector<Meaning> arguments_;  // One for each flat node.
+  std::deque<Meaning> coded_;       // What stands in for strings.
   std::vector<int> origins_;        // The flat node that made each node of the graph.
   int64_t list_items_ = 0;          // Each use of a list costs its length.
 };

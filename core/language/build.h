@@ -5,11 +5,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/legend.h"
 #include "core/graph/graph.h"
 #include "core/language/flat_graph.h"
 
@@ -44,14 +46,20 @@ struct BuildOptions {
   std::map<std::string, ArrayType> arguments;
   // The shapes of the sparse matrices, whose entries are in `data`.
   std::map<std::string, Shape> sparse;
+  const Legends* legends = nullptr;  // Of the data, in which strings find their codes.
   // What to differentiate; none may be in `data`. By default every `param`, and every undeclared
   // floating-point name in `arguments`.
   std::optional<std::vector<std::string>> wrt;
   DType default_float = DType::kFloat64;
   // Whether each `param` arrives unconstrained, as its piece of a flat vector.
   bool flat = false;
+  // Parameters that arrive unconstrained whatever `flat` says, as those to integrate out do.
+  std::set<std::string> integrated;
   // When set, only these outputs and the parameters are built, and only their arrays are needed.
   std::optional<std::vector<std::string>> only_outputs;
+  // An ID that a fitted `factor` or `interaction` lacks gets the code -1, under a Check that names
+  // it. Otherwise the build fails.
+  bool defer_unseen_ids = false;
 
   FixedEvaluator evaluate;
   // From an earlier build of the same flat graph. With them, `evaluate` is not asked again.
@@ -72,6 +80,7 @@ struct Variable {
   // are its piece of the flat vector. One of the two is `input`, or a Check of it.
   Value natural;
   Value unconstrained;
+  Value log_jacobian;  // Of an integrated parameter; BuiltModel's leaves it out. May be null.
 };
 
 struct NamedValue {
@@ -99,6 +108,8 @@ struct BuiltModel {
   // A floating scalar: zero unless BuildOptions::flat.
   Value log_jacobian;
   std::vector<NamedValue> outputs;
+  // What each node of the flat graph came to, or null. These lack the checks for overflow.
+  std::vector<Value> values;
 
   std::vector<std::string> warnings;  // Of what is allowed, but seldom meant.
   DataFacts facts;

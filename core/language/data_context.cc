@@ -1,8 +1,10 @@
 #include "core/language/data_context.h"
 
+#include "absl/strings/str_format.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
+#include "core/language/quoting.h"
 #include "core/library/overflow.h"
 
 namespace gradport {
@@ -20,17 +22,30 @@ bool DataContext::IsFitted(int node) const {
 const HostArray& DataContext::Contents(Value value, absl::string_view what) {
   if (value->kind == Kind::kLiteral) return *value->as<LiteralInfo>();
   if (!value->fixed) Refuse(what, " must depend on data alone, not on what changes each call");
-  // The expression is part of the key because it may hold the sizes of arrays that change.
-  const std::string key =
-      absl::StrCat(DataFacts::KeyOf(node_, contents_asked_++), " ", ToString({value}));
+  std::shared_ptr<const HostArray>& known = NextOfRows({value});
   std::shared_ptr<const HostArray>& contents = contents_[value];
-  if (const auto known = facts_.of_rows.find(key); known != facts_.of_rows.end()) {
-    if (!contents) contents = known->second;
-  } else {
-    if (!contents) contents = std::make_shared<const HostArray>(Evaluate(value));
-    facts_.of_rows[key] = contents;
-  }
+  if (!contents) contents = known ? known : std::make_shared<const HostArray>(Evaluate(value));
+  known = contents;
   return *contents;
+}
+
+const HostArray& DataContext::OfRows(absl::Span<const Value> from,
+                                     absl::FunctionRef<HostArray()> learn) {
+  std::shared_ptr<const HostArray>& known = NextOfRows(from);
+  if (!known) known = std::make_shared<const HostArray>(learn());
+  return *known;
+}
+
+// The expressions are part of the key because they may hold the sizes of arrays that change.
+std::shared_ptr<const HostArray>& DataContext::NextOfRows(absl::Span<const Value> from) {
+  return facts_
+      .of_rows[absl::StrCat(DataFacts::KeyOf(node_, contents_asked_++), " ", ToString(from))];
+}
+
+std::string DataContext::Spell(int operand, long double id) {
+  const Labels::Texts labels = labels_.OfCodes(OperandsOf(flat_.nodes[node_])[operand]);
+  if (id >= 0 && id < labels.size()) return QuoteBriefly(labels[static_cast<size_t>(id)]);
+  return id < 0 && !labels.empty() ? "a new ID" : absl::StrFormat("%.19g", id);
 }
 
 const HostArray& DataContext::AsFitted(absl::FunctionRef<HostArray()> learn) {
@@ -42,19 +57,21 @@ const HostArray& DataContext::AsFitted(absl::FunctionRef<HostArray()> learn) {
 }
 
 HostArray DataContext::Evaluate(Value value) const {
-  if (!evaluate_) Refuse("this needs the contents of the data, and only its shapes are known");
+  if (!options_.evaluate)
+    Refuse("this needs the contents of the data, and only its shapes are known");
   // The value may reach no result, so its checks cannot wait for a call.
   const auto run_check = [&](Value old, Value rebuilt) {
     if (old->kind != Kind::kCheck) return rebuilt;
     const Value ok = rebuilt->operands[1];
     const auto& check = old->as<CheckInfo>();
     if (check.scope == CheckInfo::Scope::kCall &&
-        ValueOrThrow(evaluate_(Reduce(ReduceOp::kMin, ok, AllAxes(ok.rank())))).IntegerAt(0) == 0)
+        ValueOrThrow(options_.evaluate(Reduce(ReduceOp::kMin, ok, AllAxes(ok.rank()))))
+                .IntegerAt(0) == 0)
       Refuse("at ", check.place, ", ", check.requirement);
     return rebuilt->operands[0];
   };
   const auto place = [&](Value) { return graph_.place(); };
-  return ValueOrThrow(evaluate_(Rewrite(CheckOverflow({value}, place), run_check)[0]));
+  return ValueOrThrow(options_.evaluate(Rewrite(CheckOverflow({value}, place), run_check)[0]));
 }
 
 }  // namespace gradport

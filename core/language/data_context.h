@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/language/build.h"
+#include "core/language/labels.h"
 #include "core/library/call.h"
 
 namespace gradport {
@@ -12,8 +13,9 @@ namespace gradport {
 class DataContext : public Context {
  public:
   // Adds to `facts`.
-  DataContext(Graph& graph, const FixedEvaluator& evaluate, DataFacts& facts)
-      : graph_(graph), evaluate_(evaluate), facts_(facts) {}
+  DataContext(Graph& graph, const FlatGraph& flat, const BuildOptions& options, Labels& labels,
+              DataFacts& facts)
+      : graph_(graph), flat_(flat), options_(options), labels_(labels), facts_(facts) {}
 
   // Facts are filed under the flat node that asks for them.
   void Enter(int node, bool keeps_fitted);
@@ -22,12 +24,19 @@ class DataContext : public Context {
   Graph& graph() override { return graph_; }
   const HostArray& Contents(Value value, absl::string_view what) override;
   const HostArray& AsFitted(absl::FunctionRef<HostArray()> learn) override;
+  const HostArray& OfRows(absl::Span<const Value> from,
+                          absl::FunctionRef<HostArray()> learn) override;
+  bool DefersUnseenIds() const override { return options_.defer_unseen_ids; }
+  std::string Spell(int operand, long double id) override;
 
  private:
+  std::shared_ptr<const HostArray>& NextOfRows(absl::Span<const Value> from);
   HostArray Evaluate(Value value) const;
 
   Graph& graph_;
-  const FixedEvaluator& evaluate_;
+  const FlatGraph& flat_;
+  const BuildOptions& options_;
+  Labels& labels_;
   DataFacts& facts_;
   absl::flat_hash_map<Value, std::shared_ptr<const HostArray>> contents_;
   int node_ = 0;

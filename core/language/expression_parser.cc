@@ -7,6 +7,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "core/graph/error.h"
+#include "core/language/hints.h"
+#include "core/language/quoting.h"
 #include "core/library/function.h"
 
 // NOLINTBEGIN(misc-no-recursion): every cycle passes through Unary, which limits the depth.
@@ -88,6 +90,8 @@ void ExpressionParser::Unexpected(absl::string_view expected) const {
   const Token& found = Peek();
   if (found.Is("and") || found.Is("or")) Fail(found, "write & and |, as in (x > 0) & (y < 1)");
   if (found.Is("if")) Fail(found, "write where(condition, a, b) to choose between values");
+  if (found.type == Token::Type::kString)
+    Fail(found, "expected ", expected, ", but found a string; backticks quote a name");
   const bool at_end = found.type == Token::Type::kEnd || found.Is("\n");
   Fail(found, "expected ", expected, ", but found ", at_end ? "the end of the line" : found.text);
 }
@@ -114,6 +118,8 @@ void ExpressionParser::RequireDeclarations() {
 }
 
 void ExpressionParser::UnknownName(const Token& name) const {
+  if (const std::string hint = HintForConstant(name.text); !hint.empty())
+    Fail(name, "unknown name ", name.text, hint);
   std::vector<std::string> known;
   for (const auto* scope : {&names_, &parameters_}) {
     for (const auto& [known_name, node] : *scope) known.emplace_back(known_name);
@@ -194,6 +200,8 @@ int ExpressionParser::Subscript() {
 int ExpressionParser::Primary() {
   const Token& first = Peek();
   if (first.type == Token::Type::kNumber) return Number(Take());
+  if (first.type == Token::Type::kString)
+    return Add({.op = "literal", .literal = Take().unescaped}, first);
   if (first.is_name()) return Peek(1).Is("(") ? FunctionCall(Take()) : Name(Take());
   if (Accept("[")) return Add({.op = "list", .args = Items("]")}, first);
   if (!Accept("(")) Unexpected("an expression");
@@ -240,8 +248,11 @@ int ExpressionParser::Number(const Token& token) {
 
 int ExpressionParser::Name(const Token& token) {
   if (Peek().Is(".") && Peek(1).is_name() && !Peek(1).Is("T")) {
+    const std::string dotted = absl::StrCat(token.text, ".", Peek(1).text);
+    if (const std::string hint = HintForFunction(dotted); !hint.empty())
+      Fail(token, "unknown function ", dotted, hint);
     Fail(Peek(), "only .T may follow a name; write ", Peek(1).text, "(", token.text,
-         ") for a function, or `", token.text, ".", Peek(1).text, "` for a name with a dot");
+         ") for a function, or ", QuoteName(dotted), " for a name with a dot");
   }
   for (const auto* scope : {&parameters_, &names_}) {
     if (const auto found = scope->find(token.text); found != scope->end()) return found->second;
@@ -274,6 +285,8 @@ int ExpressionParser::FunctionCall(const Token& name) {
   if (!defined && FindFunction(name.text) == nullptr) {
     if (FindDensity(name.text) != nullptr)
       Fail(name, name.text, " is a distribution: use it after ~, or add _lpdf or _lpmf");
+    if (const std::string hint = HintForFunction(name.text); !hint.empty())
+      Fail(name, "unknown function ", name.text, hint);
     std::vector<std::string> known = FunctionNames();
     for (const auto& [known_name, definition] : definitions_) known.emplace_back(known_name);
     Fail(name, "unknown function ", name.text, Suggestion(name.text, known));

@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "core/graph/error.h"
 #include "core/language/grouping.h"
+#include "core/language/hints.h"
 #include "core/language/messages.h"
 #include "core/library/constraints.h"
 #include "core/library/function.h"
@@ -36,6 +37,8 @@ void CheckLiteral(const FlatNode& node) {
 
 const Function& DensityOf(const FlatNode& sample) {
   if (const Function* density = FindDensity(sample.name)) return *density;
+  if (const std::string hint = HintForFunction(sample.name); !hint.empty())
+    Refuse("unknown distribution ", sample.name, hint);
   std::vector<std::string> known;
   for (const std::string& function : FunctionNames()) {
     absl::string_view name = function;

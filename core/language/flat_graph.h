@@ -21,9 +21,10 @@ struct Position {
 };
 
 struct FlatNode {
-  // An array's bytes must fit its type. It is shared because `def` copies nodes.
+  // An array's bytes must fit its type. Arrays and strings are shared because `def` copies nodes.
+  using Text = std::shared_ptr<const std::string>;
   using Literal =
-      std::variant<std::monostate, double, int64_t, bool, std::shared_ptr<const HostArray>>;
+      std::variant<std::monostate, double, int64_t, bool, std::shared_ptr<const HostArray>, Text>;
 
   std::string op;
   std::vector<int> args;

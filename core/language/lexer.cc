@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/language/messages.h"
+#include "core/language/quoting.h"
 
 namespace gradport {
 namespace {
@@ -14,13 +15,6 @@ namespace {
 constexpr absl::string_view kSymbols[] = {"...", "**", "//", "<=", ">=", "==", "!=", "+=", "+",
                                           "-",   "*",  "/",  "%",  "@",  "<",  ">",  "=",  "&",
                                           "|",   "~",  "(",  ")",  "[",  "]",  ",",  ":",  "."};
-
-// Letters of any script are allowed. The two lead bytes left out start the spaces, dashes, quotes
-// and operators that come with text pasted from a document.
-bool IsWordByte(char byte) {
-  if (!absl::ascii_isascii(byte)) return byte != '\xC2' && byte != '\xE2';
-  return absl::ascii_isalnum(byte) || byte == '_';
-}
 
 class Lexer {
  public:
@@ -40,7 +34,9 @@ class Lexer {
     if (first == ';' || (first == '\n' && open_.empty())) return Emit(Token::Type::kSeparator, 1);
     if (absl::ascii_isspace(first)) return Skip(1);
     if (first == '#') return Skip(std::min(rest_.find('\n'), rest_.size()));
+    if (absl::StartsWith(rest_, "``")) return Escaped(Token::Type::kQuotedName, "``");
     if (first == '`') return QuotedName();
+    if (first == '"' || first == '\'') return Escaped(Token::Type::kString, rest_.substr(0, 1));
     if (absl::ascii_isdigit(rest_[first == '.' && rest_.size() > 1 ? 1 : 0])) return Number();
     if (IsWordByte(first))
       return Emit(Token::Type::kWord, std::ranges::find_if_not(rest_, IsWordByte) - rest_.begin());
@@ -62,9 +58,20 @@ class Lexer {
   void QuotedName() {
     const size_t close = rest_.find_first_of("`\n", 1);
     if (close == absl::string_view::npos || rest_[close] != '`') Fail("` is never closed");
-    if (close == 1) Fail("a name cannot be empty");
-    Emit(Token::Type::kQuotedName, close + 1);
-    tokens_.back().text = tokens_.back().text.substr(1, close - 1);
+    Emit({Token::Type::kQuotedName, rest_.substr(1, close - 1), position_}, close + 1);
+  }
+
+  void Escaped(Token::Type type, absl::string_view quote) {
+    size_t close = quote.size();
+    for (; !absl::StartsWith(rest_.substr(close), quote); close += rest_[close] == '\\' ? 2 : 1) {
+      if (close + 1 >= rest_.size() || rest_[close] == '\n')
+        Fail(absl::StrCat(quote, " is never closed"));
+    }
+    std::optional<std::string> text = Unescape(rest_.substr(quote.size(), close - quote.size()));
+    if (!text) Fail(R"(the escapes are \\ \" \' \` \n \r \t, and \x00 to \x7f)");
+    if (text->empty() && type == Token::Type::kQuotedName) Fail("a name cannot be empty");
+    const auto held = std::make_shared<const std::string>(*std::move(text));
+    Emit({type, *held, position_, held}, close + quote.size());
   }
 
   void Symbol() {
@@ -73,7 +80,6 @@ class Lexer {
     if (symbol == std::end(kSymbols)) {
       if (rest_[0] == '^') Fail("write ** for a power");
       if (rest_[0] == '!') Fail("write ~ for logical not");
-      if (rest_[0] == '"' || rest_[0] == '\'') Fail("there are no strings; backticks quote a name");
       Fail("unexpected character");
     }
     Emit(Token::Type::kSymbol, symbol->size());
@@ -82,9 +88,13 @@ class Lexer {
   }
 
   void Emit(Token::Type type, size_t length) {
-    if (length > kMaxNameBytes)
+    Emit({type, rest_.substr(0, length), position_}, length);
+  }
+
+  void Emit(Token token, size_t length) {
+    if (token.text.size() > kMaxNameBytes && token.type != Token::Type::kString)
       Fail(absl::StrCat("a name or number has at most ", kMaxNameBytes, " bytes"));
-    tokens_.push_back({type, rest_.substr(0, length), position_});
+    tokens_.push_back(std::move(token));
     Skip(length);
   }
 

@@ -1,6 +1,8 @@
 // Model text to tokens.
 #pragma once
 
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -12,6 +14,7 @@ struct Token {
   enum class Type : uint8_t {
     kWord,
     kQuotedName,  // Without its backticks. Never a keyword.
+    kString,      // Without its quotes.
     kNumber,
     kSymbol,
     kSeparator,  // A semicolon, or the end of a line outside brackets.
@@ -21,11 +24,12 @@ struct Token {
   Type type = Type::kEnd;
   absl::string_view text;
   Position position;
+  std::shared_ptr<const std::string> unescaped;  // Holds `text`, if that may have had escapes.
 
   bool is_name() const { return type == Type::kWord || type == Type::kQuotedName; }
   // Whether this is the given symbol or keyword.
   bool Is(absl::string_view spelling) const {
-    return type != Type::kQuotedName && text == spelling;
+    return type != Type::kQuotedName && type != Type::kString && text == spelling;
   }
 };
 

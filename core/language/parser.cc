@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/graph/error.h"
 #include "core/language/expression_parser.h"
+#include "core/language/hints.h"
 
 namespace gradport {
 namespace {
@@ -130,11 +131,12 @@ absl::StatusOr<FlatGraph> Parse(absl::string_view text, const ModelLimits& limit
   const auto parse = [&] {
     FlatGraph graph{.text = PlainText(text)};
     StatementParser(graph, limits).Run();
+    ThrowIfError(Validate(graph));
     return graph;
   };
-  GP_ASSIGN_OR_RETURN(FlatGraph graph, Catching(parse));
-  GP_RETURN_IF_ERROR(Validate(graph));
-  return graph;
+  absl::StatusOr<FlatGraph> graph = Catching(parse);
+  if (!absl::IsInvalidArgument(graph.status())) return graph;
+  return Invalid(graph.status().message(), HintForText(text));
 }
 
 }  // namespace gradport

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/error.h"
+#include "core/language/hints.h"
 #include "core/language/messages.h"
 #include "core/library/arrays.h"
 #include "core/library/complex.h"
@@ -76,15 +77,18 @@ void Variables::BindParam(Variable& variable, absl::Span<const Meaning* const> s
   const ArrayType* supplied = Supplied(variable.name);
   const bool floating = supplied != nullptr && IsFloat(supplied->dtype);
   const DType dtype = floating ? supplied->dtype : options_.default_float;
+  const bool integrated = options_.integrated.contains(variable.name);
+  const bool free = options_.flat || integrated;
   variable.input =
-      Input(context_.graph(), variable.name, {dtype, options_.flat ? free_shape : shape}, false);
+      Input(context_.graph(), variable.name, {dtype, free ? free_shape : shape}, false);
 
-  if (options_.flat) {
+  if (free) {
     const Constrained constrained = Constrain(constraint, variable.input, shape);
     variable.natural = constrained.natural;
     variable.unconstrained = variable.input;
+    Value& sum = integrated ? variable.log_jacobian : log_jacobian_;
     if (!IsUniform(constrained.log_jacobian, 0))
-      log_jacobian_ = log_jacobian_ + SumAll(constrained.log_jacobian);
+      sum = sum ? sum + SumAll(constrained.log_jacobian) : SumAll(constrained.log_jacobian);
   } else {
     if (supplied != nullptr) RequireShape(variable.name, shape, supplied->shape);
     variable.natural = RequireConstraint(constraint, variable.input, variable.name);
@@ -102,7 +106,9 @@ void Variables::BindSupplied(Variable& variable, absl::Span<const Meaning* const
         if (!values_.contains(name)) known.push_back(name);
       }
     }
-    Refuse("no array is supplied for ", variable.name, Suggestion(variable.name, known));
+    const std::string hint = HintForConstant(variable.name);
+    Refuse("no array is supplied for ", variable.name,
+           hint.empty() ? Suggestion(variable.name, known) : hint);
   }
   if (!sizes.empty()) RequireShape(variable.name, ShapeOf(sizes), supplied->shape);
   UnconstrainedShape(constraint, supplied->shape);

@@ -56,6 +56,10 @@ Value ListToArray(Graph& graph, absl::Span<const Value> items) {
 Value Context::ToArray(const Meaning& argument) {
   if (argument.complex) Refuse("expected a real array, but found a complex one");
   if (argument.array) return argument.array;
+  if (argument.text != nullptr) {
+    Refuse("a string can only be compared with text by == or !=, be an index, or name a level of ",
+           "factor. Backticks quote a name");
+  }
   if (argument.sparse) {
     Refuse(argument.sparse->name,
            " is a sparse matrix, which allows only @ and dot with a dense array, .T, scaling by a "

@@ -32,6 +32,8 @@ struct Meaning {
   bool complex = false;
   mutable Value imaginary;
   std::shared_ptr<const SparseMatrix> sparse;  // In place of `array`: see sparse.h.
+  const std::string* text = nullptr;           // In place of `array`: a string.
+  std::optional<int64_t> levels;               // Of the codes of a factor: how many there are.
 };
 
 // What a definition may ask of the model being built.
@@ -44,6 +46,13 @@ class Context {
   virtual const HostArray& Contents(Value value, absl::string_view what) = 0;
   // What `learn` gave when the model was first built, so that new rows keep its sizes and codes.
   virtual const HostArray& AsFitted(absl::FunctionRef<HostArray()> learn) = 0;
+  // What `learn` finds in the contents of these arrays. It runs once for the same data.
+  virtual const HostArray& OfRows(absl::Span<const Value> from,
+                                  absl::FunctionRef<HostArray()> learn) = 0;
+  // See BuildOptions::defer_unseen_ids.
+  virtual bool DefersUnseenIds() const = 0;
+  // For a message: an element of the call's argument at this position, as its label if it has one.
+  virtual std::string Spell(int operand, long double id) = 0;
 
   Value ToArray(const Meaning& argument);
   int64_t ToInteger(const Meaning& argument, absl::string_view what);
@@ -83,9 +92,10 @@ class Call {
   // Likewise, ascending, when it may be several. By default all.
   Axes AxisSet(int rank) const;
 
- private:
+  // Null for an argument left out.
   const Meaning* Find(absl::string_view name) const;
 
+ private:
   Context& context_;
   std::vector<std::string> names_;
   std::vector<const Meaning*> arguments_;

@@ -3,12 +3,10 @@
 #include "core/library/groups.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_format.h"
 #include "core/graph/error.h"
 #include "core/library/arrays.h"
+#include "core/library/factors.h"
 #include "core/library/function.h"
 #include "core/library/indexing.h"
 
@@ -17,6 +15,8 @@ namespace {
 
 int64_t Levels(const Call& call, absl::string_view name) {
   const auto learn = [&] {
+    if (const std::optional<int64_t> known = call.Find(name)->levels)
+      return HostArray::FromIntegers({}, {*known});
     const Value codes = call.Array(name);
     RequireIntegers(codes, "group codes");
     // A literal is on the host already.
@@ -35,44 +35,6 @@ int64_t Levels(const Call& call, absl::string_view name) {
     return HostArray::FromIntegers({}, {code + 1});
   };
   return call.context().AsFitted(learn).IntegerAt(0);
-}
-
-using Id = long double;  // 7 and 7.0 are one ID.
-
-Id IdAt(const HostArray& ids, int64_t i) {
-  const Id id = ids.ExactAt(i);
-  if (std::isnan(id)) Refuse("an ID cannot be missing, but element ", i, " is NaN");
-  return id;
-}
-
-HostArray SortedDistinct(const HostArray& ids) {
-  absl::flat_hash_map<Id, int64_t> positions;
-  for (int64_t i = 0; i < Elements(ids.type.shape); ++i) positions.emplace(IdAt(ids, i), i);
-  std::vector<std::pair<Id, int64_t>> sorted(positions.begin(), positions.end());
-  std::ranges::sort(sorted);
-
-  HostArray labels{{ids.type.dtype, {std::ssize(sorted)}}};
-  const int64_t width = ByteSize(ids.type.dtype);
-  for (const auto& [id, position] : sorted) labels.bytes.append(ids.bytes, position * width, width);
-  return labels;
-}
-
-Value Factor(const Call& call) {
-  const HostArray& ids = call.context().Contents(call[0], "the IDs");
-  const HostArray& labels = call.context().AsFitted([&] { return SortedDistinct(ids); });
-  absl::flat_hash_map<Id, int32_t> code_of;
-  for (int32_t code = 0; code < labels.type.shape[0]; ++code) code_of[IdAt(labels, code)] = code;
-
-  HostArray codes = HostArray::Zeros({DType::kInt32, ids.type.shape});
-  for (int64_t i = 0; i < Elements(ids.type.shape); ++i) {
-    const auto found = code_of.find(IdAt(ids, i));
-    if (found == code_of.end())
-      Refuse(absl::StrFormat(
-          "element %d is %.19g, an ID that the model lacks (only groups(id) takes new ones)", i,
-          IdAt(ids, i)));
-    codes.mutable_elements<int32_t>()[i] = found->second;
-  }
-  return Literal(call.graph(), std::move(codes));
 }
 
 Value OneHot(const Call& call) {
@@ -116,10 +78,15 @@ FunctionGroup GroupFunctions() {
            "The number of codes in the data g: the largest, plus 1. A code of 10,000 or more that "
            "is also 100 times the rows is refused, as an ID.",
            [](const Call& call) { return Extent(call.graph(), Levels(call, "g")); }},
-          {"factor", "id", "Codes from 0 for the data id, in the order of its sorted values.",
+          {"factor", "id, *, levels?, reference?",
+           "Codes from 0 for the data id, in the order of its sorted values or of the list levels. "
+           "The label or number reference then moves to the front.",
            Factor},
           {"groups", "id",
-           "The same, for segment functions: rows to predict get codes of their own.", Factor},
+           "As factor, for segment functions: rows to predict get codes of their own.", Factor},
+          {"interaction", "a, b",
+           "Codes from 0 for the pairs of the codes a and b that occur, sorted by a and then by b.",
+           Interaction},
           {"one_hot", "g, num_groups?", "A column of 0 and 1 for each code; by default levels(g).",
            OneHot},
           {"segment_sum", "x, g, num_groups?", "Adds the rows of x that share a code in g.",

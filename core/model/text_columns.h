@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/legend.h"
+#include "core/base/legend.h"
 
 namespace gradport {
 

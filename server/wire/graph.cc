@@ -16,6 +16,8 @@ absl::StatusOr<FlatNode::Literal> ReadLiteral(const v1::Node& node) {
       return FlatNode::Literal(node.integer());
     case v1::Node::kBoolean:
       return FlatNode::Literal(node.boolean());
+    case v1::Node::kText:
+      return FlatNode::Literal(std::make_shared<const std::string>(node.text()));
     case v1::Node::kArray: {
       Scratch scratch;
       GP_ASSIGN_OR_RETURN(const HostView view, ReadInline(node.array(), scratch));

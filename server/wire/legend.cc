@@ -27,6 +27,22 @@ absl::Status CheckLegendColumns(const v1::Array& array, Tenant& tenant) {
 
 }  // namespace
 
+Legend ReadLegend(const v1::Legend& message) {
+  Legend legend = {.labels = {message.labels().begin(), message.labels().end()}};
+  for (const v1::Legend::Column& column : message.columns())
+    legend.columns.push_back({column.name(), {column.labels().begin(), column.labels().end()}});
+  return legend;
+}
+
+void WriteLegend(const Legend& legend, v1::Legend& message) {
+  message.mutable_labels()->Assign(legend.labels.begin(), legend.labels.end());
+  for (const auto& [name, labels] : legend.columns) {
+    v1::Legend::Column& column = *message.add_columns();
+    column.set_name(name);
+    column.mutable_labels()->Assign(labels.begin(), labels.end());
+  }
+}
+
 absl::StatusOr<Legend> ReadLegend(const v1::Array& array, Tenant& tenant) {
   if (!array.has_legend()) {
     if (array.handle().empty()) return Legend();
@@ -34,15 +50,7 @@ absl::StatusOr<Legend> ReadLegend(const v1::Array& array, Tenant& tenant) {
     return held->legend;
   }
   GP_RETURN_IF_ERROR(CheckLegendColumns(array, tenant));
-  const v1::Legend& message = array.legend();
-  Legend legend;
-  legend.labels.assign(message.labels().begin(), message.labels().end());
-  for (const v1::Legend::Column& given : message.columns()) {
-    Legend::Column& column = legend.columns.emplace_back();
-    column.name = given.name();
-    column.labels.assign(given.labels().begin(), given.labels().end());
-  }
-  return legend;
+  return ReadLegend(array.legend());
 }
 
 absl::Status AddLegend(const std::string& name, const v1::Array& array, Tenant& tenant,

@@ -10,6 +10,9 @@
 
 namespace gradport {
 
+Legend ReadLegend(const v1::Legend& message);
+void WriteLegend(const Legend& legend, v1::Legend& message);
+
 // Empty for an array that has none.
 absl::StatusOr<Legend> ReadLegend(const v1::Array& array, Tenant& tenant);
 

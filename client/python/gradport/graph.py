@@ -19,7 +19,6 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gradport._arrays import as_array, encode
-from gradport._errors import InvalidArgument
 from gradport._handles import DeviceArray
 from gradport._sparse import is_sparse
 from gradport.v1 import graph_pb2
@@ -253,7 +252,7 @@ def _as_expr(value: Any) -> Expr:
 
 def _literal(value: Any) -> Expr:
     if isinstance(value, str):
-        raise InvalidArgument(f"{value!r} is text; graph.data({value!r}) is the array of that name")
+        return Expr("literal", text=value)
     array = as_array("a constant", value)
     if array.ndim > 0:
         node = graph_pb2.Node()

@@ -1,0 +1,24 @@
+// Any text as a name or a string of the language, and back. No result holds a line end.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace gradport {
+
+// Letters of any script, digits and the underscore.
+bool IsWordByte(char byte);
+
+// age, `Sepal.Length`, or ``two\nlines``: only double backticks take escapes.
+std::string QuoteName(absl::string_view name);
+// "north"
+std::string QuoteString(absl::string_view text);
+// The same, cut short for a message.
+std::string QuoteBriefly(absl::string_view text);
+
+// The text between the quotes, with its escapes read. Nothing if one of them is unknown.
+std::optional<std::string> Unescape(absl::string_view inside);
+
+}  // namespace gradport
