@@ -27,6 +27,11 @@ Predictive::Arrays WithRoomFor(int64_t draws, const Predictive::Types& types) {
 absl::StatusOr<Predictive> Predictive::Create(Model& model,
                                               const std::map<std::string, Argument>& inputs,
                                               const Options& options) {
+  if (!model.integrated().empty()) {
+    return Invalid(
+        "log likelihoods and replicated data need draws of every parameter, so sample the model "
+        "without `integrate`");
+  }
   FlatGraph graph = model.source();
   std::vector<Observation> observations = FindObservations(graph, model.data());
   if (observations.empty()) {
