@@ -43,8 +43,12 @@ Connection::Connection(Route route, std::unique_ptr<PrivateServer> server)
       channel_(OpenChannel(route_)),
       stub_(channel_) {}
 
-absl::Status Connection::Check(const grpc::Status& status) const {
+absl::Status Connection::Check(const grpc::Status& status, absl::string_view call) const {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
+  if (code == absl::StatusCode::kUnimplemented && status.error_message().empty()) {
+    return {code, absl::StrCat("the server at ", address(), " does not have ", call,
+                               ": it is older than this client, so upgrade it")};
+  }
   if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kDeadlineExceeded) {
     return {code, status.error_message()};
   }

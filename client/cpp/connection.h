@@ -7,6 +7,7 @@
 #include <string>
 #include <type_traits>
 
+#include "absl/strings/strip.h"
 #include "client/cpp/private_server.h"
 #include "client/cpp/route.h"
 #include "client/cpp/wire.h"
@@ -31,7 +32,8 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   Stub& stub() { return stub_; }
 
-  absl::Status Check(const grpc::Status& status) const;
+  // `call` names it to a user whose server is too old to have it.
+  absl::Status Check(const grpc::Status& status, absl::string_view call = "this call") const;
 
   // A `quick` call computes nothing, so it can have a deadline against a dead server.
   template <typename Service, typename In, typename Out>
@@ -40,12 +42,14 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
     Context context(*this);
     if (quick) context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(20));
     Out response;
+    grpc::Status status;
     if constexpr (std::is_same_v<Service, Stub>) {
-      GP_RETURN_IF_ERROR(Check((stub_.*method)(&context, request, &response)));
+      status = (stub_.*method)(&context, request, &response);
     } else {
-      GP_RETURN_IF_ERROR(Check((Service(channel_).*method)(&context, request, &response)));
+      status = (Service(channel_).*method)(&context, request, &response);
     }
-    return response;
+    if (status.ok()) return response;
+    return Check(status, absl::StripSuffix(In::descriptor()->name(), "Request"));
   }
 
   absl::StatusOr<Array> Upload(const Array& array) override;

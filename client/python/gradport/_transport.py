@@ -133,9 +133,22 @@ class Transport:
         try:
             yield from call
         except grpc.RpcError as error:
-            raise self._translate(error) from None
+            raise self._translate(error, method) from None
         finally:
             call.cancel()
+
+    def send_all(self, method: str, requests: Iterator[bytes]) -> bytes:
+        """The one reply to a stream of requests."""
+        self._prepare()
+        start: Any = self._channel.stream_unary(_path(method))
+        call = start.future(requests, metadata=self._metadata)
+        try:
+            reply: bytes = call.result()
+        except grpc.RpcError as error:
+            raise self._translate(error, method) from None
+        finally:
+            call.cancel()
+        return reply
 
     def close_idle_streams(self) -> None:
         for stream in _drain(self._idle_streams):
@@ -198,14 +211,10 @@ class Transport:
             except Exception as error:  # On gRPC's thread, which would only log it.
                 raised.append(error)
 
-        method: Any = self._channel.stream_unary(_SERVICE + "Upload")
-        call = method.future(guarded(), metadata=self._metadata)
         try:
-            reply = array_pb2.Array.FromString(call.result())
-        except grpc.RpcError as error:
-            raise raised[0] if raised else self._translate(error) from None
-        finally:
-            call.cancel()
+            reply = array_pb2.Array.FromString(self.send_all("Upload", guarded()))
+        except errors.Error as error:
+            raise raised[0] if raised else error from None
         if raised:
             self.garbage.append(reply.handle)
             raise raised[0]
@@ -216,7 +225,7 @@ class Transport:
         try:
             reply: bytes = call(request, metadata=self._metadata, **options)
         except grpc.RpcError as error:
-            raise self._translate(error) from None
+            raise self._translate(error, method) from None
         return reply
 
     def _prepare(self) -> None:
@@ -225,9 +234,14 @@ class Transport:
         if self.garbage:
             self.release(list(_drain(self.garbage)))
 
-    def _translate(self, error: grpc.RpcError) -> errors.Error:
+    def _translate(self, error: grpc.RpcError, method: str = "") -> errors.Error:
         if self.closed:
             return errors.Unavailable("the connection is closed")
+        if error.code() == grpc.StatusCode.UNIMPLEMENTED and method:
+            return errors.Error(
+                f"the server at {self.endpoint.address} does not have {method.split('/')[-1]}: "
+                "it is older than this client, so upgrade it"
+            )
         if error.code() in _GONE:
             return errors.Unavailable(f"cannot reach {self.endpoint.address}: {error.details()}")
         return _ERRORS.get(error.code(), errors.Error)(error.details())
