@@ -62,6 +62,7 @@ def compile_model(
 
 
 def sample(model: Model, **keywords: Any) -> Any:
-    """ArviZ's InferenceData. The keywords are those of `compile_model` and of `nutpie.sample`."""
+    """An xarray DataTree or, before ArviZ 1, an InferenceData. The keywords are those of
+    `compile_model` and of `nutpie.sample`."""
     ours = {key: keywords.pop(key) for key in compile_model.__kwdefaults__ or () if key in keywords}
     return nutpie.sample(compile_model(model, **ours), **keywords)
