@@ -81,10 +81,12 @@ class Gate::Call {
       const int number = place.emplace(tenant_->working_calls).number();
       GP_RETURN_IF_ERROR(tenant_->limits.queue.Check(number, "calls in progress"));
     }
-    // Asking gRPC takes a system call, which short calls are spared.
-    const InterruptScope scope([&] {
-      const bool gone =
-          Clock::now() - began > std::chrono::milliseconds(2) && context_.IsCancelled();
+    // Asking gRPC takes a system call, which short calls and most steps of a loop are spared.
+    const InterruptScope scope([this, asked = began, gone = false]() mutable {
+      if (const auto now = Clock::now(); now - asked > std::chrono::milliseconds(2)) {
+        asked = now;
+        gone = context_.IsCancelled();
+      }
       return gone ? absl::CancelledError("the client has gone") : absl::OkStatus();
     });
     try {

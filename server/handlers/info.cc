@@ -27,6 +27,8 @@ void WriteLimits(const Limits& limits, const Device& device, v1::Limits& message
   message.set_max_elements(limits.model.elements.most);
   message.set_max_operations(limits.model.operations.most);
   message.set_max_batch(limits.batch.most);
+  message.set_max_sampler_bytes(limits.sampler_bytes.most);
+  message.set_max_draws_bytes(limits.draws_bytes.most);
   message.set_max_streams(limits.streams.most);
   message.set_max_queue(limits.queue.most);
   message.set_max_handles(limits.handles.most);

@@ -43,8 +43,12 @@ class Mender {
       GP_ASSIGN_OR_RETURN(work_,
                           Work::Create(folder_.RequestOf(job_.id()), folder_.arrays(), tenant_));
     }
-    return work_->Run(job_.first_item() + chunk * job_.chunk_size(), results_.ItemsIn(chunk),
-                      job_.chunk_size());
+    Chunk fresh = {.paused = true};
+    while (fresh.paused) {
+      GP_ASSIGN_OR_RETURN(fresh, work_->Run(job_.first_item() + chunk * job_.chunk_size(),
+                                            results_.ItemsIn(chunk), job_.chunk_size()));
+    }
+    return fresh;
   }
 
   absl::Status Store(int64_t chunk, const Chunk& fresh) {
@@ -53,10 +57,11 @@ class Mender {
       const std::optional<std::string> stored = std::move(results_.Read(name, chunk, 1)[0]);
       if (!stored) damaged.push_back(name);
       // Another device or release changes only the last bits of a point, but may lead a fit to
-      // another optimum, which must not share a row with the first.
+      // another optimum, or a chain to other draws. Those must not share a row with the first.
       if (stored && *stored != fresh.rows.at(name) && job_.kind() != "evaluate") {
-        return absl::DataLossError(
-            absl::StrCat("the fit no longer gives the same `", name, "`. Submit it as a new job"));
+        return absl::DataLossError(absl::StrCat("the ", job_.kind() == "sample" ? "sampler" : "fit",
+                                                " no longer gives the same `", name,
+                                                "`. Submit it as a new job"));
       }
     }
     // What cannot be stored is still right, and is computed again for the next caller.

@@ -72,8 +72,16 @@ std::vector<std::pair<std::string, v1::Array*>> ArraysOf(v1::JobRequest& request
   } else if (request.has_fits()) {
     v1::JobRequest::Fits& fits = *request.mutable_fits();
     if (fits.has_starts()) arrays.emplace_back("starts", fits.mutable_starts());
+    if (fits.options().has_clusters())
+      arrays.emplace_back("clusters", fits.mutable_options()->mutable_clusters());
     add_all("start", fits.mutable_options()->mutable_start());
     add_all("input", fits.mutable_options()->mutable_inputs());
+  } else if (request.has_sample()) {
+    v1::SampleRequest& sample = *request.mutable_sample();
+    if (sample.has_chain_starts())
+      arrays.emplace_back("chain_starts", sample.mutable_chain_starts());
+    add_all("start", sample.mutable_start());
+    add_all("input", sample.mutable_inputs());
   }
   return arrays;
 }
@@ -198,7 +206,7 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
   job.set_repeatable(true);
   SetShare(request, job);
 
-  auto own_bytes = static_cast<double>(stored.ByteSizeLong());
+  auto own_bytes = static_cast<double>(stored.ByteSizeLong()) + work->checkpoint_bytes();
   for (const auto& [name, row] : job.results())
     own_bytes += static_cast<double>(job.items()) * static_cast<double>(RowBytes(row));
   GP_RETURN_IF_ERROR(Reserve(tenant, new_bytes + own_bytes));

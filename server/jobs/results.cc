@@ -31,7 +31,9 @@ bool HasSectorOfZeros(absl::string_view sectors) {
 int64_t RowBytes(const v1::Array& row) { return ReadType(row)->bytes(); }
 
 Results::Results(const std::filesystem::path& folder, const v1::Job& job)
-    : job_(job), checksums_(Made(folder) / "checksums", O_RDWR | O_CREAT) {
+    : job_(job),
+      checkpoint_(folder / "checkpoint"),
+      checksums_(Made(folder) / "checksums", O_RDWR | O_CREAT) {
   for (const auto& [name, row] : job.results())
     files_.try_emplace(name, folder / name, O_RDWR | O_CREAT);
 }
@@ -67,6 +69,30 @@ std::vector<std::optional<std::string>> Results::Read(const std::string& name, i
 void Results::Sync() {
   for (auto& [name, file] : files_) file.Sync();
   checksums_.Sync();
+}
+
+void Results::WriteCheckpoint(absl::string_view checkpoint) {
+  if (checkpoint.empty()) {
+    std::filesystem::remove(checkpoint_);
+    return;
+  }
+  const std::filesystem::path part = checkpoint_.string() + ".part";
+  File file(part, O_WRONLY | O_CREAT | O_TRUNC);
+  const uint32_t checksum = Checksum(checkpoint);
+  file.Write(0, {reinterpret_cast<const char*>(&checksum), kChecksumBytes});
+  file.Write(kChecksumBytes, checkpoint);
+  file.Sync();
+  std::filesystem::rename(part, checkpoint_);
+}
+
+std::string Results::ReadCheckpoint() const {
+  std::error_code missing;
+  const auto size = static_cast<int64_t>(std::filesystem::file_size(checkpoint_, missing));
+  if (missing) return "";
+  std::string bytes = File(checkpoint_, O_RDONLY).ReadAtMost(0, size);
+  uint32_t checksum = 0;
+  bytes.erase(0, bytes.copy(reinterpret_cast<char*>(&checksum), kChecksumBytes));
+  return Checksum(bytes) == checksum ? bytes : "";
 }
 
 void Results::AddChecksums() {

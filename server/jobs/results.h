@@ -25,6 +25,11 @@ class Results {
                                                int64_t chunks) const;
   void Sync();
 
+  // Replaces the last one, whole or not at all. An empty one removes it.
+  void WriteCheckpoint(absl::string_view checkpoint);
+  // Empty if there is none, or if it is damaged.
+  std::string ReadCheckpoint() const;
+
   // For finished rows that were stored without checksums. Those that are cut short or touch a
   // sector of zeros, as a failed disk leaves them, count as damaged.
   void AddChecksums();
@@ -39,6 +44,7 @@ class Results {
   void WriteChecksum(const std::string& name, int64_t chunk, uint32_t checksum);
 
   const v1::Job job_;
+  const std::filesystem::path checkpoint_;
   File checksums_;
   std::map<std::string, File> files_;
 };

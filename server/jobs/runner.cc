@@ -40,6 +40,22 @@ void NoteChunk(int64_t count, const Chunk& chunk, const DeviceInfo& device, v1::
   job.set_failed_items(job.failed_items() + std::ssize(chunk.failures));
 }
 
+absl::Status RunChunk(Work& work, Results& results, const DeviceInfo& device, v1::Job& job) {
+  const int64_t count = std::min(job.chunk_size(), job.items() - job.finished_items());
+  if (count == 0) return absl::OkStatus();
+  GP_ASSIGN_OR_RETURN(const Chunk chunk,
+                      work.Run(job.first_item() + job.finished_items(), count, job.chunk_size()));
+  if (chunk.paused) return absl::OkStatus();
+  for (const auto& [name, row] : job.results()) {
+    const std::string& bytes = chunk.rows.at(name);
+    if (bytes.size() != count * RowBytes(row))
+      return absl::InvalidArgumentError("the target must be a scalar of the model's dtype");
+    results.Write(name, job.finished_items() / job.chunk_size(), bytes);
+  }
+  NoteChunk(count, chunk, device, job);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Runner::Runner(Folder& folder, Tenants& tenants, const Activity& callers)
@@ -145,6 +161,7 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) try {
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Work> work,
                       Work::Create(folder_.RequestOf(job.id()), folder_.arrays(), tenant));
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Results> results, folder_.OpenResults(job));
+  work->Resume(results->ReadCheckpoint());
   job.set_state(v1::Job::STATE_RUNNING);
   job.clear_message();
 
@@ -153,17 +170,7 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) try {
       began + std::max<Clock::duration>(10 * (Clock::now() - began), 2s);
   Clock::time_point next_record = Clock::now();
   while (!HasEnded(job)) {
-    if (const int64_t count = std::min(job.chunk_size(), job.items() - job.finished_items())) {
-      GP_ASSIGN_OR_RETURN(const Chunk chunk, work->Run(job.first_item() + job.finished_items(),
-                                                       count, job.chunk_size()));
-      for (const auto& [name, row] : job.results()) {
-        const std::string& bytes = chunk.rows.at(name);
-        if (bytes.size() != count * RowBytes(row))
-          return absl::InvalidArgumentError("the target must be a scalar of the model's dtype");
-        results->Write(name, job.finished_items() / job.chunk_size(), bytes);
-      }
-      NoteChunk(count, chunk, tenant.device.info(), job);
-    }
+    GP_RETURN_IF_ERROR(RunChunk(*work, *results, tenant.device.info(), job));
     if (job.finished_items() == job.items()) job.set_state(v1::Job::STATE_SUCCEEDED);
 
     // Waiting for the disk can take longer than a chunk, so it gets a fiftieth of the time.
@@ -175,6 +182,8 @@ absl::Status Runner::Run(v1::Job job, const Tenant& tenant) try {
       record.attempts = abandoned_ ? 0 : 1;
     };
     if (!folder_.Update(job.id(), record_progress)) break;
+    // After the record, because work can catch up with a later record but not go back to one.
+    results->WriteCheckpoint(HasEnded(job) ? "" : work->Checkpoint());
     next_record = now + std::min<Clock::duration>(50 * (Clock::now() - now), 5s);
     if (now > share_ends && AnotherTenantWaits()) return absl::CancelledError();
   }

@@ -13,17 +13,20 @@ absl::StatusOr<Annotations> ReadAnnotations(const v1::JobRequest& request, Tenan
     GP_RETURN_IF_ERROR(AddLegend(name, array, tenant, annotations.legends));
   GP_RETURN_IF_ERROR(AddSlots(request.evaluations().inputs(), tenant, annotations.inputs));
   GP_RETURN_IF_ERROR(AddSlots(request.fits().options().inputs(), tenant, annotations.inputs));
+  GP_RETURN_IF_ERROR(AddSlots(request.sample().inputs(), tenant, annotations.inputs));
   return annotations;
 }
 
 absl::StatusOr<std::unique_ptr<Work>> Work::Create(const v1::JobRequest& request, ArrayFiles& files,
                                                    const Tenant& owner,
                                                    const Annotations& annotations) {
-  if (!request.has_evaluations() && !request.has_fits()) {
-    return Invalid("a job needs evaluations or fits");
+  if (request.kind_case() == v1::JobRequest::KIND_NOT_SET) {
+    return Invalid("a job needs evaluations or fits, or else a sample");
   }
-  std::unique_ptr<Work> work =
-      (request.has_fits() ? MakeFits : MakeEvaluations)(request, files, owner);
+  const auto make = request.has_sample() ? MakeSamples
+                    : request.has_fits() ? MakeFits
+                                         : MakeEvaluations;
+  std::unique_ptr<Work> work = make(request, files, owner);
   const auto load = [&](const v1::Array& array) { return files.Load(array, owner); };
   GP_ASSIGN_OR_RETURN(work->definition_, ReadDefinition(request.definition(), owner, load));
   work->definition_.data.legends = annotations.legends;

@@ -22,6 +22,8 @@ struct Chunk {
   std::map<std::string, std::string> rows;  // The bytes that it adds to each result.
   bool repeatable = true;
   std::map<int64_t, std::string> failures;  // By item.
+  // It has no rows yet, but the work has got on. Run the same items again.
+  bool paused = false;
 };
 
 // What the stored request leaves out, because only the outline depends on it.
@@ -47,6 +49,12 @@ class Work {
 
   // Items from `first` on. `count` is below `chunk_size` only in the last chunk.
   virtual absl::StatusOr<Chunk> Run(int64_t first, int64_t count, int64_t chunk_size) = 0;
+
+  // Work whose items follow from one another can go on from a checkpoint, which is taken after a
+  // Run. Without one, or with one that it cannot use, it starts again and gives the same rows.
+  virtual std::string Checkpoint() { return ""; }
+  virtual void Resume(absl::string_view /*checkpoint*/) {}
+  virtual double checkpoint_bytes() const { return 0; }
 
  protected:
   Work(v1::JobRequest request, ArrayFiles& files, const Tenant& owner);
@@ -79,5 +87,7 @@ std::unique_ptr<Work> MakeEvaluations(const v1::JobRequest& request, ArrayFiles&
                                       const Tenant& owner);
 std::unique_ptr<Work> MakeFits(const v1::JobRequest& request, ArrayFiles& files,
                                const Tenant& owner);
+std::unique_ptr<Work> MakeSamples(const v1::JobRequest& request, ArrayFiles& files,
+                                  const Tenant& owner);
 
 }  // namespace gradport::jobs

@@ -19,6 +19,8 @@ struct Limits {
   ModelLimits model;
   Limit message_bytes = {256 << 20, "--max-message-bytes"};
   Limit batch = {1 << 20, "--max-batch"};
+  Limit sampler_bytes = {int64_t{4} << 30, "--max-sampler-bytes"};
+  Limit draws_bytes = {int64_t{32} << 30, "--max-draws-bytes"};
   Limit job_quota = {int64_t{100} << 30, "--job-quota"};
 
   // For each tenant.

@@ -1,0 +1,64 @@
+// Warm-up: what a chain learns of the posterior's scales before its draws count.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/inference/sampling/settings.h"
+#include "core/inference/sampling/step_size.h"
+#include "core/inference/sampling/trajectory.h"
+
+namespace gradport::sampling {
+
+// An element's variance in the metric is the standard deviation of its draws over that of its
+// gradients (arXiv 2603.18845). For independent normals, any two draws make that exact. So the
+// metric is renewed after every draw, from a window of recent ones, and trajectories are short from
+// early on. The last part of warm-up tunes the step size alone.
+class Adaptation {
+ public:
+  // The most draws that a low-rank metric is made from.
+  static constexpr int64_t kLowRankDraws = 128;
+
+  Adaptation() = default;
+  explicit Adaptation(const Position& start);
+
+  const Metric& metric() const { return metric_; }
+  StepSize& step_size() { return step_size_; }
+
+  // After each transition of warm-up, which count from 0.
+  void Learn(const Settings& settings, int64_t iteration, const Trajectory& trajectory, bool moved);
+
+  void Fields(auto& archive) {
+    archive(metric_, step_size_, window_, next_window_, late_length_, recent_, renewed_);
+  }
+
+ private:
+  // Welford's running mean, and sum of squared deviations.
+  struct Moments {
+    Vector mean, squares;
+
+    void Add(const Vector& x, int64_t count);
+    void Fields(auto& archive) { archive(mean, squares); }
+  };
+  struct Window {
+    int64_t count = 0;
+    Moments draws, gradients;
+
+    void Add(const Position& position);
+    void Fields(auto& archive) { archive(count, draws, gradients); }
+  };
+
+  // True if the window has moved on.
+  bool Slide(bool early, int64_t iterations_left);
+  void RenewMetric(bool low_rank);
+
+  Metric metric_;
+  StepSize step_size_;
+  // The second holds the newest draws of the first, and replaces it once it is long enough.
+  Window window_, next_window_;
+  int64_t late_length_ = 80;
+  std::vector<Position> recent_;  // Oldest first, and only for a low-rank metric.
+  bool renewed_ = false;
+};
+
+}  // namespace gradport::sampling

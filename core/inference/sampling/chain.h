@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/inference/sampling/adaptation.h"
+
+namespace gradport::sampling {
+
+// Consecutive kept draws of one chain.
+struct Kept {
+  int64_t first = 0;
+  std::vector<double> flat;  // A row for each.
+  std::vector<Transition> transitions;
+
+  int64_t count() const { return std::ssize(transitions); }
+  void Fields(auto& archive) { archive(first, flat, transitions); }
+};
+
+// Counts since the start. Thinning does not change them.
+struct Tally {
+  int64_t iterations = 0;
+  int64_t gradients = 0;
+  int64_t divergences = 0;  // After warm-up, as is the next.
+  int64_t at_max_tree_depth = 0;
+
+  void Fields(auto& archive) { archive(iterations, gradients, divergences, at_max_tree_depth); }
+};
+
+// One Markov chain, which pauses whenever it needs a gradient. Its stored fields change only
+// between trajectories, and random numbers depend only on the seed, the chain and the iteration. So
+// a chain that is restored repeats the trajectory that it was in, bit for bit.
+class Chain {
+ public:
+  Chain() = default;
+  Chain(int number, const Position& start)
+      : number_(number), position_(start), adaptation_(start) {}
+
+  // These alternate. The chain's column of the batch is its number.
+  void Propose(const Settings& settings, Batch& batch);
+  // True if that has ended an iteration.
+  bool Receive(const Settings& settings, const Batch& batch);
+  // Puts a point that is known to be harmless in the column of a chain that needs none.
+  void Idle(Batch& batch) const;
+
+  const Position& position() const { return position_; }
+  const Tally& tally() const { return tally_; }
+  // The draws that have not been taken.
+  const Kept& kept() const { return kept_; }
+  Kept Take(int64_t count);
+
+  void Fields(auto& archive) { archive(number_, position_, adaptation_, tally_, kept_); }
+
+ private:
+  void EndIteration(const Settings& settings);
+
+  int32_t number_ = 0;
+  Position position_;
+  Adaptation adaptation_;
+  Tally tally_;
+  Kept kept_;
+
+  Trajectory trajectory_;
+  bool under_way_ = false;
+};
+
+}  // namespace gradport::sampling

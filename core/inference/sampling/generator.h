@@ -1,0 +1,81 @@
+// From flat, unconstrained draws to what a user asks of each.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "core/inference/flat_call.h"
+#include "core/inference/predictive/predictive.h"
+#include "core/inference/sampling/draws.h"
+
+namespace gradport::sampling {
+
+// As in sample.proto.
+struct Quantities {
+  std::vector<std::string> outputs;
+  bool log_likelihood = false;
+  bool predictive = false;
+  std::shared_ptr<Model> new_rows;
+};
+
+// An error ends the work with it.
+using DrawSink = absl::FunctionRef<absl::Status(Draws)>;
+
+// A draw's bits do not depend on the draws that come with it. Thread-safe.
+class Generator {
+ public:
+  struct Options {
+    std::vector<std::string> parameters;  // Those to give in natural units.
+    bool flat = false;
+    Quantities quantities;
+    uint64_t seed = 0;
+    Limit message_bytes;  // For one draw.
+  };
+
+  // `model` must outlive this, as must the host arrays that `inputs` views.
+  static absl::StatusOr<Generator> Create(Model& model, const inference::NamedArguments& inputs,
+                                          const Options& options);
+
+  const Layout& layout() const { return layout_; }
+  // Of all that one draw holds.
+  double elements() const;
+
+  // `flat` has a row for each of a chain's kept draws, from its `first` on. They go to `sink` in
+  // pieces of at most about 1 MiB, or of one draw. They have no `stats` or `observed`.
+  absl::Status Run(int chain, int64_t first, absl::Span<const double> flat, DrawSink sink) const;
+  absl::StatusOr<Arrays> Observed() const;
+
+ private:
+  // One query, for batches of one size.
+  struct Batched {
+    inference::FlatCall call;
+    int64_t points;  // A power of two.
+  };
+
+  Generator(const Options& options, int64_t flat_size) : options_(options), flat_size_(flat_size) {}
+
+  absl::Status AddParameters(Model& model, const inference::NamedArguments& inputs);
+  absl::Status AddOutputs(Model& model, const inference::NamedArguments& inputs);
+  absl::Status AddPredictive(Model& model, const inference::NamedArguments& inputs);
+
+  // For these two, the draws lie between neighbouring multiples of `piece_`.
+  absl::StatusOr<Draws> RunPiece(int chain, int64_t first, absl::Span<const double> flat) const;
+  absl::StatusOr<Arrays> RunBatch(const Batched& batched, const std::vector<Variable>& variables,
+                                  int64_t first, absl::Span<const double> flat) const;
+
+  Options options_;
+  int64_t flat_size_;
+  Layout layout_;
+  int64_t piece_ = 1;  // A power of two, and no more than any batch.
+  // An output that fails at a draw must not take the parameters with it, so these run apart.
+  std::optional<Batched> parameters_;
+  std::optional<Batched> outputs_;
+  std::optional<inference::Predictive> predictive_;
+};
+
+}  // namespace gradport::sampling

@@ -1,0 +1,60 @@
+// A model's chains, from their starts to draws in the model's own terms.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/inference/sampling/chains.h"
+#include "core/inference/sampling/generator.h"
+#include "core/inference/sampling/model_target.h"
+
+namespace gradport::sampling {
+
+// SampleRequest in sample.proto gives the meaning of each choice.
+struct SampleOptions {
+  Settings settings;
+  inference::NamedArguments start;
+  inference::NamedArguments inputs;
+  std::optional<HostArray> chain_starts;
+  std::vector<std::string> keep;
+  bool flat = false;
+  Quantities quantities;
+  SampleLimits limits;
+};
+
+// The arrays of Draws::stats, for these draws.
+Arrays StatsOf(absl::Span<const Transition> transitions);
+
+// The caller drives it: Start or chains().Resume, then chains().Tick and Take in any order.
+class Sampler {
+ public:
+  // A wrong name, or a request past the limits, is refused before the target's kernels are built.
+  // The host arrays that `options` views must outlive the result.
+  static absl::StatusOr<std::unique_ptr<Sampler>> Create(std::shared_ptr<Model> model,
+                                                         const SampleOptions& options);
+
+  // What the options say of each chain's start, as FindStarts takes it.
+  absl::StatusOr<Matrix> GivenStarts() const;
+  absl::Status Start();
+  // Hands over the next `count` of the draws that a chain holds.
+  absl::Status Take(int chain, int64_t count, DrawSink sink);
+
+  Chains& chains() { return chains_; }
+  const Generator& generator() const { return generator_; }
+  const ModelTarget& target() const { return target_; }
+
+ private:
+  Sampler(std::shared_ptr<Model> model, SampleOptions options, ModelTarget target,
+          Generator generator);
+
+  const std::shared_ptr<Model> model_;
+  const SampleOptions options_;
+  const ModelTarget target_;
+  const Generator generator_;
+  Chains chains_;
+};
+
+}  // namespace gradport::sampling

@@ -1,0 +1,92 @@
+// One transition of the No-U-Turn sampler, which pauses whenever it needs a gradient.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "core/inference/predictive/random.h"
+#include "core/inference/sampling/metric.h"
+
+namespace gradport::sampling {
+
+struct Transition {
+  double lp = 0;  // These two are of the point that was chosen.
+  double energy = 0;
+  double step_size = 0;
+  double acceptance_rate = 0;  // The mean over the steps.
+  int64_t tree_depth = 0;
+  int64_t n_steps = 0;
+  bool diverging = false;
+
+  void Fields(auto& archive) {
+    archive(lp, energy, step_size, acceptance_rate, tree_depth, n_steps, diverging);
+  }
+};
+
+// The path doubles, forwards or backwards at random, until it turns back. One of its points is
+// chosen by its probability (Betancourt 2017, appendix A). Once its vectors have their sizes, it
+// allocates nothing.
+class Trajectory {
+ public:
+  // The calls that follow must have the same `metric`.
+  void Begin(const Position& from, const Metric& metric, double step_size, int max_depth,
+             const inference::Random& random);
+  // Puts the next point in its column of the batch.
+  void Propose(const Metric& metric, Batch& batch, int64_t column);
+  // Takes that point's results. True if the transition is over.
+  bool Receive(const Metric& metric, const Batch& batch, int64_t column);
+
+  // Once it is over.
+  const Position& chosen() const { return chosen_.position; }
+  Transition transition() const;
+  // Like the acceptance rate once the chain has reached the posterior, and with the same mean, but
+  // less noisy. It counts a fall in energy as an error too.
+  double symmetric_acceptance() const { return symmetric_sum_ / static_cast<double>(steps_); }
+
+ private:
+  struct End {
+    Vector x, modes, momentum, force;
+  };
+  // The momenta of some consecutive points, in the order in which they were reached.
+  struct Stretch {
+    Vector first, last, sum;
+    bool single = true;
+  };
+  // A point that was drawn from several, and the logarithm of their total weight.
+  struct Choice {
+    Position position;
+    double energy = 0;
+    double log_weight = 0;
+  };
+
+  // Appends `later` to `earlier`, and spoils it. False if the result has a U-turn.
+  static bool Join(Stretch& earlier, Stretch& later);
+  void BeginSubtree();
+  // False if the subtree now has a U-turn.
+  bool AddToSubtree(const Vector& momentum);
+  double signed_step() const { return forwards_ ? step_size_ : -step_size_; }
+
+  inference::Random random_;
+  double step_size_ = 0;
+  int max_depth_ = 0;
+  double first_energy_ = 0;
+
+  std::array<End, 2> ends_;  // Backwards and forwards.
+  bool forwards_ = true;
+  Stretch whole_;
+  Choice chosen_;
+  int depth_ = 0;
+
+  // The subtree that is being built. It has a stretch for each bit that is set in its length.
+  std::vector<Stretch> stretches_;
+  uint64_t length_ = 0;
+  Choice candidate_;
+
+  int64_t steps_ = 0;
+  double acceptance_sum_ = 0;
+  double symmetric_sum_ = 0;
+  bool diverging_ = false;
+};
+
+}  // namespace gradport::sampling
