@@ -81,7 +81,10 @@ std::string DefinitionsOf(const std::set<std::string>& names) {
   std::set<std::string> defined;
   std::string definitions;
   Define(names, defined, definitions);
-  return definitions;
+  if (!defined.contains("jet_variable")) return definitions;
+  const bool wide = absl::StrContains(definitions, "gp_third_derivative");
+  return (wide ? "#define WIDE_JETS\ntypedef double8 jet;\n" : "typedef double4 jet;\n") +
+         definitions;
 }
 
 std::string WithVectorCalls(absl::string_view code) {

@@ -4,8 +4,10 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "core/graph/builder.h"
 #include "core/graph/scalar_ops.h"
 
@@ -56,8 +58,12 @@ Value NextDerivative(absl::string_view op, const Application& f) {
   std::vector<Value> operands(f.x.begin(), f.x.end());
   Value& count = operands[operands.size() / 2 + f.by];
   count = count + 1.0;
-  return Map(op, operands);
+  const Value order = std::accumulate(operands.begin() + std::ssize(operands) / 2, operands.end(),
+                                      FullLike(count, 0));
+  return Map(absl::StrCat(op, IsUniform(order, 3) ? "_third" : ""), operands);
 }
+
+Value NoDerivative(const Application& f) { return FullLike(f.y, NAN); }
 
 Value ArcMomentPartial(const Application& f) {
   const Value kappa = f.x[0], start = f.x[1], n = f.x[2];
@@ -202,7 +208,7 @@ const ScalarOp kRestrictedOps[] = {
     // For abs(x) up to 1/4.
     {.name = "log1pmx", .opencl = "gp_log1pmx($0)", .cost = 30,
      .partial = [](const Application& f) { return -f.x[0] / (1.0 + f.x[0]); }},
-    // These four have two derivatives, and NaN for a third. Their last operands count those taken.
+    // These have three derivatives, and NaN for a fourth. Their last operands count those taken.
     {.name = "beta_tail", .arity = 6, .opencl = "gp_beta_tail($0, $1, $2, $3, $4, $5)",
      .cost = 2000,
      .partial = [](const Application& f) { return NextDerivative("beta_tail", f); }},
@@ -211,6 +217,15 @@ const ScalarOp kRestrictedOps[] = {
      .partial = [](const Application& f) { return NextDerivative("bessel_series", f); }},
     {.name = "debye_series", .arity = 4, .opencl = "gp_debye_series($0, $1, $2, $3)", .cost = 1000,
      .partial = [](const Application& f) { return NextDerivative("debye_series", f); }},
+    {.name = "beta_tail_third", .arity = 6,
+     .opencl = "gp_third_derivative(gp_beta_tail($0, $1, $2, $3, $4, $5))",
+     .cost = 5000, .partial = NoDerivative},
+    {.name = "bessel_series_third", .arity = 4,
+     .opencl = "gp_third_derivative(gp_bessel_series($0, $1, $2, $3))",
+     .cost = 2500, .partial = NoDerivative},
+    {.name = "debye_series_third", .arity = 4,
+     .opencl = "gp_third_derivative(gp_debye_series($0, $1, $2, $3))",
+     .cost = 2500, .partial = NoDerivative},
     {.name = "arc_moment", .arity = 3, .opencl = "gp_arc_moment($0, $1, $2)", .cost = 2000,
      .partial = ArcMomentPartial},
 };

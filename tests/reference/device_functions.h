@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "tests/reference/double4.h"
+#include "tests/reference/jet.h"
 
 namespace gradport::reference::device {
 

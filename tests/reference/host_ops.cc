@@ -119,6 +119,9 @@ const HostOp kHostOps[] = {
     {.name = "beta_tail", GP_REAL(device::gp_beta_tail(x[0], x[1], x[2], x[3], x[4], x[5]))},
     {.name = "bessel_series", GP_REAL(device::gp_bessel_series(x[0], x[1], x[2], x[3]))},
     {.name = "debye_series", GP_REAL(device::gp_debye_series(x[0], x[1], x[2], x[3]))},
+    {.name = "beta_tail_third", GP_REAL(device::gp_beta_tail(x[0], x[1], x[2], x[3], x[4], x[5]))},
+    {.name = "bessel_series_third", GP_REAL(device::gp_bessel_series(x[0], x[1], x[2], x[3]))},
+    {.name = "debye_series_third", GP_REAL(device::gp_debye_series(x[0], x[1], x[2], x[3]))},
     {.name = "arc_moment", GP_REAL(device::gp_arc_moment(x[0], x[1], x[2]))},
 };
 

@@ -1,5 +1,5 @@
 // The integral of c^n exp(kappa c) / pi over the angles from `start` to pi, where
-// c = cos(angle) - cos(start) and n is 0, 1 or 2. From 0 it is derivative n of
+// c = cos(angle) - cos(start) and n is from 0 to 3. From 0 it is derivative n of
 // exp(-kappa) I(0, kappa). Gauss's rule of 32 points covers the angles where kappa c is above -46.
 __attribute__((noinline))
 real gp_arc_moment(real kappa, real start, real n) {
@@ -21,7 +21,8 @@ real gp_arc_moment(real kappa, real start, real n) {
   for (int k = 0; k < 32; ++k) {
     const real half_step = 0.5 * (k % 2 == 0 ? rule[k / 2][0] : 1 - rule[k / 2][0]) * width;
     const real c = -2 * sin(start + half_step) * sin(half_step);
-    sum += rule[k / 2][1] * (n > 0 ? c : (real)1) * (n > 1 ? c : (real)1) * exp(kappa * c);
+    const real power = n > 2 ? c * c * c : n > 1 ? c * c : n > 0 ? c : (real)1;
+    sum += rule[k / 2][1] * power * exp(kappa * c);
   }
-  return n > 2 ? (real)NAN : sum * width * M_1_PI;
+  return n > 3 ? (real)NAN : sum * width * M_1_PI;
 }

@@ -5,7 +5,7 @@
 // Up to t = 1 it converges quickly, except near that end when both shapes are large. There it takes
 // about 10 cbrt(min(a, b)) steps, and is NaN if they are too many.
 __attribute__((noinline))
-double4 gp_beta_fraction(double4 p, double4 q, double4 t) {
+jet gp_beta_fraction(jet p, jet q, jet t) {
   // Steed's recurrence, two levels a step, sums the changes that each brings to
   // 1 / (1 + even(1) / ...). Where b is whole they end, but those of the derivatives go on.
   const int most_steps = 200000;
@@ -29,14 +29,17 @@ double4 gp_beta_fraction(double4 p, double4 q, double4 t) {
              (scale * fmax(fabs(rest), q.s0) * inverse);
   }
 
-  // Derivatives in t alone follow from the value, by a differential equation. The second cancels
+  // Two derivatives in t alone follow from the value, by a differential equation. The second cancels
   // where t or its spread is small.
   const double spread = p.s0 + t.s0 * q.s0;
-  const bool by_shape = p.s1 != 0 || p.s2 != 0 || q.s1 != 0 || q.s2 != 0;
-  if (!by_shape && (t.s2 == 0 ? spread > 1e-290 : t.s0 * spread > 0.01)) {
+  bool follows = p.s1 == 0 && p.s2 == 0 && q.s1 == 0 && q.s2 == 0;
+#ifdef WIDE_JETS
+  follows = follows && t.s4 == 0;
+#endif
+  if (follows && (t.s2 == 0 ? spread > 1e-290 : t.s0 * spread > 0.01)) {
     const double first = 2 * q.s0 - 1;
     const double rate = (p.s0 - (1 - p.s0) * sum) / spread;
-    double4 result = gp_jet_constant(t.s0 * first * (1 + sum));
+    jet result = gp_jet_constant(t.s0 * first * (1 + sum));
     const double slope = (1 + result.s0) * first * rate;
     result.s1 = t.s1 * slope;
     if (t.s2 == 0) return result;
@@ -47,14 +50,14 @@ double4 gp_beta_fraction(double4 p, double4 q, double4 t) {
     return result;
   }
 
-  const double4 one = gp_jet_constant(1);
-  const double4 tp = gp_jet_product(t, p);
-  const double4 tq = gp_jet_product(t, q);
-  const double4 tpq = gp_jet_product(tp, q);
-  double4 fraction = one + 2.0 * steps * p;
+  const jet one = gp_jet_constant(1);
+  const jet tp = gp_jet_product(t, p);
+  const jet tq = gp_jet_product(t, q);
+  const jet tpq = gp_jet_product(tp, q);
+  jet fraction = one + 2.0 * steps * p;
   for (double n = steps; n >= 1; --n) {
-    const double4 odd = ((n + 2) * tq - t) + (n - 1) * ((n + 2) * tpq - tp);
-    const double4 even = n * (tp + tq + (n - 3) * tpq);
+    const jet odd = ((n + 2) * tq - t) + (n - 1) * ((n + 2) * tpq - tp);
+    const jet even = n * (tp + tq + (n - 3) * tpq);
     fraction = one + (2 * n - 1) * p + gp_jet_quotient(odd, fraction);
     fraction = one + (2 * n - 2) * p + gp_jet_quotient(even, fraction);
   }

@@ -3,16 +3,16 @@
 // m^(a - 1) (1 - x)^(b - 1). Its power series gives the mass up to t and up to t = 1, and the other
 // tail's fraction gives the rest.
 __attribute__((noinline))
-double4 gp_beta_series(double4 a, double4 b_inverse, double4 p, double4 q, double4 t) {
-  const double4 one = gp_jet_constant(1);
-  const double4 tq = gp_jet_product(t, q);
+jet gp_beta_series(jet a, jet b_inverse, jet p, jet q, jet t) {
+  const jet one = gp_jet_constant(1);
+  const jet tq = gp_jet_product(t, q);
 
   // At each end, the series' integral over m^a without its first term. At the last, its sum.
-  double4 integral[2], power;
+  jet integral[2], power;
   for (int end = 0; end < 2; ++end) {
-    const double4 m = gp_jet_quotient(end == 0 ? t : one, p + (end == 0 ? tq : q));
-    const double4 x = gp_jet_product(q, m);
-    double4 term = one;
+    const jet m = gp_jet_quotient(end == 0 ? t : one, p + (end == 0 ? tq : q));
+    const jet x = gp_jet_product(q, m);
+    jet term = one;
     double bound = 1;
     power = one;
     integral[end] = 0;
@@ -24,7 +24,7 @@ double4 gp_beta_series(double4 a, double4 b_inverse, double4 p, double4 q, doubl
     }
   }
 
-  const double4 rest = gp_jet_quotient(gp_jet_product(gp_jet_product(power, p), one + b_inverse),
+  const jet rest = gp_jet_quotient(gp_jet_product(gp_jet_product(power, p), one + b_inverse),
                                        one + gp_beta_fraction(q, p, one));
   return gp_jet_product(a, gp_jet_log1p(gp_jet_quotient(q - tq, p + tq))) +
          gp_jet_log1p(gp_jet_product(a, integral[0])) -

@@ -4,12 +4,12 @@
 __attribute__((noinline))
 double gp_beta_tail(double a, double b, double t, double by_a, double by_b, double by_t) {
   if (!(a > 0 && b > 0 && t >= 0 && t <= 1)) return NAN;
-  const double4 one = gp_jet_constant(1);
-  const double4 a_jet = gp_jet_variable(a, 0, by_a);
-  const double4 b_jet = gp_jet_variable(b, by_a, by_b);
-  const double4 t_jet = gp_jet_variable(t, by_a + by_b, by_t);
-  const double4 p = gp_jet_quotient(one, one + a_jet);
-  const double4 q = gp_jet_quotient(one, one + b_jet);
+  const jet one = gp_jet_constant(1);
+  const jet a_jet = gp_jet_variable(a, 0, by_a);
+  const jet b_jet = gp_jet_variable(b, by_a, by_b);
+  const jet t_jet = gp_jet_variable(t, by_a + by_b, by_t);
+  const jet p = gp_jet_quotient(one, one + a_jet);
+  const jet q = gp_jet_quotient(one, one + b_jet);
   const double order = by_a + by_b + by_t;
   if (a >= 0.5) return -gp_jet_derivative(gp_jet_log1p(gp_beta_fraction(p, q, t_jet)), order);
   return gp_jet_derivative(gp_beta_series(a_jet, gp_jet_quotient(one, b_jet), p, q, t_jet), order);

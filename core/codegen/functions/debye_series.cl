@@ -3,14 +3,14 @@
 // polynomial of degree k in w, whose coefficients follow from those of the term before.
 __attribute__((noinline))
 double gp_debye_series(double r, double w, double by_r, double by_w) {
-  const double4 one = gp_jet_constant(1);
-  const double4 r_jet = gp_jet_variable(r, 0, by_r);
-  const double4 w_jet = gp_jet_variable(w, by_r, by_w);
+  const jet one = gp_jet_constant(1);
+  const jet r_jet = gp_jet_variable(r, 0, by_r);
+  const jet w_jet = gp_jet_variable(w, by_r, by_w);
   double coefficients[15] = {1};
-  double4 power = one;
-  double4 sum = 0;
+  jet power = one;
+  jet sum = 0;
   for (int k = 1; k <= 4 || (k < 15 && power.s0 > 1e-24); ++k) {
-    double4 polynomial = 0;
+    jet polynomial = 0;
     for (int j = k; j >= 0; --j) {
       const double degree = k + 2 * j;
       const double lower = j > 0 ? coefficients[j - 1] : 0;

@@ -1,1 +1,1 @@
-double4 gp_jet_constant(double x) { return gp_jet_variable(x, 0, 0); }
+jet gp_jet_constant(double x) { return gp_jet_variable(x, 0, 0); }

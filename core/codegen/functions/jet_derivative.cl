@@ -1,4 +1,7 @@
 // The derivative along the first `order` infinitesimals.
-double gp_jet_derivative(double4 jet, double order) {
-  return order == 0 ? jet.s0 : order == 1 ? jet.s1 : order == 2 ? jet.s3 : NAN;
+double gp_jet_derivative(jet x, double order) {
+#ifdef WIDE_JETS
+  if (order == 3) return x.s7;
+#endif
+  return order == 0 ? x.s0 : order == 1 ? x.s1 : order == 2 ? x.s3 : NAN;
 }
