@@ -6,6 +6,7 @@
 
 #include "client/cpp/connection.h"
 #include "client/cpp/lane.h"
+#include "client/cpp/request_writer.h"
 #include "client/cpp/stream_call.h"
 #include "client/cpp/wire.h"
 #include "core/base/status.h"
@@ -46,15 +47,18 @@ absl::StatusOr<Reply> Stream::Evaluate(const Request& request) {
   if (!lane && !call) lane = Lane::Open(connection, v1::LaneRequest::PURPOSE_EVALUATE);
   if (!lane && !call) call.emplace(connection);
   Encoder encoder(connection, lane ? &lane->Clear() : nullptr);
-  GP_RETURN_IF_ERROR(encoder.Put(request, message));
+  RequestWriter writer;
+  GP_RETURN_IF_ERROR(lane ? encoder.Put(request, message)
+                          : encoder.Put(writer.Borrow(request), message));
 
   v1::EvaluateResponse response;
-  if (lane ? lane->Exchange(message, response) : call->Exchange(message, response))
+  if (lane ? lane->Exchange(message, response) : call->Exchange(writer.Finish(message), response))
     return Decode(response, connection);
 
   const absl::Status status = connection.Check(lane ? lane->Finish() : call->Finish());
   lane.reset();
   call.reset();
+  writer.AwaitRelease();
   return status.ok() ? absl::UnavailableError("the server ended the stream") : status;
 }
 

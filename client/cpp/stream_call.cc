@@ -1,5 +1,7 @@
 #include "client/cpp/stream_call.h"
 
+#include <grpcpp/generic/generic_stub.h>
+
 #include <chrono>
 #include <cstdlib>
 
@@ -19,8 +21,11 @@ void LetMallocKeepMessages() {
 
 StreamCall::StreamCall(Connection& connection)
     : context_(connection),
-      stream_(connection.stub().AsyncEvaluateStream(&context_, &queue_, this)) {
+      stream_(
+          grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::EvaluateResponse>(connection.channel())
+              .PrepareCall(&context_, "/gradport.v1.Gradport/EvaluateStream", &queue_)) {
   LetMallocKeepMessages();
+  stream_->StartCall(this);
   started_ = Await();
 }
 
@@ -32,7 +37,7 @@ StreamCall::~StreamCall() {
   }
 }
 
-bool StreamCall::Exchange(const v1::EvaluateRequest& request, v1::EvaluateResponse& response) {
+bool StreamCall::Exchange(const grpc::ByteBuffer& request, v1::EvaluateResponse& response) {
   if (!started_) return false;
   const auto start = std::chrono::steady_clock::now();
   stream_->Write(request, this);

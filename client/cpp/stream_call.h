@@ -15,8 +15,8 @@ class StreamCall {
   explicit StreamCall(Connection& connection);
   ~StreamCall();
 
-  // False once the stream has ended.
-  bool Exchange(const v1::EvaluateRequest& request, v1::EvaluateResponse& response);
+  // `request` is an EvaluateRequest. False once the stream has ended.
+  bool Exchange(const grpc::ByteBuffer& request, v1::EvaluateResponse& response);
   // Why it has.
   grpc::Status Finish();
 
@@ -26,7 +26,7 @@ class StreamCall {
 
   grpc::CompletionQueue queue_;
   Connection::Context context_;
-  std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::EvaluateRequest, v1::EvaluateResponse>> stream_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<grpc::ByteBuffer, v1::EvaluateResponse>> stream_;
   bool started_ = false;
   bool brief_ = false;  // The last exchange was, so the next one may be.
 };

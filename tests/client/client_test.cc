@@ -171,7 +171,7 @@ TEST_P(SharedMemoryTest, LargeArraysArriveWhole) {
   EXPECT_TRUE(Ok(To<VectorXd>(Ok(client.Download(resident)))) == large);
 
   Stream stream = Ok(client.Compile({.source = "sum(a * b)"})).OpenStream();
-  const VectorXd first = large.head(1001), second = large.tail(1001);
+  const VectorXd first = large.head(5001), second = large.tail(5001);
   const Reply reply =
       Ok(stream.Evaluate({.inputs = {{"a", first}, {"b", second}}, .gradient = true}));
   Ok(stream.Evaluate({.inputs = {{"a", second}, {"b", first}}, .gradient = true}));
@@ -182,6 +182,10 @@ TEST_P(SharedMemoryTest, LargeArraysArriveWhole) {
   maps << std::ifstream("/proc/self/maps").rdbuf();
   EXPECT_EQ(maps.str().find("gradport-lane") != std::string::npos, GetParam() == std::string("on"));
   EXPECT_THAT(Error(stream.Evaluate({.inputs = {{"a", first}}})), HasSubstr("INVALID_ARGUMENT"));
+
+  Stream flat = Ok(client.Compile({.source = "param x[5001]; target += x**3"})).OpenStream();
+  const Reply product = Ok(flat.Evaluate({.flat = first, .flat_tangent = second, .hvp = true}));
+  EXPECT_EQ(Ok(To<VectorXd>(product.flat_hvp)), 6 * first.cwiseProduct(second));
 }
 
 TEST_F(ClientTest, AdjointsComeBackInTheCallersContainers) {
