@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/model/legend.h"
+#include "core/base/legend.h"
 #include "core/runtime/executable.h"
 
 namespace gradport {

@@ -105,6 +105,7 @@ BuildOptions OptionsFor(const BoundData& data) {
   };
   return {.data = data.SeenTypes(),
           .sparse = data.sparse,
+          .legends = &data.legends,
           .default_float = data.default_float,
           .evaluate = evaluate,
           .max_nodes = data.limits.nodes};

@@ -53,6 +53,7 @@ absl::StatusOr<BuiltModel> Model::Outline(std::vector<std::string> outputs) {
   if (joint_) return joint_->Outline(std::move(outputs));
   BuildOptions options = OptionsFor(*data_);
   options.only_outputs = std::move(outputs);
+  options.defer_unseen_ids = true;
   const std::lock_guard lock(building_);
   options.facts = facts_;
   GP_ASSIGN_OR_RETURN(BuiltModel built, Build(source_, options));

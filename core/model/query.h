@@ -9,7 +9,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "core/base/array.h"
-#include "core/model/legend.h"
+#include "core/base/legend.h"
 
 namespace gradport {
 

@@ -40,7 +40,7 @@ absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::Mode
   GP_RETURN_IF_ERROR(found.status());
   const std::shared_ptr<Model> model = tenant.models.Add(reply.handle(), *found);
 
-  WriteParameters(*model, *reply.mutable_parameters());
+  WriteArrays(*model, tenant, reply);
   reply.set_flat_size(model->flat_size());
   for (const FlatOutput& output : model->source().outputs) reply.add_outputs(output.name);
   reply.set_device(tenant.device.info().name);

@@ -4,6 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/inference/axes.h"
+#include "core/language/labels.h"
 #include "core/language/parser.h"
 #include "core/model/sparse_data.h"
 #include "server/wire/array.h"
@@ -35,14 +36,6 @@ absl::StatusOr<PlanOptions> ReadOptions(const v1::PlanOptions& options) {
                      static_cast<ScatterStrategy>(options.scatter())};
 }
 
-absl::StatusOr<DeviceArrayPtr> ReadResident(const v1::Array& array, Tenant& tenant) {
-  Scratch scratch;
-  GP_ASSIGN_OR_RETURN(const Argument argument, ReadArray(array, tenant, scratch));
-  if (const auto* host = std::get_if<HostView>(&argument))
-    return Upload(tenant.device, *host, {.narrow = true});
-  return std::get<DeviceArrayPtr>(argument);
-}
-
 absl::Status AddData(const std::string& name, const v1::Array& array, ArrayLoader load,
                      BoundData& data) {
   if (!array.has_csr()) {
@@ -71,10 +64,39 @@ absl::Status CheckNameIsFree(const std::string& name, const BoundData& data) {
   return absl::OkStatus();
 }
 
+void WriteAxis(const inference::Axis& axis, bool with_names, v1::ModelInfo::Axis& message) {
+  message.set_codes_of(axis.codes_of);
+  message.set_columns_of(axis.columns_of);
+  message.set_rows(axis.rows);
+  if (with_names) message.mutable_names()->Assign(axis.names.begin(), axis.names.end());
+}
+
+void WriteLayouts(const std::vector<ParameterLayout>& layouts, const inference::ParameterAxes& axes,
+                  size_t max_names,
+                  google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages) {
+  for (const ParameterLayout& parameter : layouts) {
+    v1::ModelInfo::Parameter& message = *messages.Add();
+    message.set_name(parameter.name);
+    message.mutable_shape()->Assign(parameter.type.shape.begin(), parameter.type.shape.end());
+    message.set_flat_offset(parameter.flat_offset);
+    message.set_flat_size(parameter.flat_size);
+    for (const inference::Axis& axis : axes.at(parameter.name))
+      WriteAxis(axis, axis.names.size() <= max_names, *message.add_axes());
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<FlatGraph> ReadSource(const v1::InspectRequest& request, const ModelLimits& limits) {
   return ReadTextOrGraph(request, limits);
+}
+
+absl::StatusOr<DeviceArrayPtr> ReadResident(const v1::Array& array, Tenant& tenant) {
+  Scratch scratch;
+  GP_ASSIGN_OR_RETURN(const Argument argument, ReadArray(array, tenant, scratch));
+  if (const auto* host = std::get_if<HostView>(&argument))
+    return Upload(tenant.device, *host, {.narrow = true});
+  return std::get<DeviceArrayPtr>(argument);
 }
 
 absl::StatusOr<ModelParts> ReadDefinition(const v1::ModelDefinition& message, const Tenant& tenant,
@@ -84,12 +106,15 @@ absl::StatusOr<ModelParts> ReadDefinition(const v1::ModelDefinition& message, co
   GP_ASSIGN_OR_RETURN(data.plan, ReadOptions(message.options()));
   GP_ASSIGN_OR_RETURN(data.default_float, ReadDType(message.dtype()));
   if (!IsFloat(data.default_float)) return Invalid("a model's dtype must be float64 or float32");
+  data.integration = {{message.integrate().begin(), message.integrate().end()},
+                      message.quadrature()};
 
   const std::vector<DeclaredName> names = NamesOf(source);
   for (const auto& [name, role] : names) {
     const auto given = message.data().find(name);
     if (given == message.data().end()) continue;
     GP_RETURN_IF_ERROR(At(AddData(name, given->second, load, data), "data `", name, "`"));
+    data.legends[name] = ReadLegend(given->second.legend());
   }
   for (const auto& [name, role] : names) GP_RETURN_IF_ERROR(CheckNameIsFree(name, data));
   std::optional<DataFacts::Table> fitted;
@@ -113,20 +138,36 @@ absl::StatusOr<std::shared_ptr<Model>> CreateModel(Tenant& tenant,
 void WriteParameters(Model& model,
                      google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages,
                      size_t max_names) {
-  const inference::ParameterAxes axes = inference::DescribeAxes(model);
-  for (const ParameterLayout& parameter : model.parameters()) {
-    v1::ModelInfo::Parameter& message = *messages.Add();
-    message.set_name(parameter.name);
-    message.mutable_shape()->Assign(parameter.type.shape.begin(), parameter.type.shape.end());
-    message.set_flat_offset(parameter.flat_offset);
-    message.set_flat_size(parameter.flat_size);
-    for (const auto& [codes_of, columns_of, names] : axes.at(parameter.name)) {
-      v1::ModelInfo::Axis& axis = *message.add_axes();
-      axis.set_codes_of(codes_of);
-      axis.set_columns_of(columns_of);
-      if (names.size() <= max_names) axis.mutable_names()->Assign(names.begin(), names.end());
+  WriteLayouts(model.parameters(), inference::DescribeAxes(model.joint()), max_names, messages);
+}
+
+void WriteArrays(Model& model, const Tenant& tenant, v1::ModelInfo& message) {
+  const inference::ParameterAxes axes = inference::DescribeAxes(model.joint());
+  WriteLayouts(model.parameters(), axes, SIZE_MAX, *message.mutable_parameters());
+  WriteLayouts(model.integrated(), axes, SIZE_MAX, *message.mutable_integrated());
+  // Any number of outputs may repeat one long list of labels.
+  int64_t bytes_left = tenant.limits.message_bytes.most / 4;
+  for (const inference::OutputAxes& output : inference::DescribeOutputs(model.joint())) {
+    v1::ModelInfo::Parameter& entry = *message.add_output_axes();
+    entry.set_name(output.name);
+    entry.mutable_shape()->Assign(output.shape.begin(), output.shape.end());
+    for (const auto& axis : output.axes) {
+      v1::ModelInfo::Axis& written = *entry.add_axes();
+      if (axis != nullptr) WriteAxis(*axis, bytes_left > 0, written);
+      if ((bytes_left -= static_cast<int64_t>(written.ByteSizeLong())) < 0) written.clear_names();
     }
   }
+}
+
+absl::Status KeepLegendsForStrings(const v1::ModelDefinition& given, Tenant& tenant,
+                                   v1::ModelDefinition& stored) {
+  GP_ASSIGN_OR_RETURN(const FlatGraph source, ReadTextOrGraph(given, tenant.limits.model));
+  if (!HasStrings(source)) return absl::OkStatus();
+  for (auto& [name, array] : *stored.mutable_data()) {
+    GP_ASSIGN_OR_RETURN(const Legend legend, ReadLegend(given.data().at(name), tenant));
+    if (legend != Legend()) WriteLegend(legend, *array.mutable_legend());
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace gradport
