@@ -2,26 +2,23 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <iostream>
+#include <nlohmann/json.hpp>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "client/cli/files/inputs.h"
+#include "client/cli/files/missing_rows.h"
 #include "core/base/status.h"
+#include "gradport/labels.h"
 
 namespace gradport::client {
-namespace {
 
-absl::StatusOr<std::string> ReadModel(const Options& options) {
-  if (options.model_text) return *options.model_text;
-  if (options.model_file.empty()) return Invalid("give a MODEL file, or its text with -e");
-  absl::StatusOr<std::string> text = ReadText(options.model_file);
-  GP_RETURN_IF_ERROR(At(text.status(), Printable(options.model_file)));
-  return text;
-}
+void Warn(absl::string_view message) { std::cerr << "gradport: warning: " << message << '\n'; }
 
-absl::StatusOr<Client> Connect(const Options& options) {
+absl::StatusOr<Client> ConnectFor(const Options& options) {
   if (options.server.empty())
     return Client::StartPrivate({.device = options.device, .state_dir = options.state_dir});
   if (!options.device.empty()) {
@@ -31,24 +28,11 @@ absl::StatusOr<Client> Connect(const Options& options) {
   return Client::Connect(options.server);
 }
 
-// What is not differentiated is best fixed: the server can then sort it and take sizes from it.
-bool IsFixed(const std::string& name, Role role, const Array& array, const Options& options) {
-  if (role != Role::kFree) return role == Role::kData;
-  return options.wrt.empty() ? !IsFloating(array.dtype())
-                             : !absl::c_linear_search(options.wrt, name);
+absl::StatusOr<Model> Call::Compile() const {
+  absl::StatusOr<Model> compiled = client.Compile(definition);
+  GP_RETURN_IF_ERROR(Blame(compiled.status()));
+  return compiled;
 }
-
-Names NamesIn(const Inspection& model, bool with_parameters) {
-  Names names;
-  for (const auto& [name, role] : model.names) {
-    if (with_parameters || role != Role::kParam) names.insert(name);
-  }
-  return names;
-}
-
-}  // namespace
-
-void Warn(absl::string_view message) { std::cerr << "gradport: warning: " << message << '\n'; }
 
 absl::Status Call::Blame(const absl::Status& status) const {
   // A missing value is a NaN, and makes a column of integers floating.
@@ -57,82 +41,55 @@ absl::Status Call::Blame(const absl::Status& status) const {
       std::ranges::none_of(std::array{"nan", "NaN", "integer", "not finite"}, mentions))
     return status;
   return Invalid(status.message(), "\nThe cause may be a missing value, which is read as NaN:\n  ",
-                 absl::StrJoin(missing, "\n  "));
+                 absl::StrJoin(missing, "\n  "),
+                 kept ? "" : "\n--drop-missing leaves out the rows that have one");
 }
 
 void Call::WarnOfMissing() const {
   for (const std::string& place : missing) Warn(absl::StrCat(place, ", and is read as NaN"));
 }
 
-absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose) {
-  GP_ASSIGN_OR_RETURN(const std::string text, ReadModel(options));
-  GP_ASSIGN_OR_RETURN(const Client client, Connect(options));
-  GP_ASSIGN_OR_RETURN(const Inspection model, client.Inspect(text));
+absl::Status Call::DropMissing(const Names& data, Contents& files, bool may_drop_all) {
+  const std::vector<std::string> places = files.missing;
+  kept = DropMissingRows(data, files);
+  dropped_rows = std::ranges::count(*kept, false);
+  if (dropped_rows == 0) return absl::OkStatus();
+  const std::string where = places.empty() ? "" : ":\n  " + absl::StrJoin(places, "\n  ");
+  if (kept_rows() == 0 && !may_drop_all) return Invalid("every row has a missing value", where);
+  Warn(absl::StrCat("dropped ", dropped_rows, " of ", kept->size(), " rows for a missing value",
+                    where));
+  return absl::OkStatus();
+}
 
-  std::vector<std::string> outputs = options.outputs;
-  if (purpose == Purpose::kPredict && outputs.empty()) outputs = model.outputs;
-  if (purpose == Purpose::kPredict && outputs.empty()) {
-    return Invalid("the model has nothing to predict: add a line such as `output mean = exp(eta)`");
-  }
-  const bool may_skip_target =
-      purpose == Purpose::kPredict ||
-      (purpose == Purpose::kEvaluate && !outputs.empty() && !options.hessian);
-  Names required = NamesIn(model, purpose == Purpose::kEvaluate);
-  required.erase(options.weights);  // A job makes them.
-  if (may_skip_target) {
-    GP_ASSIGN_OR_RETURN(const Inspection needed, client.Inspect(text, outputs));
-    required = NamesIn(needed, true);
-  }
-  Names wanted = purpose == Purpose::kPredict ? required : NamesIn(model, true);
-  for (const std::string& name : options.wrt) {
-    if (wanted.contains(name)) continue;
-    return Invalid("--wrt names ", Quoted(name), ", but the model has ",
-                   ListNames({wanted.begin(), wanted.end()}));
-  }
-  if (!options.seed_input.empty()) {
-    wanted.insert(options.seed_input);
-    required.insert(options.seed_input);
-  }
-  const InputOptions how = {.recoded = {model.only_groups.begin(), model.only_groups.end()},
-                            .numbered_header = options.numbered_header};
-  GP_ASSIGN_OR_RETURN(Contents files, ReadInputs(options.inputs, wanted, required, how));
-  for (const std::string& warning : files.warnings) Warn(warning);
-  std::vector<std::string> absent;
-  for (const std::string& name : wanted) {
-    if (may_skip_target && !files.arrays.contains(name)) absent.push_back(name);
-  }
-  if (!absent.empty()) {
-    Warn(absl::StrCat("no --inputs gives ", ListNames(absent),
-                      ", so only the outputs are computed"));
-  }
-  const bool skip_target = purpose == Purpose::kPredict || !absent.empty();
+Array Call::InPlace(const ModelInfo& info, const std::string& name, const Array& output) const {
+  if (dropped_rows == 0 || output.shape().empty() || output.shape()[0] != kept_rows())
+    return output;
+  // An axis of this length is taken for the rows, unless it may as well be a parameter's.
+  const auto is_as_long = [&](const ModelInfo::Parameter& parameter) {
+    return absl::c_linear_search(parameter.shape, kept_rows());
+  };
+  const ModelInfo::Parameter* known = FindArray(info, name);
+  const bool by_rows = (known != nullptr && !known->axes.empty() && known->axes[0].rows) ||
+                       std::ranges::none_of(info.parameters, is_as_long);
+  return by_rows ? WithDroppedRows(output, *kept) : output;
+}
 
-  Call call = {
-      .client = client,
-      .model = model,
-      .definition = {.source = text,
-                     .dtype = options.dtype == "float32" ? DType::kFloat32 : DType::kFloat64},
-      .request = {.wrt = options.wrt,
-                  .outputs = std::move(outputs),
-                  .skip_value = skip_target,
-                  .gradient = !skip_target,
-                  .hessian = options.hessian},
-      .labels = std::move(files.labels),
-      .columns = std::move(files.columns),
-      .missing = std::move(files.missing)};
-  if (files.fit || skip_target) call.definition.fitted = files.fit.value_or(FitRecord()).fitted;
-  if (!options.seed_input.empty()) call.request.seed = files.arrays.at(options.seed_input);
-  for (const auto& [name, role] : model.names) {
-    const auto found = files.arrays.find(name);
-    if (found == files.arrays.end()) continue;
-    const bool fixed = IsFixed(name, role, found->second, options);
-    if (fixed && role == Role::kFree && options.wrt.empty() && found->second.shape().empty()) {
-      Warn(absl::StrCat(Quoted(name), " has no decimal point, so it is held fixed; --wrt says what",
-                        " to differentiate by"));
+absl::Status Call::TakeClusters(const std::string& column, const Contents& files) {
+  if (column.empty()) return absl::OkStatus();
+  clusters = files.arrays.at(column);
+  if (!IsFloating(clusters.dtype())) return absl::OkStatus();
+  GP_ASSIGN_OR_RETURN(const Array ids, clusters.As(DType::kFloat64));
+  absl::flat_hash_map<double, int64_t> known;
+  std::vector<int64_t> codes;
+  for (const double id : ids.elements<double>()) {
+    if (std::isnan(id)) {
+      return Invalid("the clusters in ", Quoted(column), " have a missing value. ",
+                     "--drop-missing leaves out the rows that have one");
     }
-    (fixed ? call.definition.data : call.request.inputs).insert(*found);
+    codes.push_back(known.try_emplace(id, known.size()).first->second);
   }
-  return call;
+  clusters = Array::Copy<int64_t>(codes, ids.shape());
+  return absl::OkStatus();
 }
 
 absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& options) {
@@ -140,7 +97,16 @@ absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& option
                         .seed = options.seed,
                         .outputs = options.outputs,
                         .max_iterations = options.max_iterations,
-                        .max_hessian_size = options.max_hessian_size};
+                        .max_hessian_size = options.max_hessian_size,
+                        .level = options.level,
+                        .robust = options.robust,
+                        .clusters = call.clusters,
+                        .allow_bounds = call.formula.has_value()};
+  for (const auto& report : call.formula ? call.formula->reports : FormulaReply().reports) {
+    if (absl::c_linear_search(call.model.outputs, report.array) &&
+        !absl::c_linear_search(request.outputs, report.array))
+      request.outputs.push_back(report.array);
+  }
   for (const auto& [name, role] : call.model.names) {
     if (role == Role::kParam && !options.wrt.empty()) {
       return Invalid("--wrt is for a bare expression. To hold a param fixed, declare it as data");
@@ -150,6 +116,19 @@ absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& option
     (role == Role::kInput ? request.inputs : request.start).insert(*given);
   }
   return request;
+}
+
+Json RecordOf(const Call& call) {
+  Json record = {{"labels", call.labels},
+                 {"columns", call.columns},
+                 {"model", std::get<std::string>(call.definition.source)}};
+  if (!call.definition.integrate.empty()) record["integrated"] = call.definition.integrate;
+  if (call.kept) record["dropped_rows"] = call.dropped_rows;
+  if (call.formula) {
+    record["formula"] = {{"link_output", call.formula->link_output},
+                         {"response_output", call.formula->response_output}};
+  }
+  return record;
 }
 
 }  // namespace gradport::client

@@ -12,6 +12,13 @@
 #include "core/base/status.h"
 
 namespace gradport::client {
+namespace {
+
+bool Integrates(const Definition& definition) {
+  return !definition.integrate.empty() && !definition.fitted;
+}
+
+}  // namespace
 
 using Stub = Connection::Stub;
 
@@ -187,8 +194,10 @@ absl::StatusOr<Array> Client::Download(const Array& array, Order order) const {
 }
 
 absl::StatusOr<Inspection> Client::Inspect(const Source& source,
-                                           const std::vector<std::string>& only_outputs) const {
+                                           const std::vector<std::string>& only_outputs,
+                                           const std::vector<std::string>& integrate) const {
   v1::InspectRequest message;
+  message.mutable_integrate()->Assign(integrate.begin(), integrate.end());
   message.mutable_only_outputs()->Assign(only_outputs.begin(), only_outputs.end());
   Encoder encoder(*connection_);
   GP_RETURN_IF_ERROR(encoder.Put(source, message));
@@ -205,10 +214,20 @@ absl::StatusOr<Model> Client::Compile(const Definition& definition) const {
   model.connection_ = connection_;
   model.handle_ = connection_->Adopt(response.handle());
   model.info_ = Decode(response);
+  // An older server ignores the field, and would answer for the joint model.
+  if (Integrates(definition) && model.info_.integrated.empty()) {
+    return absl::UnimplementedError(
+        absl::StrCat("the server at ", address(),
+                     " cannot integrate parameters out: it is older than this client"));
+  }
   return model;
 }
 
 absl::StatusOr<Reply> Client::Evaluate(const Definition& definition, const Request& request) const {
+  if (Integrates(definition)) {  // Only Compile shows whether the server can.
+    GP_ASSIGN_OR_RETURN(const Model model, Compile(definition));
+    return model.Evaluate(request);
+  }
   v1::EvaluateRequest message;
   Encoder encoder(*connection_);
   GP_RETURN_IF_ERROR(encoder.Put(definition, *message.mutable_definition()));

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "core/base/status.h"
 #include "gradport/array.h"
+#include "gradport/formula.h"
 
 namespace gradport::client {
 
@@ -25,6 +26,11 @@ struct FitRecord {
   TextLists labels;  // As in Contents.
   TextLists columns;
   NamedArrays fitted;  // For Definition::fitted.
+  NamedArrays uncertainty;
+  std::string model;  // Its text. Empty in a fit of an early release.
+  std::vector<std::string> integrated;
+  bool drops_missing = false;
+  std::optional<FormulaReply> formula;  // With only the text and the two outputs.
 };
 
 struct Contents {
@@ -35,6 +41,7 @@ struct Contents {
   std::optional<FitRecord> fit;
   std::vector<std::string> missing;  // Where NaN stands for a missing value.
   std::vector<std::string> warnings;
+  std::map<std::string, DType> complete_types;  // What arrays would be with no missing value.
 };
 
 // What warnings say after a whole number, and of IDs that are numbers.

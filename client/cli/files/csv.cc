@@ -20,14 +20,14 @@ absl::StatusOr<std::vector<CsvColumn>> Choose(const CsvLayout& layout,
   std::vector<CsvColumn> columns;
   for (size_t i = layout.row_names ? 1 : 0; request.columns.empty() && i < layout.width; ++i) {
     GP_RETURN_IF_ERROR(check_name(names[i]));
-    columns.emplace_back(i, names[i].empty() ? absl::StrCat(i + 1) : names[i], request.labels);
+    columns.emplace_back(i, names[i].empty() ? absl::StrCat(i + 1) : names[i], request);
   }
   for (const std::string& name : request.columns) {
     GP_RETURN_IF_ERROR(check_name(name));
     const auto count = std::ranges::count(names, name);
     if (count > 1) return Invalid(line, ": two columns are named ", Quoted(name));
     if (count == 1) {
-      columns.emplace_back(std::ranges::find(names, name) - names.begin(), name, request.labels);
+      columns.emplace_back(std::ranges::find(names, name) - names.begin(), name, request);
     } else if (!request.skip_absent) {
       for (const std::string& other : names) GP_RETURN_IF_ERROR(check_name(other));
       return Invalid("no column is named ", Quoted(name), ". The header on ", line, " has ",
@@ -117,8 +117,9 @@ void Store(const Cell& cell, const Table::Destination& to, int64_t row) {
 absl::StatusOr<Table> OpenCsv(const std::string& path, const TableRequest& request) {
   Table table;
   GP_ASSIGN_OR_RETURN(const CsvLayout layout, FindLayout(path, request, table.notes.warnings));
-  GP_ASSIGN_OR_RETURN(std::vector<CsvColumn> columns, Choose(layout, request));
   if (layout.header_line > 0) table.notes.names = layout.names;
+  if (request.names_only) return table;
+  GP_ASSIGN_OR_RETURN(std::vector<CsvColumn> columns, Choose(layout, request));
   if (!columns.empty()) GP_RETURN_IF_ERROR(Survey(path, layout, columns, table));
   table.fill = [path, layout, rows = table.rows, columns = std::move(columns)](const auto& to) {
     if (columns.empty()) return absl::OkStatus();

@@ -4,10 +4,12 @@
 
 namespace gradport::client {
 
-CsvColumn::CsvColumn(size_t position, std::string name, const TextLists& known_labels)
-    : position_(position), name_(std::move(name)) {
-  if (!known_labels.contains(name_)) return;
-  known_labels_ = known_labels.at(name_);
+CsvColumn::CsvColumn(size_t position, std::string name, const TableRequest& request)
+    : position_(position),
+      name_(std::move(name)),
+      takes_new_labels_(request.extended.contains(name_)) {
+  if (!request.labels.contains(name_)) return;
+  known_labels_ = request.labels.at(name_);
   for (int64_t code = 0; const std::string& label : *known_labels_) codes_[label] = code++;
 }
 
@@ -63,13 +65,18 @@ bool CsvColumn::is_text() const {
                            Count(kText | kLabel | kBool | kStandIn) > Count(kNumber | kFormatted));
 }
 
+Traits CsvColumn::missing_traits() const {
+  return is_text() && !known_labels_ ? Cell::kMissing : Cell::kMissing | Cell::kStandIn;
+}
+
 absl::Status CsvColumn::Check(char delimiter, Traits table) const {
   using enum Cell::Trait;
   const auto other = [&](Traits any) {
     return absl::StrCat(Quoted(First(any).text), " on line ", First(any).line);
   };
   if (Has(kNotUtf8)) return Invalid(Show(kNotUtf8), kSaveAsUtf8);
-  if (const Traits unseen = ~(kLabel | kMissing | kStandIn); known_labels_ && Has(unseen)) {
+  if (const Traits unseen = ~(kLabel | kMissing | kStandIn);
+      known_labels_ && !takes_new_labels_ && Has(unseen)) {
     return Invalid(Show(unseen), " is a label that the fit has not seen. It has ",
                    ListNames(*known_labels_));
   }
@@ -107,11 +114,11 @@ absl::Status CsvColumn::Check(char delimiter, Traits table) const {
 // Numbers that are padded to one width cannot be two spellings of one value.
 bool CsvColumn::lacks_spellings() const {
   if (!is_text()) return most_padded_digits_ > fewest_digits_;
-  return !known_labels_ && Has(~(Cell::kText | Cell::kLabel | Cell::kMissing));
+  return Has(~(Cell::kText | Cell::kLabel | missing_traits()));
 }
 
 void CsvColumn::AddSpelling(const Row& row) {
-  if (Read(row).Is(is_text() ? ~Cell::kMissing : Cell::kNumber)) {
+  if (Read(row).Is(is_text() ? ~missing_traits() : Cell::kNumber)) {
     codes_.try_emplace(row.cells[position_]);
   }
 }
@@ -125,7 +132,11 @@ Table::Column CsvColumn::Settle(Contents& notes) {
 
   Table::Column column = {.name = name_, .dtype = DType::kInt64};
   if (is_text()) {
-    column.labels = known_labels_.value_or(std::move(spellings));
+    column.labels = known_labels_.value_or(std::vector<std::string>());
+    for (const std::string& label : column.labels) codes_.erase(label);
+    for (std::string& spelling : spellings) {
+      if (codes_.contains(spelling)) column.labels.push_back(std::move(spelling));
+    }
     for (int64_t code = 0; const std::string& label : column.labels) codes_[label] = code++;
   } else {
     codes_.clear();
@@ -140,9 +151,9 @@ Table::Column CsvColumn::Settle(Contents& notes) {
                                             " are read as the same number", kCureForIds));
     }
   }
-  const Traits missing = is_text() && !known_labels_ ? kMissing : kMissing | kStandIn;
+  const Traits missing = missing_traits();
   if (const int64_t count = Count(missing); count > 0) {
-    column.dtype = DType::kFloat64;
+    column.complete = std::exchange(column.dtype, DType::kFloat64);
     notes.missing.push_back(
         absl::StrCat(Place(missing), " has no value",
                      count > 1 ? absl::StrCat(" (the first of ", count, ")") : ""));

@@ -14,7 +14,7 @@ inline constexpr const char* kSaveAsUtf8 =
 // Its methods are called in this order.
 class CsvColumn {
  public:
-  CsvColumn(size_t position, std::string name, const TextLists& known_labels);
+  CsvColumn(size_t position, std::string name, const TableRequest& request);
 
   void Survey(const Row& row);
   Traits traits() const { return traits_; }  // Of all its cells together.
@@ -42,10 +42,12 @@ class CsvColumn {
   std::string Place(Traits any) const;
   std::string Show(Traits any) const;
   bool is_text() const;
+  Traits missing_traits() const;
 
   size_t position_;
   std::string name_;
   std::optional<std::vector<std::string>> known_labels_;
+  bool takes_new_labels_;
   Traits traits_ = 0;
   std::vector<Tally> tallies_;  // In the order of their lines.
   int fewest_digits_ = std::numeric_limits<int>::max();

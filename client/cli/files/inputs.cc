@@ -1,5 +1,7 @@
 #include "client/cli/files/inputs.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <optional>
@@ -34,6 +36,21 @@ bool IsTable(absl::string_view path) {
 
 absl::StatusOr<Table> OpenTable(const std::string& path, const TableRequest& request) {
   return IsParquet(path) ? OpenParquet(path, request) : OpenCsv(path, request);
+}
+
+// A pipe has no extension, and JSON is the format that needs only one reading.
+bool IsJson(const Flag& flag) {
+  return flag.name.empty() && !IsTable(flag.path) &&
+         (absl::EndsWithIgnoreCase(flag.path, ".json") || absl::StartsWith(flag.path, "/dev/"));
+}
+
+absl::StatusOr<Contents> ReadJsonOnce(const std::string& path, const Names& wanted,
+                                      FileTexts* texts) {
+  if (texts == nullptr || absl::EndsWithIgnoreCase(path, ".json")) return ReadJson(path, wanted);
+  if (!texts->contains(path)) {
+    GP_ASSIGN_OR_RETURN((*texts)[path], ReadText(path));
+  }
+  return ParseJson(texts->at(path), wanted);
 }
 
 // A path may itself hold = and :, so one that exists is never split.
@@ -91,7 +108,8 @@ std::optional<Array> AsNumber(absl::string_view text) {
   return std::nullopt;
 }
 
-absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableRequest request) try {
+absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableRequest request,
+                              FileTexts* texts) try {
   const bool is_npy = absl::EndsWithIgnoreCase(flag.path, ".npy");
   const std::optional<Array> number = AsNumber(flag.path);
   if (flag.name.empty()) {
@@ -102,10 +120,7 @@ absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableReques
       GP_ASSIGN_OR_RETURN(Table table, OpenTable(flag.path, request));
       return AsVectors(std::move(table));
     }
-    // A pipe has no extension, and JSON is the format that needs only one reading.
-    if (absl::EndsWithIgnoreCase(flag.path, ".json") || absl::StartsWith(flag.path, "/dev/")) {
-      return ReadJson(flag.path, wanted);
-    }
+    if (IsJson(flag)) return ReadJsonOnce(flag.path, wanted, texts);
   } else if (is_npy || IsTable(flag.path) || number) {
     if (!wanted.contains(flag.name)) {
       if (!number) GP_RETURN_IF_ERROR(OpenBinary(flag.path).status());
@@ -131,7 +146,7 @@ absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableReques
 
 absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const Names& wanted,
                                     const Names& required, const InputOptions& options) {
-  Contents all;
+  Contents all = {.fit = options.fit};
   std::map<std::string, std::string> origins;
   std::string offers;
   std::vector<Flag> sources(flags.size());
@@ -142,8 +157,9 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
     const std::string file = Printable(flag.path);
     TableRequest request = {.columns = flag.columns,
                             .labels = KnownLabels(flag, all.fit, options.recoded),
-                            .numbered_header = options.numbered_header};
-    absl::StatusOr<Contents> contents = Read(flag, wanted, std::move(request));
+                            .numbered_header = options.numbered_header,
+                            .extended = options.extended};
+    absl::StatusOr<Contents> contents = Read(flag, wanted, std::move(request), options.texts);
     GP_RETURN_IF_ERROR(At(contents.status(), file));
 
     const bool columns = flag.name.empty() && IsTable(flag.path);
@@ -155,6 +171,7 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
     }
     all.arrays.merge(contents->arrays);
     all.columns.merge(contents->columns);
+    all.complete_types.merge(contents->complete_types);
     if (contents->fit) all.fit = std::move(contents->fit);
     for (auto& [column, labels] : contents->labels) {
       all.labels[LabelPrefix(flag) + column] = std::move(labels);
@@ -173,6 +190,51 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
   }
   if (absent.empty()) return all;
   return Invalid("the model needs ", ListNames(absent), ", which no --inputs gives", offers);
+}
+
+absl::StatusOr<FitRecord> FindFit(const std::vector<std::string>& flags,
+                                  const InputOptions& options) {
+  std::vector<std::string> documents;
+  std::ranges::copy_if(flags, std::back_inserter(documents),
+                       [](const std::string& text) { return IsJson(ParseFlag(text)); });
+  GP_ASSIGN_OR_RETURN(Contents contents, ReadInputs(documents, {}, {}, options));
+  return std::move(contents.fit).value_or(FitRecord());
+}
+
+absl::StatusOr<std::vector<std::string>> ColumnNames(const std::vector<std::string>& flags,
+                                                     const std::vector<std::string>& likely,
+                                                     const InputOptions& options) {
+  const auto names_in = [&](const Flag& flag) -> absl::StatusOr<Contents> {
+    if (!flag.name.empty())
+      return AsNumber(flag.path) ? Contents() : Contents{.names = {flag.name}};
+    if (!IsTable(flag.path)) return Read(flag, {}, {}, options.texts);
+    GP_ASSIGN_OR_RETURN(Table table, OpenTable(flag.path, {.columns = likely, .names_only = true}));
+    return std::move(table.notes);
+  };
+  std::vector<std::string> names;
+  for (const std::string& text : flags) {
+    const Flag flag = ParseFlag(text);
+    const absl::StatusOr<Contents> contents = names_in(flag);
+    GP_RETURN_IF_ERROR(At(contents.status(), Printable(flag.path)));
+    for (const std::string& name : contents->names) {
+      const bool row_names = name.empty() || name.starts_with("__index_level_");
+      if (!contents->fit && !row_names && utf8::is_valid(name.begin(), name.end()))
+        names.push_back(name);
+    }
+  }
+  return names;
+}
+
+std::pair<std::vector<std::string>, std::vector<std::string>> SplitInputs(
+    const std::vector<std::string>& flags, const Names& columns) {
+  std::vector<std::string> first, second;
+  for (const std::string& text : flags) {
+    const Flag flag = ParseFlag(text);
+    const bool gives_columns = flag.name.empty() || columns.contains(flag.name);
+    if (gives_columns) first.push_back(text);
+    if (!gives_columns || IsJson(flag)) second.push_back(text);
+  }
+  return {first, second};
 }
 
 }  // namespace gradport::client

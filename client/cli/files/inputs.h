@@ -3,20 +3,41 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "client/cli/files/contents.h"
 
 namespace gradport::client {
 
+// What has come through each pipe, which can be read only once.
+using FileTexts = std::map<std::string, std::string>;
+
 struct InputOptions {
   Names recoded;  // Labels keep the codes that a fit gave them, except in these columns.
   std::optional<bool> numbered_header;  // As in TableRequest.
+  Names extended;                       // Likewise.
+  std::optional<FitRecord> fit;         // As if its JSON were among the flags.
+  FileTexts* texts = nullptr;           // For flags that are read more than once.
 };
 
 // Reads the `wanted` arrays from FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] and
 // NAME=NUMBER. It is an error if one of the `required` names is in none of them.
 absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const Names& wanted,
                                     const Names& required, const InputOptions& options = {});
+
+// The fit whose JSON is among the flags. Empty if there is none.
+absl::StatusOr<FitRecord> FindFit(const std::vector<std::string>& flags,
+                                  const InputOptions& options);
+
+// The names of the columns of tables, and of other arrays but those of fits. Some `likely` ones
+// help to find a table's header.
+absl::StatusOr<std::vector<std::string>> ColumnNames(const std::vector<std::string>& flags,
+                                                     const std::vector<std::string>& likely,
+                                                     const InputOptions& options);
+
+// The flags that may give these columns, and those that may give other arrays. JSON is in both.
+std::pair<std::vector<std::string>, std::vector<std::string>> SplitInputs(
+    const std::vector<std::string>& flags, const Names& columns);
 
 }  // namespace gradport::client

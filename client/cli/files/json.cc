@@ -62,6 +62,9 @@ class ArrayReader {
     return Pack(1);
   }
 
+  // What the type would be without the nulls.
+  DType complete_type() const { return complete_type_; }
+
  private:
   absl::StatusOr<Array> ReadFilled(const Document& shape, const Document& fill) {
     GP_RETURN_IF_ERROR(Walk(fill));
@@ -115,6 +118,7 @@ class ArrayReader {
       notes_.missing.push_back(absl::StrCat(Place(), " has no value"));
     }
     dtype_ = std::max(dtype_.value_or(dtype), dtype);
+    if (!value.is_null()) complete_type_ = std::max(complete_type_, dtype);
     elements_.push_back(&value);
     return absl::OkStatus();
   }
@@ -166,6 +170,7 @@ class ArrayReader {
   Shape shape_;
   Shape position_;
   std::optional<DType> dtype_;
+  DType complete_type_ = DType::kBool;
   bool has_null_ = false;
   std::vector<const Document*> elements_;
 };
@@ -202,10 +207,25 @@ absl::StatusOr<FitRecord> ReadFitRecord(const Document& fit) {
   } catch (const Document::exception&) {
     return Invalid(R"(a fit's "labels" and "columns" must be objects of lists of text)");
   }
-  if (!fit.contains("fitted")) return record;
+  try {
+    record.model = fit.value("model", "");
+    record.integrated = fit.value("integrated", std::vector<std::string>());
+    record.drops_missing = fit.contains("dropped_rows");
+    if (fit.contains("formula")) {
+      record.formula = {.text = record.model,
+                        .link_output = fit["formula"].at("link_output"),
+                        .response_output = fit["formula"].at("response_output")};
+    }
+  } catch (const Document::exception&) {
+    return Invalid(R"(the fit's "model", "integrated" or "formula" is not as the fit wrote it)");
+  }
   Contents notes;
-  for (const auto& [name, value] : fit["fitted"].items()) {
-    GP_ASSIGN_OR_RETURN(record.fitted[name], ArrayReader(name, notes).Read(value));
+  for (const auto& [key, arrays] :
+       {std::pair("fitted", &record.fitted), std::pair("uncertainty", &record.uncertainty)}) {
+    if (!fit.contains(key)) continue;
+    for (const auto& [name, value] : fit[key].items()) {
+      GP_ASSIGN_OR_RETURN((*arrays)[name], ArrayReader(name, notes).Read(value));
+    }
   }
   return record;
 }
@@ -242,6 +262,10 @@ Json Nest(const Array& array, const Shape& strides, size_t axis, int64_t offset)
 
 absl::StatusOr<Contents> ReadJson(const std::string& path, const Names& wanted) {
   GP_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  return ParseJson(text, wanted);
+}
+
+absl::StatusOr<Contents> ParseJson(const std::string& text, const Names& wanted) {
   if (text.empty()) return Invalid("the file is empty");
   GP_ASSIGN_OR_RETURN(const Document document, Parse(text));
   if (!document.is_object()) {
@@ -259,7 +283,10 @@ absl::StatusOr<Contents> ReadJson(const std::string& path, const Names& wanted) 
   for (const auto& [name, value] : (is_fit ? document["estimate"] : document).items()) {
     contents.names.push_back(name);
     if (!wanted.contains(name)) continue;
-    GP_ASSIGN_OR_RETURN(contents.arrays[name], ArrayReader(name, contents).Read(value));
+    ArrayReader reader(name, contents);
+    GP_ASSIGN_OR_RETURN(contents.arrays[name], reader.Read(value));
+    if (contents.arrays[name].dtype() == DType::kFloat64)
+      contents.complete_types[name] = reader.complete_type();
   }
   return contents;
 }

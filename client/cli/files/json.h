@@ -12,6 +12,7 @@ using Json = nlohmann::ordered_json;
 
 // The `wanted` ones of an object of named arrays, or of a fit's estimates.
 absl::StatusOr<Contents> ReadJson(const std::string& path, const Names& wanted);
+absl::StatusOr<Contents> ParseJson(const std::string& text, const Names& wanted);
 
 // The elements of a host array, as nested lists.
 Json ToJson(const Array& array);

@@ -8,8 +8,11 @@
 #include <parquet/arrow/reader.h>
 #include <utf8.h>
 
+#include <atomic>
 #include <cmath>
+#include <future>
 #include <limits>
+#include <thread>
 #include <variant>
 
 #include "absl/container/flat_hash_map.h"
@@ -86,7 +89,7 @@ struct Decoder {
 class ParquetColumn {
  public:
   ParquetColumn(std::shared_ptr<Reader> reader, int position, const arrow::Schema& schema,
-                const TextLists& known_labels)
+                const TableRequest& request)
       : reader_(std::move(reader)),
         position_(position),
         name_(schema.field(position)->name()),
@@ -98,9 +101,10 @@ class ParquetColumn {
           dictionary.ordered() || (schema.HasMetadata() && schema.metadata()->Contains("pandas"));
       type_ = dictionary.value_type();
     }
-    if (!known_labels.contains(name_)) return;
+    if (!request.labels.contains(name_)) return;
     known_ = true;
-    for (const std::string& label : known_labels.at(name_)) AddLabel(label);
+    takes_new_labels_ = request.extended.contains(name_);
+    for (const std::string& label : request.labels.at(name_)) AddLabel(label);
   }
 
   absl::StatusOr<Table::Column> Survey(int64_t rows, Contents& notes) {
@@ -122,7 +126,7 @@ class ParquetColumn {
       return absl::OkStatus();
     }));
     if (missing > 0) {
-      column.dtype = DType::kFloat64;
+      column.complete = std::exchange(column.dtype, DType::kFloat64);
       notes.missing.push_back(
           absl::StrCat(Place(first_missing), " has no value",
                        missing > 1 ? absl::StrCat(" (the first of ", missing, ")") : ""));
@@ -187,7 +191,7 @@ class ParquetColumn {
   }
 
   absl::Status Meet(absl::string_view label, int64_t row) {
-    if (known_) {
+    if (known_ && !takes_new_labels_) {
       return Invalid(Place(row), ": ", Quoted(label), " is a label that the fit has not seen. ",
                      "It has ", ListNames(labels_));
     }
@@ -253,6 +257,7 @@ class ParquetColumn {
   std::shared_ptr<arrow::DataType> type_;
   bool keeps_order_ = false;
   bool known_ = false;  // Its labels are a fit's.
+  bool takes_new_labels_ = false;
   std::vector<std::string> labels_;
   absl::flat_hash_map<std::string, int64_t> codes_;
 };
@@ -288,6 +293,27 @@ absl::StatusOr<std::vector<int>> Positions(const std::vector<std::string>& names
   return positions;
 }
 
+// Long columns are decoded side by side. The error is that of the first column that has one.
+absl::Status ForEachColumn(size_t count, int64_t rows,
+                           absl::FunctionRef<absl::Status(size_t)> read) {
+  constexpr int64_t kRowsForThreads = 1 << 20;
+  constexpr size_t kMaxThreads = 8;
+  std::vector<absl::Status> statuses(count);
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < count; i = next++) statuses[i] = read(i);
+  };
+  const size_t threads =
+      std::min({count, kMaxThreads, size_t{std::thread::hardware_concurrency()}});
+  std::vector<std::future<void>> helpers;
+  while (rows >= kRowsForThreads && helpers.size() + 1 < threads)
+    helpers.push_back(std::async(work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+  for (const absl::Status& status : statuses) GP_RETURN_IF_ERROR(status);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Table> OpenParquet(const std::string& path, const TableRequest& request) {
@@ -297,18 +323,26 @@ absl::StatusOr<Table> OpenParquet(const std::string& path, const TableRequest& r
   Table table = {.rows = reader->parquet_reader()->metadata()->num_rows()};
   if (table.rows < 0) return Invalid("it is damaged: it claims ", table.rows, " rows");
   table.notes.names = schema->field_names();
+  if (request.names_only) return table;
   GP_ASSIGN_OR_RETURN(const std::vector<int> positions, Positions(table.notes.names, request));
   if (table.rows == 0 && !positions.empty())
     table.notes.warnings.emplace_back("the table has columns, but no rows");
 
   std::vector<ParquetColumn> columns;
-  for (const int position : positions) {
-    ParquetColumn& column = columns.emplace_back(reader, position, *schema, request.labels);
-    GP_ASSIGN_OR_RETURN(table.columns.emplace_back(), column.Survey(table.rows, table.notes));
+  columns.reserve(positions.size());
+  for (const int position : positions) columns.emplace_back(reader, position, *schema, request);
+  table.columns.resize(columns.size());
+  std::vector<Contents> notes(columns.size());
+  GP_RETURN_IF_ERROR(ForEachColumn(columns.size(), table.rows, [&](size_t i) -> absl::Status {
+    GP_ASSIGN_OR_RETURN(table.columns[i], columns[i].Survey(table.rows, notes[i]));
+    return absl::OkStatus();
+  }));
+  for (const Contents& note : notes) {
+    std::ranges::copy(note.missing, std::back_inserter(table.notes.missing));
+    std::ranges::copy(note.warnings, std::back_inserter(table.notes.warnings));
   }
   table.fill = [rows = table.rows, columns = std::move(columns)](const auto& to) mutable {
-    for (size_t i = 0; i < to.size(); ++i) GP_RETURN_IF_ERROR(columns[i].Fill(rows, to[i]));
-    return absl::OkStatus();
+    return ForEachColumn(to.size(), rows, [&](size_t i) { return columns[i].Fill(rows, to[i]); });
   };
   return table;
 }

@@ -10,7 +10,7 @@ absl::StatusOr<Contents> Fill(Table& table, const std::vector<Table::Destination
   GP_RETURN_IF_ERROR(std::exchange(table.fill, nullptr)(destinations));
   Contents contents = std::move(table.notes);
   for (size_t i = 0; i < destinations.size(); ++i) {
-    const auto& [name, dtype, labels, rounded] = table.columns[i];
+    const auto& [name, dtype, labels, rounded, complete] = table.columns[i];
     if (!rounded.empty() && IsFloating(destinations[i].dtype)) {
       contents.warnings.push_back(
           absl::StrCat(rounded, kRoundedAsFloat,
@@ -40,7 +40,8 @@ absl::StatusOr<Contents> AsVectors(Table table) {
   }
   GP_ASSIGN_OR_RETURN(Contents contents, Fill(table, destinations));
   for (size_t i = 0; i < buffers.size(); ++i) {
-    auto& [name, dtype, labels, rounded] = table.columns[i];
+    auto& [name, dtype, labels, rounded, complete] = table.columns[i];
+    if (complete) contents.complete_types[name] = *complete;
     Array& array = contents.arrays[name];
     array = Array::FromBytes(dtype, {table.rows}, Order::kRowMajor, std::move(buffers[i]));
     if (!labels.empty()) array = array.WithLegend({.labels = std::move(labels)});
@@ -49,8 +50,11 @@ absl::StatusOr<Contents> AsVectors(Table table) {
 }
 
 absl::StatusOr<Contents> AsMatrix(Table table, const std::string& name) {
-  DType dtype = DType::kBool;
-  for (const Table::Column& column : table.columns) dtype = std::max(dtype, column.dtype);
+  DType dtype = DType::kBool, complete = DType::kBool;
+  for (const Table::Column& column : table.columns) {
+    dtype = std::max(dtype, column.dtype);
+    complete = std::max(complete, column.complete.value_or(column.dtype));
+  }
   const int64_t width = std::ssize(table.columns);
   const size_t column_bytes = table.rows * ByteSize(dtype);
   std::string buffer(width * column_bytes, '\0');
@@ -58,6 +62,7 @@ absl::StatusOr<Contents> AsMatrix(Table table, const std::string& name) {
   for (int64_t i = 0; i < width; ++i) destinations[i] = {dtype, &buffer[i * column_bytes]};
   GP_ASSIGN_OR_RETURN(Contents contents, Fill(table, destinations));
 
+  contents.complete_types[name] = complete;
   const bool headed = !std::exchange(contents.names, {name}).empty();
   Legend legend;
   for (Table::Column& column : table.columns) {

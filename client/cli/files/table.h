@@ -13,6 +13,8 @@ struct TableRequest {
   bool skip_absent = false;          // Otherwise a column that the file lacks is an error.
   TextLists labels;  // A column that is here keeps these labels' codes, and may hold no others.
   std::optional<bool> numbered_header;  // Whether a first row 0,1,2... is a header.
+  Names extended;                       // But these may, and give them the codes that follow.
+  bool names_only = false;              // `columns` then only help to find the header.
 };
 
 struct Table {
@@ -21,6 +23,7 @@ struct Table {
     DType dtype;                      // Bool, int64 or float64. NaN is a missing value.
     std::vector<std::string> labels;  // Of a text column: the text of each code.
     std::string rounded;              // The place and text of a whole number that floats round.
+    std::optional<DType> complete;    // If a value is missing, the type of the others.
   };
   // Room for a column's elements, in its own type or a wider one.
   struct Destination {

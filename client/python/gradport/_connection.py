@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -14,7 +14,16 @@ from gradport._channel import Channel
 from gradport._definition import Scatter, Schedule, Source, define
 from gradport._endpoint import Endpoint, File
 from gradport._errors import InvalidArgument
-from gradport._evaluation import Evaluation, Named, Options, fill_request, put_named, read_reply
+from gradport._evaluation import (
+    Evaluation,
+    Named,
+    Options,
+    as_names,
+    fill_request,
+    put_named,
+    read_reply,
+)
+from gradport._formula import FormulaModel, model_of
 from gradport._handles import DeviceArray
 from gradport._jobs import Job, Status, statuses
 from gradport._messages import to_dict
@@ -23,7 +32,7 @@ from gradport._private_server import PrivateServer
 from gradport._progress import Progress, show_progress
 from gradport._tables import LabelOrder, Table
 from gradport._typing import Self, Unpack
-from gradport.v1 import service_pb2
+from gradport.v1 import formula_pb2, service_pb2
 
 
 def connect(
@@ -91,15 +100,50 @@ class Connection:
         schedule: Schedule = "auto",
         scatter: Scatter = "auto",
         label_order: LabelOrder | None = None,
+        integrate: Sequence[str] = (),
+        quadrature: int = 0,
+        drop_missing: bool = False,
     ) -> Model:
         """Binds a model's text, or its graph, to `data`. Only the arrays or columns that the model
-        uses are read and uploaded. `label_order` is for Polars enums and Arrow dictionaries."""
+        uses are read and uploaded. `label_order` is for Polars enums and Arrow dictionaries.
+
+        The parameters in `integrate` are integrated out, by Laplace's approximation or with
+        `quadrature` Gauss-Hermite nodes. `drop_missing` leaves out rows with a missing value."""
         if label_order is not None and label_order not in get_args(LabelOrder):
             raise InvalidArgument(f'label_order is "sorted" or "declared", not {label_order!r}')
-        definition = define(source, dtype, schedule, scatter)
+        definition = define(source, dtype, schedule, scatter, as_names(integrate), quadrature)
+        definition.drops_missing = drop_missing
         with contextlib.ExitStack() as uploads:  # The model keeps them from then on.
             definition.bind(self._channel, data, label_order, uploads)
             return Model(self._channel, definition)
+
+    def formula(
+        self,
+        formula: str,
+        data: Table,
+        *,
+        family: str | None = None,
+        link: str | None = None,
+        case_weights: str | None = None,
+        zero_inflation: str | None = None,
+        dispersion: str | None = None,
+        reml: bool = False,
+        quadrature: int = 0,
+        dtype: npt.DTypeLike = np.float64,
+    ) -> FormulaModel:
+        """The model of one of R's formulas, such as "visits ~ age + (1 | clinic)". Rows with a
+        missing value are left out. `case_weights` names a column, and `zero_inflation` and
+        `dispersion` are formulas with no left side."""
+        request = formula_pb2.FormulaRequest(
+            formula=formula,
+            family=family,
+            link=link,
+            case_weights=case_weights,
+            zero_inflation=zero_inflation,
+            dispersion=dispersion,
+            reml=reml,
+        )
+        return model_of(self._channel, request, data, define("", dtype, quadrature=quadrature))
 
     def evaluate(
         self,

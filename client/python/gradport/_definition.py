@@ -1,9 +1,10 @@
 """A model's source, and the upload of the data that it uses."""
 
 import contextlib
+import dataclasses
 import difflib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,15 +13,16 @@ import numpy.typing as npt
 
 from gradport import _handles as handles
 from gradport import graph
-from gradport._arrays import DTYPES, Host, as_array
+from gradport._arrays import DTYPES, Array, Host, as_array
 from gradport._channel import Channel, release_all
-from gradport._errors import InvalidArgument
+from gradport._complete_rows import drop_missing_rows, drop_unused_labels
+from gradport._errors import Error, InvalidArgument, warn
 from gradport._handles import DeviceArray, Origin
-from gradport._legend import put_legend
+from gradport._legend import SMALL_LEGEND_BYTES, is_small, put_legend
 from gradport._missing import places_in
 from gradport._sparse import Csr, as_csr, is_sparse
-from gradport._tables import LabelOrder, Table, as_fitted, names_of, read_column
-from gradport.v1 import array_pb2, graph_pb2, service_pb2
+from gradport._tables import Column, LabelOrder, Table, as_fitted, names_of, read_column
+from gradport.v1 import array_pb2, formula_pb2, graph_pb2, service_pb2
 
 Source = str | graph.Expr | graph.Target | graph_pb2.Graph
 Schedule = Literal["auto", "gpu", "cpu"]
@@ -40,15 +42,33 @@ class Definition:
     data: dict[str, Origin | Csr[Origin]] = field(default_factory=dict)
     labels: dict[str, list[Any]] = field(default_factory=dict)
     headers: dict[str, list[str]] = field(default_factory=dict)
+    max_legend_bytes: int = SMALL_LEGEND_BYTES
+    formula: formula_pb2.FormulaResponse | None = None
+    drops_missing: bool = False
+    kept: Array | None = None  # Whether each row of the table is in use, unless all are.
+
+    @property
+    def text(self) -> str | None:
+        """None for a graph."""
+        return self._without_data().text or None
+
+    @property
+    def integrate(self) -> list[str]:
+        return list(self._without_data().integrate)
+
+    @property
+    def dropped(self) -> int:
+        return 0 if self.kept is None else int(np.count_nonzero(~self.kept))
 
     def message(self) -> service_pb2.ModelDefinition:
-        message = service_pb2.ModelDefinition.FromString(self.serialized)
+        message = self._without_data()
         for name, origin in self.data.items():
             if isinstance(origin, Csr):
                 origin.encode(_put_handle, message.data[name])
             else:
                 _put_handle(origin, message.data[name])
-            put_legend(self.labels.get(name, ()), self.headers.get(name, ()), message.data[name])
+            labels, headers = self.labels.get(name, ()), self.headers.get(name, ())
+            put_legend(labels, headers, self.max_legend_bytes, message.data[name])
         return message
 
     @functools.cached_property
@@ -64,7 +84,15 @@ class Definition:
     def compile(self, channel: Channel) -> service_pb2.ModelInfo:
         """Sends again any of the data that the server turns out to lack."""
         with self.borrowing(channel, self.data):
-            return channel.call("Compile", self.message(), service_pb2.ModelInfo)
+            info = channel.call("Compile", self.message(), service_pb2.ModelInfo)
+        # An older server ignores the field, and would answer for the joint model.
+        if self.integrate and not info.integrated:
+            channel.transport.release([info.handle])
+            raise Error(
+                f"the server at {channel.endpoint.address} cannot integrate parameters out: it is "
+                "older than this client"
+            )
+        return info
 
     def borrowing(self, channel: Channel, names: Any) -> contextlib.ExitStack:
         arrays = contextlib.ExitStack()
@@ -82,48 +110,145 @@ class Definition:
         uploads: contextlib.ExitStack,
     ) -> None:
         """Uploads what the model uses of `table`. The arrays last as long as `uploads`."""
+        given = {} if table is None else _used(self._inspect(channel, ()), table)
+        self.take(channel, given, order, uploads)
 
-        def read(name: str, values: Any) -> Host:
-            column = read_column(name, values, order)
-            if column.labels is not None:
-                self.labels[name] = column.labels
-            if column.headers is not None:
-                self.headers[name] = column.headers
-            return column.values
-
-        given = {} if table is None else _used(_inspect(channel, self.message(), ()), table)
-        self.data = _upload(channel, given | self.constants, read, uploads)
+    def take(
+        self,
+        channel: Channel,
+        given: Mapping[str, Any],
+        order: LabelOrder | None,
+        uploads: contextlib.ExitStack,
+    ) -> None:
+        """Uploads these arrays, as the model's data."""
+        arrays = self._read({**given, **self.constants}, order)
+        if self.drops_missing:
+            arrays = self._drop_missing(arrays)
+            if self.kept is not None and not self.kept.any():
+                raise InvalidArgument("every row has a missing value")
+            arrays = drop_unused_labels(arrays, together=self.formula is None)
+        self._upload(channel, arrays, uploads)
         self.constants = dict.fromkeys(self.constants)  # Their origins have them now.
 
     def for_new_rows(
-        self, channel: Channel, table: Table, outputs: Sequence[str], uploads: contextlib.ExitStack
+        self,
+        channel: Channel,
+        table: Table,
+        outputs: Sequence[str],
+        uploads: contextlib.ExitStack,
+        *,
+        all_given: bool = False,
+        population: bool = False,
     ) -> "Definition":
-        """The same model over other data, whose labels get the codes that they have here."""
-        names = _inspect(channel, self.message(), outputs)
+        """The same model over other data, whose labels get the codes that they have here. With
+        `all_given` it takes whatever data the table has, and with `population` no groups."""
+        names = self._inspect(channel, () if all_given else outputs)
+        groups = {entry.name for entry in names if entry.takes_new_labels}
+        recoded = {entry.name for entry in names if entry.only_groups}
+        used = [entry for entry in names if not (population and entry.name in groups)]
+        given = _used(used, table, required=not all_given)
 
-        def read(name: str, values: Any) -> Host:
-            column = read_column(name, values, "sorted")
-            if any(entry.name == name and entry.only_groups for entry in names):
-                return column.values
-            return as_fitted(name, column, self.labels.get(name), self.headers.get(name))
-
+        new = dataclasses.replace(self, constants={}, labels={}, headers={}, kept=None)
+        new.data = {name: self.data[name] for name in self.constants}
         uploads.enter_context(self.borrowing(channel, self.constants))
-        given = _used(names, table)
-        given = {name: values for name, values in given.items() if name in self.data}
-        data = {name: self.data[name] for name in self.constants}
-        data |= _upload(channel, given, read, uploads)
-        headers = {
+        arrays = new._read({name: given[name] for name in given if name in self.data}, "sorted")
+        if self.drops_missing:
+            arrays = new._drop_missing(arrays)
+        for name, column in arrays.items():
+            if isinstance(column, Column) and name in recoded:
+                arrays[name] = Column(column.values)
+            elif isinstance(column, Column):
+                labels, headers = self.labels.get(name), self.headers.get(name)
+                arrays[name] = as_fitted(name, column, labels, headers, extend=name in groups)
+        new._upload(channel, arrays, uploads)
+        new.headers = {
             name: self.headers[name]
             for name in self.headers
-            if _is_like(data.get(name), self.data[name])
+            if _is_like(new.data.get(name), self.data[name])
         }
-        return Definition(self.serialized, {}, data, headers=headers)
+        return new
+
+    def in_place(self, array: Any, axis: int = 0) -> Any:
+        """A result for each row that was kept, with NaN for each of the others."""
+        shape = list(np.shape(array))
+        if self.kept is None or shape[axis : axis + 1] != [np.count_nonzero(self.kept)]:
+            return array
+        shape[axis] = len(self.kept)
+        whole = np.full(shape, np.nan, np.result_type(array, np.float32))
+        whole[(*[slice(None)] * axis, self.kept)] = array
+        return whole
+
+    def _without_data(self) -> service_pb2.ModelDefinition:
+        return service_pb2.ModelDefinition.FromString(self.serialized)
+
+    def _inspect(self, channel: Channel, outputs: Sequence[str]) -> _Names:
+        model = self._without_data()
+        request = service_pb2.InspectRequest(only_outputs=outputs, integrate=model.integrate)
+        if model.HasField("graph"):
+            request.graph.CopyFrom(model.graph)
+        else:
+            request.text = model.text
+        return channel.call("Inspect", request, service_pb2.InspectResponse).names
+
+    def _read(self, given: Mapping[str, Any], order: LabelOrder | None) -> dict[str, Any]:
+        """Each as a Column, unless it is sparse or on the server."""
+        factors = self.formula is not None
+        return {
+            name: values
+            if isinstance(values, DeviceArray) or is_sparse(values)
+            else read_column(name, values, order, allow_missing=self.drops_missing, factors=factors)
+            for name, values in given.items()
+        }
+
+    def _drop_missing(self, arrays: dict[str, Any]) -> dict[str, Any]:
+        arrays, self.kept, culprits = drop_missing_rows(arrays)
+        if self.kept is not None:
+            warn(
+                f"dropped {self.dropped} of {len(self.kept)} rows for a missing value, in "
+                + ", ".join(culprits)
+            )
+        return arrays
+
+    def _upload(
+        self, channel: Channel, arrays: Mapping[str, Any], uploads: contextlib.ExitStack
+    ) -> None:
+        uploaded: list[DeviceArray] = []
+        uploads.callback(release_all, channel, uploaded)
+
+        def send(name: str, array: Host) -> Origin:
+            uploaded.append(handles.upload(channel, name, array))
+            return handles.origin_of(uploaded[-1])
+
+        for name, array in arrays.items():
+            if isinstance(array, DeviceArray):
+                self.data[name] = handles.origin_of(array)
+            elif not isinstance(array, Column):
+                self.data[name] = as_csr(name, array).map(as_array).map(send)
+            else:
+                self.data[name] = send(name, array.values)
+                if array.labels is not None:
+                    self.labels[name] = array.labels
+                if array.headers is not None:
+                    self.headers[name] = array.headers
+
+        legends = [*self.labels.values(), *self.headers.values()]
+        if large := sum(not is_small(legend) for legend in legends):
+            info = channel.call("GetInfo", service_pb2.GetInfoRequest(), service_pb2.ServerInfo)
+            # A reply repeats them for each parameter.
+            self.max_legend_bytes = info.limits.max_message_bytes // (8 * large)
 
 
 def define(
-    source: Source, dtype: npt.DTypeLike, schedule: Schedule = "auto", scatter: Scatter = "auto"
+    source: Source,
+    dtype: npt.DTypeLike,
+    schedule: Schedule = "auto",
+    scatter: Scatter = "auto",
+    integrate: Sequence[str] = (),
+    quadrature: int = 0,
 ) -> Definition:
-    message = service_pb2.ModelDefinition(dtype=_float_type(dtype))
+    message = service_pb2.ModelDefinition(
+        dtype=_float_type(dtype), integrate=integrate, quadrature=quadrature
+    )
     message.options.schedule = _choice(service_pb2.PlanOptions.Schedule, schedule)
     message.options.scatter = _choice(service_pb2.PlanOptions.Scatter, scatter)
     constants: dict[str, Any] = {}
@@ -138,52 +263,29 @@ def define(
     return Definition(message.SerializeToString(), constants)
 
 
-def _inspect(
-    channel: Channel, model: service_pb2.ModelDefinition, outputs: Sequence[str]
-) -> _Names:
-    request = service_pb2.InspectRequest(only_outputs=outputs)
-    if model.HasField("graph"):
-        request.graph.CopyFrom(model.graph)
-    else:
-        request.text = model.text
-    return channel.call("Inspect", request, service_pb2.InspectResponse).names
-
-
-def _used(names: _Names, table: Table) -> dict[str, Any]:
+def columns_of(table: Table, names: Iterable[str]) -> dict[str, Any]:
     available = names_of(table)
-    used = {}
-    for entry in names:
-        if entry.role in (_ROLE_DATA, _ROLE_FREE) and entry.name in available:
-            used[entry.name] = table[entry.name]
-        elif entry.role == _ROLE_DATA:  # The server never sees the names that might be meant.
-            near = difflib.get_close_matches(entry.name, map(str, available), n=1)
+    columns = {}
+    for name in names:
+        if name not in available:  # The server never sees the names that might be meant.
+            near = difflib.get_close_matches(name, map(str, available), n=1)
             advice = f"; the nearest name is {near[0]!r}" if near else ""
-            raise InvalidArgument(f"the model needs {entry.name}, which the data lacks{advice}")
-    return used
+            raise InvalidArgument(f"the model needs {name}, which the data lacks{advice}")
+        columns[name] = table[name]
+    return columns
 
 
-def _upload(
-    channel: Channel,
-    given: dict[str, Any],
-    read: Callable[[str, Any], Host],
-    uploads: contextlib.ExitStack,
-) -> dict[str, Origin | Csr[Origin]]:
-    origins: dict[str, Origin | Csr[Origin]] = {}
-    uploaded: list[DeviceArray] = []
-    uploads.callback(release_all, channel, uploaded)
-
-    def send(name: str, array: Host) -> Origin:
-        uploaded.append(handles.upload(channel, name, array))
-        return handles.origin_of(uploaded[-1])
-
-    for name, values in given.items():
-        if isinstance(values, DeviceArray):
-            origins[name] = handles.origin_of(values)
-        elif is_sparse(values):
-            origins[name] = as_csr(name, values).map(as_array).map(send)
-        else:
-            origins[name] = send(name, read(name, values))
-    return origins
+def _used(names: _Names, table: Table, *, required: bool = True) -> dict[str, Any]:
+    available = names_of(table)
+    return columns_of(
+        table,
+        (
+            entry.name
+            for entry in names
+            if (entry.role == _ROLE_DATA and required)
+            or (entry.role in (_ROLE_DATA, _ROLE_FREE) and entry.name in available)
+        ),
+    )
 
 
 def _is_like(new: Origin | Csr[Origin] | None, old: Origin | Csr[Origin]) -> bool:

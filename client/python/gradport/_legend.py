@@ -1,24 +1,29 @@
 """The labels and column names of data: on their way to the server, and back as names of axes."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gradport.v1 import array_pb2, service_pb2
 
-# For each axis of a parameter, a name for each position, or None.
+# For each axis of an array, a name for each position, or None.
 Axes = list[list[str] | None]
 
-# The server's checks need only a few labels, and a model's message must stay small.
-_MAX_CHARACTERS = 100_000
+SMALL_LEGEND_BYTES = 100_000  # Any server takes this much for each array.
 
 
-def put_legend(labels: Sequence[Any], headers: Sequence[str], message: array_pb2.Array) -> None:
-    if shown := _first_few(labels):
+def put_legend(
+    labels: Sequence[Any], headers: Sequence[str], max_bytes: int, message: array_pb2.Array
+) -> None:
+    if shown := _fitting(labels, max_bytes):
         message.legend.labels.extend(shown)
-    if len(names := _first_few(headers)) == len(headers):
+    if len(names := _fitting(headers, max_bytes)) == len(headers):
         for name in names:
             message.legend.columns.add(name=name)
+
+
+def is_small(labels: Sequence[Any]) -> bool:
+    return len(_fitting(labels, SMALL_LEGEND_BYTES)) == len(labels)
 
 
 def read_axes(
@@ -26,19 +31,42 @@ def read_axes(
     labels: Mapping[str, Sequence[Any]],
     headers: Mapping[str, Sequence[str]],
 ) -> Axes:
-    """The client's own lists stand in for those that were too long to send."""
+    """The client's own lists stand in for what a message could not carry."""
     axes: Axes = []
     for axis, size in zip(parameter.axes, parameter.shape, strict=False):
-        lists = (axis.names, labels.get(axis.codes_of, ()), headers.get(axis.columns_of, ()))
-        axes.append(next((list(map(str, names)) for names in lists if len(names) == size), None))
+        own = list(map(str, labels.get(axis.codes_of) or headers.get(axis.columns_of, ())))
+        originals = {_sendable(name): name for name in own if not name.isascii()}
+        names = [originals.get(name, name) for name in axis.names] or own
+        axes.append(names if len(names) == size else None)
     return axes
 
 
-def _first_few(labels: Iterable[Any]) -> list[str]:
-    # Protobuf refuses the lone surrogates that stand for undecodable bytes.
-    texts, measured = itertools.tee(
-        str(label).encode(errors="backslashreplace").decode() for label in labels
+def axis_titles(parameter: service_pb2.ModelInfo.Parameter) -> list[str | None]:
+    """For each axis, the data whose labels or columns it runs along."""
+    return [axis.codes_of or axis.columns_of or None for axis in parameter.axes]
+
+
+def labelled_names(name: str, shape: Sequence[int], axes: Axes | None) -> Iterator[str]:
+    """In row-major order: "alpha", "a[north]", "W[north, 2]"."""
+    known = axes if axes and len(axes) == len(shape) else [None] * len(shape)
+    along = (
+        names if names and len(names) == size else map(str, range(size))
+        for names, size in zip(known, shape, strict=True)
     )
-    totals = itertools.accumulate(len(text) + 1 for text in measured)
-    fitting = itertools.takewhile(lambda total: total <= _MAX_CHARACTERS, totals)
-    return [text for _, text in zip(fitting, texts, strict=False)]
+    return (f"{name}[{', '.join(at)}]" if at else name for at in itertools.product(*along))
+
+
+def _sendable(text: str) -> str:
+    # Protobuf refuses the lone surrogates that stand for undecodable bytes.
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _fitting(labels: Iterable[Any], max_bytes: int) -> list[str]:
+    texts = []
+    for label in labels:
+        text = _sendable(str(label))
+        max_bytes -= len(text.encode()) + 2
+        if max_bytes < 0:
+            break
+        texts.append(text)
+    return texts

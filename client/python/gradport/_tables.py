@@ -1,5 +1,6 @@
 """The columns of data frames, and other data that may hold labels in place of numbers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -23,6 +24,7 @@ class Column:
     values: Host
     labels: list[Any] | None = None  # Of each code, when the values are codes.
     headers: list[str] | None = None  # Of each column, when the values are a frame's.
+    truths: bool = False  # Whether floats stand for bools, some of which are missing.
 
 
 def names_of(table: Any) -> list[Any]:
@@ -36,16 +38,25 @@ def names_of(table: Any) -> list[Any]:
     raise InvalidArgument(f"data is a dict of arrays or a data frame, not {type(table).__name__}")
 
 
-def read_column(name: str, column: Any, order: LabelOrder | None = "sorted") -> Column:
+def read_column(
+    name: str,
+    column: Any,
+    order: LabelOrder | None = "sorted",
+    *,
+    allow_missing: bool = False,
+    factors: bool = False,
+) -> Column:
     """Numbers as they are, and text as codes from 0. With no `order`, text is sorted, with a
-    warning if its type declares another order."""
+    warning if its type declares another order. A missing label, if allowed, gets the code -1.
+    With `factors`, a categorical of numbers has labels too."""
     if hasattr(column, "columns"):
         return _read_frame(name, column)
 
     categorical = getattr(column, "cat", column)
-    if hasattr(categorical, "categories") and not _is_numeric(categorical.categories):
+    if hasattr(categorical, "categories") and (factors or not _is_numeric(categorical.categories)):
         codes = as_array(name, categorical.codes)
-        _refuse_missing_labels(name, codes < 0)
+        if not allow_missing:
+            _refuse_missing_labels(name, codes < 0)
         return Column(codes, list(categorical.categories))
 
     # Left to itself, NumPy would turn a NaN in a list of text into "nan".
@@ -53,42 +64,61 @@ def read_column(name: str, column: Any, order: LabelOrder | None = "sorted") -> 
     if values.dtype.kind not in "OUT":
         return Column(as_array(name, column))
 
-    is_text = np.array([isinstance(value, str) for value in values.flat])
-    if is_text.any():
-        _refuse_missing_labels(name, ~is_text)
-        labels, codes = np.unique(values.astype(str), return_inverse=True)
-        text = Column(codes.reshape(values.shape).astype(np.int32), labels.tolist())
+    cells = values.ravel().tolist()
+    if any(isinstance(cell, str) for cell in cells):
+        labels = sorted({str.__str__(cell) for cell in cells if isinstance(cell, str)})
+        code_of = {label: code for code, label in enumerate(labels)}
+        codes = np.array([code_of[cell] if isinstance(cell, str) else -1 for cell in cells], "i4")
+        refused = codes < 0
+        if allow_missing:
+            refused[refused] = [not _is_missing(cells[k]) for k in np.flatnonzero(refused)]
+        _refuse_missing_labels(name, refused)
+        text = Column(codes.reshape(values.shape), labels)
         return _in_order(name, text, _declared_labels(column), order)
-    is_none = np.reshape([value is None for value in values.flat], values.shape)
+    is_none = np.reshape([cell is None for cell in cells], values.shape)
     missing = column.isna() if hasattr(column, "isna") else is_none  # pandas has its own NA.
-    return Column(as_array(name, np.where(missing, np.nan, values)))
+    truths = all(isinstance(cell, bool | np.bool_) or _is_missing(cell) for cell in cells)
+    return Column(as_array(name, np.where(missing, np.nan, values)), truths=truths)
 
 
 def as_fitted(
-    name: str, column: Column, labels: Sequence[Any] | None, headers: Sequence[str] | None
-) -> Host:
-    """New rows, with the codes and the order of columns that the model was compiled with."""
+    name: str,
+    column: Column,
+    labels: Sequence[Any] | None,
+    headers: Sequence[str] | None,
+    *,
+    extend: bool = False,
+) -> Column:
+    """New rows, with the codes and the order of columns that the model was compiled with. With
+    `extend`, labels that it lacks get the codes that follow."""
     if column.headers and headers and column.headers != headers:
         if sorted(column.headers) != sorted(headers):
             raise InvalidArgument(f"{name} had the columns {headers}, but now has {column.headers}")
         matrix = column.values
         columns = matrix.columns if isinstance(matrix, Columns) else matrix.T
-        return Columns([columns[column.headers.index(header)] for header in headers], matrix.dtype)
-    if (labels is None) != (column.labels is None) and column.values.size:
+        ordered = [columns[column.headers.index(header)] for header in headers]
+        return Column(Columns(ordered, matrix.dtype), headers=list(headers))
+    given = column.values
+    if labels and column.labels is None and (_is_numeric(labels[:1]) or not given.size):
+        numbers, codes = np.unique(np.asarray(given), return_inverse=True)
+        column = Column(codes.reshape(given.shape), numbers.tolist())
+    if (labels is None) != (column.labels is None) and given.size:
         kinds = ("numbers", "labels") if labels is None else ("labels", "numbers")
         raise InvalidArgument(f"{name} held {kinds[0]} when compiled, but now holds {kinds[1]}")
     if labels is None or column.labels is None:
-        return column.values
-    code_of = {label: code for code, label in enumerate(labels)}
-    given = np.asarray(column.values)
-    codes = np.array([code_of.get(label, -1) for label in column.labels], np.int32)[given]
-    if (codes < 0).any():
-        position = codes.argmin()
-        unseen = column.labels[given.flat[position]]
+        return column
+    every = list(dict.fromkeys([*labels, *column.labels]))
+    code_of = {label: code for code, label in enumerate(every)}
+    # The last entry keeps the code of a missing label.
+    recoding = np.array([*(code_of[label] for label in column.labels), -1], np.int32)
+    codes = np.asarray(recoding[np.asarray(column.values)])
+    if not extend and (unseen := codes >= len(labels)).any():
+        position = unseen.argmax()
         raise InvalidArgument(
-            f"element {position} of {name} is {unseen!r}, a label that the model has not seen"
+            f"element {position} of {name} is {every[codes.flat[position]]!r}, a label that the "
+            "model has not seen"
         )
-    return np.asarray(codes)
+    return Column(codes, every if extend else list(labels))
 
 
 def _declared_labels(column: Any) -> list[str] | None:
@@ -109,7 +139,7 @@ def _in_order(
     if declared is None or declared == column.labels or order == "sorted":
         return column
     if order == "declared":
-        return Column(as_fitted(name, column, declared, None), declared)
+        return as_fitted(name, column, declared, None)
     warn(
         f"the type of column {name} declares the labels {declared[:5]}, but its codes follow "
         f"the sorted labels that occur, {(column.labels or [])[:5]}. Compile with "
@@ -152,6 +182,12 @@ def _is_plain(dtype: Any, kinds: str) -> bool:
 
 def _is_numeric(values: Any) -> bool:
     return np.asarray(values).dtype.kind in "biuf"
+
+
+def _is_missing(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating):
+        return math.isnan(cell)
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
 
 
 def _refuse_missing_labels(name: str, missing: Array) -> None:

@@ -16,7 +16,9 @@
 #include "absl/status/statusor.h"
 #include "gradport/array.h"
 #include "gradport/containers.h"
+#include "gradport/formula.h"
 #include "gradport/messages.h"
+#include "gradport/sampling.h"
 
 namespace gradport::client {
 
@@ -86,6 +88,19 @@ class Model {
   // For Definition::fitted.
   absl::StatusOr<NamedArrays> Fitted() const;
 
+  // Draws from the posterior, on the server. If `progress` stops it, the result has the draws so
+  // far, or is CANCELLED if there are none.
+  absl::StatusOr<SampleResult> Sample(const SampleRequest& request = {},
+                                      const ProgressListener& progress = {}) const;
+  // The same, for draws that would not fit in memory. If a listener stops it, it is CANCELLED.
+  absl::StatusOr<SampleSummary> StreamDraws(const SampleRequest& request, const DrawsListener& take,
+                                            const ProgressListener& progress = {}) const;
+  // Of the parameters and outputs. Its warnings refer to the choices in `sampled`.
+  absl::StatusOr<SampleSummary> Summarize(const Draws& draws, SampleRequest sampled = {}) const;
+  // For Draws::flat. With the same inputs and seed, it gives what Sample would have.
+  absl::StatusOr<Draws> Generate(const Array& flat, const Quantities& quantities,
+                                 const NamedArrays& inputs = {}, uint64_t seed = 0) const;
+
  private:
   friend class Client;
   Model() = default;
@@ -131,7 +146,11 @@ class Client {
 
   // The names that a model uses, and their roles. With `only_outputs`, those that predicting needs.
   absl::StatusOr<Inspection> Inspect(const Source& source,
-                                     const std::vector<std::string>& only_outputs = {}) const;
+                                     const std::vector<std::string>& only_outputs = {},
+                                     const std::vector<std::string>& integrate = {}) const;
+  // Writes the model that a formula stands for. Call it with no data to learn which columns it
+  // uses.
+  absl::StatusOr<FormulaReply> Formula(const FormulaRequest& request) const;
   absl::StatusOr<Model> Compile(const Definition& definition) const;
   // Compiles and evaluates in one call.
   absl::StatusOr<Reply> Evaluate(const Definition& definition, const Request& request) const;
