@@ -21,7 +21,15 @@ from gradport._handles import DeviceArray, Origin
 from gradport._legend import SMALL_LEGEND_BYTES, is_small, put_legend
 from gradport._missing import places_in
 from gradport._sparse import Csr, as_csr, is_sparse
-from gradport._tables import Column, LabelOrder, Table, as_fitted, names_of, read_column
+from gradport._tables import (
+    Column,
+    LabelOrder,
+    Table,
+    as_fitted,
+    like_labels,
+    names_of,
+    read_column,
+)
 from gradport.v1 import array_pb2, formula_pb2, graph_pb2, service_pb2
 
 Source = str | graph.Expr | graph.Target | graph_pb2.Graph
@@ -158,8 +166,13 @@ class Definition:
             if isinstance(column, Column) and name in recoded:
                 arrays[name] = Column(column.values)
             elif isinstance(column, Column):
-                labels, headers = self.labels.get(name), self.headers.get(name)
-                arrays[name] = as_fitted(name, column, labels, headers, extend=name in groups)
+                labels = self.labels.get(name)
+                column = like_labels(column, labels)
+                if labels and name in groups:
+                    labels = list(dict.fromkeys([*labels, *(column.labels or ())]))
+                arrays[name] = Column(
+                    as_fitted(name, column, labels, self.headers.get(name)), labels
+                )
         new._upload(channel, arrays, uploads)
         new.headers = {
             name: self.headers[name]

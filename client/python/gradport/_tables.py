@@ -82,43 +82,40 @@ def read_column(
 
 
 def as_fitted(
-    name: str,
-    column: Column,
-    labels: Sequence[Any] | None,
-    headers: Sequence[str] | None,
-    *,
-    extend: bool = False,
-) -> Column:
-    """New rows, with the codes and the order of columns that the model was compiled with. With
-    `extend`, labels that it lacks get the codes that follow."""
+    name: str, column: Column, labels: Sequence[Any] | None, headers: Sequence[str] | None
+) -> Host:
+    """New rows, with the codes and the order of columns that the model was compiled with."""
     if column.headers and headers and column.headers != headers:
         if sorted(column.headers) != sorted(headers):
             raise InvalidArgument(f"{name} had the columns {headers}, but now has {column.headers}")
         matrix = column.values
         columns = matrix.columns if isinstance(matrix, Columns) else matrix.T
-        ordered = [columns[column.headers.index(header)] for header in headers]
-        return Column(Columns(ordered, matrix.dtype), headers=list(headers))
-    given = column.values
-    if labels and column.labels is None and (_is_numeric(labels[:1]) or not given.size):
-        numbers, codes = np.unique(np.asarray(given), return_inverse=True)
-        column = Column(codes.reshape(given.shape), numbers.tolist())
-    if (labels is None) != (column.labels is None) and given.size:
+        return Columns([columns[column.headers.index(header)] for header in headers], matrix.dtype)
+    if (labels is None) != (column.labels is None) and column.values.size:
         kinds = ("numbers", "labels") if labels is None else ("labels", "numbers")
         raise InvalidArgument(f"{name} held {kinds[0]} when compiled, but now holds {kinds[1]}")
     if labels is None or column.labels is None:
-        return column
-    every = list(dict.fromkeys([*labels, *column.labels]))
-    code_of = {label: code for code, label in enumerate(every)}
+        return column.values
+    code_of = {label: code for code, label in enumerate(labels)}
+    given = np.asarray(column.values)
     # The last entry keeps the code of a missing label.
-    recoding = np.array([*(code_of[label] for label in column.labels), -1], np.int32)
-    codes = np.asarray(recoding[np.asarray(column.values)])
-    if not extend and (unseen := codes >= len(labels)).any():
-        position = unseen.argmax()
+    codes = np.array([*(code_of.get(label, -2) for label in column.labels), -1], np.int32)[given]
+    if (codes == -2).any():
+        position = codes.argmin()
+        unseen = column.labels[given.flat[position]]
         raise InvalidArgument(
-            f"element {position} of {name} is {every[codes.flat[position]]!r}, a label that the "
-            "model has not seen"
+            f"element {position} of {name} is {unseen!r}, a label that the model has not seen"
         )
-    return Column(codes, every if extend else list(labels))
+    return np.asarray(codes)
+
+
+def like_labels(column: Column, labels: Sequence[Any] | None) -> Column:
+    """Numbers as labels, where a categorical of numbers was fitted. So is a column with no rows."""
+    values = column.values
+    if not labels or column.labels is not None or (values.size and not _is_numeric(labels[:1])):
+        return column
+    numbers, codes = np.unique(np.asarray(values), return_inverse=True)
+    return Column(codes.reshape(values.shape), numbers.tolist())
 
 
 def _declared_labels(column: Any) -> list[str] | None:
@@ -139,7 +136,7 @@ def _in_order(
     if declared is None or declared == column.labels or order == "sorted":
         return column
     if order == "declared":
-        return as_fitted(name, column, declared, None)
+        return Column(as_fitted(name, column, declared, None), declared)
     warn(
         f"the type of column {name} declares the labels {declared[:5]}, but its codes follow "
         f"the sorted labels that occur, {(column.labels or [])[:5]}. Compile with "

@@ -19,6 +19,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gradport._arrays import as_array, encode
+from gradport._errors import InvalidArgument
 from gradport._handles import DeviceArray
 from gradport._sparse import is_sparse
 from gradport.v1 import graph_pb2
@@ -43,6 +44,7 @@ pi, inf, nan = math.pi, math.inf, math.nan
 
 _MAX_LITERAL_ELEMENTS = 16  # A larger array is uploaded as data.
 _UFUNC_NAMES = {"absolute": "abs", "bitwise_and": "logical_and", "bitwise_or": "logical_or"}
+_TAKE_LABELS = {"equal", "not_equal", "index", "factor"}
 _serials = itertools.count()
 
 
@@ -67,9 +69,10 @@ class Expr:
         **fields: Any,
     ) -> None:
         self._op = op
-        self._args = [_as_expr(argument) for argument in args]
+        labels = op in _TAKE_LABELS
+        self._args = [_as_expr(argument, labels) for argument in args]
         given = (keywords or {}).items()
-        self._keywords = {key: _as_expr(value) for key, value in given if value is not None}
+        self._keywords = {key: _as_expr(value, labels) for key, value in given if value is not None}
         self._held = held  # An array that stood in the expression itself.
         self._fields = fields  # Of graph_pb2.Node.
         self._serial = next(_serials)
@@ -236,15 +239,17 @@ def _in_order(roots: Sequence[Expr]) -> Iterator[Expr]:
             stack.extend((argument, False) for argument in reversed(arguments))
 
 
-def _as_expr(value: Any) -> Expr:
+def _as_expr(value: Any, labels: bool = False) -> Expr:
     if isinstance(value, Expr):
         return value
+    if isinstance(value, str) and labels:
+        return Expr("literal", text=value)
     if value is None or value is Ellipsis:
         return Expr("none" if value is None else "ellipsis")
     if isinstance(value, slice):
         return Expr("slice", [value.start, value.stop, value.step])
     if isinstance(value, list | tuple):
-        return Expr("list", value)
+        return Expr("list", [_as_expr(item, labels) for item in value])
     if isinstance(value, DeviceArray) or is_sparse(value) or np.size(value) > _MAX_LITERAL_ELEMENTS:
         return Expr("variable", held=value)
     return _literal(value)
@@ -252,7 +257,7 @@ def _as_expr(value: Any) -> Expr:
 
 def _literal(value: Any) -> Expr:
     if isinstance(value, str):
-        return Expr("literal", text=value)
+        raise InvalidArgument(f"{value!r} is text; graph.data({value!r}) is the array of that name")
     array = as_array("a constant", value)
     if array.ndim > 0:
         node = graph_pb2.Node()
