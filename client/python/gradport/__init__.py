@@ -7,6 +7,7 @@ with gradport.connect() as gp:
 
 from gradport import graph
 from gradport._connection import Connection, connect
+from gradport._draws import Draws
 from gradport._errors import (
     DataChanged,
     DataLoss,
@@ -24,12 +25,14 @@ from gradport._fit import Fit, FitWarning
 from gradport._handles import DeviceArray
 from gradport._jobs import Job
 from gradport._model import Model
+from gradport._posterior import Posterior, SampleWarning
 
 __all__ = [
     "Connection",
     "DataChanged",
     "DataLoss",
     "DeviceArray",
+    "Draws",
     "Error",
     "Evaluation",
     "Fit",
@@ -42,7 +45,9 @@ __all__ = [
     "NotFound",
     "Options",
     "Point",
+    "Posterior",
     "ResourceExhausted",
+    "SampleWarning",
     "Tape",
     "Unauthenticated",
     "Unavailable",
