@@ -39,6 +39,8 @@ const std::vector<FunctionGroup>& Library() {
       ShapeFunctions(),
       GroupFunctions(),
       OrderingFunctions(),
+      DesignFunctions(),
+      SurvivalFunctions(),
       MatrixFunctions(),
       ComplexFunctions(),
       LocationScaleDistributions(),

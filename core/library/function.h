@@ -83,6 +83,8 @@ FunctionGroup Recurrences();
 FunctionGroup ShapeFunctions();
 FunctionGroup GroupFunctions();
 FunctionGroup OrderingFunctions();
+FunctionGroup DesignFunctions();
+FunctionGroup SurvivalFunctions();
 FunctionGroup MatrixFunctions();
 FunctionGroup ComplexFunctions();
 FunctionGroup LocationScaleDistributions();
