@@ -1,2 +1,2 @@
-gradport_library(handlers gradport_access gradport_wire gradport_grpc gradport_health
+gradport_library(handlers gradport_access gradport_formula gradport_wire gradport_grpc gradport_health
   absl::synchronization)

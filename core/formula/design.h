@@ -1,0 +1,59 @@
+// The columns of R's design matrix, which is never made.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/formula/aliasing.h"
+#include "core/formula/terms.h"
+#include "core/formula/variables.h"
+
+namespace gradport::formula {
+
+// A variable, as one term codes it.
+struct Part {
+  const Variable* variable = nullptr;
+  bool has_reference = false;  // The first level has no column.
+
+  // Factors and matrices have an axis in a table of coefficients, and plain numbers do not.
+  bool has_axis() const { return !variable->labels.empty(); }
+  int64_t size() const { return has_axis() ? std::ssize(variable->labels) - has_reference : 1; }
+};
+
+// The columns of a term: every product of one column of each part, the first changing fastest.
+// With no parts it is the intercept.
+struct Block {
+  std::vector<Part> parts;
+
+  int64_t size() const;
+  std::string Label() const;
+  std::string NameOf(int64_t column) const;
+  // The column in the model language, or nothing for the intercept.
+  std::string TextOf(int64_t column) const;
+  // Appends a row's entries, numbering the columns from `first`.
+  void Read(int64_t row, int32_t first, std::vector<Entry>& entries) const;
+};
+
+// Of the columns that a block has without its factors, from a sample of the rows.
+struct Moments {
+  std::vector<double> means;
+  double spread = 1;  // The least of their standard deviations, and 1 if none varies.
+};
+Moments MomentsOf(const Block& block, int64_t rows);
+
+struct Design {
+  struct Effects {
+    std::string group;
+    const Variable* groups = nullptr;
+    std::vector<Block> blocks;
+  };
+
+  std::vector<Block> fixed;  // The intercept, if there is one, is first.
+  std::vector<Effects> effects;
+  std::vector<const Variable*> offsets;
+};
+
+Design DesignOf(const Predictor& predictor, Variables& variables);
+
+}  // namespace gradport::formula

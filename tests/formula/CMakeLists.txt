@@ -1,0 +1,1 @@
+gradport_test(formula gradport_formula gradport_support)
