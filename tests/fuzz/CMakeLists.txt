@@ -1,5 +1,5 @@
 # Only clang has libFuzzer, so `./dev test fuzz` builds these. Here they are known to clang-tidy.
-foreach(name files graph parser)
+foreach(name files formula graph parser)
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cc)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
 endforeach()
@@ -8,3 +8,4 @@ target_link_libraries(gradport_fuzzing PUBLIC gradport_model gradport_reference)
 target_link_libraries(parser_fuzzer PRIVATE gradport_fuzzing)
 target_link_libraries(graph_fuzzer PRIVATE gradport_fuzzing gradport_wire)
 target_link_libraries(files_fuzzer PRIVATE gradport_files gradport_access)
+target_link_libraries(formula_fuzzer PRIVATE gradport_formula gradport_reference)

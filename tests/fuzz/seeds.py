@@ -18,6 +18,15 @@ MODELS = [
     "param p[3] <simplex>, L[2, 2] <cholesky_corr>; target += log(p) + L[0, ...][1]",
     "sum(abs(C * conj(C))) + max(E) + sum(T.T @ T.T.T) * [1, 2e3, -inf][0]  # é",
 ]
+# formula_fuzzer.cc has the columns, and tells what the later lines are.
+FORMULAS = [
+    "y ~ (x + a + e)^2 - a:e + X/factor(k) + offset(log(x)) + (x | a/k)\npoisson",
+    "y ~ 0 + poly(x, 2):a + bs(y, df = 4) + ns(x, knots = quantile(x, 0.5)) + (a || k:e)",
+    "cbind(y, k) ~ I(a == 'p' | !k %in% 1:2) + scale(link) + .\nbinomial\nprobit\nx\n~ 1",
+    "x ~ relevel(`b \\`\\n`, 'q') * cut(y, 3) + interaction(a, e)\nbeta\n\n\n~ k\n~ a",
+    "factor(k, levels = c(3, 1, 2)) ~ ifelse(e, x %% 2, round(y/mean(y), 1))\nordinal",
+    "Surv(y, e) ~ x %in% a + strata(k, e)",
+]
 FILES = {
     "table": 'x,y,z\n1,a,2.5\n-3e2,"b",NA\n',
     "semicolons": "\ufeffx;y\r\n1,5;a\r\n2;b\r\n",
@@ -51,7 +60,7 @@ def calls(manual: str, each: int) -> Iterator[str]:
 
 
 def main(folder: Path) -> None:
-    for name in "files", "graph", "parser":
+    for name in "files", "formula", "graph", "parser":
         (folder / name).mkdir(parents=True, exist_ok=True)
         (folder / f"{name}.dict").write_text('"\\x0a"\n')
     for model in Path("examples").glob("*.gp"):
@@ -59,6 +68,8 @@ def main(folder: Path) -> None:
     manual = "".join(Path(f"docs/{name}.md").read_text() for name in ("functions", "language"))
     for number, text in enumerate([*MODELS, *calls(manual, 20)]):
         (folder / f"parser/{number}").write_text(text)
+    for number, text in enumerate(FORMULAS):
+        (folder / f"formula/{number}").write_text(text)
     for name, text in FILES.items():
         (folder / "files" / name).write_text(text)
     for dtype in "<f8", ">i2", "?", "<c8", "<f2", "<u8":
@@ -66,6 +77,9 @@ def main(folder: Path) -> None:
 
     words = set(re.findall(r"`(\w+[(=]?)", manual, re.ASCII)) | {"(x)", "(X)", "(S)", ", axis="}
     (folder / "parser.dict").write_text("\n".join(map(json.dumps, sorted(words))))
+    manual = Path("docs/formulas.md").read_text()
+    words = set(re.findall(r"`([\w.]+\(?|%\w*%)", manual, re.ASCII))
+    (folder / "formula.dict").write_text("\n".join(map(json.dumps, sorted(words))))
 
 
 if __name__ == "__main__":
