@@ -2,11 +2,12 @@
 
 import sys
 
-from bench import compare, compiles, densities, round_trips, service, sharing, sweep
+from bench import compare, compiles, densities, formula, round_trips, service, sharing, sweep
 
 OTHERS = {
     "compiles": compiles.main,
     "densities": densities.main,
+    "formula": formula.main,
     "local": round_trips.main,
     "service": service.main,
     "sharing": sharing.main,
