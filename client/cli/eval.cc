@@ -1,9 +1,10 @@
-// gradport eval and gradport predict
+// gradport eval
+#include "client/cli/eval.h"
+
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "client/cli/call.h"
 #include "client/cli/print.h"
 #include "core/base/status.h"
 
@@ -13,22 +14,6 @@ namespace {
 // A table is for a look. JSON has everything.
 constexpr size_t kMaxRows = 30;
 constexpr size_t kMaxColumns = 10;
-
-Json Report(const Reply& reply, const Call& call) {
-  Json report;
-  if (reply.value.given()) report["value"] = ToJson(reply.value);
-  if (call.request.gradient) report["gradient"] = ToJson(reply.gradient);
-  if (call.request.hessian) {
-    Json& hessian = report["hessian"] = Json::object();
-    for (const auto& [name, blocks] : reply.hessian) hessian[name] = ToJson(blocks);
-  }
-  if (!reply.outputs.empty()) report["outputs"] = ToJson(reply.outputs);
-  if (!call.labels.empty()) report["labels"] = call.labels;
-  if (!reply.warnings.empty()) report["warnings"] = reply.warnings;
-  report["device"] = reply.device;
-  report["repeatable"] = reply.repeatable;
-  return report;
-}
 
 // With a space for the sign, so that digits line up.
 std::string FormatReal(const Json& value) {
@@ -75,7 +60,26 @@ void AddArray(const std::string& name, const Json& value, TextRows& rows) {
   rows.insert(rows.end(), lines.begin(), lines.end());
 }
 
-std::string Tabulate(const Json& report) {
+}  // namespace
+
+Json ReportEvaluation(const Reply& reply, const Call& call) {
+  Json report;
+  if (reply.value.given()) report["value"] = ToJson(reply.value);
+  if (call.request.gradient) report["gradient"] = ToJson(reply.gradient);
+  if (call.request.hessian) {
+    Json& hessian = report["hessian"] = Json::object();
+    for (const auto& [name, blocks] : reply.hessian) hessian[name] = ToJson(blocks);
+  }
+  if (!reply.outputs.empty()) report["outputs"] = ToJson(reply.outputs);
+  if (!call.labels.empty()) report["labels"] = call.labels;
+  if (!reply.warnings.empty()) report["warnings"] = reply.warnings;
+  if (reply.by_differences) report["by_differences"] = true;
+  report["device"] = reply.device;
+  report["repeatable"] = reply.repeatable;
+  return report;
+}
+
+std::string TabulateEvaluation(const Json& report) {
   TextRows value;
   if (report.contains("value")) AddArray("value", report["value"], value);
   std::string text = FormatTable(value);
@@ -95,11 +99,14 @@ std::string Tabulate(const Json& report) {
     absl::StrAppend(&text, text.empty() ? "" : "\n", section, "\n", FormatTable(rows, "  "));
   }
   return absl::StrCat(text, "\n", FormatTable({{"device", report["device"]}}),
+                      report.contains("by_differences")
+                          ? "The Hessian is from differences of exact gradients.\n"
+                          : "",
                       report["repeatable"] ? "" : "The last digits may differ between runs.\n");
 }
 
-absl::StatusOr<Output> Run(const Options& options, Purpose purpose) {
-  GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, purpose));
+absl::StatusOr<Output> Eval(const Options& options) {
+  GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, Purpose::kEvaluate));
   const absl::StatusOr<Reply> answer = call.client.Evaluate(call.definition, call.request);
   GP_RETURN_IF_ERROR(call.Blame(answer.status()));
   const Reply& reply = *answer;
@@ -110,14 +117,8 @@ absl::StatusOr<Output> Run(const Options& options, Purpose purpose) {
     Warn(absl::StrCat("the result is ", reply.value.Describe(),
                       ", not a real scalar, so it has a gradient only with --seed-input"));
   }
-  const Json report = Report(reply, call);
-  return Output{options.json ? FormatJson(report) : Tabulate(report)};
+  const Json report = ReportEvaluation(reply, call);
+  return Output{options.json ? FormatJson(report) : TabulateEvaluation(report)};
 }
-
-}  // namespace
-
-absl::StatusOr<Output> Eval(const Options& options) { return Run(options, Purpose::kEvaluate); }
-
-absl::StatusOr<Output> Predict(const Options& options) { return Run(options, Purpose::kPredict); }
 
 }  // namespace gradport::client

@@ -152,6 +152,20 @@ absl::StatusOr<NamedArrays> Model::Fitted() const {
   return Decode(*response.mutable_facts(), *connection_);
 }
 
+absl::StatusOr<Prediction> Model::Predict(const PredictRequest& request) const {
+  v1::PredictRequest message;
+  message.set_model(*handle_);
+  Encoder encoder(*connection_);
+  GP_RETURN_IF_ERROR(encoder.Put(request, message));
+
+  Connection::Context context(*connection_);
+  const auto reader = connection_->stub().Predict(&context, message);
+  std::vector<v1::PredictResponse> pieces;
+  for (v1::PredictResponse piece; reader->Read(&piece);) pieces.emplace_back().Swap(&piece);
+  GP_RETURN_IF_ERROR(connection_->Check(reader->Finish(), "Predict"));
+  return Decode(pieces, *connection_);
+}
+
 absl::StatusOr<Client> Client::Connect(std::string address, const Credentials& credentials) {
   address = OrVariable(address, "GRADPORT_SERVER");
   if (address.empty()) return StartPrivate();

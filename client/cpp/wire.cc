@@ -225,10 +225,21 @@ absl::Status Encoder::Put(const FitRequest& request, v1::FitRequest& message) {
   message.set_level(request.level);
   message.set_robust(request.robust);
   message.set_allow_bounds(request.allow_bounds);
+  message.set_max_uncertainty_size(request.max_uncertainty_size);
   if (request.clusters.given()) {
     GP_RETURN_IF_ERROR(At(Put(request.clusters, *message.mutable_clusters()), "clusters"));
   }
   GP_RETURN_IF_ERROR(Put(request.start, *message.mutable_start()));
+  return Put(request.inputs, *message.mutable_inputs());
+}
+
+absl::Status Encoder::Put(const PredictRequest& request, v1::PredictRequest& message) {
+  Assign(request.integrated, message.mutable_integrated());
+  Assign(request.outputs, message.mutable_outputs());
+  message.set_level(request.level);
+  message.set_population(request.population);
+  GP_RETURN_IF_ERROR(Put(request.estimate, *message.mutable_estimate()));
+  GP_RETURN_IF_ERROR(Put(request.uncertainty, *message.mutable_uncertainty()));
   return Put(request.inputs, *message.mutable_inputs());
 }
 
@@ -337,7 +348,33 @@ FitResult Decode(v1::FitResult& message, Remote& remote) {
           .level = message.level(),
           .rows = message.rows(),
           .aic = message.aic(),
-          .bic = message.bic()};
+          .bic = message.bic(),
+          .uncertainty = Decode(*message.mutable_uncertainty(), remote)};
+}
+
+Prediction Decode(std::vector<v1::PredictResponse>& messages, Remote& remote) {
+  Prediction prediction;
+  for (const auto& [part, arrays] :
+       {std::pair(&v1::PredictResponse::mutable_value, &prediction.outputs),
+        std::pair(&v1::PredictResponse::mutable_std_error, &prediction.std_error),
+        std::pair(&v1::PredictResponse::mutable_lower, &prediction.lower),
+        std::pair(&v1::PredictResponse::mutable_upper, &prediction.upper)}) {
+    ArrayMap joined;
+    for (v1::PredictResponse& message : messages) {
+      if (arrays != &prediction.outputs && !message.has_std_error()) continue;
+      v1::Array rows = std::move(*(message.*part)());
+      v1::Array& whole = joined[message.output()];
+      if (whole.shape().empty() || rows.shape().empty()) {
+        whole = std::move(rows);
+        continue;
+      }
+      whole.set_shape(0, whole.shape(0) + rows.shape(0));
+      whole.mutable_data()->append(rows.data());
+    }
+    *arrays = Decode(joined, remote);
+  }
+  if (!messages.empty()) prediction.warnings = ToVector(messages[0].warnings());
+  return prediction;
 }
 
 FitProgress Decode(const v1::FitProgress& message) {

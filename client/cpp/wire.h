@@ -37,6 +37,7 @@ class Encoder {
   absl::Status Put(const Definition& definition, v1::ModelDefinition& message);
   absl::Status Put(const Request& request, v1::EvaluateRequest& message);
   absl::Status Put(const FitRequest& request, v1::FitRequest& message);
+  absl::Status Put(const PredictRequest& request, v1::PredictRequest& message);
 
  private:
   absl::Status Put(const Graph& graph, v1::Graph& message);
@@ -70,6 +71,7 @@ Array Decode(v1::Array& message, Remote& remote);
 NamedArrays Decode(ArrayMap& message, Remote& remote);
 Reply Decode(v1::EvaluateResponse& message, Remote& remote);
 FitResult Decode(v1::FitResult& message, Remote& remote);
+Prediction Decode(std::vector<v1::PredictResponse>& messages, Remote& remote);
 
 FitProgress Decode(const v1::FitProgress& message);
 Inspection Decode(const v1::InspectResponse& message);

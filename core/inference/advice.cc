@@ -86,8 +86,7 @@ std::string DescribeOutcome(const Model& model, const Solution& solution, bool m
                    solution.obstacle;
 }
 
-std::vector<std::string> FitWarnings(const Model& model, const Solution& solution,
-                                     const SearchOptions& options) {
+std::vector<std::string> FitWarnings(const Model& model, const Solution& solution) {
   std::vector<std::string> warnings;
   std::set<std::string> effects = RandomEffects(model.source());
   std::erase_if(effects, [&](const std::string& name) {  // Those that are integrated out.
@@ -117,11 +116,6 @@ std::vector<std::string> FitWarnings(const Model& model, const Solution& solutio
     warnings.emplace_back(
         "only the estimates that stay finite have standard errors, and those take the others as "
         "fixed at their limits");
-  }
-  if (model.flat_size() > options.max_hessian_size) {
-    warnings.push_back(absl::StrCat("there are no standard errors, because ", model.flat_size(),
-                                    " parameters are more than max_hessian_size, which is ",
-                                    options.max_hessian_size));
   }
   return warnings;
 }

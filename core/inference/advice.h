@@ -13,7 +13,6 @@ namespace gradport::inference {
 std::string DescribeOutcome(const Model& model, const Solution& solution, bool minimize);
 
 // What the user should know, whatever the outcome.
-std::vector<std::string> FitWarnings(const Model& model, const Solution& solution,
-                                     const SearchOptions& options);
+std::vector<std::string> FitWarnings(const Model& model, const Solution& solution);
 
 }  // namespace gradport::inference

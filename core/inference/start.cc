@@ -8,7 +8,6 @@
 
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
-#include "core/inference/estimates.h"
 
 namespace gradport::inference {
 namespace {
@@ -59,11 +58,12 @@ absl::StatusOr<Vector> Unconstrain(Model& model, const NamedArguments& point) {
 
 absl::StatusOr<std::shared_ptr<Model>> WithParameters(std::shared_ptr<Model> model,
                                                       const NamedArguments& start) {
-  if (model->parameters().empty() && !start.empty()) {
+  if (model->joint().parameters().empty() && !start.empty()) {
     GP_ASSIGN_OR_RETURN(model, Model::Create(Declaring(model->source(), start), model->data()));
   }
   std::vector<std::string> names;
-  for (const ParameterLayout& parameter : model->parameters()) names.push_back(parameter.name);
+  for (const ParameterLayout& parameter : model->joint().parameters())
+    names.push_back(parameter.name);
   for (const auto& [name, array] : start) {
     if (IsComplex(TypeOf(array).dtype)) {
       return Invalid("`", name, "` is complex; fit its real and imaginary parts as two parameters");
@@ -78,9 +78,10 @@ absl::StatusOr<std::shared_ptr<Model>> WithParameters(std::shared_ptr<Model> mod
 absl::StatusOr<Vector> FlatStart(Model& model, const NamedArguments& start,
                                  const NamedArguments& inputs) {
   Vector flat = Vector::Constant(model.flat_size(), NAN);
-  if (start.empty()) return flat;
-
   NamedArguments point = start;
+  for (const ParameterLayout& parameter : model.integrated()) point.erase(parameter.name);
+  if (point.empty()) return flat;
+
   std::deque<HostArray> filled;  // One number starts a whole array.
   for (const ParameterLayout& parameter : model.parameters()) {
     const auto given = point.find(parameter.name);
@@ -91,11 +92,11 @@ absl::StatusOr<Vector> FlatStart(Model& model, const NamedArguments& start,
     given->second = filled.emplace_back(HostArray::FromDoubles(parameter.type, numbers)).view();
   }
   // Parameters are unconstrained all together, so those without a start get stand-ins.
-  Estimates stand_ins;
+  std::map<std::string, HostArray> stand_ins;
   if (point.size() < model.parameters().size()) {
-    GP_ASSIGN_OR_RETURN(const DeltaMethod natural, DeltaMethod::Create(model, inputs));
-    GP_ASSIGN_OR_RETURN(stand_ins, natural.Apply(Vector::Constant(flat.size(), 0.5)));
-    for (const auto& entry : stand_ins.parameters) point.emplace(entry.name, entry.value.view());
+    const Vector inside = Vector::Constant(flat.size(), 0.5);
+    GP_ASSIGN_OR_RETURN(stand_ins, NaturalStart(model, ViewOf(inside), inputs));
+    for (const auto& [name, value] : stand_ins) point.emplace(name, value.view());
   }
   point.insert(inputs.begin(), inputs.end());
 
@@ -110,9 +111,10 @@ absl::StatusOr<Vector> FlatStart(Model& model, const NamedArguments& start,
   return flat;
 }
 
-absl::StatusOr<std::map<std::string, HostArray>> NaturalStart(Model& model, const HostView& flat) {
+absl::StatusOr<std::map<std::string, HostArray>> NaturalStart(Model& model, const HostView& flat,
+                                                              const NamedArguments& inputs) {
   GP_ASSIGN_OR_RETURN(Evaluation evaluation,
-                      RunFlat(model, {.task = Query::Task::kConstrain}, flat, /*inputs=*/{}));
+                      RunFlat(model, {.task = Query::Task::kConstrain}, flat, inputs));
   if (!evaluation.failures.empty()) return Invalid(evaluation.failures[0].message);
   std::map<std::string, HostArray> natural;
   for (size_t k = 0; k < evaluation.results.size(); ++k) {

@@ -16,11 +16,12 @@ absl::StatusOr<std::shared_ptr<Model>> WithParameters(std::shared_ptr<Model> mod
                                                       const NamedArguments& start);
 
 // `start` has any of the parameters, in natural units, and a scalar on the host starts every
-// element of one. The flat vector is NaN for the others.
+// element of one. The flat vector is NaN for the others. Integrated parameters are ignored.
 absl::StatusOr<Vector> FlatStart(Model& model, const NamedArguments& start,
                                  const NamedArguments& inputs);
 
 // Each parameter in natural units. INVALID_ARGUMENT if one is outside its constraint.
-absl::StatusOr<std::map<std::string, HostArray>> NaturalStart(Model& model, const HostView& flat);
+absl::StatusOr<std::map<std::string, HostArray>> NaturalStart(Model& model, const HostView& flat,
+                                                              const NamedArguments& inputs = {});
 
 }  // namespace gradport::inference

@@ -26,12 +26,18 @@ absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
   Scratch scratch;
   GP_ASSIGN_OR_RETURN(options.start, ReadNamed(request.start(), "start", tenant, scratch));
   GP_ASSIGN_OR_RETURN(options.inputs, ReadNamed(request.inputs(), "input", tenant, scratch));
+  if (request.has_clusters()) {
+    const absl::StatusOr<HostArray> ids = ReadHostArray(request.clusters(), tenant);
+    GP_RETURN_IF_ERROR(At(ids.status(), "clusters"));
+    GP_ASSIGN_OR_RETURN(options.clusters, inference::Clusters::Of(*ids));
+  }
   std::vector<Slot> slots;
   GP_RETURN_IF_ERROR(AddSlots(request.start(), tenant, slots));
   GP_RETURN_IF_ERROR(AddSlots(request.inputs(), tenant, slots));
   GP_ASSIGN_OR_RETURN(inference::FitResult result, inference::Fit(model, options, listener));
   for (const std::string& warning : model->Warnings(slots))
     reply.mutable_result()->add_warnings(warning);
+  reply.mutable_result()->set_level(*options.level);
   WriteFitResult(std::move(result), request.format(), tenant, *reply.mutable_result());
   write(reply);
   return absl::OkStatus();

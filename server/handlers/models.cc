@@ -1,6 +1,7 @@
 // Compiles models, and answers questions about them.
 
 #include "core/base/status.h"
+#include "core/inference/results/effect_roles.h"
 #include "core/language/analysis.h"
 #include "core/language/grouping.h"
 #include "server/base/hash.h"
@@ -19,11 +20,16 @@ absl::Status Handle(Tenant& tenant, const v1::InspectRequest& request, v1::Inspe
                                          request.only_outputs().end());
   GP_ASSIGN_OR_RETURN(const std::set<std::string> needed, NamesForOutputs(source, outputs));
   const std::set<std::string> only_groups = OnlyGroups(source);
+  GP_ASSIGN_OR_RETURN(
+      const std::set<std::string> grouping,
+      inference::GroupingData(source, {request.integrate().begin(), request.integrate().end()},
+                              outputs));
   for (const auto& [name, role] : NamesOf(source)) {
     if (!outputs.empty() && !needed.contains(name)) continue;
     v1::InspectResponse::Name& entry = *reply.add_names();
     entry.set_name(name);
     entry.set_only_groups(only_groups.contains(name));
+    entry.set_takes_new_labels(grouping.contains(name));
     entry.set_role(static_cast<v1::InspectResponse::Role>(static_cast<int>(role) + 1));
   }
   for (const FlatOutput& output : source.outputs) reply.add_outputs(output.name);

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/inference/fit.h"
 #include "core/inference/resampling.h"
+#include "core/inference/results/effect_roles.h"
+#include "core/inference/results/fit.h"
+#include "core/inference/results/row_terms.h"
 #include "core/inference/start.h"
 #include "core/language/analysis.h"
 #include "server/jobs/work.h"
@@ -23,8 +25,28 @@ std::string BytesOf(const std::vector<T>& numbers) {
   return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T)};
 }
 
-void Append(const HostArray& array, std::vector<double>& row) {
-  for (int64_t k = 0; k < Elements(array.type.shape); ++k) row.push_back(array.DoubleAt(k));
+// Adds to the rows of two results. An error that a fit lacks is NaN.
+void Append(const std::vector<inference::Estimate>& estimates, std::string& values,
+            std::string& errors) {
+  for (const inference::Estimate& estimate : estimates) {
+    const inference::Vector value = inference::ToVector(estimate.value);
+    inference::Vector error = inference::Vector::Constant(value.size(), NAN);
+    if (estimate.std_error) error = inference::ToVector(*estimate.std_error);
+    absl::StrAppend(&values, inference::ViewOf(value).bytes);
+    absl::StrAppend(&errors, inference::ViewOf(error).bytes);
+  }
+}
+
+// The outline is saved again after each chunk, and is listed with a thousand others.
+void AddWithFewNames(v1::ModelInfo::Parameter array,
+                     google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& arrays) {
+  constexpr int kMostNames = 10'000;
+  for (v1::ModelInfo::Axis& axis : *array.mutable_axes()) {
+    if (axis.names_size() > kMostNames) axis.clear_names();
+  }
+  array.clear_flat_offset();
+  array.clear_flat_size();
+  *arrays.Add() = std::move(array);
 }
 
 class Fits final : public Work {
@@ -45,37 +67,99 @@ class Fits final : public Work {
  private:
   const v1::JobRequest::Fits& fits() const { return request_.fits(); }
   bool resamples() const { return fits().has_bootstraps() || fits().has_folds(); }
+  std::string weights() const {
+    return fits().weigh_rows() ? "weight of each row" : fits().weights();
+  }
+  // What resampling draws: rows, or clusters of them.
+  int64_t units() const { return clusters_ ? clusters_->count : rows_; }
   uint64_t seed() const { return options_.search.seed; }
 
   absl::Status Prepare() final {
     const v1::FitRequest& options = fits().options();
-    if (!options.model().empty() || options.outputs_size() > 0 || options.has_format()) {
-      return Invalid("the options of a job's fits have no model, outputs or format");
+    if (!options.model().empty() || options.has_format()) {
+      return Invalid("the options of a job's fits have no model or format");
     }
-    if (resamples() == fits().weights().empty()) {
+    if (resamples() == weights().empty() || (fits().weigh_rows() && !fits().weights().empty())) {
       return Invalid(
           "bootstraps and folds need the name of the weights, and nothing else takes it");
     }
-    if (resamples()) GP_RETURN_IF_ERROR(SetWeightsToOne());
-    GP_RETURN_IF_ERROR(Compile());
-    GP_ASSIGN_OR_RETURN(const int64_t items, CountItems());
     GP_ASSIGN_OR_RETURN(options_, ReadFitOptions(options, owner_.limits));
+    options_.level.reset();
+    options_.max_uncertainty_size = 0;
     GP_ASSIGN_OR_RETURN(options_.start, LoadNamed(options.start()));
     GP_ASSIGN_OR_RETURN(options_.inputs, LoadNamed(options.inputs()));
-    GP_RETURN_IF_ERROR(inference::CheckFit(model_, options_));
+    if (resamples()) GP_RETURN_IF_ERROR(fits().weigh_rows() ? WeighRows() : SetWeightsToOne());
+    if (options.has_clusters()) GP_RETURN_IF_ERROR(ReadClusters());
+    GP_RETURN_IF_ERROR(Compile());
+    GP_ASSIGN_OR_RETURN(const int64_t items, CountItems());
+    GP_ASSIGN_OR_RETURN(const auto outputs, inference::CheckFit(model_, options_));
+    DescribeArrays(outputs);
+    if (fits().has_bootstraps() &&
+        !inference::GroupEffects(model_->source(), IntegratedNames()).empty()) {
+      outline_.add_warnings(
+          "resampling repeats rows within their groups, which makes the groups seem to differ more "
+          "than they do");
+    }
 
     outline_.set_kind(fits().has_folds() ? "folds" : resamples() ? "bootstrap" : "fit");
     outline_.set_all_items(items);
     outline_.set_chunk_size(1);
     int64_t natural = 0;
-    for (const auto& parameter : model_->parameters()) natural += Elements(parameter.type.shape);
+    for (const auto& parameter : model_->joint().parameters())
+      natural += Elements(parameter.type.shape);
     AddResult("values", {DType::kFloat64, {}});
     AddResult("outcomes", {DType::kInt64, {}});
     AddResult("flat", {DType::kFloat64, {model_->flat_size()}});
     AddResult("estimates", {DType::kFloat64, {natural}});
     AddResult("std_errors", {DType::kFloat64, {natural}});
     if (fits().has_folds()) AddResult("held_out", {DType::kFloat64, {}});
+    if (outputs.empty()) return absl::OkStatus();
+    for (const inference::Quantities::Array& output : outputs) output_size_ += output.size();
+    AddResult("outputs", {DType::kFloat64, {output_size_}});
+    AddResult("output_std_errors", {DType::kFloat64, {output_size_}});
     return absl::OkStatus();
+  }
+
+  std::vector<std::string> IntegratedNames() const {
+    return {request_.definition().integrate().begin(), request_.definition().integrate().end()};
+  }
+
+  // The integrated parameters follow the others.
+  void DescribeArrays(const std::vector<inference::Quantities::Array>& outputs) {
+    if (outputs.empty() && model_->integrated().empty()) return;
+    v1::ModelInfo info;
+    WriteArrays(*model_, owner_, info);
+    for (const auto& effect : info.integrated())
+      AddWithFewNames(effect, *outline_.mutable_parameters());
+    for (const inference::Quantities::Array& output : outputs) {
+      v1::ModelInfo::Parameter array;
+      for (const auto& known : info.output_axes()) {
+        if (known.name() == output.name) array = known;
+      }
+      array.set_name(output.name);
+      array.mutable_shape()->Assign(output.shape.begin(), output.shape.end());
+      AddWithFewNames(std::move(array), *outline_.mutable_outputs());
+    }
+  }
+
+  // Resampling takes whole clusters. Other fits get robust errors from them.
+  absl::Status ReadClusters() {
+    GP_ASSIGN_OR_RETURN(const HostArray ids, files_.Read(fits().options().clusters(), owner_));
+    GP_ASSIGN_OR_RETURN(resamples() ? clusters_ : options_.clusters, inference::Clusters::Of(ids));
+    if (!clusters_ || std::ssize(clusters_->codes) == rows_) return absl::OkStatus();
+    return Invalid("there are clusters for ", clusters_->codes.size(), " rows, but weights for ",
+                   rows_);
+  }
+
+  absl::Status WeighRows() {
+    GP_ASSIGN_OR_RETURN(const std::shared_ptr<Model> plain,
+                        Model::Create(definition_.source, definition_.data, definition_.fitted));
+    absl::StatusOr<FlatGraph> weighted =
+        inference::WithRowWeights(plain->joint(), options_.inputs, weights());
+    GP_RETURN_IF_ERROR(At(weighted.status(), "cannot weigh the rows"));
+    definition_.source = *std::move(weighted);
+    rows_ = inference::CountRows(*plain);
+    return SetWeights(std::vector<double>(rows_, 1), definition_.data);
   }
 
   absl::StatusOr<int64_t> CountItems() const {
@@ -85,8 +169,8 @@ class Fits final : public Work {
       GP_RETURN_IF_ERROR(CheckPoints(fits().starts(), "starts"));
       return fits().starts().shape(0);
     }
-    if (fits().has_folds() && (fits().folds() < 2 || fits().folds() > rows_)) {
-      return Invalid("there must be from 2 to ", rows_, " folds, not ", fits().folds());
+    if (fits().has_folds() && (fits().folds() < 2 || fits().folds() > units())) {
+      return Invalid("there must be from 2 to ", units(), " folds, not ", fits().folds());
     }
     const int64_t count = fits().random_starts() + fits().bootstraps() + fits().folds();
     if (count < 1 || count > kMostFits) {
@@ -115,19 +199,21 @@ class Fits final : public Work {
     return SetWeights(std::vector<double>(rows_, 1), definition_.data);
   }
 
-  absl::Status SetWeights(const std::vector<double>& weights, BoundData& data) const {
-    GP_ASSIGN_OR_RETURN(data.arrays[fits().weights()],
-                        Upload(owner_.device, inference::ViewOf(weights)));
+  absl::Status SetWeights(const std::vector<double>& of_rows, BoundData& data) const {
+    GP_ASSIGN_OR_RETURN(data.arrays[weights()], Upload(owner_.device, inference::ViewOf(of_rows)));
     return absl::OkStatus();
   }
 
   absl::StatusOr<std::shared_ptr<Model>> ModelFor(int64_t item) const {
     if (!resamples()) return model_;
-    const std::vector<double> weights =
-        fits().has_folds() ? inference::FoldWeights(seed(), item, fits().folds(), rows_)
-                           : inference::BootstrapWeights(seed(), item, rows_);
+    const std::vector<double> of_units =
+        fits().has_folds() ? inference::FoldWeights(seed(), item, fits().folds(), units())
+                           : inference::BootstrapWeights(seed(), item, units());
+    std::vector<double> of_rows(rows_);
+    for (int64_t row = 0; row < rows_; ++row)
+      of_rows[row] = of_units[clusters_ ? clusters_->codes[row] : row];
     BoundData data = definition_.data;
-    GP_RETURN_IF_ERROR(SetWeights(weights, data));
+    GP_RETURN_IF_ERROR(SetWeights(of_rows, data));
     return Model::Create(definition_.source, std::move(data), definition_.fitted);
   }
 
@@ -146,26 +232,26 @@ class Fits final : public Work {
   absl::StatusOr<FitResult> FitItem(const std::shared_ptr<Model>& model, int64_t item) {
     GP_ASSIGN_OR_RETURN(const std::optional<HostArray> flat, StartOf(item));
     if (!flat) return inference::Fit(model, options_);
-    GP_ASSIGN_OR_RETURN(const auto natural, inference::NaturalStart(*model, flat->view()));
+    GP_ASSIGN_OR_RETURN(const auto natural,
+                        inference::NaturalStart(*model, flat->view(), options_.inputs));
     inference::FitOptions options = options_;
     for (const auto& [name, array] : natural) options.start[name] = array.view();
     return inference::Fit(model, options);
   }
 
   absl::StatusOr<Chunk> ChunkOf(int64_t item, const FitResult& result) const {
-    std::vector<double> estimates;
-    std::vector<double> errors;
-    for (const auto& [name, value, std_error] : result.estimates.parameters) {
-      Append(value, estimates);
-      if (std_error) Append(*std_error, errors);
-    }
-    errors.resize(estimates.size(), NAN);
     const HostView flat = inference::ViewOf(result.flat);
     Chunk chunk = {{{"values", BytesOf<double>({result.value})},
                     {"outcomes", BytesOf<int64_t>({WireOutcome(result.outcome)})},
-                    {"flat", std::string(flat.bytes)},
-                    {"estimates", BytesOf(estimates)},
-                    {"std_errors", BytesOf(errors)}}};
+                    {"flat", std::string(flat.bytes)}}};
+    for (const auto* estimates : {&result.parameters, &result.integrated})
+      Append(*estimates, chunk.rows["estimates"], chunk.rows["std_errors"]);
+    if (!result.outputs.empty()) {
+      Append(result.outputs, chunk.rows["outputs"], chunk.rows["output_std_errors"]);
+    } else if (!options_.outputs.empty()) {  // They fail at this estimate.
+      chunk.rows["outputs"] = BytesOf(std::vector<double>(output_size_, NAN));
+      chunk.rows["output_std_errors"] = chunk.rows["outputs"];
+    }
     if (result.outcome != inference::Outcome::kConverged) chunk.failures[item] = result.message;
     if (!fits().has_folds()) return chunk;
 
@@ -187,7 +273,9 @@ class Fits final : public Work {
   }
 
   inference::FitOptions options_;
-  int64_t rows_ = 0;  // Of the weights.
+  int64_t rows_ = 0;                             // Of the weights.
+  std::optional<inference::Clusters> clusters_;  // For resampling.
+  int64_t output_size_ = 0;
 };
 
 }  // namespace

@@ -1,1 +1,2 @@
-gradport_library(wire gradport_sampling gradport_proto gradport_server_base gradport_tenants)
+gradport_library(wire gradport_results gradport_sampling gradport_proto gradport_server_base
+  gradport_tenants)

@@ -21,10 +21,25 @@ absl::StatusOr<inference::FitOptions> ReadFitOptions(const v1::FitRequest& reque
   inference::SearchOptions search = {.seed = request.seed()};
   if (request.max_iterations() > 0) search.max_iterations = request.max_iterations();
   if (request.max_hessian_size() > 0) search.max_hessian_size = request.max_hessian_size();
+  if (request.max_uncertainty_size() < 0)
+    return Invalid("max_uncertainty_size must not be negative");
+  GP_ASSIGN_OR_RETURN(const double level, inference::LevelOf(request.level()));
   return inference::FitOptions{.outputs = {request.outputs().begin(), request.outputs().end()},
                                .minimize = request.minimize(),
+                               .allow_bounds = request.allow_bounds(),
                                .search = search,
+                               .level = level,
+                               .robust = request.robust(),
+                               .max_uncertainty_size = request.max_uncertainty_size(),
                                .result_bytes = limits.message_bytes};
+}
+
+absl::StatusOr<HostArray> ReadHostArray(const v1::Array& array, Tenant& tenant) {
+  Scratch scratch;
+  GP_ASSIGN_OR_RETURN(const Argument argument, ReadArray(array, tenant, scratch));
+  if (const auto* host = std::get_if<HostView>(&argument))
+    return HostArray{host->type, std::string(host->bytes)};
+  return Download(tenant.device, *std::get<DeviceArrayPtr>(argument));
 }
 
 v1::FitResult::Outcome WireOutcome(inference::Outcome outcome) {
@@ -63,18 +78,35 @@ void WriteFitResult(inference::FitResult result, const v1::ResultFormat& format,
   message.set_iterations(result.iterations);
   message.set_evaluations(result.evaluations);
   message.set_device(tenant.device.info().name);
+  message.set_rows(result.rows);
+  message.set_aic(result.aic);
+  message.set_bic(result.bic);
 
-  const auto write_all = [&](auto& entries, WireArrays& values, WireArrays& errors) {
-    for (auto& [name, value, std_error] : entries) {
-      WriteArray(std::move(value), format, tenant, values[name]);
-      if (std_error) WriteArray(*std::move(std_error), format, tenant, errors[name]);
-    }
+  const auto write = [&](const std::string& name, std::optional<HostArray> array, WireArrays* to) {
+    if (array) WriteArray(*std::move(array), format, tenant, (*to)[name]);
   };
-  auto& [parameters, outputs, covariance] = result.estimates;
-  for (const auto& parameter : parameters) message.add_parameters(parameter.name);
-  write_all(parameters, *message.mutable_estimate(), *message.mutable_std_error());
-  write_all(outputs, *message.mutable_outputs(), *message.mutable_output_std_error());
-  if (covariance) WriteArray(*std::move(covariance), format, tenant, *message.mutable_covariance());
+  for (const auto& parameter : result.parameters) message.add_parameters(parameter.name);
+  for (const auto& parameter : result.integrated) message.add_integrated(parameter.name);
+  for (auto* estimates : {&result.parameters, &result.integrated}) {
+    for (inference::Estimate& each : *estimates) {
+      write(each.name, std::move(each.value), message.mutable_estimate());
+      write(each.name, std::move(each.std_error), message.mutable_std_error());
+      write(each.name, std::move(each.lower), message.mutable_lower());
+      write(each.name, std::move(each.upper), message.mutable_upper());
+      write(each.name, std::move(each.p_value), message.mutable_p_value());
+    }
+  }
+  for (inference::Estimate& each : result.outputs) {
+    write(each.name, std::move(each.value), message.mutable_outputs());
+    write(each.name, std::move(each.std_error), message.mutable_output_std_error());
+    write(each.name, std::move(each.lower), message.mutable_output_lower());
+    write(each.name, std::move(each.upper), message.mutable_output_upper());
+    write(each.name, std::move(each.p_value), message.mutable_output_p_value());
+  }
+  for (auto& [name, array] : result.uncertainty)
+    write(name, std::move(array), message.mutable_uncertainty());
+  if (result.covariance)
+    WriteArray(*std::move(result.covariance), format, tenant, *message.mutable_covariance());
   WriteArray(HostArray::FromDoubles({DType::kFloat64, {result.flat.size()}}, result.flat), format,
              tenant, *message.mutable_flat());
 }

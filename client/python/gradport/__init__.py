@@ -23,9 +23,11 @@ from gradport._errors import (
 from gradport._evaluation import Evaluation, Options, Point, Tape
 from gradport._fit import Fit, FitWarning
 from gradport._handles import DeviceArray
+from gradport._job_results import JobResults
 from gradport._jobs import Job
 from gradport._model import Model
 from gradport._posterior import Posterior, SampleWarning
+from gradport._prediction import Prediction
 
 __all__ = [
     "Connection",
@@ -41,11 +43,13 @@ __all__ = [
     "InvalidArgument",
     "Job",
     "JobFailed",
+    "JobResults",
     "Model",
     "NotFound",
     "Options",
     "Point",
     "Posterior",
+    "Prediction",
     "ResourceExhausted",
     "SampleWarning",
     "Tape",

@@ -11,9 +11,10 @@ from gradport import _handles as handles
 from gradport._channel import Channel
 from gradport._definition import Definition
 from gradport._errors import JobFailed, Unavailable, warn_of
+from gradport._job_results import JobResults
 from gradport._messages import enum_name, to_dict
 from gradport._transport import Transport
-from gradport.v1 import array_pb2, jobs_pb2, service_pb2
+from gradport.v1 import array_pb2, formula_pb2, jobs_pb2, service_pb2
 
 Status = dict[str, Any]
 
@@ -23,17 +24,18 @@ _SERVICE = "/gradport.v1.Jobs/"
 class Job:
     """A job on a server. It stays there, whatever becomes of this object, until it is deleted."""
 
-    def __init__(self, channel: Channel, job_id: str) -> None:
+    def __init__(
+        self, channel: Channel, job_id: str, formula: formula_pb2.FormulaResponse | None = None
+    ) -> None:
         self._channel = channel
+        self._formula = formula  # It names the results.
         self.id = job_id
 
     def status(self) -> Status:
         """The fields of `gradport jobs get --json`, with a `state` such as "running"."""
         return _status(self._channel.call(_SERVICE + "Get", self._name(), jobs_pb2.Job))
 
-    def wait(
-        self, *, progress: Callable[[Status], object] | None = None
-    ) -> dict[str, arrays.Array]:
+    def wait(self, *, progress: Callable[[Status], object] | None = None) -> JobResults:
         """The results, once there are all. It outlasts restarts of the server."""
 
         def watch(transport: Transport) -> Status | None:
@@ -57,10 +59,11 @@ class Job:
             raise JobFailed(f"job {self.id}: {status['message'] or status['state']}")
         return self.fetch()
 
-    def fetch(self) -> dict[str, arrays.Array]:
+    def fetch(self) -> JobResults:
         """Each result, with a row for each item that is finished."""
-        status = self.status()
-        return {name: self._fetch(name)[: status["finished_items"]] for name in status["results"]}
+        job = self._channel.call(_SERVICE + "Get", self._name(), jobs_pb2.Job)
+        results = {name: self._fetch(name)[: job.finished_items] for name in sorted(job.results)}
+        return JobResults(results, job, self._formula)
 
     def cancel(self) -> Status:
         """Keeps what is finished."""
@@ -94,6 +97,7 @@ class Submission(contextlib.ExitStack):
     def __init__(self, channel: Channel, definition: Definition, request_id: str | None) -> None:
         super().__init__()
         self._channel = channel
+        self._formula = definition.formula
         # With an ID, the request can be repeated if the server goes before it answers.
         self.request = jobs_pb2.JobRequest(
             request_id=request_id or uuid.uuid4().hex, definition=definition.message()
@@ -110,7 +114,7 @@ class Submission(contextlib.ExitStack):
     def send(self) -> Job:
         reply = self._channel.call(_SERVICE + "Submit", self.request, jobs_pb2.Job)
         warn_of(reply.warnings)
-        return Job(self._channel, reply.id)
+        return Job(self._channel, reply.id, self._formula)
 
 
 def statuses(channel: Channel, page_size: int) -> Iterator[Status]:

@@ -6,6 +6,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from gradport import _lean as lean
 from gradport._arrays import Array, decode, element_names
 from gradport._channel import Channel, Held
@@ -26,15 +28,21 @@ from gradport._evaluation import (
     require_gradient,
 )
 from gradport._fit import Fit, FitProgress, FitWarning, read_fit, run_fit
-from gradport._handles import ArrayLike, put
+from gradport._handles import ArrayLike, DeviceArray, Origin, put
 from gradport._jobs import Job, Submission
-from gradport._legend import read_axes
+from gradport._legend import Axes, read_axes
 from gradport._messages import to_dict
 from gradport._missing import blamed, blaming, with_cause
+from gradport._posterior import Posterior
+from gradport._prediction import Prediction, Predictor
 from gradport._request import Answer, Request
-from gradport._tables import Table
+from gradport._sampling import SampleOptions, sample
+from gradport._tables import Table, read_column
 from gradport._typing import Unpack
 from gradport.v1 import jobs_pb2, service_pb2
+
+# Numbers about integrated parameters that a fit keeps, for the errors of its predictions.
+_MAX_UNCERTAINTY_SIZE = 5_000_000
 
 
 class Model(Held):
@@ -48,15 +56,17 @@ class Model(Held):
         self._definition = definition
         with blaming(self._missing):
             info = definition.compile(channel)
+        self._info = info
         self._flat_sizes = {parameter.name: parameter.flat_size for parameter in info.parameters}
         self.ndim = info.flat_size
         self.shapes = {parameter.name: tuple(parameter.shape) for parameter in info.parameters}
         self.output_names = list(info.outputs)
         self.labels = definition.labels  # For each text column of the data, each code's label.
-        self.axes = {
-            parameter.name: read_axes(parameter, definition.labels, definition.headers)
-            for parameter in info.parameters
-        }
+        self.axes = self._axes_of([*info.parameters, *info.integrated])
+        self.output_axes = self._axes_of(info.output_axes)
+        self.integrated = {parameter.name: tuple(parameter.shape) for parameter in info.integrated}
+        self.text = definition.text
+        self.dropped_rows = definition.dropped
         self.device = info.device
         super().__init__(channel, info.handle)
         warn_of(info.warnings)
@@ -135,12 +145,10 @@ class Model(Held):
         options.update({"outputs": names, "value": False})
         if data is None:
             return self._outputs(self._request(point, options), self._definition)
-        channel = self._channel
         with contextlib.ExitStack() as uploads:
-            new_rows = self._definition.for_new_rows(channel, data, names, uploads)
+            new_rows = self._definition.for_new_rows(self._channel, data, names, uploads)
             definition = new_rows.message()
-            asked = service_pb2.GetFittedRequest(model=self.handle)
-            definition.fitted.CopyFrom(channel.call("GetFitted", asked, service_pb2.Fitted))
+            definition.fitted.CopyFrom(self._fitted())
             request = service_pb2.EvaluateRequest(definition=definition)
             return self._outputs(fill_request(request, point, options), new_rows)
 
@@ -155,26 +163,54 @@ class Model(Held):
         max_iterations: int | None = None,
         max_hessian_size: int | None = None,
         progress: FitProgress | None = None,
+        level: float | None = None,
+        robust: bool = False,
+        cluster: str | ArrayLike | None = None,
     ) -> Fit:
         """Maximises the target on the server. `start` may leave out any of the parameters.
+
+        `level` is that of the intervals, 0.95 by default. `robust` gives sandwich errors, and so
+        does `cluster`: an ID for each row, or the name of such data of the model.
 
         A fit that does not converge raises nothing: it warns, and its `converged` is False.
         """
         request = service_pb2.FitRequest(
             model=self.handle,
-            outputs=as_names(outputs),
             minimize=minimize,
             seed=seed,
             max_iterations=max_iterations,
             max_hessian_size=max_hessian_size,
+            level=level,
+            robust=robust,
+            max_uncertainty_size=_MAX_UNCERTAINTY_SIZE,
         )
-        self._put_start(start, inputs, request)
+        self._fill_fit(start, inputs, outputs, cluster, request)
         with blaming(self._missing):
             result = self._channel.recovering(run_fit, request, progress)
-        fit = read_fit(result, self.labels, self.axes)
+        errors = "cluster" if cluster is not None else "robust" if robust else "model"
+        fit = read_fit(result, self._predictor(), self.axes, self.output_axes, errors)
         for warning in fit.warnings if fit.converged else [fit.message, *fit.warnings]:
             warn(warning, FitWarning)
         return fit
+
+    def predict(
+        self,
+        fit: Fit,
+        data: Table | None = None,
+        outputs: Sequence[str] | None = None,
+        *,
+        population: bool = False,
+        level: float | None = None,
+        inputs: Named | None = None,
+    ) -> Prediction:
+        """As `fit.predict`, for a fit that was pickled, or was made before outputs were added."""
+        return self._predictor().predict(fit, data, outputs, population, level or fit.level, inputs)
+
+    def sample(
+        self, start: Point | Fit | None = None, **options: Unpack[SampleOptions]
+    ) -> Posterior:
+        """Draws from the posterior, with NUTS on the server. Trouble with convergence warns."""
+        return sample(self._for_sampling(), start, options)
 
     def submit_points(
         self,
@@ -209,8 +245,12 @@ class Model(Held):
         max_iterations: int | None = None,
         max_hessian_size: int | None = None,
         request_id: str | None = None,
+        outputs: Sequence[str] = (),
+        robust: bool = False,
+        cluster: str | ArrayLike | None = None,
     ) -> Job:
-        """A job that fits once, from several starts, or with the data `weights` resampled."""
+        """A job that fits once, from several starts, or with the data `weights` resampled. A
+        formula needs no `weights`. With `cluster`, resampling takes whole clusters."""
         if sum(many is not None for many in (starts, random_starts, bootstraps, folds)) > 1:
             raise InvalidArgument("a job has one of starts, random_starts, bootstraps and folds")
         options = service_pb2.FitRequest(
@@ -218,14 +258,17 @@ class Model(Held):
             seed=seed,
             max_iterations=max_iterations,
             max_hessian_size=max_hessian_size,
+            robust=robust,
         )
-        self._put_start(start, inputs, options)
+        self._fill_fit(start, inputs, outputs, cluster, options)
+        resamples = bootstraps is not None or folds is not None
         kind = jobs_pb2.JobRequest.Fits(
             options=options,
             random_starts=random_starts,
             bootstraps=bootstraps,
             folds=folds,
             weights=weights,
+            weigh_rows=resamples and not weights and self._definition.formula is not None,
         )
         with Submission(self._channel, self._definition, request_id) as submission:
             if starts is not None:
@@ -265,9 +308,54 @@ class Model(Held):
     def _send_again(self) -> str:
         return self._definition.compile(self._channel).handle
 
-    def _put_start(
-        self, start: Point | None, inputs: Named | None, request: service_pb2.FitRequest
+    def _for_sampling(self) -> "Model":
+        return self
+
+    def _axes_of(self, arrays: Sequence[service_pb2.ModelInfo.Parameter]) -> dict[str, Axes]:
+        labels, headers = self._definition.labels, self._definition.headers
+        return {array.name: read_axes(array, labels, headers) for array in arrays}
+
+    def _fitted(self) -> service_pb2.Fitted:
+        asked = service_pb2.GetFittedRequest(model=self.handle)
+        return self._channel.call("GetFitted", asked, service_pb2.Fitted)
+
+    def _predictor(self) -> Predictor:
+        return Predictor(self._channel, self._definition, self._fitted(), self.output_names)
+
+    def _clusters(self, cluster: str | ArrayLike) -> ArrayLike:
+        if isinstance(cluster, DeviceArray):
+            return cluster
+        if isinstance(cluster, str):
+            origin = self._definition.data.get(cluster)
+            if not isinstance(origin, Origin) or isinstance(origin.host, str):
+                raise InvalidArgument(
+                    f"the model holds no data {cluster!r}; give the IDs: cluster=frame[{cluster!r}]"
+                )
+            cluster = np.asarray(origin.host)
+        kept = self._definition.kept
+        column = read_column("cluster", cluster, allow_missing=True)
+        ids = np.asarray(column.values)
+        if kept is not None and ids.shape == kept.shape:
+            ids = ids[kept]
+        if (missing := (ids != ids) | (column.labels is not None and ids < 0)).any():
+            raise InvalidArgument(f"the cluster of row {missing.argmax()} in use is missing")
+        return np.unique(ids, return_inverse=True)[1] if ids.dtype.kind == "f" else ids
+
+    def _fill_fit(
+        self,
+        start: Point | None,
+        inputs: Named | None,
+        outputs: Sequence[str],
+        cluster: str | ArrayLike | None,
+        request: service_pb2.FitRequest,
     ) -> None:
+        request.outputs.extend(as_names(outputs))
+        if (formula := self._definition.formula) is not None:
+            request.allow_bounds = True
+            reported = {report.array for report in formula.reports} - set(request.outputs)
+            request.outputs.extend(name for name in self.output_names if name in reported)
+        if cluster is not None:
+            put("cluster", self._clusters(cluster), request.clusters)
         if start is not None:
             put_named(start if isinstance(start, Mapping) else self.constrain(start), request.start)
         put_named(inputs or {}, request.inputs)

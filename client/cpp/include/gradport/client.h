@@ -87,6 +87,8 @@ class Model {
                                 const std::function<bool(const FitProgress&)>& progress = {}) const;
   // For Definition::fitted.
   absl::StatusOr<NamedArrays> Fitted() const;
+  // Outputs with errors and intervals. This model is over the new rows, and has Definition::fitted.
+  absl::StatusOr<Prediction> Predict(const PredictRequest& request) const;
 
   // Draws from the posterior, on the server. If `progress` stops it, the result has the draws so
   // far, or is CANCELLED if there are none.

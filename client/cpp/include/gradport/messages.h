@@ -174,6 +174,8 @@ struct FitRequest {
   bool robust = false;        // Sandwich standard errors.
   Array clusters;             // Whole numbers, one for each row, for cluster-robust errors.
   bool allow_bounds = false;  // An estimate on a bound of its constraint counts as converged.
+  // Asks for FitResult::uncertainty, with at most this many numbers about integrated parameters.
+  int64_t max_uncertainty_size = 0;
 };
 
 struct FitProgress {
@@ -230,6 +232,26 @@ struct FitResult {
   int64_t rows = 0;
   double aic = 0;
   double bic = 0;
+  NamedArrays uncertainty;  // On request, for PredictRequest.
+};
+
+struct PredictRequest {
+  // As in FitResult. Without `uncertainty` there are no errors or intervals.
+  NamedArrays estimate;
+  NamedArrays uncertainty;
+  std::vector<std::string> integrated;
+  NamedArrays inputs;
+  std::vector<std::string> outputs;
+  double level = 0;
+  bool population = false;  // Puts all group effects at the centre of their distribution.
+};
+
+struct Prediction {
+  NamedArrays outputs;
+  NamedArrays std_error;
+  NamedArrays lower;
+  NamedArrays upper;
+  std::vector<std::string> warnings;
 };
 
 struct Explanation {

@@ -3,14 +3,16 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/base/limit.h"
-#include "core/inference/estimates.h"
 #include "core/inference/minimize.h"
 #include "core/inference/progress.h"
+#include "core/inference/results/sandwich.h"
+#include "core/inference/results/stored_spread.h"
 
 namespace gradport::inference {
 
@@ -20,7 +22,12 @@ struct FitOptions {
   NamedArguments inputs;  // Held fixed.
   std::vector<std::string> outputs;
   bool minimize = false;
+  bool allow_bounds = false;
   SearchOptions search;
+  std::optional<double> level;  // Without one there are no intervals or p-values.
+  bool robust = false;
+  std::optional<Clusters> clusters;  // They imply `robust`.
+  int64_t max_uncertainty_size = 0;
   Limit result_bytes;
 };
 
@@ -32,8 +39,15 @@ struct FitResult {
   // At the estimate, or at the best point found.
   double value = 0;  // Of the target.
   Vector flat;
-  Estimates estimates;
+  std::vector<Estimate> parameters;  // In order of declaration, as are the integrated ones.
+  std::vector<Estimate> integrated;
+  std::vector<Estimate> outputs;
+  std::optional<HostArray> covariance;  // Of the elements of `parameters`.
+  NamedHostArrays uncertainty;          // For PredictOptions.
 
+  int64_t rows = 0;
+  double aic = 0;
+  double bic = 0;
   int64_t iterations = 0;
   int64_t evaluations = 0;
 };
@@ -43,7 +57,8 @@ struct FitResult {
 absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& options,
                               const Listener& listener = nullptr);
 
-// The faults that Fit would report before its first evaluation of the target.
-absl::Status CheckFit(std::shared_ptr<Model> model, const FitOptions& options);
+// The faults that Fit would report before its first evaluation of the target. Returns the outputs.
+absl::StatusOr<std::vector<Quantities::Array>> CheckFit(std::shared_ptr<Model> model,
+                                                        const FitOptions& options);
 
 }  // namespace gradport::inference

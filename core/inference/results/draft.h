@@ -1,0 +1,88 @@
+// A model's graph that can still be added to, for questions that no Query asks.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/inference/flat_call.h"
+
+namespace gradport::inference {
+
+// Of a *point*: all the parameters in one vector, in order of declaration.
+enum class Units : bool { kUnconstrained, kNatural };
+
+// One parameter's part of a point.
+struct Piece {
+  std::string name;
+  int64_t offset = 0;
+  Shape shape;
+
+  int64_t size() const { return Elements(shape); }
+};
+
+// A finished draft. It views the host arrays of the model's inputs.
+class DraftCall {
+ public:
+  const std::vector<Label>& labels() const { return evaluator_->labels(); }
+
+  // `added` has an array for each slot of the query, in order. INVALID_ARGUMENT if the point fails.
+  absl::StatusOr<std::vector<Result>> Run(const Vector& point,
+                                          absl::Span<const HostView> added) const;
+
+ private:
+  friend class Draft;
+  DraftCall(std::shared_ptr<const Evaluator> evaluator, std::vector<Argument> inputs)
+      : evaluator_(std::move(evaluator)), inputs_(std::move(inputs)) {}
+
+  std::shared_ptr<const Evaluator> evaluator_;
+  std::vector<Argument> inputs_;
+};
+
+// Building on it throws GraphError.
+class Draft {
+ public:
+  // Of the target if `wanted.value`, and of `wanted.outputs`. `source` is the model's own, or that
+  // with other outputs, and must outlive the draft. Nothing is integrated out.
+  static absl::StatusOr<Draft> Create(Model& model, const FlatGraph& source,
+                                      const NamedArguments& inputs, Query wanted, Units units,
+                                      const DataArrays& more_data = {});
+
+  const FlatGraph& source() const { return *source_; }
+  BuiltModel& built() { return built_; }
+  const BoundData& data() const { return data_; }
+  std::vector<Variable> Parameters() const;
+  std::vector<Piece> Pieces() const;
+  int64_t point_size() const;
+  std::vector<std::string> Warnings() const;
+
+  // Each returns its Input. A parameter goes at the end of the point, and an input needs a slot.
+  Value AddParameter(std::string name, const Shape& shape);
+  Value AddInput(std::string name, const Shape& shape);
+  Value AddData(const std::string& name, const HostView& array);
+
+  // The slots of `query` are for added inputs and the point's tangent.
+  absl::StatusOr<DraftCall> Finish(Query query) &&;
+
+ private:
+  Draft(const FlatGraph& source, BoundData data, NamedArguments inputs, BuiltModel built)
+      : source_(&source),
+        data_(std::move(data)),
+        inputs_(std::move(inputs)),
+        built_(std::move(built)) {}
+
+  Value Add(std::string name, Role role, const Shape& shape);
+
+  const FlatGraph* source_;
+  BoundData data_;
+  NamedArguments inputs_;
+  BuiltModel built_;
+};
+
+// For a vector of doubles on the host.
+Slot VectorSlot(Slot::Use use, std::string name, int64_t size);
+
+}  // namespace gradport::inference

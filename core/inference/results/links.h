@@ -1,0 +1,42 @@
+// The scale on which a bounded quantity is free, where its interval can be symmetric.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/inference/results/draft.h"
+
+namespace gradport::inference {
+
+// Each element of the quantity is a monotone function of that of `node`, which is `back(free)`.
+struct Link {
+  Value node;
+  Value free;
+  Value (*back)(Value) = [](Value same) { return same; };
+
+  // The quantity, had `free` been larger by `shift`.
+  Value Shifted(Value quantity, Value shift) const;
+};
+
+// Values here have no checks.
+class Links {
+ public:
+  explicit Links(const Draft& draft);
+
+  // Nothing unless it is a bounded parameter, or the result of a function with a limited range such
+  // as exp, inv_logit or 1 / x, or a monotone function of those.
+  std::optional<Link> Of(Value quantity) const;
+
+ private:
+  absl::flat_hash_map<Value, Link> of_parameters_;
+};
+
+// The names of the parameters that a value depends on.
+std::set<std::string> ParametersIn(Value value, const Draft& draft);
+
+// The `param` node of that name, or null.
+const FlatNode* FindDeclaration(const FlatGraph& source, const std::string& name);
+
+}  // namespace gradport::inference
