@@ -30,7 +30,18 @@ void ForEachNan(const Array& array, absl::FunctionRef<void(int64_t)> visit) {
   search(array.elements<float>());
 }
 
-Array KeptRows(const Array& array, const std::vector<bool>& kept, int64_t count) {
+// Floats that hold bools or integers, as those. Integers that they may have rounded stay floats.
+Array WithType(const Array& floats, DType dtype) {
+  const absl::Span<const double> values = floats.elements<double>();
+  const auto is_rounded = [](double value) { return std::abs(value) >= 0x1p53; };
+  if (dtype == floats.dtype() || std::ranges::any_of(values, is_rounded)) return floats;
+  std::string bytes(values.size() * ByteSize(dtype), '\0');
+  if (dtype == DType::kBool) std::ranges::copy(values, reinterpret_cast<bool*>(bytes.data()));
+  if (dtype == DType::kInt64) std::ranges::copy(values, reinterpret_cast<int64_t*>(bytes.data()));
+  return Array::FromBytes(dtype, floats.shape(), floats.order(), std::move(bytes));
+}
+
+Array KeptRows(const Array& array, const std::vector<bool>& kept, int64_t count, DType dtype) {
   const int64_t rows = std::ssize(kept);
   const Runs runs(array, rows);
   const size_t run_bytes = runs.length * ByteSize(array.dtype());
@@ -41,7 +52,8 @@ Array KeptRows(const Array& array, const std::vector<bool>& kept, int64_t count)
   }
   Shape shape = array.shape();
   shape[0] = count;
-  const Array result = Array::FromBytes(array.dtype(), shape, array.order(), std::move(bytes));
+  const Array result =
+      WithType(Array::FromBytes(array.dtype(), shape, array.order(), std::move(bytes)), dtype);
   return array.legend() == nullptr ? result : result.WithLegend(*array.legend());
 }
 
@@ -86,10 +98,8 @@ std::vector<bool> DropMissingRows(const Names& data, Contents& contents) {
   for (auto& entry : contents.arrays) {
     if (count == rows || length(entry) != rows) continue;
     auto& [name, array] = entry;
-    array = KeptRows(array, kept, count);
-    const auto complete = contents.complete_types.find(name);
-    if (complete != contents.complete_types.end())
-      array = array.As(complete->second).value_or(array);
+    const DType dtype = contents.complete_types.try_emplace(name, array.dtype()).first->second;
+    array = KeptRows(array, kept, count, dtype);
   }
   return kept;
 }
