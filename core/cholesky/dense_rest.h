@@ -1,0 +1,25 @@
+// The programs for the dense rest of an Elimination. Matrices come and go as resident vectors.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "core/runtime/executable.h"
+
+namespace gradport::cholesky {
+
+struct DenseRest {
+  // The matrix and the right-hand side each arrive in parts, which add up to them.
+  static absl::StatusOr<DenseRest> Compile(Device& device, int64_t size, int64_t matrix_parts,
+                                           int64_t side_parts, const PlanOptions& options);
+
+  // From lower triangles [parts, size, size] to the factor, and the squares of its diagonal.
+  std::unique_ptr<Executable> factor;
+  // From the factor and right-hand sides [size, parts] to the solution.
+  std::unique_ptr<Executable> solve;
+  // From the factor to the whole inverse.
+  std::unique_ptr<Executable> invert;
+};
+
+}  // namespace gradport::cholesky
