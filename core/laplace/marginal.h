@@ -1,0 +1,123 @@
+// A target with its effects integrated out, by Laplace's approximation.
+//
+// With f the target, u the effects and H = -f_uu, the marginal at the mode is
+// f - log det(H) / 2 + len(u) log(2 pi) / 2. Let W be the inverse of H on H's own pattern, held
+// constant, and s = f - sum(W * H) / 2. Then the gradient in the variables t is exactly
+// s_t + f_tu H^-1 s_u (Kristensen and others, 2016). A higher derivative of that would be wrong.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/cholesky/solver.h"
+#include "core/laplace/mode_search.h"
+#include "core/laplace/structure.h"
+#include "core/runtime/executable.h"
+
+namespace gradport::laplace {
+
+struct Problem {
+  std::unique_ptr<Graph> graph;
+  Value target;
+  Value outside;  // A bool, or null: the point is outside the domain, whatever the target is.
+  std::vector<Signature::Port> arguments;
+  std::vector<Value> variables;  // Those arguments to differentiate by. All are float64.
+  std::vector<Value> effects;    // Further Inputs, named as their parameters.
+  int quadrature = 0;
+
+  Device* device = nullptr;
+  ModelLimits limits;
+  PlanOptions options;
+  // These bind the graph's data.
+  std::function<absl::StatusOr<std::unique_ptr<Executable>>(Signature)> compile;
+  std::function<absl::StatusOr<HostArray>(Value)> evaluate;
+};
+
+// Thread-safe. The first call finds the structure, and each program is built when it is needed.
+class Marginal {
+ public:
+  // Each is one pass over the data.
+  enum Pass : uint8_t {
+    kExpand,      // f, f_u and H
+    kQuadrature,  // What that adds.
+    kByEffects,   // s_u
+    kGradient,
+    kCross,  // f_ut times a direction
+    kPasses,
+  };
+  using Numbers = std::vector<double>;
+
+  struct Call {
+    absl::Span<const Argument> arguments;
+    std::array<RunTimes, kPasses>* times = nullptr;  // They are added to.
+  };
+  struct Solution {
+    std::string failure;   // If there is one, the rest means nothing.
+    bool outside = false;  // The failure is that of the target, with zeros for the effects.
+    double value = 0;      // Of the marginal.
+    Numbers modes;
+    Mode mode;
+  };
+
+  explicit Marginal(Problem problem) : problem_(std::move(problem)) {}
+
+  // `start` may be empty, for zeros, which are also tried after any other fails. For `factor`, see
+  // FindMode.
+  absl::StatusOr<Solution> Solve(const Call& call, absl::Span<const double> start,
+                                 std::shared_ptr<const cholesky::Factor> factor) const;
+  // By the variables, end to end.
+  absl::StatusOr<Numbers> Gradient(const Call& call, const Solution& solution) const;
+  // How the modes move along a direction of the variables.
+  absl::StatusOr<Numbers> Along(const Call& call, const Solution& solution,
+                                absl::Span<const double> direction) const;
+
+  // The kernels of those of `passes` that this problem has, in order, and the structure.
+  absl::StatusOr<Explanation> Explain(absl::Span<const Pass> passes) const;
+
+  // These need a Solve to have returned.
+  const cholesky::Solver& solver() const { return *solver_; }
+  const cholesky::Pattern& pattern() const { return structure_.pattern; }
+  absl::StatusOr<Expansion> Expand(const Call& call, cholesky::Vector at) const;
+  bool repeatable() const;
+
+ private:
+  // Since the model was compiled.
+  struct Work {
+    int64_t count = 0;
+    double seconds = 0, first_seconds = 0;
+  };
+  class Timer;
+
+  absl::Status Analyze() const;
+  bool Has(Pass pass) const;
+  Signature SignatureOf(Pass pass) const;
+  absl::StatusOr<const Executable*> ProgramOf(Pass pass) const;
+  absl::StatusOr<std::vector<Result>> Run(Pass pass, const Call& call,
+                                          absl::Span<const cholesky::Vector* const> more) const;
+  absl::StatusOr<Mode> Search(const Call& call, absl::Span<const double> start,
+                              std::shared_ptr<const cholesky::Factor> factor) const;
+  std::string FailureOf(const Mode& mode) const;
+
+  const Problem problem_;
+
+  mutable std::timed_mutex compiling_;  // It adds to the graph. It guards this group until set.
+  mutable Structure structure_;
+  mutable bool quadratic_ = false;
+  mutable Value correction_;  // Of the quadrature, or null.
+  mutable std::shared_ptr<const cholesky::Solver> solver_;
+  mutable std::array<std::unique_ptr<Executable>, kPasses> programs_;
+
+  mutable std::mutex counting_;
+  mutable std::array<Work, kPasses> passes_;
+  mutable Work analysis_, searches_, inversions_;
+  mutable int64_t factorisations_ = 0;
+  mutable bool repeatable_ = true;
+};
+
+}  // namespace gradport::laplace

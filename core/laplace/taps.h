@@ -1,0 +1,36 @@
+// Rewrites a term of the target so that each of its elements, its *rows*, reads the effects itself.
+//
+// The term sd * (z @ L.T)[g, 0] becomes sd * sum(z[g, :] * L[0, :]): indexing moves down through
+// every operation until it reaches a parameter. What a row reads there is a *tap*. Rows then share
+// nothing that depends on the effects, so one pass gives each row's own second derivatives.
+#pragma once
+
+#include <vector>
+
+#include "absl/types/span.h"
+#include "core/graph/graph.h"
+#include "core/laplace/places.h"
+
+namespace gradport::laplace {
+
+struct Tap {
+  Value input;  // Stands for what is read. Its shape is the rows', and then that of one row's part.
+  Value effect;  // The parameter that it reads.
+  Place place;   // In the space of `input`.
+};
+
+struct TappedTerm {
+  Shape rows;    // The term's shape, without axes of length 1.
+  Value value;   // In that shape. Every node that depends on a tap starts with those axes.
+  Value weight;  // What the target gains for each unit of `value`. It does not vary.
+  std::vector<Tap> taps;
+
+  // The elements of `array` in one row.
+  int64_t WidthOf(Value array) const { return array.elements() / Elements(rows); }
+};
+
+// Where each row would read as many elements as its effects have, or where an operation lets no
+// indexing through, the term's sum is a single row that reads those effects whole.
+TappedTerm WithTaps(Value term, Value weight, absl::Span<const Value> effects, Tables& tables);
+
+}  // namespace gradport::laplace
