@@ -26,17 +26,25 @@ absl::StatusOr<FlatCall> FlatCall::Prepare(Model& model, Query query, const Arra
   return FlatCall(std::move(evaluator), std::move(arguments));
 }
 
-absl::StatusOr<Evaluation> FlatCall::Run(const HostView& flat) const {
+std::vector<Argument> FlatCall::ArgumentsAt(const HostView& flat) const {
   std::vector<Argument> arguments = {flat};
   arguments.insert(arguments.end(), inputs_.begin(), inputs_.end());
-  return evaluator_->Run(arguments);
+  return arguments;
+}
+
+absl::StatusOr<Evaluation> FlatCall::Run(const HostView& flat, const RunOptions& options) const {
+  return evaluator_->Run(ArgumentsAt(flat), options);
 }
 
 absl::StatusOr<Evaluation> FlatCall::Run(const HostView& flat, const HostView& tangent) const {
-  std::vector<Argument> arguments = {flat};
-  arguments.insert(arguments.end(), inputs_.begin(), inputs_.end());
+  std::vector<Argument> arguments = ArgumentsAt(flat);
   arguments.emplace_back(tangent);
   return evaluator_->Run(arguments);
+}
+
+absl::StatusOr<std::unique_ptr<const Conditional>> FlatCall::ConditionalAt(
+    const HostView& flat, const RunOptions& options) const {
+  return evaluator_->ConditionalAt(ArgumentsAt(flat), options);
 }
 
 absl::StatusOr<Evaluation> RunFlat(Model& model, Query query, const HostView& flat,

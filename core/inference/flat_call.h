@@ -33,10 +33,14 @@ class FlatCall {
   const std::vector<Label>& labels() const { return evaluator_->labels(); }
 
   // The arrays have the type that was prepared.
-  absl::StatusOr<Evaluation> Run(const HostView& flat) const;
+  absl::StatusOr<Evaluation> Run(const HostView& flat, const RunOptions& options = {}) const;
   absl::StatusOr<Evaluation> Run(const HostView& flat, const HostView& tangent) const;
+  absl::StatusOr<std::unique_ptr<const Conditional>> ConditionalAt(
+      const HostView& flat, const RunOptions& options = {}) const;
 
  private:
+  std::vector<Argument> ArgumentsAt(const HostView& flat) const;
+
   FlatCall(std::shared_ptr<const Evaluator> evaluator, std::vector<Argument> inputs)
       : evaluator_(std::move(evaluator)), inputs_(std::move(inputs)) {}
 

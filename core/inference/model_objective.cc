@@ -19,6 +19,7 @@ absl::StatusOr<ModelObjective> ModelObjective::Create(Model& model, const NamedA
   if (!result.shape.empty() || IsComplex(result.dtype)) {
     return Invalid("a fit needs a result that is a real scalar, but this is ", ToString(result));
   }
+  if (!model.integrated().empty()) return ModelObjective(model, inputs, std::move(gradient), {});
   GP_ASSIGN_OR_RETURN(FlatCall product, FlatCall::Prepare(model, {.hvp = true}, flat, inputs,
                                                           FlatCall::Tangent::kFlat));
   return ModelObjective(model, inputs, std::move(gradient), std::move(product));
@@ -28,7 +29,7 @@ absl::StatusOr<std::vector<Point>> ModelObjective::Evaluate(absl::Span<const Vec
   std::vector<Point> points;
   if (xs.empty()) return points;
   GP_ASSIGN_OR_RETURN(Evaluation evaluation,
-                      xs.size() == 1 ? gradient_.Run(ViewOf(xs[0])) : RunBatch(xs));
+                      xs.size() == 1 ? gradient_.Run(ViewOf(xs[0]), WarmStart()) : RunBatch(xs));
   const Vector values = ToVector(evaluation.results[0]);
   const Vector gradients = ToVector(evaluation.results[1]);
   const int64_t size = model_.flat_size();
@@ -43,12 +44,20 @@ absl::StatusOr<std::vector<Point>> ModelObjective::Evaluate(absl::Span<const Vec
 absl::StatusOr<Evaluation> ModelObjective::RunBatch(absl::Span<const Vector> xs) const {
   HostArray rows = {{DType::kFloat64, {std::ssize(xs), model_.flat_size()}}};
   for (const Vector& x : xs) absl::StrAppend(&rows.bytes, ViewOf(x).bytes);
-  return RunFlat(model_, ValueAndGradient(), rows.view(), inputs_);
+  GP_ASSIGN_OR_RETURN(const FlatCall call,
+                      FlatCall::Prepare(model_, ValueAndGradient(), rows.type, inputs_));
+  return call.Run(rows.view(), WarmStart());
+}
+
+absl::StatusOr<std::unique_ptr<const Conditional>> ModelObjective::ConditionalAt(
+    const Vector& x) const {
+  return gradient_.ConditionalAt(ViewOf(x), WarmStart());
 }
 
 absl::StatusOr<Vector> ModelObjective::HessianTimes(const Vector& x,
                                                     const Vector& direction) const {
-  GP_ASSIGN_OR_RETURN(const Evaluation evaluation, product_.Run(ViewOf(x), ViewOf(direction)));
+  if (!product_) return absl::FailedPreconditionError("the marginal target has no exact Hessian");
+  GP_ASSIGN_OR_RETURN(const Evaluation evaluation, product_->Run(ViewOf(x), ViewOf(direction)));
   return ToVector(evaluation.results[0]);
 }
 

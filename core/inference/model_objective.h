@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -11,7 +14,8 @@ namespace gradport::inference {
 
 // A model's target as a function of its flat vector, with no log Jacobian. The points of one call
 // share each read of the data. Each number of points has its own program, which adds in its own
-// order, so the last bits depend on that number. Thread-safe.
+// order, so the last bits depend on that number. Thread-safe, unless the model has integrated
+// parameters: the search for their modes then starts from the last that were found.
 class ModelObjective final : public Objective {
  public:
   // `model` has parameters and a result. It must outlive this, as must the host arrays that
@@ -20,21 +24,30 @@ class ModelObjective final : public Objective {
 
   absl::StatusOr<std::vector<Point>> Evaluate(absl::Span<const Vector> xs) const final;
   absl::StatusOr<Vector> HessianTimes(const Vector& x, const Vector& direction) const final;
+  bool has_exact_hessian() const final { return model_.integrated().empty(); }
   double epsilon() const final;
 
+  // For a model with integrated parameters.
+  absl::StatusOr<std::unique_ptr<const Conditional>> ConditionalAt(const Vector& x) const;
+
  private:
-  ModelObjective(Model& model, NamedArguments inputs, FlatCall gradient, FlatCall product)
+  ModelObjective(Model& model, NamedArguments inputs, FlatCall gradient,
+                 std::optional<FlatCall> product)
       : model_(model),
         inputs_(std::move(inputs)),
         gradient_(std::move(gradient)),
-        product_(std::move(product)) {}
+        product_(std::move(product)),
+        modes_(model.integrated_size(), NAN) {}
 
+  RunOptions WarmStart() const { return {.modes = absl::MakeSpan(modes_), .factor = &factor_}; }
   absl::StatusOr<Evaluation> RunBatch(absl::Span<const Vector> xs) const;
 
   Model& model_;
   NamedArguments inputs_;
   FlatCall gradient_;  // At one point.
-  FlatCall product_;
+  std::optional<FlatCall> product_;
+  mutable std::vector<double> modes_;
+  mutable std::shared_ptr<const cholesky::Factor> factor_;
 };
 
 }  // namespace gradport::inference

@@ -1,2 +1,2 @@
-gradport_library(model gradport_language gradport_autodiff gradport_runtime
+gradport_library(model gradport_language gradport_laplace
   absl::flat_hash_map absl::flat_hash_set)

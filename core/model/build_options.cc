@@ -37,7 +37,8 @@ void CheckBatch(const Query& query) {
 Roles CallRoles(const FlatGraph& source, const BoundData& data) {
   Roles roles;
   for (const auto& [name, role] : NamesOf(source)) {
-    if (role != Role::kData && !data.arrays.contains(name)) roles[name] = role;
+    const bool fixed = role == Role::kData || data.arrays.contains(name);
+    if (!fixed && !data.integration.names.contains(name)) roles[name] = role;
   }
   return roles;
 }
@@ -59,6 +60,7 @@ void CheckInputs(const Query& query, const Roles& roles, const BoundData& data) 
   std::set<std::string> given;
   for (const Slot& slot : query.slots) {
     if (slot.use != Slot::Use::kInput || slot.name.empty()) continue;
+    if (data.integration.names.contains(slot.name)) continue;
     CheckKnown(slot.name, "the inputs", roles, data);
     if (flat && roles.at(slot.name) == Role::kParam) {
       Refuse("parameter `", slot.name, "` is given both by name and in the flat vector");
@@ -107,6 +109,7 @@ BuildOptions OptionsFor(const BoundData& data) {
           .sparse = data.sparse,
           .legends = &data.legends,
           .default_float = data.default_float,
+          .integrated = data.integration.names,
           .evaluate = evaluate,
           .max_nodes = data.limits.nodes};
 }

@@ -58,6 +58,11 @@ class Formulator {
     } else {
       NameVariables();
     }
+    for (const Variable& variable : model_.variables) {
+      if (IsIntegrated(variable) && query_.Find(Slot::Use::kTangent, variable.name) != nullptr)
+        variables_.push_back({variable.name, variable.input});
+    }
+    for (const NamedValue& variable : variables_) out_.variables.push_back(variable.name);
     AddValues();
     AddDerivatives();
     ConnectArguments();
@@ -71,7 +76,10 @@ class Formulator {
   void CollectPrimals() {
     if (model_.result) {
       const bool adjust = query_.log_jacobian && model_.is_target;
-      const Value result = adjust ? model_.result + model_.log_jacobian : model_.result;
+      Value result = adjust ? model_.result + model_.log_jacobian : model_.result;
+      for (const Variable& variable : model_.variables) {
+        if (variable.log_jacobian) result = result + variable.log_jacobian;
+      }
       primals_.push_back({"", result, model_.complex});
     }
     for (const NamedValue& output : model_.outputs) {
@@ -80,7 +88,7 @@ class Formulator {
       }
     }
     for (const Variable& variable : model_.variables) {
-      if (variable.role != Role::kParam) continue;
+      if (!IsRemaining(variable)) continue;
       const bool unconstrain = query_.task == Query::Task::kUnconstrain;
       parameters_.push_back(
           {variable.name, unconstrain ? variable.unconstrained : variable.natural});
@@ -91,7 +99,8 @@ class Formulator {
     std::vector<Value> roots;
     for (const Value* place : PrimalPlaces()) roots.push_back(*place);
     for (const Variable& variable : model_.variables) {
-      if (variable.role == Role::kParam) roots.push_back(variable.natural);
+      const bool given = IsIntegrated(variable) && query_.Find(Slot::Use::kInput, variable.name);
+      if (given || IsRemaining(variable)) roots.push_back(variable.natural);
     }
     out_.conditions = OpenConditions(roots, [&](absl::Span<const Value> values) {
       return ValueOrThrow(data_.Evaluate(values));
@@ -115,17 +124,18 @@ class Formulator {
   void JoinParameters() {
     int64_t size = 0;
     for (const Variable& variable : model_.variables) {
-      if (variable.role != Role::kParam) continue;
+      if (!IsRemaining(variable)) continue;
       size = std::min(size + variable.input.elements(), kMaxElements + 1);
     }
-    if (parameters_.empty()) Refuse("a flat vector needs a model that declares parameters");
+    if (parameters_.empty() && data_.integration.names.empty())
+      Refuse("a flat vector needs a model that declares parameters");
     const Value flat = Expect(*query_.Find(Slot::Use::kInput, ""), {data_.default_float, {size}},
                               /*complex=*/false);
 
     Substitution pieces;
     int64_t offset = 0;
     for (const Variable& variable : model_.variables) {
-      if (variable.role != Role::kParam) continue;
+      if (!IsRemaining(variable)) continue;
       const Value piece = variable.input;
       pieces[piece] = Reshape(Slice(flat, 0, offset, piece.elements()), piece.shape());
       offset += piece.elements();
@@ -137,7 +147,7 @@ class Formulator {
 
   void NameVariables() {
     for (const Variable& variable : model_.variables) {
-      if (variable.differentiated) {
+      if (variable.differentiated && !IsIntegrated(variable)) {
         variables_.push_back({variable.name, variable.input, variable.complex});
       }
     }
@@ -284,6 +294,13 @@ class Formulator {
              slot.batched ? " at each point" : "", ", but needs ", ToString(needed));
     }
     return expected_[&slot] = Input(graph_, InputName(slot), type, /*fixed=*/false);
+  }
+
+  bool IsIntegrated(const Variable& variable) const {
+    return data_.integration.names.contains(variable.name);
+  }
+  bool IsRemaining(const Variable& variable) const {
+    return variable.role == Role::kParam && !IsIntegrated(variable);
   }
 
   bool IsShown(const std::string& name) const {

@@ -19,6 +19,7 @@ struct Formulation {
   std::unique_ptr<Graph> graph;
   std::vector<Value> arguments;  // An Input for each slot.
   int64_t points = 1;
+  std::vector<std::string> variables;  // The inputs that it differentiates by.
 
   std::vector<Label> labels;
   std::vector<Value> results;  // One for each label.
@@ -34,6 +35,8 @@ struct Formulation {
   std::vector<std::string> warnings;
 };
 
+// An integrated parameter is given by name, on its unconstrained scale, and the target includes its
+// log Jacobian. It is a variable only if it has a tangent.
 // `model` was built with the options that build_options.h gives for `query`.
 absl::StatusOr<Formulation> Formulate(BuiltModel model, const Query& query, const BoundData& data);
 

@@ -54,7 +54,9 @@ absl::StatusOr<Evaluation> RunBatch(Model& model, Query query, absl::Span<const 
 }
 
 Evaluation PointOf(const Evaluation& batch, int64_t point) {
-  Evaluation one = {.repeatable = false, .merged_calls = batch.merged_calls};
+  Evaluation one = {.repeatable = false,
+                    .by_differences = batch.by_differences,
+                    .merged_calls = batch.merged_calls};
   for (const Result& result : batch.results) {
     const auto& [type, bytes] = std::get<HostArray>(result);
     const ArrayType own = {type.dtype, Shape(type.shape.begin() + 1, type.shape.end())};

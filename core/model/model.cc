@@ -8,6 +8,8 @@
 #include "core/graph/error.h"
 #include "core/model/build_options.h"
 #include "core/model/graph_evaluator.h"
+#include "core/model/integration.h"
+#include "core/model/marginal_evaluator.h"
 #include "core/model/text_use.h"
 
 namespace gradport {
@@ -33,9 +35,32 @@ Model::Model(FlatGraph source, BoundData data)
 
 absl::StatusOr<std::shared_ptr<Model>> Model::Create(
     FlatGraph source, BoundData data, const std::optional<DataFacts::Table>& fitted) {
+  if (fitted) data.integration = {};
+  GP_RETURN_IF_ERROR(CheckIntegration(source, data));
   std::shared_ptr<Model> model(new Model(std::move(source), std::move(data)));
-  GP_RETURN_IF_ERROR(model->Survey(fitted));
+  if (model->data().integration.names.empty()) {
+    GP_RETURN_IF_ERROR(model->Survey(fitted));
+    return model;
+  }
+  BoundData whole = model->data();
+  whole.integration = {};
+  std::shared_ptr<Model> joint(new Model(model->source(), std::move(whole)));
+  GP_RETURN_IF_ERROR(joint->Survey(fitted));
+  GP_RETURN_IF_ERROR(model->TakeFrom(std::move(joint)));
   return model;
+}
+
+absl::Status Model::TakeFrom(std::shared_ptr<Model> joint) {
+  joint_ = std::move(joint);
+  facts_ = joint_->facts_;
+  warnings_ = joint_->warnings_;
+  for (ParameterLayout parameter : joint_->parameters()) {
+    auto& layouts = data_->integration.names.contains(parameter.name) ? integrated_ : parameters_;
+    parameter.flat_offset = SizeOf(layouts);
+    layouts.push_back(std::move(parameter));
+  }
+  GP_RETURN_IF_ERROR(CheckIntegratedSize(integrated_size()));
+  return ModeSlots(source_, *data_, facts_).status();
 }
 
 const FlatNode& Model::Declaration(const ParameterLayout& parameter) const {
@@ -107,7 +132,8 @@ std::vector<std::string> Model::WarningsOf(const BuiltModel& built,
 std::vector<std::string> Model::Warnings(absl::Span<const Slot> inputs) {
   BuildOptions options = OptionsFor(*data_);
   for (const Slot& slot : inputs) options.arguments[slot.name] = data_->SeenAs(slot.type);
-  for (const ParameterLayout& parameter : parameters_) options.arguments.erase(parameter.name);
+  for (const ParameterLayout& parameter : joint().parameters_)
+    options.arguments.erase(parameter.name);
   if (options.arguments.empty()) return warnings_;
 
   const std::lock_guard lock(building_);
@@ -122,6 +148,19 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& que
   const std::lock_guard lock(building_);
   if (auto found = Find(query)) return found;
 
+  GP_RETURN_IF_ERROR(CheckNoneIntegrated(query, data_->integration));
+  std::shared_ptr<const Evaluator> evaluator;
+  if (joint_ && (query.task == Query::Task::kEvaluate || !query.outputs.empty())) {
+    GP_ASSIGN_OR_RETURN(evaluator, MarginalEvaluatorOf(query));
+  } else {
+    GP_ASSIGN_OR_RETURN(Formulation formulation, FormulationOf(query));
+    evaluator = std::make_shared<const GraphEvaluator>(std::move(formulation), query, data_);
+  }
+  Remember(query, evaluator);
+  return evaluator;
+}
+
+absl::StatusOr<Formulation> Model::FormulationOf(const Query& query) {
   GP_ASSIGN_OR_RETURN(BuildOptions options, OptionsFor(*data_, source_, query));
   options.facts = facts_;
   GP_ASSIGN_OR_RETURN(BuiltModel built, Build(source_, options));
@@ -129,9 +168,25 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> Model::Prepare(const Query& que
   std::vector<std::string> warnings = WarningsOf(built, query.slots);
   GP_ASSIGN_OR_RETURN(Formulation formulation, Formulate(std::move(built), query, *data_));
   formulation.warnings = std::move(warnings);
-  auto evaluator = std::make_shared<const GraphEvaluator>(std::move(formulation), query, data_);
-  Remember(query, evaluator);
-  return evaluator;
+  return formulation;
+}
+
+absl::StatusOr<std::shared_ptr<const Evaluator>> Model::MarginalEvaluatorOf(const Query& query) {
+  const auto formulate = [&](const Query& joint) { return FormulationOf(joint); };
+  GP_ASSIGN_OR_RETURN(const std::vector<Slot> modes, ModeSlots(source_, *data_, facts_));
+  // With the modes as further inputs, the query has the labels and the faults of any other.
+  Query joint = query;
+  joint.slots.insert(joint.slots.end(), modes.begin(), modes.end());
+  GP_ASSIGN_OR_RETURN(Formulation outline, FormulationOf(joint));
+
+  absl::erase_if(integrals_, [](const auto& entry) { return entry.second.expired(); });
+  const Query point = IntegralQuery(query);
+  std::shared_ptr<const Integral> integral = integrals_[point].lock();
+  if (integral == nullptr) {
+    GP_ASSIGN_OR_RETURN(integral, Integral::Create(point, modes, formulate, *this, data_));
+    integrals_[point] = integral;
+  }
+  return MarginalEvaluatorFor(query, std::move(outline), std::move(integral), formulate);
 }
 
 int Model::ForgetEvaluatorsUnusedSince(Clock::time_point time) {

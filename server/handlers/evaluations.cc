@@ -110,6 +110,7 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request, v1::Eval
   }
   reply.set_device(tenant.device.info().name);
   reply.set_repeatable(evaluation.repeatable);
+  reply.set_by_differences(evaluation.by_differences);
   for (const std::string& warning : evaluator->warnings()) reply.add_warnings(warning);
   reply.set_merged_calls(evaluation.merged_calls);
   reply.set_kernel_seconds(times.kernel_seconds);

@@ -1,0 +1,1 @@
+gradport_test(laplace gradport_model gradport_support)
