@@ -217,12 +217,6 @@ class ModelWriter {
     Written& written = draft_.written;
     written.link_output = link_;
     written.response_output = expected_;
-    if (const size_t count = written.aliased.size(); count > 0) {
-      written.warnings.push_back(absl::StrCat(count,
-                                              count == 1 ? " coefficient is" : " coefficients are",
-                                              " aliased with others, and left out: ",
-                                              Brief(absl::StrJoin(written.aliased, ", "), 300)));
-    }
     written.text = Comment(draft_.request.formula) +
                    Comment(absl::StrCat("Family ", family_.name, ", with the ",
                                         specification_.link->name, " link."));

@@ -32,8 +32,11 @@ std::vector<ExprPtr> PartsOfResponse(const ExprPtr& left, const Family& family) 
   if (timed != left->Calls("Surv"))
     RefuseIn(*left, "the family cox, and no other, has Surv(time, event) on the left side");
   if (timed && left->operands.size() != 2)
-    RefuseIn(*left, "Surv takes a time and an event; delayed entry is not supported");
+    RefuseIn(*left, "write Surv(time, event); delayed entry is not supported");
   if (timed) return Arguments(*left, {"time", "event"}, 2);
+  // As a predictor, an ordered factor would need other contrasts.
+  if (left->Calls("ordered") || left->Calls("as.ordered"))
+    return {std::make_shared<const Expr>(Expr{left->kind, "factor", 0, left->operands})};
   if (!left->Calls("cbind")) return {left};
   if (family.response != Family::Response::kSuccesses || left->operands.size() != 2)
     RefuseIn(*left, "only the family binomial takes two columns, as cbind(successes, failures)");

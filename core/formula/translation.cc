@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "core/base/text.h"
@@ -41,6 +42,15 @@ constexpr absl::string_view kPlainFunctions =
 constexpr absl::string_view kOtherFunctions =
     "I as.factor as.integer as.numeric bs cbind cut factor ifelse interaction log max mean median "
     "min ns offset pmax pmin poly quantile relevel round scale sd strata sum var";
+
+// For R's names that have no meaning here, or none in that place.
+constexpr std::pair<absl::string_view, absl::string_view> kHints[] = {
+    {"s te rcs pspline", "splines are written bs(x, df) or ns(x, df)"},
+    {"C ordered as.ordered", "write factor(x), which compares each level with the first"},
+    {"cluster", "clusters are an option of the fit, --cluster"},
+    {"frailty", "group effects are written (1 | g)"},
+    {"cbind Surv", "this must be the whole left side"},
+    {"offset strata", "this must be a term of its own"}};
 
 Translation Number(double number) { return {.phrase = Spelled(number), .varies = false}; }
 
@@ -145,9 +155,9 @@ Translation AsNumbers(const Expr& expr, const Table& table) {
 
 [[noreturn]] void UnknownFunction(const Expr& call) {
   const absl::string_view name = call.Callee();
-  if (name == "s" || name == "te") RefuseIn(call, "splines are written bs(x, df) or ns(x, df)");
-  if (name == "cbind" || name == "Surv") RefuseIn(call, "this must be the whole left side");
-  if (name == "offset" || name == "strata") RefuseIn(call, "this must be a term of its own");
+  for (const auto& [names, hint] : kHints) {
+    if (absl::c_linear_search(absl::StrSplit(names, ' '), name)) RefuseIn(call, hint);
+  }
   const std::vector<std::string> known =
       absl::StrSplit(absl::StrCat(kPlainFunctions, " ", kOtherFunctions), absl::ByAnyChar(" ="));
   const bool misplaced = std::ranges::count(known, name) > 0;

@@ -70,7 +70,6 @@ TEST_F(TextTest, LeavesOutAliasedColumnsAndAbsentLevels) {
   EXPECT_THAT(Names(), ElementsAre("(Intercept)", "regionnorth", "regionwest", "sexM", "x",
                                    "regionnorth:sexM"));
   EXPECT_THAT(written_.aliased, ElementsAre("I(2 * x)", "regionwest:sexM"));
-  EXPECT_THAT(written_.warnings, ElementsAre(HasSubstr("left out: I(2 * x), regionwest:sexM")));
   EXPECT_THAT(Column("regionwest"), ElementsAre(0, 0, 0, 0, 1, 1, 0, 0));
   EXPECT_THAT(Column("regionnorth:sexM"), ElementsAre(0, 0, 0, 1, 0, 0, 0, 0));
 }
@@ -164,6 +163,7 @@ TEST_F(TextTest, EveryFamilyGivesEachParameterAPrior) {
            {"y ~ sex", "gamma", "inverse", "", "~ 1"},
            {"share ~ x", "beta"},
            {"region ~ x + (1 | id)", "ordinal"},
+           {"ordered(id) ~ 1", "ordinal", "probit"},
            {"Surv(y, sick) ~ x + strata(sex)"},
        }) {
     request.priors = true;
