@@ -65,7 +65,7 @@ class SlowAgainstR : public FormulaTest {
           names.push_back(line[1]);
       } else if (line[0] == "log_likelihood") {
         EXPECT_NEAR(At(model_.result, estimates)[0], std::stod(line[1]), 1e-8);
-      } else {
+      } else if (line[0] == "response") {
         EXPECT_THAT(At(Output(written_.response_output), estimates),
                     Pointwise(DoubleNear(1e-10), NumbersFrom(line, 1)));
       }

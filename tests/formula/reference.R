@@ -1,5 +1,6 @@
-# Prints a simulated table, and what R makes of formulas over it, for against_r_test.cc.
-# Each line is a keyword and its values, between tabs.
+# Prints a simulated table, and what R makes of formulas over it, for against_r_test.cc and
+# formula_test.py. Each line is a keyword and its values, between tabs. With an argument, it adds
+# fits with group effects.
 
 suppressMessages(for (name in c("splines", "survival", "MASS", "glmmTMB")) library(name, character.only = TRUE))
 invisible(Sys.setlocale("LC_COLLATE", "C"))
@@ -33,6 +34,9 @@ d$share <- rbeta(n, 5 * plogis(eta), 5 * plogis(-eta))
 d$grade <- as.character(cut(eta + rlogis(n), c(-Inf, -1, 1, Inf), c("low", "mid", "high")))
 d$time <- ceiling(rexp(n, exp(eta)) * 5)
 d$event <- rbinom(n, 1, 0.7)
+d$site <- pick(1:15)
+d$growth <- d$y + rnorm(15)[d$site] + rnorm(15)[d$site] * d$x + rnorm(30)[d$site + 15 * d$flag]
+d$visits <- rpois(n, exp(1 + eta + rnorm(15, sd = 0.5)[d$site] + rnorm(15, sd = 0.5)[d$site] * d$flag)) * rbinom(n, 1, 0.8)
 for (name in names(d)) say("column", name, class(d[[name]]), d[[name]])
 
 design <- function(right) {
@@ -68,18 +72,20 @@ for (right in c(
   "ns(x, knots = quantile(x, c(0.3, 0.6)), Boundary.knots = c(-1, 1.5))"
 )) design(right)
 
-# The log likelihood and the fitted means, at R's estimates.
-report <- function(request, estimates, fit, means) {
+# The log likelihood and the fitted means, at R's estimates. Errors are from the observed information.
+report <- function(request, estimates, fit, means, variances = NULL) {
   say("case", request)
   for (name in names(estimates)) say("estimate", name, estimates[[name]])
+  for (name in names(variances)) say("error", name, sqrt(variances[[name]]))
   say("log_likelihood", logLik(fit))
   say("response", means)
 }
-by_glm <- function(text, family, link, weights = "", ...) {
+by_glm <- function(text, family, link, weights = "") {
   d$weight <- if (weights == "") 1 else d[[weights]]
-  fit <- glm(as.formula(text), get(family)(link), d, weights = weight, ...)
+  fit <- glm(as.formula(text), get(family)(link), d, weights = weight)
   sigma <- if (family == "gaussian") c(sigma = sqrt(deviance(fit) / n))
-  report(c(text, family, link, weights), c(coef(fit), sigma), fit, fitted(fit))
+  report(c(text, family, link, weights), c(coef(fit), sigma), fit, fitted(fit),
+         if (paste(family, link) %in% c("binomial logit", "poisson log")) diag(vcov(fit)))
 }
 for (link in c("identity", "log", "inverse")) by_glm("y ~ x + a", "gaussian", link)
 for (link in c("logit", "probit", "cloglog", "cauchit")) by_glm("yes ~ x + a", "binomial", link)
@@ -100,7 +106,7 @@ by_tmb <- function(text, name, family, weights = "", zeros = "", dispersion = ""
     gaussian = c(sigma = sigma(fit)), gamma = c(shape = 1 / sigma(fit)^2), nbinom2 = , beta = c(dispersion = sigma(fit)),
     student = c(sigma = sigma(fit), df = unname(family_params(fit))))
   report(c(text, name, family$link, weights, zeros, dispersion), c(fixef(fit)$cond, prefixed("zi~", fixef(fit)$zi), spread),
-         fit, predict(fit, type = "response"))
+         fit, predict(fit, type = "response"), diag(vcov(fit)$cond))
 }
 by_tmb("y ~ x", "gaussian", gaussian(), "w")
 by_tmb("count ~ x + a", "nbinom2", nbinom2())
@@ -123,10 +129,16 @@ for (link in c("logit", "probit")) {
 
 by_coxph <- function(text, weights = "") {
   d$weight <- if (weights == "") 1 else d[[weights]]
-  fit <- coxph(as.formula(text), d, weights = weight, x = TRUE)
+  fit <- coxph(as.formula(text), d, weights = weight, x = TRUE, robust = FALSE)
   known <- !is.na(coef(fit))
-  report(c(text, "", "", weights), coef(fit)[known], fit, exp(fit$x[, known] %*% coef(fit)[known]))
+  report(c(text, "", "", weights), coef(fit)[known], fit, exp(fit$x[, known] %*% coef(fit)[known]),
+         diag(vcov(fit))[known])
 }
 by_coxph("Surv(time, event) ~ x + a")
 by_coxph("Surv(size, event == 1) ~ 0 + a * x")
 by_coxph("Surv(time, event) ~ x + z + a + strata(a, b)", "w")
+
+if (length(commandArgs(TRUE)) > 0) {
+  by_tmb("growth ~ x + a + (1 | site/flag) + (0 + x | site)", "gaussian", gaussian())
+  by_tmb("visits ~ x + (flag | site)", "poisson", poisson(), zeros = "~ 1")
+}
