@@ -1,4 +1,5 @@
-# A regression whose intercept and slope vary by group, and are correlated.
+# A regression whose intercept and slope vary by group, and are correlated. Sample it, or fit it
+# with --integrate z.
 data y, x, id
 group = factor(id)
 param beta[2]

@@ -51,16 +51,24 @@ def concentration(dose, time, ke, ka, cl):
     return dose * ke * ka / (cl * (ka - ke)) * (np.exp(-ke * time) - np.exp(-ka * time))
 
 
-def oral_dose_target(table, log_ke, log_ka, log_cl, omega_ka, omega_cl, sigma, points=51):
-    z = np.linspace(-5, 5, points)
-    weight = stats.norm.pdf(z) / stats.norm.pdf(z).sum()
-    ka, cl = np.exp(log_ka + omega_ka * z)[:, None, None], np.exp(log_cl + omega_cl * z)[:, None]
-    mean = concentration(table["Dose"], table["Time"], np.exp(log_ke), ka, cl)
-    sample = stats.norm.logpdf(table["conc"], mean, sigma)
-    return sum(
-        special.logsumexp(sample[..., table["Subject"] == s].sum(-1), b=np.outer(weight, weight))
-        for s in np.unique(table["Subject"])
-    )
+def oral_dose_marginal(table, z, log_ke, log_ka, log_cl, omega_ka, omega_cl, sigma):
+    """Laplace's approximation about `z`, and the target's slopes there, by differences."""
+    subject = table["Subject"] - 1
+
+    def each_subject(step):
+        own = np.add(z, 1e-4 * np.asarray(step))
+        ka, cl = np.exp([log_ka, log_cl] + own * [omega_ka, omega_cl])[subject].T
+        mean = concentration(table["Dose"], table["Time"], np.exp(log_ke), ka, cl)
+        rows = stats.norm.logpdf(table["conc"], mean, sigma)
+        return np.bincount(subject, rows) + stats.norm.logpdf(own).sum(axis=1)
+
+    def slope(along, at=0):
+        return (each_subject(at + along) - each_subject(at - along)) / 2e-4
+
+    units = np.eye(2)
+    hessians = np.array([[slope(a, b) - slope(a, -b) for a in units] for b in units]).T / 2e-4
+    volumes = np.log(2 * np.pi) - np.linalg.slogdet(-hessians)[1] / 2
+    return np.sum(each_subject(0) + volumes), np.array([slope(unit) for unit in units])
 
 
 def ratings_table(users=60, items=40, rows=1200):

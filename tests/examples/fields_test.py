@@ -25,7 +25,7 @@ def command(server, root, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("name", ["abundance", "oral_dose", "ratings", "nested_logit", "network"])
+@pytest.mark.parametrize("name", ["abundance", "ratings", "nested_logit", "network"])
 def test_from_a_file_to_a_fit(command, name):
     table = getattr(fields, f"{name}_table")()
     fit = command("fit", name, table)
@@ -42,6 +42,18 @@ def test_from_a_file_to_a_fit(command, name):
         step = {key: 1e-4 * random.normal(0, error) for key, error in errors}
         up, down = target(step), target({key: -value for key, value in step.items()})
         assert max(up, down) < fit["value"]
+
+
+def test_subjects_effects_are_integrated_out_of_a_dosing_model(command):
+    table = fields.oral_dose_table()
+    fit = command("fit", "oral_dose", table, "--integrate", "z")
+    assert (fit["converged"], fit["warnings"]) == (True, [])
+    marginal, slopes = fields.oral_dose_marginal(table, **fit["estimate"])
+    assert fit["value"] == pytest.approx(marginal, abs=1e-5)
+    assert np.abs(slopes).max() < 1e-5
+    simulated = {"log_ke": np.log(0.085), "log_ka": 0.5, "omega_ka": 0.6, "sigma": 0.7}
+    for name, truth in simulated.items():
+        assert abs(fit["estimate"][name] - truth) < 3 * fit["std_error"][name], name
 
 
 def test_a_choice_model_predicts_a_new_choice_set(command, gp, root):
