@@ -118,4 +118,20 @@ Json ReportPosterior(const SampleResult& found) {
           {"device", summary.device}};
 }
 
+Json ReportByFormula(const SampleSummary& summary, const FormulaReply& formula) {
+  Json sections = {{"priors", formula.priors}};
+  for (const auto& [section, array, names] : formula.reports) {
+    const auto variable = std::ranges::find(summary.variables, array, &Summarized::name);
+    if (variable == summary.variables.end()) continue;  // It was not kept.
+    const std::vector<SummaryColumn> columns = ColumnsOf(*variable, summary.probabilities);
+    for (int64_t k = 0; k < variable->mean.size(); ++k) {
+      if (!names.empty() && names.at(k).empty()) continue;
+      Json& entry = names.empty() ? sections[section] : sections[section][names[k]];
+      for (const SummaryColumn& column : columns)
+        entry[column.heading] = ToJson(Array(column.values.elements<double>().at(k)));
+    }
+  }
+  return sections;
+}
+
 }  // namespace gradport::client

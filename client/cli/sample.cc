@@ -36,7 +36,8 @@ absl::StatusOr<SampleResult> SampleUntilInterrupted(const Model& model,
   });
 }
 
-absl::StatusOr<Model> CompileNewRows(const Call& call, const Model& model, const Options& options) {
+absl::StatusOr<Model> CompileNewRows(Call call, const Model& model, const Options& options) {
+  call.kept.reset();  // None is dropped: a row whose outcome is missing is the kind to predict.
   GP_ASSIGN_OR_RETURN(Definition definition, NewRows(call, options));
   GP_ASSIGN_OR_RETURN(definition.fitted, model.Fitted());
   absl::StatusOr<Model> rows = call.client.Compile(definition);
@@ -92,7 +93,9 @@ absl::StatusOr<Output> Sample(const Options& options) {
   Output output;
   if (options.json) {
     Json report = ReportPosterior(*found);
+    if (call.formula) report.update(ReportByFormula(found->summary, *call.formula));
     report.update(Json{{"labels", call.labels}, {"columns", call.columns}});
+    if (call.kept) report["dropped_rows"] = call.dropped_rows;
     output.text = FormatJson(report);
   } else {
     output.text = TabulatePosterior(*found, names);

@@ -47,11 +47,12 @@ absl::StatusOr<SampleResult> Model::Sample(const SampleRequest& request,
   };
   std::optional<SampleProgress> stopped_at;
   const auto watch = [&](const SampleProgress& now) {
-    if (progress && !progress(now)) stopped_at = now;
-    return !stopped_at;
+    if (stopped_at || (progress && !progress(now))) stopped_at = now;
+    // Draws travel in batches, so the first may still be on their way.
+    return !stopped_at || (gatherer.empty() && !now.warming_up);
   };
   absl::StatusOr<SampleSummary> summary = StreamDraws(request, gather, watch);
-  if (!stopped_at) {
+  if (!stopped_at || !absl::IsCancelled(summary.status())) {
     GP_RETURN_IF_ERROR(summary.status());
     return SampleResult{.draws = std::move(gatherer).Join(), .summary = *std::move(summary)};
   }

@@ -15,6 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from draws.sites import DATA, SITES, TEXT
 
+pytestmark = pytest.mark.filterwarnings("ignore::gradport.SampleWarning")
+
 SHORT = ["--warmup", "300", "--draws", "400", "--seed", "1"]
 
 

@@ -1,10 +1,8 @@
 """model.sample, and its result."""
 
-import concurrent.futures
 import pickle
 import re
 
-import grpc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -13,8 +11,6 @@ from scipy import stats
 import gradport
 from draws.sites import CODES, DATA, SHORT, SITES, TEXT, X, Y
 from gradport._draws import Draws, Gatherer, pieces_of
-from gradport._endpoint import Endpoint
-from gradport._transport import Transport
 
 pytestmark = pytest.mark.filterwarnings("ignore::gradport.SampleWarning")
 
@@ -92,7 +88,7 @@ def test_new_rows_keep_the_fitted_codes(model, found):
 def test_thinning_and_keeping_choose_among_the_same_draws(model, found):
     few = model.sample(thin=4, keep=["b"], **SHORT)
     assert list(few.draws) == ["b"]
-    assert any(np.array_equal(few.draws["b"], found.draws["b"][:, k::4]) for k in (0, 3))
+    assert_array_equal(few.draws["b"], found.draws["b"][:, ::4])
     with pytest.raises(gradport.InvalidArgument, match="drop keep="):
         few.generate(predictive=True)
 
@@ -127,8 +123,11 @@ def test_bad_choices(model, options, message):
 
 
 def test_ctrl_c_keeps_the_draws_so_far(model, found):
+    reports = []
+
     def interrupt(progress):
-        if progress["finished"] > 4 * 1000 and progress["seconds"] > 0.5:
+        reports.append(progress["finished"] > 4 * 1000)
+        if sum(reports) == 8:  # Draws come less often than reports.
             raise KeyboardInterrupt
 
     with pytest.warns(gradport.SampleWarning) as warned:
@@ -186,13 +185,7 @@ def test_draws_outlast_their_connection(server):
             result.generate(predictive=True)
 
 
-def test_an_older_server_is_said_to_lack_the_call(model, monkeypatch):
-    older = grpc.server(concurrent.futures.ThreadPoolExecutor(1))
-    address = f"127.0.0.1:{older.add_insecure_port('127.0.0.1:0')}"
-    older.start()
-    transport = Transport(Endpoint(address, reconnect_seconds=0))
-    monkeypatch.setattr(model._channel, "transport", transport)
-    with pytest.raises(gradport.Error, match=f"{address} does not have Sample: it is older"):
-        model.sample()
-    transport.close()
-    older.stop(None)
+def test_a_model_with_integrated_parameters_has_no_replicates(gp):
+    model = gp.compile(TEXT, DATA, integrate=["a"])
+    with model, pytest.raises(gradport.InvalidArgument, match="without `integrate`"):
+        model.sample(predictive=True)

@@ -1,6 +1,7 @@
 """What is computed from each draw: outputs, log likelihoods and replicated data."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -24,15 +25,6 @@ class NewRows(Held):
         self.info = definition.compile(channel)
         super().__init__(channel, self.info.handle)
 
-    def restore_dropped(self, draws: Draws) -> None:
-        """Gives NaN to the rows that had missing values, so that results line up with the table."""
-        in_place = self._definition.in_place
-        for output in self.info.output_axes:
-            if output.name in draws.outputs and output.axes and output.axes[0].rows:
-                draws.outputs[output.name] = in_place(draws.outputs[output.name], axis=2)
-        for arrays, axis in ((draws.log_likelihood, 2), (draws.predictive, 2), (draws.observed, 0)):
-            arrays.update({name: in_place(array, axis) for name, array in arrays.items()})
-
     def _send_again(self) -> str:
         return self._definition.compile(self._channel).handle
 
@@ -48,13 +40,13 @@ def over_rows(
     channel = model._channel
     with contextlib.ExitStack() as held:
         of_observations = quantities.log_likelihood or quantities.predictive
-        definition = model._definition.for_new_rows(
+        # None is dropped: a row whose outcome is missing is the kind to predict.
+        definition = dataclasses.replace(model._definition, drops_missing=False).for_new_rows(
             channel, data, quantities.outputs, held, all_given=of_observations
         )
-        asked = service_pb2.GetFittedRequest(model=model.handle)
-        fitted = channel.call("GetFitted", asked, service_pb2.Fitted)
+        fitted = service_pb2.ModelDefinition(fitted=model._fitted())
         # Messages that follow each other merge.
-        definition.serialized += service_pb2.ModelDefinition(fitted=fitted).SerializeToString()
+        definition.serialized += fitted.SerializeToString()
         rows = held.enter_context(NewRows(channel, definition))
         quantities.new_rows = rows.handle
         yield rows
@@ -76,8 +68,5 @@ def generate(
         return gatherer.join()
 
     request.model = model.handle
-    with over_rows(model, data, request.quantities) as rows:
-        draws = model._channel.recovering(run)
-    if rows is not None:
-        rows.restore_dropped(draws)
-    return draws
+    with over_rows(model, data, request.quantities):
+        return model._channel.recovering(run)

@@ -106,12 +106,7 @@ def sample(model: "Model", start: Point | Fit | None, options: SampleOptions) ->
     if summary is None:
         summary = summarize(model, request, draws)
         summary.gradients, summary.seconds = last.gradients, last.seconds
-        chains, length = draws.stats["lp"].shape
-        summary.warnings.insert(
-            0, f"sampling was interrupted, so this is {length} draws of each of {chains} chains"
-        )
-    if rows is not None:
-        rows.restore_dropped(draws)
+        summary.warnings.insert(0, "sampling was interrupted, so these are only the draws so far")
     found = Posterior(model, request, draws, summary, complete=complete, rows=rows)
     for warning in found.warnings:
         warn(warning, SampleWarning)
