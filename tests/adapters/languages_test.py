@@ -21,6 +21,17 @@ def test_grpcurl(root, server):
     assert reply["gradient"]["b"]["values"] == [2, 4]
 
 
+def test_grpcurl_samples(root, server):
+    path = f"{root}/.venv/grpcurl/bin{os.pathsep}{os.environ['PATH']}"
+    stream = run(root / "examples/clients/sample.sh", server, PATH=path)
+    *events, last = json.loads("[" + stream.replace("}\n{", "},{") + "]")
+    pieces = [event["draws"]["parameters"]["mu"] for event in events if "draws" in event]
+    draws = [value for piece in pieces for value in piece["values"]]
+    assert len(draws) == 1000
+    assert last["summary"]["variables"][0]["mean"]["values"] == pytest.approx([sum(draws) / 1000])
+    assert sum(draws) / 1000 == pytest.approx(2, abs=0.1)
+
+
 def test_go(root, server):
     assert run(root / "examples/clients/go/run.sh", server) == "a = 1.166667\nb = 1.500000\n"
 

@@ -28,6 +28,7 @@ def test_the_manual(root):
     assert_allclose(names["grad"], names["X"].T @ (names["y"] - 0.5))
     assert_allclose(names["slope"]["b"], names["grad"])
     assert names["fit"].estimate["beta"] == pytest.approx([1.0, -2.0, 0.5], abs=0.3)
+    assert names["found"].mean["beta"] == pytest.approx(names["fit"].estimate["beta"], abs=0.05)
     assert names["forward"].value.shape == (1000,)
 
 
@@ -50,4 +51,10 @@ def test_the_tutorial(root, tmp_path, monkeypatch):
     assert_allclose(names["predicted"]["probability"], predicted, rtol=1e-6)
 
     assert arviz.rhat(names["trace"]).to_array().max() < 1.05
-    assert (tmp_path / "tutorial.png").read_bytes().startswith(b"\x89PNG")
+    assert names["found"].warnings == []
+    assert names["found"].mean["slope"] == pytest.approx(0.57, abs=0.02)
+    poorest = (names["fifth"] == 0).to_numpy()
+    shares = names["replicates"][:, poorest].mean(axis=1)
+    assert np.mean(shares > table["vote"][poorest].mean()) > 0.95
+    for plot in ("tutorial.png", "tutorial_check.png"):
+        assert (tmp_path / plot).read_bytes().startswith(b"\x89PNG")
