@@ -232,10 +232,7 @@ absl::StatusOr<Definition> NewRows(const Call& call, const Options& options) {
       .fit = FitRecord{call.labels, call.columns}};
   GP_ASSIGN_OR_RETURN(Contents files, ReadInputs(options.new_rows, data, {}, how));
   for (const std::string& warning : files.warnings) Warn(warning);
-  Call rows = {.client = call.client};
-  if (call.kept) GP_RETURN_IF_ERROR(rows.DropMissing(data, files));
-  rows.missing = std::move(files.missing);
-  rows.WarnOfMissing();
+  Call{.client = call.client, .missing = std::move(files.missing)}.WarnOfMissing();
   Definition definition = call.definition;
   definition.data = std::move(files.arrays);
   return definition;

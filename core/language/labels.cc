@@ -79,7 +79,8 @@ std::vector<std::string> Labels::NameIds(const FlatNode& node, const HostArray& 
       }
     }
     // Pairs repeat their labels, so a small request could ask for any amount of text.
-    if ((bytes_left_ -= std::ssize(name)) < 0) return {};
+    bytes_left_ -= std::ssize(name);
+    if (bytes_left_ < 0) return {};
   }
   return names;
 }

@@ -154,7 +154,8 @@ void WriteArrays(Model& model, const Tenant& tenant, v1::ModelInfo& message) {
     for (const auto& axis : output.axes) {
       v1::ModelInfo::Axis& written = *entry.add_axes();
       if (axis != nullptr) WriteAxis(*axis, bytes_left > 0, written);
-      if ((bytes_left -= static_cast<int64_t>(written.ByteSizeLong())) < 0) written.clear_names();
+      bytes_left -= static_cast<int64_t>(written.ByteSizeLong());
+      if (bytes_left < 0) written.clear_names();
     }
   }
 }

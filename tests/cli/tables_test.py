@@ -95,3 +95,65 @@ def test_they_stay_text_in_python(gp, table, expected):
     model = pickle.loads(pickle.dumps(model))
     assert estimates(model.fit()) == pytest.approx(expected[0], rel=1e-6)
     assert model.text.count("target += 1") == model.text.count('"\\"; target += 1 #"')
+
+
+@pytest.fixture(scope="module")
+def schools():
+    """Rooms are numbered within each school."""
+    rng = np.random.default_rng(1)
+    school, room = np.repeat(np.arange(6), 24), np.tile(np.repeat([1, 2, 3], 8), 6)
+    effects = rng.normal(size=6)[school] + rng.normal(size=(6, 4))[school, room]
+    return pd.DataFrame(
+        {
+            "y": effects + rng.normal(size=144),
+            "year": pd.Categorical(np.tile([2020, 1999], 72), [2020, 1999, 1900]),
+            "school": np.array(list("ABCDEF"))[school],
+            "room": room,
+        }
+    )
+
+
+@pytest.mark.slow
+def test_nested_groups_keep_their_effects_on_new_rows(gp, cli, report, schools):
+    formula = "y ~ year + (1 | school/room)"
+    model = gp.formula(formula, schools)
+    fit = model.fit()
+    assert list(fit["coefficients"]) == ["(Intercept)", "year1999"]
+    mean = fit["coefficients"]["(Intercept)"]["estimate"]
+    output = model._definition.formula.link_output
+    fitted = fit.predict(schools).outputs[output]
+
+    new = pd.DataFrame(
+        {"year": 2020, "school": ["F", "B", "F", "new", None], "room": [3, 1, 9, 1, 1]}
+    )
+    with pytest.warns(gradport.GradportWarning, match="dropped 1 of 5 rows"):
+        predicted = fit.predict(new).outputs[output]
+    assert_allclose(predicted[:2], fitted[[136, 24]], rtol=1e-12)
+    assert_allclose(predicted[3:], [mean, np.nan], rtol=1e-9)
+    assert abs(predicted[2] - predicted[0]) > 1e-3 < abs(predicted[2] - mean)
+    with pytest.raises(gradport.InvalidArgument, match="is 1900, a label that the model has not"):
+        fit.predict(new[:2].assign(year=1900))
+
+    schools.to_csv("t.csv", index=False)
+    new.to_csv("new.csv", index=False)
+    formula = formula.replace("year", "factor(year)")
+    Path("fit.json").write_text(
+        json.dumps(report("fit", "--formula", formula, "--inputs", "t.csv"))
+    )
+    inputs = ["--inputs", "fit.json", "--inputs", "new.csv"]
+    ours = report("predict", *inputs)["outputs"][output]
+    assert_allclose(np.array(ours, float), predicted, atol=1e-5)
+    new.assign(year=1900).to_csv("new.csv", index=False)
+    assert "1900" in cli("predict", *inputs).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*Take more draws")
+def test_a_formula_is_sampled_under_priors_after_the_server_forgets(gp, schools, capsys):
+    model = gp.formula("y ~ 1 + (1 | school)", schools)
+    copy = pickle.loads(pickle.dumps(model))
+    model.release()
+    found = copy.sample(chains=2, warmup=200, draws=200, seed=1)
+    assert "Default priors:\n  " in capsys.readouterr().out
+    assert any(draws.shape == (2, 200, 6) for draws in found.draws.values())
+    assert copy.ndim == 3

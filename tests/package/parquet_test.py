@@ -157,3 +157,13 @@ def test_damage_is_refused_unless_it_lies_in_unused_columns(cli, report):
         result = cli("eval", "-e", "x", "--inputs", "t.parquet")
         assert result.returncode == 1 and "t.parquet: it cannot be read as Parquet" in result.stderr
     assert report("eval", "-e", "sum(y)", "--inputs", "t.parquet")["value"] == 1000
+
+
+def test_long_columns_are_read_side_by_side_and_rows_dropped(report):
+    rows = np.arange(1 << 20)
+    labels = pa.array(["west", "gone", "east"]).take(np.where(rows == 5, 1, rows % 2 * 2))
+    write(g=labels, n=pa.array(rows, mask=rows == 5), ok=pa.array(rows < 9, mask=rows == 6))
+    text = 'data g, n, ok; output o = [sum(n * (g == "east")), sum(ok & (n > 0)), levels(g)]'
+    ours = report("eval", "-e", text, "--output", "o", "--inputs", "t.parquet", "--drop-missing")
+    assert ours["outputs"]["o"] == [rows[1::2].sum() - 5, 6, 2]
+    assert ours["labels"] == {"g": ["east", "west"]}

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gradport
 from gradport import graph
+from gradport._definition import Definition
 from gradport._legend import labelled_names
 
 TABLE = pd.DataFrame(
@@ -105,6 +106,14 @@ def test_a_hundred_thousand_levels_are_labelled(gp):
     assert model.outputs({"u": ids, "v": ids})["last"] == 2 * 199_998
 
 
+def test_many_rows_of_few_ids_give_the_same_gradient(gp):
+    rng = np.random.default_rng(0)
+    data = {"year": rng.choice([1990, 1995, 2010], 70_000), "y": rng.normal(size=70_000)}
+    text = "data year, y; g = factor(year, reference=1995); param a[levels(g)]; target += y * a[g]"
+    _, gradient = gp.compile(text, data).value_and_grad(np.zeros(3))
+    assert_allclose(gradient, [data["y"][data["year"] == k].sum() for k in (1995, 1990, 2010)])
+
+
 def test_missing_rows_are_dropped_on_request(gp):
     data = {
         "y": [1.0, np.nan, 4.0, 8.0, 16.0, 32.0],
@@ -140,3 +149,15 @@ def test_columns_that_share_labels_keep_sharing_their_codes(gp):
     with pytest.warns(gradport.GradportWarning, match="dropped 2 of 4"):
         model = gp.compile("data home, away, y; y", games, drop_missing=True)
     assert model.labels == {"home": ["a", "b", "c"], "away": ["a", "b", "c"]}
+
+
+def test_a_server_that_ignores_integrate_is_refused(gp, monkeypatch):
+    def without_the_field(definition):
+        message = whole(definition)
+        del message.integrate[:]
+        return message
+
+    whole = Definition.message
+    monkeypatch.setattr(Definition, "message", without_the_field)
+    with pytest.raises(gradport.Error, match="cannot integrate parameters out"):
+        gp.compile("param a, u; u ~ normal(a, 1)", integrate=["u"])

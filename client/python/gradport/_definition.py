@@ -188,7 +188,7 @@ class Definition:
             return array
         shape[axis] = len(self.kept)
         whole = np.full(shape, np.nan, np.result_type(array, np.float32))
-        whole[(*[slice(None)] * axis, self.kept)] = array
+        np.moveaxis(whole, axis, 0)[self.kept] = np.moveaxis(array, axis, 0)
         return whole
 
     def _without_data(self) -> service_pb2.ModelDefinition:
