@@ -25,7 +25,8 @@ def test_sandwiches_and_predictions(gp, r, visits, formula, family, of_r):
         scale <- if ('{of_r}' == 'gaussian') deviance(m) / nobs(m) else 1
         p <- predict(m, new, type = 'response', se.fit = TRUE, dispersion = scale)
         list(robust = sqrt(diag(sandwich(m))), criteria = c(AIC(m), BIC(m)),
-             cluster = sqrt(diag(vcovCL(m, d$clinic, type = 'HC0'))), fit = p$fit, se = p$se.fit)""",
+             cluster = sqrt(diag(vcovCL(m, d$clinic, type = 'HC0'))),
+             fit = p$fit, se = p$se.fit)""",
         d=visits,
         new=NEW,
     )
@@ -68,7 +69,8 @@ def test_predictions_of_a_mixed_model(gp, r, visits):
         f"""m <- glmmTMB::glmmTMB({formula}, d, poisson)
         p <- predict(m, new, se.fit = TRUE, allow.new.levels = TRUE)
         q <- predict(m, new, se.fit = TRUE, re.form = NA, allow.new.levels = TRUE)
-        list(groups = c(p$fit, p$se.fit), all = c(q$fit, q$se.fit), criteria = c(AIC(m), BIC(m)))""",
+        list(groups = c(p$fit, p$se.fit), all = c(q$fit, q$se.fit),
+             criteria = c(AIC(m), BIC(m)))""",
         d=visits,
         new=new,
     )

@@ -168,7 +168,8 @@ def test_robust_errors_do_not_depend_on_how_the_sum_is_written(gp, statement):
 @pytest.mark.slow
 def test_small_parameters_keep_their_errors_past_the_size_of_a_hessian(gp, visits):
     text = """data y, age, clinic; param a[levels(clinic)], b
-              output ratio = exp(b); output first = a[0] + b; y ~ poisson_log(a[clinic] + b * age)"""
+              output ratio = exp(b); output first = a[0] + b
+              y ~ poisson_log(a[clinic] + b * age)"""
     model = gp.compile(text, data=visits)
     for options in {}, {"robust": True}:
         whole = model.fit(outputs=["ratio", "first"], **options)

@@ -150,7 +150,9 @@ class Model(Held):
             definition = new_rows.message()
             definition.fitted.CopyFrom(self._fitted())
             request = service_pb2.EvaluateRequest(definition=definition)
-            return self._outputs(fill_request(request, point, options), new_rows)
+            found = self._outputs(fill_request(request, point, options), new_rows)
+        batch = bool(request.batched) or len(request.flat.shape) > 1
+        return {name: new_rows.in_place(value, axis=int(batch)) for name, value in found.items()}
 
     def fit(
         self,
