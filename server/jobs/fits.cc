@@ -145,7 +145,8 @@ class Fits final : public Work {
   // Resampling takes whole clusters. Other fits get robust errors from them.
   absl::Status ReadClusters() {
     GP_ASSIGN_OR_RETURN(const HostArray ids, files_.Read(fits().options().clusters(), owner_));
-    GP_ASSIGN_OR_RETURN(resamples() ? clusters_ : options_.clusters, inference::Clusters::Of(ids));
+    std::optional<inference::Clusters>& clusters = resamples() ? clusters_ : options_.clusters;
+    GP_ASSIGN_OR_RETURN(clusters, inference::Clusters::Of(ids));
     if (!clusters_ || std::ssize(clusters_->codes) == rows_) return absl::OkStatus();
     return Invalid("there are clusters for ", clusters_->codes.size(), " rows, but weights for ",
                    rows_);

@@ -71,7 +71,7 @@ def test_folds_of_a_cox_formula_leave_the_risk_sets_too(private, visits):
     halves = np.arange(40) % 2
     job = private.formula("Surv(time, event) ~ age", data=rows).submit_fits(folds=2, cluster=halves)
     expected = [
-        smf.phreg("time ~ 0 + age", half, status=half["event"], ties="efron").fit().params[0]
+        smf.phreg("time ~ age", half, status=half["event"], ties="efron").fit().params[0]
         for _, half in rows.groupby(halves)
     ]
     assert_allclose(sorted(job.wait().to_frame()["age"]), sorted(expected), rtol=1e-6)

@@ -2,10 +2,9 @@
 // be a million of each, but a row seldom uses more than a few effects.
 #include "core/inference/results/effects.h"
 
-#include <Eigen/SparseCholesky>
+#include <Eigen/SparseCore>
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "core/base/interrupt.h"
@@ -23,6 +22,7 @@ using RowMask = Eigen::Array<bool, Eigen::Dynamic, 1>;
 constexpr size_t kMostProbesEach = 2'000;  // Effects that get a pass of their own.
 constexpr int64_t kMostSolves = 100;
 constexpr size_t kMostEntries = size_t{1} << 25;  // Of a sparse matrix here.
+constexpr double kMostPairs = 1e9;
 
 // The runs of a parameter along its longest axis, which is that of its groups.
 std::vector<Positions> RunsOf(const Piece& piece) {
@@ -115,74 +115,69 @@ class GradientFinder {
 };
 
 Positions UsedBy(const Sparse& gradients) {
-  const std::set<int64_t> used(gradients.innerIndexPtr(),
-                               gradients.innerIndexPtr() + gradients.nonZeros());
-  return {used.begin(), used.end()};
+  std::vector<bool> is_used(gradients.rows());
+  for (int64_t k = 0; k < gradients.nonZeros(); ++k) is_used[gradients.innerIndexPtr()[k]] = true;
+  Positions used;
+  for (int64_t position = 0; position < gradients.rows(); ++position) {
+    if (is_used[position]) used.push_back(position);
+  }
+  return used;
+}
+
+// Takes a few rows that use many effects, as a total does, out of `gradients`. Each costs a solve.
+absl::StatusOr<Vector> OfLongRows(Sparse& gradients, const Effects& effects) {
+  Vector variances = Vector::Zero(gradients.cols());
+  Positions rows;
+  for (int64_t row = 0; row < gradients.cols(); ++row) {
+    if (gradients.col(row).nonZeros() > kMostSolves) rows.push_back(row);
+  }
+  if (std::ssize(rows) > kMostSolves) return variances;
+  for (const int64_t row : rows) {
+    const Vector gradient = gradients.col(row);
+    GP_ASSIGN_OR_RETURN(const Vector solved, effects.times_covariance(gradient));
+    variances[row] = gradient.dot(solved);
+  }
+  gradients.prune(
+      [&](int64_t, int64_t row, double) { return !std::ranges::binary_search(rows, row); });
+  return variances;
 }
 
 absl::StatusOr<Vector> BySolving(const Sparse& gradients, const Positions& used,
-                                 const LinearMap& times_covariance) {
+                                 const Effects& effects) {
   Vector variances = Vector::Zero(gradients.cols());
   for (const int64_t position : used) {
     const Vector unit = Vector::Unit(gradients.rows(), position);
-    GP_ASSIGN_OR_RETURN(const Vector column, times_covariance(unit));
+    GP_ASSIGN_OR_RETURN(const Vector column, effects.times_covariance(unit));
     variances += Vector(gradients.transpose() * unit).cwiseProduct(gradients.transpose() * column);
   }
   return variances;
 }
 
-// The `used` columns of the inverse of a Cholesky factor. That of j has entries only on the path
-// from j to the root of the elimination tree. Nothing if they are too many.
-absl::StatusOr<std::optional<Sparse>> InverseColumns(const Sparse& lower, const Positions& used,
-                                                     absl::Span<const int64_t> order) {
-  Triplets entries;
-  Vector work = Vector::Zero(lower.rows());
-  for (const int64_t position : used) {
-    GP_RETURN_IF_ERROR(InterruptScope::Check());
-    if (entries.size() > kMostEntries) return std::nullopt;
-    work[order[position]] = 1;
-    for (int64_t node = order[position]; node >= 0;) {
-      Sparse::InnerIterator entry(lower, node);
-      const double solved = std::exchange(work[node], 0) / entry.value();
-      entries.emplace_back(node, position, solved);
-      node = ++entry ? entry.row() : -1;
-      for (; entry; ++entry) work[entry.row()] -= entry.value() * solved;
-    }
-  }
-  Sparse inverse(lower.rows(), lower.cols());
-  inverse.setFromTriplets(entries.begin(), entries.end());
-  return inverse;
-}
-
-absl::StatusOr<Vector> ByFactoring(const Sparse& gradients, const Positions& used,
-                                   const LowerTriangle& precision) {
-  const int64_t size = gradients.rows();
-  Triplets entries;
-  std::vector<bool> is_effect(size);
-  for (size_t k = 0; k < precision.values.size(); ++k) {
-    const auto [column, row] = std::minmax(precision.rows[k], precision.columns[k]);
-    entries.emplace_back(row, column, precision.values[k]);
-    is_effect[row] = true;
-  }
-  for (int64_t k = 0; k < size; ++k) {
-    if (!is_effect[k]) entries.emplace_back(k, k, 1);
-  }
-  Sparse matrix(size, size);
-  matrix.setFromTriplets(entries.begin(), entries.end());
-  const Eigen::SimplicialLLT<Sparse, Eigen::Lower, Eigen::AMDOrdering<int64_t>> factor(matrix);
-
+// Needs the covariance only of pairs of effects that meet in a row.
+absl::StatusOr<Vector> ByPairs(const Sparse& gradients, double used, const Effects& effects) {
   Vector variances = Vector::Constant(gradients.cols(), NAN);
-  if (factor.info() != Eigen::Success) return variances;
-  GP_ASSIGN_OR_RETURN(
-      const std::optional<Sparse> inverse,
-      InverseColumns(factor.matrixL().nestedExpression(), used, factor.permutationP().indices()));
-  for (int64_t row = 0; inverse && row < gradients.cols(); ++row) {
+  double pairs = 0;
+  for (int64_t row = 0; row < gradients.cols(); ++row)
+    pairs += std::pow(gradients.col(row).nonZeros(), 2);
+  if (!effects.covariances || pairs > kMostPairs || std::min(pairs, used * used) > kMostEntries)
+    return variances;
+
+  Sparse covariance = gradients * Sparse(gradients.transpose());  // At first, only its pattern.
+  std::vector<Conditional::Entry> entries;
+  for (int64_t column = 0; column < covariance.cols(); ++column) {
+    for (Sparse::InnerIterator entry(covariance, column); entry; ++entry)
+      entries.push_back({entry.row(), column});
+  }
+  GP_ASSIGN_OR_RETURN(const std::vector<double> values, effects.covariances(entries));
+  std::ranges::copy(values, covariance.valuePtr());
+
+  for (int64_t row = 0; row < gradients.cols(); ++row) {
     if (row % 1024 == 0) GP_RETURN_IF_ERROR(InterruptScope::Check());
-    Eigen::SparseVector<double, 0, int64_t> solved(size);
-    for (Sparse::InnerIterator entry(gradients, row); entry; ++entry) {
-      solved += entry.value() * inverse->col(entry.row());
+    variances[row] = 0;
+    for (Sparse::InnerIterator a(gradients, row); a; ++a) {
+      for (Sparse::InnerIterator b(gradients, row); b; ++b)
+        variances[row] += a.value() * covariance.coeff(b.row(), a.row()) * b.value();
     }
-    variances[row] = solved.squaredNorm();
   }
   return variances;
 }
@@ -196,16 +191,14 @@ absl::StatusOr<Vector> ByGradients(const Quantities& quantities, const Vector& p
       GP_RETURN_IF_ERROR(finder.Add(run));
     }
   }
-  const Sparse gradients = finder.Gradients();
+  Sparse gradients = finder.Gradients();
+  GP_ASSIGN_OR_RETURN(const Vector of_long, OfLongRows(gradients, effects));
   const Positions used = UsedBy(gradients);
-  Vector variances = Vector::Constant(quantities.rows(), NAN);
-  if (used.empty() || (effects.times_covariance && std::ssize(used) <= kMostSolves)) {
-    GP_ASSIGN_OR_RETURN(variances, BySolving(gradients, used, effects.times_covariance));
-  } else if (effects.precision) {
-    GP_ASSIGN_OR_RETURN(const LowerTriangle precision, effects.precision());
-    GP_ASSIGN_OR_RETURN(variances, ByFactoring(gradients, used, precision));
-  }
-  return Vector(finder.found().select(variances, NAN));
+  GP_ASSIGN_OR_RETURN(const Vector of_short,
+                      std::ssize(used) <= kMostSolves
+                          ? BySolving(gradients, used, effects)
+                          : ByPairs(gradients, static_cast<double>(used.size()), effects));
+  return Vector(finder.found().select(of_long + of_short, NAN));
 }
 
 }  // namespace
@@ -230,8 +223,15 @@ absl::StatusOr<Vector> ConditionalVariances(const Quantities& quantities, const 
     }
   }
   if (names.empty()) return variances;
-  GP_ASSIGN_OR_RETURN(const Vector found, ByGradients(quantities, point, effects, names, mixed));
-  return Vector(mixed.select(found, variances));
+  const absl::StatusOr<Vector> found = ByGradients(quantities, point, effects, names, mixed);
+  if (absl::IsResourceExhausted(found.status())) return Vector(mixed.select(NAN, variances));
+  GP_RETURN_IF_ERROR(found.status());
+  return Vector(mixed.select(*found, variances));
+}
+
+absl::StatusOr<Vector> AsVector(const absl::StatusOr<std::vector<double>>& numbers) {
+  GP_RETURN_IF_ERROR(numbers.status());
+  return Vector(Eigen::Map<const Vector>(numbers->data(), std::ssize(*numbers)));
 }
 
 }  // namespace gradport::inference

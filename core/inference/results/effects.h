@@ -9,29 +9,28 @@
 
 #include "absl/status/statusor.h"
 #include "core/inference/results/quantities.h"
+#include "core/model/conditional.h"
 
 namespace gradport::inference {
 
 using LinearMap = std::function<absl::StatusOr<Vector>(const Vector&)>;
 
-// The entries of a symmetric matrix's lower triangle.
-struct LowerTriangle {
-  std::vector<int64_t> rows;
-  std::vector<int64_t> columns;
-  std::vector<double> values;
-};
-
-// Some parameters, and their conditional covariance in any of three forms. Positions are those of
-// a point, and the other parameters' hold zeros.
+// Some parameters, and their conditional covariance. Positions are those of a point, and the other
+// parameters' hold zeros.
 struct Effects {
   std::set<std::string> names;
-  Vector variances;
   LinearMap times_covariance;
-  std::function<absl::StatusOr<LowerTriangle>()> precision;
+  // These two may be left out. The second gives the covariance at each entry's row and column.
+  Vector variances;
+  std::function<absl::StatusOr<std::vector<double>>(absl::Span<const Conditional::Entry>)>
+      covariances;
 };
 
 // For each row of `quantities`. NaN where it would cost too much.
 absl::StatusOr<Vector> ConditionalVariances(const Quantities& quantities, const Vector& point,
                                             const Effects& effects);
+
+// Passes an error on.
+absl::StatusOr<Vector> AsVector(const absl::StatusOr<std::vector<double>>& numbers);
 
 }  // namespace gradport::inference

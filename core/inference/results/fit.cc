@@ -124,13 +124,7 @@ absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& op
                       UncertaintyOf(problem, loss, solution, search, result.warnings));
   std::unique_ptr<const Conditional> conditional;
   if (integrates) {
-    Query query = {.slots = {VectorSlot(Slot::Use::kInput, "", result.flat.size())},
-                   .value = true,
-                   .gradient = true};
-    std::vector<Argument> arguments = AddInputs(options.inputs, query);
-    arguments.insert(arguments.begin(), ViewOf(result.flat));
-    GP_ASSIGN_OR_RETURN(const auto evaluator, problem.model->Prepare(query));
-    GP_ASSIGN_OR_RETURN(conditional, evaluator->ConditionalAt(arguments, {}));
+    GP_ASSIGN_OR_RETURN(conditional, problem.target.ConditionalAt(result.flat));
   }
   GP_RETURN_IF_ERROR(AddEstimates(*problem.model, problem.quantities, conditional.get(),
                                   std::move(uncertainty), options, result));

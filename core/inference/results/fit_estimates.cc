@@ -9,9 +9,6 @@
 namespace gradport::inference {
 namespace {
 
-// The host factors the precision again, for outputs that use many effects.
-constexpr int64_t kLargestPrecision = 20'000'000;
-
 double NaturalSize(const std::vector<ParameterLayout>& parameters) {
   double size = 0;
   for (const ParameterLayout& parameter : parameters) {
@@ -31,11 +28,6 @@ double ResultBytes(const Model& model, const Quantities& quantities, const FitOp
   return (arrays * static_cast<double>(quantities.elements()) + natural * natural) * sizeof(double);
 }
 
-absl::StatusOr<Vector> AsVector(const absl::StatusOr<std::vector<double>>& numbers) {
-  GP_RETURN_IF_ERROR(numbers.status());
-  return Vector(Eigen::Map<const Vector>(numbers->data(), std::ssize(*numbers)));
-}
-
 absl::Status AddConditional(const Model& model, const Conditional& conditional, Spread& spread) {
   spread.follow = [&](const Vector& direction) { return AsVector(conditional.Along(direction)); };
   Effects& effects = spread.effects.emplace_back();
@@ -44,16 +36,8 @@ absl::Status AddConditional(const Model& model, const Conditional& conditional, 
   effects.times_covariance = [&](const Vector& right) {
     return AsVector(conditional.Solve(right));
   };
-  if (conditional.most_entries() > kLargestPrecision) return absl::OkStatus();
-  effects.precision = [&]() -> absl::StatusOr<LowerTriangle> {
-    GP_ASSIGN_OR_RETURN(const std::vector<Conditional::Entry> entries, conditional.Precision());
-    LowerTriangle triangle;
-    for (const auto& [row, column, value] : entries) {
-      triangle.rows.push_back(row);
-      triangle.columns.push_back(column);
-      triangle.values.push_back(value);
-    }
-    return triangle;
+  effects.covariances = [&](absl::Span<const Conditional::Entry> entries) {
+    return conditional.Covariances(entries);
   };
   return absl::OkStatus();
 }
@@ -82,7 +66,7 @@ Extras ChooseExtras(const Model& model, const Quantities& quantities, const Spre
   const double of_effects = columns * NaturalSize(model.integrated()) +
                             3 * static_cast<double>(conditional->most_entries());
   extras.uncertainty_of_effects =
-      effects.precision && of_effects <= static_cast<double>(options.max_uncertainty_size) &&
+      of_effects <= static_cast<double>(options.max_uncertainty_size) &&
       fits(5, of_others + of_effects) &&
       std::ranges::all_of(quantities.arrays(), [&](const Quantities::Array& array) {
         return !array.parameter || array.elementwise || !effects.names.contains(array.name);
@@ -115,9 +99,6 @@ absl::Status TryEstimates(const Model& model, const Quantities& quantities, cons
   }
   GP_ASSIGN_OR_RETURN(std::vector<Estimate> estimates,
                       EstimateAll(quantities, point, spread, wanted, result.warnings));
-  if (extras.uncertainty_of_effects) {
-    GP_RETURN_IF_ERROR(StoreEffects(quantities, point, spread->effects[0], result.uncertainty));
-  }
   for (Estimate& estimate : estimates) {
     if (extras.uncertainty) StoreShared(estimate, result.uncertainty);
     const bool integrated =
@@ -159,10 +140,12 @@ absl::Status AddEstimates(Model& model, const Quantities& quantities,
   if (spread && conditional != nullptr) {
     GP_RETURN_IF_ERROR(AddConditional(model, *conditional, *spread));
   }
-  const auto attempt = [&](const Quantities& some) {
+  const auto attempt = [&](const Quantities& some) -> absl::Status {
     const Extras extras =
         spread ? ChooseExtras(model, some, *spread, conditional, options) : Extras();
-    return TryEstimates(model, some, point, spread, extras, options, result);
+    GP_RETURN_IF_ERROR(TryEstimates(model, some, point, spread, extras, options, result));
+    if (!extras.uncertainty_of_effects) return absl::OkStatus();
+    return StoreEffects(some, spread->effects[0].names, *conditional, result.uncertainty);
   };
   absl::Status status = attempt(quantities);
   if (!absl::IsInvalidArgument(status) || options.outputs.empty()) return status;

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <iterator>
+#include <memory>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/cholesky/host_solver.h"
 #include "core/inference/results/partial_errors.h"
 
 namespace gradport::inference {
 namespace {
+
+constexpr int64_t kMostSpreadNumbers = int64_t{1} << 28;
 
 constexpr std::pair<const char*, Matrix Uncertainty::*> kStoredParts[] = {
     {"root ", &Uncertainty::root}, {"loose ", &Uncertainty::loose}};
@@ -33,11 +37,68 @@ absl::Status LoadColumns(const NamedHostArrays& stored, const std::string& key, 
   if (array == nullptr || piece.size() == 0 || array->type.shape[1] != piece.size())
     return Unsuited(key);
   const int64_t count = array->type.shape[0];
-  if (columns.cols() == 0 && count <= columns.rows() + 1) columns.setZero(columns.rows(), count);
+  if (count > kMostSpreadNumbers / columns.rows()) {
+    return absl::ResourceExhaustedError("the fit's uncertainty is too large to predict with");
+  }
+  if (columns.cols() == 0) columns.setZero(columns.rows(), count);
   if (columns.cols() != count) return Unsuited(key);
   columns.middleRows(piece.offset, piece.size()) = ToVector(*array).reshaped(piece.size(), count);
   return absl::OkStatus();
 }
+
+// A symmetric matrix, from the entries of one triangle.
+class Precision {
+ public:
+  Precision(std::vector<Conditional::Entry> entries, int64_t size)
+      : entries_(std::move(entries)), size_(size) {}
+
+  // `right` may be longer than the matrix, and is zero there.
+  absl::StatusOr<Vector> Solve(const Vector& right) {
+    if (!factor_) {
+      GP_ASSIGN_OR_RETURN(factor_, Factorize({}));
+    }
+    const Vector head = right.head(size_);
+    GP_ASSIGN_OR_RETURN(const auto solution,
+                        factor_->Solve(HostArray::FromDoubles({DType::kFloat64, {size_}}, head)));
+    Vector solved = right;
+    solved.head(size_) = ToVector(solution.x);
+    return solved;
+  }
+
+  absl::StatusOr<std::vector<double>> Covariances(absl::Span<const Conditional::Entry> at) const {
+    GP_ASSIGN_OR_RETURN(const auto factor, Factorize(at));
+    GP_ASSIGN_OR_RETURN(const auto inverse, factor->Invert());
+    const absl::Span<const double> all = std::get<HostArray>(inverse.at_terms).elements<double>();
+    return std::vector<double>(all.begin(), all.begin() + at.size());
+  }
+
+ private:
+  // Its first terms are `zeros`.
+  absl::StatusOr<std::shared_ptr<const cholesky::Factor>> Factorize(
+      absl::Span<const Conditional::Entry> zeros) const {
+    cholesky::Pattern pattern = {.parts = {{"the effects", size_}}};
+    std::vector<double> terms;
+    for (const absl::Span<const Conditional::Entry> some : {zeros, absl::MakeConstSpan(entries_)}) {
+      for (const auto& [row, column, value] : some) {
+        pattern.rows.push_back(static_cast<int32_t>(row));
+        pattern.columns.push_back(static_cast<int32_t>(column));
+        terms.push_back(row == column ? value : 2 * value);
+      }
+    }
+    const auto solver = cholesky::HostSolverFor(pattern);
+    if (!solver)
+      return absl::ResourceExhaustedError("the effects' precision is too much work to factor");
+    GP_ASSIGN_OR_RETURN(
+        auto factor, solver->Factorize(
+                         HostArray::FromDoubles({DType::kFloat64, {std::ssize(terms)}}, terms), 0));
+    if (factor->failed_at >= 0) return Unsuited("precision values");
+    return factor;
+  }
+
+  const std::vector<Conditional::Entry> entries_;
+  const int64_t size_;
+  std::shared_ptr<const cholesky::Factor> factor_;
+};
 
 absl::StatusOr<Effects> LoadEffects(const NamedHostArrays& stored,
                                     const std::vector<Piece>& pieces) {
@@ -53,21 +114,34 @@ absl::StatusOr<Effects> LoadEffects(const NamedHostArrays& stored,
 
   const HostArray* values = FindStored(stored, "precision values", 1);
   if (values == nullptr) return Unsuited("precision values");
-  LowerTriangle precision;
-  for (const auto& [key, positions] : {std::pair("precision rows", &precision.rows),
-                                       std::pair("precision columns", &precision.columns)}) {
+  std::vector<Conditional::Entry> entries;
+  for (const double value : ToVector(*values)) entries.push_back({.value = value});
+  for (const auto& [key, position] :
+       {std::pair("precision rows", &Conditional::Entry::row),
+        std::pair("precision columns", &Conditional::Entry::column)}) {
     const HostArray* places = FindStored(stored, key, 1);
     if (places == nullptr || places->type.shape != values->type.shape) return Unsuited(key);
-    for (const double place : ToVector(*places)) {
+    for (int64_t k = 0; k < std::ssize(entries); ++k) {
+      const double place = places->DoubleAt(k);
       const auto after = by_place.upper_bound(place);
       if (after == by_place.begin()) return Unsuited(key);
       const auto& [first, piece] = *std::prev(after);
       if (!(place - first < static_cast<double>(piece->size()))) return Unsuited(key);
-      positions->push_back(piece->offset + static_cast<int64_t>(place - first));
+      entries[k].*position = piece->offset + static_cast<int64_t>(place - first);
     }
   }
-  for (const double value : ToVector(*values)) precision.values.push_back(value);
-  effects.precision = [precision = std::move(precision)] { return precision; };
+  // The other parameters get a 1 on the diagonal, which no gradient meets.
+  int64_t size = 0;
+  for (const Piece& piece : pieces) {
+    for (int64_t k = 0; k < piece.size() && !effects.names.contains(piece.name); ++k)
+      entries.push_back({size + k, size + k, 1});
+    size += piece.size();
+  }
+  const auto precision = std::make_shared<Precision>(std::move(entries), size);
+  effects.times_covariance = [precision](const Vector& right) { return precision->Solve(right); };
+  effects.covariances = [precision](absl::Span<const Conditional::Entry> at) {
+    return precision->Covariances(at);
+  };
   return effects;
 }
 
@@ -82,19 +156,26 @@ void StoreShared(const Estimate& parameter, NamedHostArrays& stored) {
   }
 }
 
-absl::Status StoreEffects(const Quantities& quantities, const Vector& point, const Effects& effects,
-                          NamedHostArrays& stored) {
+absl::Status StoreEffects(const Quantities& quantities, const std::set<std::string>& names,
+                          const Conditional& conditional, NamedHostArrays& stored) {
+  GP_ASSIGN_OR_RETURN(const Vector point, AsVector(conditional.point()));
   GP_ASSIGN_OR_RETURN(const Vector changes, quantities.Along(point, Vector::Ones(point.size())));
   Vector slopes(point.size());  // Of natural units.
   for (const Quantities::Array& array : quantities.arrays()) {
-    if (!array.parameter || !effects.names.contains(array.name)) continue;
+    if (!array.parameter || !names.contains(array.name)) continue;
     const int64_t offset = quantities.PieceOf(array.name).offset;
     slopes.segment(offset, array.size()) = changes.segment(array.row, array.size());
     stored["place " + array.name] = HostArray::FromIntegers({}, {offset});
   }
-  GP_ASSIGN_OR_RETURN(LowerTriangle precision, effects.precision());
-  auto& [rows, columns, values] = precision;
-  for (size_t k = 0; k < values.size(); ++k) values[k] /= slopes[rows[k]] * slopes[columns[k]];
+  GP_ASSIGN_OR_RETURN(const std::vector<Conditional::Entry> entries, conditional.Precision());
+  std::vector<int64_t> rows;
+  std::vector<int64_t> columns;
+  std::vector<double> values;
+  for (const auto& [row, column, value] : entries) {
+    rows.push_back(row);
+    columns.push_back(column);
+    values.push_back(value / (slopes[row] * slopes[column]));
+  }
   const Shape shape = {std::ssize(values)};
   stored["precision rows"] = HostArray::FromIntegers(shape, rows);
   stored["precision columns"] = HostArray::FromIntegers(shape, columns);

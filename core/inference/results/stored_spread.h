@@ -8,6 +8,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,9 +20,9 @@ namespace gradport::inference {
 using NamedHostArrays = std::map<std::string, HostArray>;
 
 void StoreShared(const Estimate& parameter, NamedHostArrays& stored);
-// The effects are elementwise, and have a precision.
-absl::Status StoreEffects(const Quantities& quantities, const Vector& point, const Effects& effects,
-                          NamedHostArrays& stored);
+// The parameters `names` are those of `conditional`, and are elementwise.
+absl::Status StoreEffects(const Quantities& quantities, const std::set<std::string>& names,
+                          const Conditional& conditional, NamedHostArrays& stored);
 
 // For a point of `pieces` in natural units. The parameters that `stored` says nothing of are loose,
 // and are added to `unknown`. INVALID_ARGUMENT if it does not suit the pieces.
