@@ -10,13 +10,13 @@ namespace gradport {
 namespace {
 
 absl::StatusOr<sampling::Settings> ReadSamplerSettings(const v1::SampleRequest& request) {
-  constexpr int64_t kMostChains = 256, kMostDraws = 1'000'000'000'000, kDeepestTree = 30;
+  constexpr int64_t kMostChains = 256, kMostDraws = 1'000'000'000'000;
   for (const auto& [field, value, most] :
        {std::tuple<const char*, int64_t, int64_t>{"chains", request.chains(), kMostChains},
         {"warmup", request.warmup(), kMostDraws},
         {"draws", request.draws(), kMostDraws},
         {"thin", request.thin(), kMostDraws},
-        {"max_tree_depth", request.max_tree_depth(), kDeepestTree}}) {
+        {"max_tree_depth", request.max_tree_depth(), sampling::Settings::kDeepestTree}}) {
     if (value < 0) return Invalid(field, " must not be negative");
     if (value > most) return Invalid(field, " must be at most ", most, ", not ", value);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace gradport::sampling {
@@ -20,11 +21,31 @@ constexpr int64_t kFewestDraws = 3;
 // this many standard deviations of the draws. In the posterior it is at most one.
 constexpr double kMostDeviations = 10;
 
+// No diagonal metric removes a correlation. A path then swings quickly across the narrow
+// directions, which often looks like a U-turn long before it has got anywhere along the wide ones.
+// The sign is that trees differ much in depth. The deep ones then show what the wide directions
+// need.
+int MinDepth(const std::vector<int64_t>& counts) {
+  std::vector<int64_t> up_to(counts.size());
+  std::partial_sum(counts.begin(), counts.end(), up_to.begin());
+  const auto quantile = [&](double share) {
+    const auto count = static_cast<int64_t>(share * static_cast<double>(up_to.back()));
+    return static_cast<int>(std::ranges::lower_bound(up_to, count) - up_to.begin());
+  };
+  const int shallow = quantile(0.2), deep = quantile(0.9);
+  return deep - shallow >= 2 ? deep : 0;
+}
+
 }  // namespace
 
 // A steep start calls for short steps. A level one, such as a mode, says nothing of the scales.
 Adaptation::Adaptation(const Position& start)
     : metric_{.scale = start.gradient.array().abs().max(1.0).rsqrt()} {}
+
+PathShape Adaptation::NextPath(const Settings& settings) const {
+  if (step_size_.searching()) return {.step_size = step_size_.value(), .max_depth = 1};
+  return {step_size_.value(), min_depth_, settings.max_tree_depth};
+}
 
 void Adaptation::Moments::Add(const Vector& x, int64_t count) {
   if (count == 1) {
@@ -42,6 +63,14 @@ void Adaptation::Window::Add(const Position& position) {
   gradients.Add(position.gradient, count);
 }
 
+void Adaptation::Search(const Settings& settings, const Trajectory& trial) {
+  // On the way down to the posterior, even a step that is too long loses energy, and is accepted.
+  // That is quick, but it takes some warm-up to correct.
+  const double acceptance = settings.warmup < kShortestFinal ? trial.symmetric_acceptance()
+                                                             : trial.transition().acceptance_rate;
+  step_size_.Search(acceptance - settings.target_accept);
+}
+
 void Adaptation::Learn(const Settings& settings, int64_t iteration, const Trajectory& trajectory,
                        bool moved) {
   const auto warmup = static_cast<double>(settings.warmup);
@@ -55,6 +84,8 @@ void Adaptation::Learn(const Settings& settings, int64_t iteration, const Trajec
   const int64_t final_length = std::max(kShortestFinal, static_cast<int64_t>(kFinalShare * warmup));
   const int64_t left = settings.warmup - final_length - iteration - 1;
   if (left < 0) return;
+  if (!arriving) depths_[trajectory.transition().tree_depth] += 1;
+  if (left == 0) min_depth_ = std::min(MinDepth(depths_), settings.max_tree_depth - 1);
   if (moved) {
     window_.Add(trajectory.chosen());
     next_window_.Add(trajectory.chosen());

@@ -23,13 +23,18 @@ class Adaptation {
   explicit Adaptation(const Position& start);
 
   const Metric& metric() const { return metric_; }
-  StepSize& step_size() { return step_size_; }
+  // While it is, the next path is a single step on trial, and no transition.
+  bool searching() const { return step_size_.searching(); }
+  PathShape NextPath(const Settings& settings) const;
 
+  // After each trial.
+  void Search(const Settings& settings, const Trajectory& trial);
   // After each transition of warm-up, which count from 0.
   void Learn(const Settings& settings, int64_t iteration, const Trajectory& trajectory, bool moved);
 
   void Fields(auto& archive) {
-    archive(metric_, step_size_, window_, next_window_, late_length_, recent_, renewed_);
+    archive(metric_, step_size_, window_, next_window_, late_length_, recent_, renewed_, depths_,
+            min_depth_);
   }
 
  private:
@@ -59,6 +64,8 @@ class Adaptation {
   int64_t late_length_ = 80;
   std::vector<Position> recent_;  // Oldest first, and only for a low-rank metric.
   bool renewed_ = false;
+  std::vector<int64_t> depths_ = std::vector<int64_t>(Settings::kDeepestTree + 1);  // Their counts.
+  int32_t min_depth_ = 0;
 };
 
 }  // namespace gradport::sampling

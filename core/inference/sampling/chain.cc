@@ -4,12 +4,9 @@ namespace gradport::sampling {
 
 void Chain::Propose(const Settings& settings, Batch& batch) {
   if (!under_way_) {
-    const StepSize& step_size = adaptation_.step_size();
-    const bool trial = step_size.searching();
     const inference::Random random(settings.seed, inference::Random::Purpose::kTransition, number_,
-                                   tally_.iterations, /*element=*/trial);
-    trajectory_.Begin(position_, adaptation_.metric(), step_size.value(),
-                      trial ? 1 : settings.max_tree_depth, random);
+                                   tally_.iterations, /*element=*/adaptation_.searching());
+    trajectory_.Begin(position_, adaptation_.metric(), adaptation_.NextPath(settings), random);
     under_way_ = true;
   }
   trajectory_.Propose(adaptation_.metric(), batch, number_);
@@ -18,10 +15,9 @@ void Chain::Propose(const Settings& settings, Batch& batch) {
 bool Chain::Receive(const Settings& settings, const Batch& batch) {
   under_way_ = !trajectory_.Receive(adaptation_.metric(), batch, number_);
   if (under_way_) return false;
-  const Transition transition = trajectory_.transition();
-  tally_.gradients += transition.n_steps;
-  if (StepSize& step_size = adaptation_.step_size(); step_size.searching()) {
-    step_size.Search(transition.acceptance_rate - settings.target_accept);
+  tally_.gradients += trajectory_.transition().n_steps;
+  if (adaptation_.searching()) {
+    adaptation_.Search(settings, trajectory_);
     return false;
   }
   EndIteration(settings);

@@ -12,7 +12,7 @@
 namespace gradport::sampling {
 namespace {
 
-// Builds the generator's kernels on another thread, while the chains start and warm up.
+// Builds the generator's kernels on another thread, while the chains warm up.
 class Rehearsal {
  public:
   Rehearsal(const Generator& generator, int64_t flat_size)
@@ -67,8 +67,9 @@ class Run {
     Chains& chains = sampler_.chains();
     GP_RETURN_IF_ERROR(listener_.progress(
         {.total_iterations = total_iterations(), .warming_up = settings_.warmup > 0}));
-    Rehearsal rehearsal(sampler_.generator(), sampler_.target().size());
     GP_RETURN_IF_ERROR(sampler_.Start());
+    // No earlier, because builds may run one at a time, and the target's must come first.
+    Rehearsal rehearsal(sampler_.generator(), sampler_.target().size());
     for (double report_due = 0; !chains.finished();) {
       GP_RETURN_IF_ERROR(chains.Tick());
       const double now = seconds();

@@ -8,6 +8,8 @@ namespace gradport::sampling {
 
 // SampleRequest in sample.proto gives the meaning of each choice.
 struct Settings {
+  static constexpr int kDeepestTree = 30;
+
   int chains = 4;
   int64_t warmup = 1000;
   int64_t draws = 1000;

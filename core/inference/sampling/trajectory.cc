@@ -15,6 +15,18 @@ double LogAddExp(double a, double b) {
   return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
 }
 
+// Marsaglia's polar method, which gives two at once and needs no cosine.
+void FillWithNormals(inference::Random& random, Vector& normals) {
+  for (int64_t k = 0; k < normals.size();) {
+    const double a = 2 * random.Uniform() - 1, b = 2 * random.Uniform() - 1;
+    const double square = a * a + b * b;
+    if (square >= 1) continue;
+    const double factor = std::sqrt(-2 * std::log(square) / square);
+    normals[k++] = a * factor;
+    if (k < normals.size()) normals[k++] = b * factor;
+  }
+}
+
 // Whether both ends of a stretch still move along its total momentum, which is `a + b`.
 bool MoveApart(const Vector& first, const Vector& last, const Vector& a, const Vector& b) {
   return first.dot(a + b) > 0 && last.dot(a + b) > 0;
@@ -22,22 +34,21 @@ bool MoveApart(const Vector& first, const Vector& last, const Vector& a, const V
 
 }  // namespace
 
-void Trajectory::Begin(const Position& from, const Metric& metric, double step_size, int max_depth,
+void Trajectory::Begin(const Position& from, const Metric& metric, const PathShape& shape,
                        const inference::Random& random) {
   random_ = random;
-  step_size_ = step_size;
-  max_depth_ = max_depth;
-  if (stretches_.size() < max_depth) stretches_.resize(max_depth);
+  shape_ = shape;
+  if (stretches_.size() < shape.max_depth) stretches_.resize(shape.max_depth);
 
   End& end = ends_[0];
   end.x = from.x;
   end.modes = from.modes;
   end.momentum.resize(from.x.size());
-  for (double& element : end.momentum) element = random_.Normal();
+  FillWithNormals(random_, end.momentum);
   metric.Pull(from.gradient, end.force);
   ends_[1] = end;
   whole_.first = whole_.last = whole_.sum = end.momentum;
-  whole_.single = true;
+  whole_.depth = 0;
 
   chosen_.position = from;
   chosen_.energy = first_energy_ = end.momentum.squaredNorm() / 2 - from.lp;
@@ -93,7 +104,7 @@ bool Trajectory::Receive(const Metric& metric, const Batch& batch, int64_t colum
     std::swap(chosen_, candidate_);
   }
   chosen_.log_weight = total;
-  if (++depth_ == max_depth_ || !Join(whole_, stretches_[0])) return true;
+  if (++depth_ == shape_.max_depth || !Join(whole_, stretches_[0])) return true;
   BeginSubtree();
   return false;
 }
@@ -102,30 +113,30 @@ bool Trajectory::AddToSubtree(const Vector& momentum) {
   int top = std::popcount(length_);
   Stretch& point = stretches_[top];
   point.first = point.last = point.sum = momentum;
-  point.single = true;
+  point.depth = 0;
   for (int joins = std::countr_zero(++length_); joins > 0; --joins, --top) {
     if (!Join(stretches_[top - 1], stretches_[top])) return false;
   }
   return true;
 }
 
-bool Trajectory::Join(Stretch& earlier, Stretch& later) {
+bool Trajectory::Join(Stretch& earlier, Stretch& later) const {
   // A path that has gone once round passes the first test. It fails one of the others, which
   // extend each half by the nearest point of the other.
   const bool apart =
-      MoveApart(earlier.first, later.last, earlier.sum, later.sum) &&
-      (later.single || (MoveApart(earlier.first, later.first, earlier.sum, later.first) &&
-                        MoveApart(earlier.last, later.last, earlier.last, later.sum)));
+      ++earlier.depth < shape_.min_depth ||
+      (MoveApart(earlier.first, later.last, earlier.sum, later.sum) &&
+       (later.depth == 0 || (MoveApart(earlier.first, later.first, earlier.sum, later.first) &&
+                             MoveApart(earlier.last, later.last, earlier.last, later.sum))));
   earlier.sum += later.sum;
   earlier.last.swap(later.last);
-  earlier.single = false;
   return apart;
 }
 
 Transition Trajectory::transition() const {
   return {.lp = chosen_.position.lp,
           .energy = chosen_.energy,
-          .step_size = step_size_,
+          .step_size = shape_.step_size,
           .acceptance_rate = acceptance_sum_ / static_cast<double>(steps_),
           .tree_depth = depth_,
           .n_steps = steps_,

@@ -24,13 +24,19 @@ struct Transition {
   }
 };
 
+struct PathShape {
+  double step_size = 0;
+  int min_depth = 0;  // No stretch of fewer than 2^min_depth points is tested for a U-turn.
+  int max_depth = 0;
+};
+
 // The path doubles, forwards or backwards at random, until it turns back. One of its points is
 // chosen by its probability (Betancourt 2017, appendix A). Once its vectors have their sizes, it
 // allocates nothing.
 class Trajectory {
  public:
   // The calls that follow must have the same `metric`.
-  void Begin(const Position& from, const Metric& metric, double step_size, int max_depth,
+  void Begin(const Position& from, const Metric& metric, const PathShape& shape,
              const inference::Random& random);
   // Puts the next point in its column of the batch.
   void Propose(const Metric& metric, Batch& batch, int64_t column);
@@ -51,7 +57,7 @@ class Trajectory {
   // The momenta of some consecutive points, in the order in which they were reached.
   struct Stretch {
     Vector first, last, sum;
-    bool single = true;
+    int depth = 0;  // It has 2^depth points.
   };
   // A point that was drawn from several, and the logarithm of their total weight.
   struct Choice {
@@ -61,15 +67,14 @@ class Trajectory {
   };
 
   // Appends `later` to `earlier`, and spoils it. False if the result has a U-turn.
-  static bool Join(Stretch& earlier, Stretch& later);
+  bool Join(Stretch& earlier, Stretch& later) const;
   void BeginSubtree();
   // False if the subtree now has a U-turn.
   bool AddToSubtree(const Vector& momentum);
-  double signed_step() const { return forwards_ ? step_size_ : -step_size_; }
+  double signed_step() const { return forwards_ ? shape_.step_size : -shape_.step_size; }
 
   inference::Random random_;
-  double step_size_ = 0;
-  int max_depth_ = 0;
+  PathShape shape_;
   double first_energy_ = 0;
 
   std::array<End, 2> ends_;  // Backwards and forwards.
