@@ -4,6 +4,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/bootstrap.h"
 #include "client/cli/files/atomic_file.h"
 #include "client/cli/files/npy.h"
 #include "client/cli/job_steps.h"
@@ -125,6 +126,8 @@ absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
   }
   Json report = Report(*job);
   report["labels"] = call.labels;
+  AddColumnNames(*job, call.formula, report);
+  if (options.level > 0) report["level"] = options.level;
   GP_RETURN_IF_ERROR(SaveResults(jobs, *job, report, folder));
   spent = true;
   return absl::OkStatus();
@@ -134,8 +137,9 @@ absl::StatusOr<Output> Summary(const fs::path& folder, const Options& options) {
   GP_ASSIGN_OR_RETURN(const Json report, ReadObject(folder / kJobFile));
   if (options.json) return Output{FormatJson(report)};
   const auto results = report.value("results", std::vector<std::string>());
-  return Output{absl::StrCat(Printable(folder.string()), " has ", report.value("items", int64_t{0}),
-                             " rows of ", absl::StrJoin(results, ".npy, "), ".npy\n")};
+  return Output{absl::StrCat(TabulateBootstrap(report), Printable(folder.string()), " has ",
+                             report.value("items", int64_t{0}), " rows of ",
+                             absl::StrJoin(results, ".npy, "), ".npy\n")};
 }
 
 absl::Status Join(const std::vector<fs::path>& folders, const std::vector<Json>& reports,

@@ -7,10 +7,13 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/bootstrap.h"
 #include "client/cli/files/atomic_file.h"
 #include "client/cli/files/inputs.h"
 #include "client/cli/files/npy.h"
+#include "client/cli/posterior.h"
 #include "client/cli/result_checks.h"
+#include "client/cli/sample.h"
 #include "core/base/status.h"
 
 namespace gradport::client {
@@ -32,6 +35,18 @@ absl::StatusOr<Array> ReadRows(const std::string& name, const std::string& file,
   return contents.arrays.at(name);
 }
 
+// As `gradport sample --json` gives it, but for what only that call knows.
+absl::StatusOr<Json> SummaryOfDraws(const Jobs& jobs, const Job& job) {
+  SampleResult found = {.complete = job.finished_items == job.items};
+  GP_ASSIGN_OR_RETURN(found.summary, jobs.Summarize(job.id));
+  GP_ASSIGN_OR_RETURN(const Array lp, jobs.Fetch(job.id, "lp"));
+  found.draws.stats["lp"] =
+      Array::Copy(lp.elements<double>(), {lp.shape()[1], lp.shape()[0]}, Order::kColumnMajor);
+  Json summary = ReportPosterior(found);
+  for (const char* key : {"gradients", "seconds", "device"}) summary.erase(key);
+  return summary;
+}
+
 }  // namespace
 
 absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& options) {
@@ -39,6 +54,10 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
   JobRequest request = {.definition = call.definition,
                         .request_id = options.request_id,
                         .chunk_size = options.chunk_size};
+  if (options.sample) {
+    GP_ASSIGN_OR_RETURN(request.kind, SampleRequestFor(call, options));
+    return request;
+  }
   if (!fit.start.empty() && (!options.points.empty() || !options.starts.empty())) {
     Warn(absl::StrCat("the value given for ", Quoted(fit.start.begin()->first), " is not used"));
   }
@@ -50,10 +69,13 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
   if (!options.fit && options.starts.empty() &&
       options.random_starts + options.bootstraps + options.folds == 0) {
     return Invalid(
-        "give one of --points, --fit, --starts, --random-starts, --bootstraps and --folds");
+        "give one of --points, --fit, --starts, --random-starts, --bootstraps and --folds, "
+        "or --sample");
   }
   Fits& fits = request.kind.emplace<Fits>();
   fits = {fit, {}, options.random_starts, options.bootstraps, options.folds, options.weights};
+  fits.weigh_rows =
+      call.formula && options.weights.empty() && options.bootstraps + options.folds > 0;
   if (!options.starts.empty()) {
     GP_ASSIGN_OR_RETURN(fits.starts, ReadRows("starts", options.starts, options));
   }
@@ -77,7 +99,7 @@ absl::StatusOr<Job> Follow(const Jobs& jobs, const std::string& id) {
                                                              : "the job was cancelled");
 }
 
-absl::Status SaveResults(const Jobs& jobs, const Job& job, const Json& report,
+absl::Status SaveResults(const Jobs& jobs, const Job& job, Json& report,
                          const std::filesystem::path& folder) {
   GP_RETURN_IF_ERROR(MakeFolder(folder));
   for (const std::string& name : job.results) {
@@ -91,10 +113,14 @@ absl::Status SaveResults(const Jobs& jobs, const Job& job, const Json& report,
                            .Append(array.bytes().substr(0, shape[0] * row_bytes))
                            .Commit());
   }
+  if (job.kind == "sample") {
+    GP_ASSIGN_OR_RETURN(report["posterior"], SummaryOfDraws(jobs, job));
+  }
   return SaveReport(report, folder);
 }
 
-absl::Status SaveReport(Json report, const std::filesystem::path& folder) {
+absl::Status SaveReport(Json& report, const std::filesystem::path& folder) {
+  GP_RETURN_IF_ERROR(AddBootstrapSummary(folder, report));
   WarnOfFlaws(report);
   GP_RETURN_IF_ERROR(AddChecksums(folder, report));
   return AtomicFile(folder / kJobFile).Append(FormatJson(report)).Commit();
@@ -119,8 +145,11 @@ std::string StateName(Job::State state) {
 }
 
 Json Report(const Job& job) {
-  Json parameters = Json::object();
-  for (const auto& parameter : job.parameters) parameters[parameter.name] = parameter.shape;
+  const auto shapes = [](const std::vector<ModelInfo::Parameter>& arrays) {
+    Json by_name = Json::object();
+    for (const auto& array : arrays) by_name[array.name] = array.shape;
+    return by_name;
+  };
   Json spans = Json::array();
   for (const auto& [first_item, items, device, driver, version, compute_units] : job.spans) {
     spans.push_back({{"first_item", first_item},
@@ -143,7 +172,9 @@ Json Report(const Job& job) {
           {"items", job.items},
           {"finished_items", job.finished_items},
           {"results", job.results},
-          {"parameters", parameters},
+          {"parameters", shapes(job.parameters)},
+          {"outputs", shapes(job.outputs)},
+          {"observations", shapes(job.observations)},
           {"spans", spans},
           {"repeatable", job.repeatable},
           {"failed_items", job.failed_items},
@@ -155,6 +186,9 @@ void WarnOfFlaws(const Json& report) {
     Warn(absl::StrCat(failed,
                       report.at("kind") == "evaluate" ? " points failed" : " fits did not converge",
                       ". The first is ", report.value("first_failure", "")));
+  }
+  for (const Json& warning : report.value("/posterior/warnings"_json_pointer, Json::array())) {
+    Warn(warning.get<std::string>());
   }
   Names sources;
   for (const Json& span : report.at("spans")) {

@@ -18,11 +18,12 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
 // Shows progress on standard error. A job that ends in any way but success is an error.
 absl::StatusOr<Job> Follow(const Jobs& jobs, const std::string& id);
 
-// Writes NAME.npy for each result, and then the report.
-absl::Status SaveResults(const Jobs& jobs, const Job& job, const Json& report,
+// Writes NAME.npy for each result, and then the report. That gains a summary of draws or of a
+// bootstrap.
+absl::Status SaveResults(const Jobs& jobs, const Job& job, Json& report,
                          const std::filesystem::path& folder);
 // As kJobFile, with the checksums of the folder's results.
-absl::Status SaveReport(Json report, const std::filesystem::path& folder);
+absl::Status SaveReport(Json& report, const std::filesystem::path& folder);
 // Whether the folder has a kJobFile with this value in that field.
 bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
               const std::string& value);
@@ -30,7 +31,8 @@ absl::Status MakeFolder(const std::filesystem::path& folder);
 
 std::string StateName(Job::State state);
 Json Report(const Job& job);
-// Of items that failed, and of bits that may differ from an undisturbed run's.
+// Of items that failed, of draws that may mislead, and of bits that may differ from an undisturbed
+// run's.
 void WarnOfFlaws(const Json& report);
 
 }  // namespace gradport::client

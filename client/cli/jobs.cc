@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/time/time.h"
+#include "client/cli/bootstrap.h"
 #include "client/cli/job_steps.h"
 #include "core/base/status.h"
 
@@ -86,11 +87,13 @@ absl::StatusOr<Output> FetchJob(const Options& options) {
     return Invalid(Printable(options.out),
                    " has other results. Choose another --out, or remove it");
   }
-  GP_RETURN_IF_ERROR(SaveResults(jobs, job, Report(job), options.out));
+  Json report = Report(job);
+  AddColumnNames(job, std::nullopt, report);
+  GP_RETURN_IF_ERROR(SaveResults(jobs, job, report, options.out));
   if (job.finished_items < job.items) {
     Warn(absl::StrCat("only ", job.finished_items, " of ", job.items, " rows are finished"));
   }
-  return Output{options.json ? FormatJson(Report(job)) : Tabulate({job})};
+  return Output{options.json ? FormatJson(report) : TabulateBootstrap(report) + Tabulate({job})};
 }
 
 absl::StatusOr<Output> CancelJob(const Options& options) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cpp/connection.h"
+#include "client/cpp/sample_wire.h"
 #include "gradport/v1/jobs.grpc.pb.h"
 
 namespace gradport::client {
@@ -41,12 +42,12 @@ absl::Status Put(const Fits& kind, Encoder& encoder, v1::JobRequest& request) {
   return encoder.Put(kind.options, *message.mutable_options());
 }
 
+absl::Status Put(const SampleRequest& kind, Encoder& encoder, v1::JobRequest& request) {
+  if (kind.quantities.new_rows != nullptr) return Invalid("a job cannot take new rows");
+  return PutSampleRequest(kind, encoder, *request.mutable_sample());
+}
+
 Job DecodeJob(const v1::Job& message) {
-  const auto decode_columns = [](const auto& variables) {
-    v1::ModelInfo model;
-    *model.mutable_parameters() = variables;
-    return Decode(model).parameters;
-  };
   Job job = {.id = message.id(),
              .request_id = message.request_id(),
              .kind = message.kind(),
@@ -59,13 +60,13 @@ Job DecodeJob(const v1::Job& message) {
              .first_item = message.first_item(),
              .items = message.items(),
              .finished_items = message.finished_items(),
-             .parameters = decode_columns(message.parameters()),
+             .parameters = Decode(message.parameters()),
              .repeatable = message.repeatable(),
              .failed_items = message.failed_items(),
              .first_failure = message.first_failure(),
              .warnings = {message.warnings().begin(), message.warnings().end()},
-             .outputs = decode_columns(message.outputs()),
-             .observations = decode_columns(message.observations())};
+             .outputs = Decode(message.outputs()),
+             .observations = Decode(message.observations())};
   for (const auto& [name, row] : message.results()) job.results.push_back(name);
   std::ranges::sort(job.results);
   for (const v1::Job::Span& span : message.spans()) {
@@ -83,6 +84,16 @@ absl::StatusOr<Job> DecodeJob(const absl::StatusOr<v1::Job>& reply) {
 }  // namespace
 
 absl::StatusOr<Job> Jobs::Submit(const JobRequest& request) const {
+  if (!request.definition.integrate.empty()) {
+    // An older server would ignore the field, and work on the joint model. It lacks this limit too.
+    GP_ASSIGN_OR_RETURN(const v1::ServerInfo info,
+                        connection_->Call(&Connection::Stub::GetInfo, v1::GetInfoRequest()));
+    if (info.limits().max_sampler_bytes() == 0) {
+      return absl::UnimplementedError(
+          absl::StrCat("the server at ", connection_->address(),
+                       " cannot integrate parameters out: it is older than this client"));
+    }
+  }
   v1::JobRequest message;
   message.set_request_id(request.request_id);
   message.set_shard(request.shard);
@@ -132,6 +143,11 @@ absl::StatusOr<Array> Jobs::Fetch(const std::string& id, const std::string& resu
   JobsStub stub(connection_->channel());
   Connection::Context context(*connection_);
   return connection_->Receive(*stub.Fetch(&context, request));
+}
+
+absl::StatusOr<SampleSummary> Jobs::Summarize(const std::string& id) const {
+  GP_ASSIGN_OR_RETURN(v1::SampleSummary summary, connection_->Call(&JobsStub::Summarize, IdOf(id)));
+  return Decode(summary, *connection_);
 }
 
 absl::StatusOr<Job> Jobs::Cancel(const std::string& id) const {

@@ -1,13 +1,38 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <string>
+
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "server/jobs/folder.h"
+#include "server/jobs/work.h"
 
 namespace gradport::jobs {
 
-// Sends a result's finished rows. Chunks that fail their checksums are computed again on the way,
-// and stored. DATA_LOSS if one cannot be. `write` gives false when the client has gone.
+// Reads a job's finished rows. Chunks that fail their checksums are computed again on the way, and
+// stored. DATA_LOSS if one cannot be.
+class Mender {
+ public:
+  Mender(Folder& folder, const Tenant& tenant, const v1::Job& job, Results& results)
+      : folder_(folder), tenant_(tenant), job_(job), results_(results) {}
+
+  absl::StatusOr<std::string> Read(const std::string& name, int64_t first_chunk, int64_t chunks);
+
+ private:
+  absl::StatusOr<std::string> Mend(const std::string& name, int64_t chunk);
+  absl::StatusOr<Chunk> Compute(int64_t chunk);
+  absl::Status Store(int64_t chunk, const Chunk& fresh);
+
+  Folder& folder_;
+  const Tenant& tenant_;
+  const v1::Job& job_;
+  Results& results_;
+  std::unique_ptr<Work> work_;
+};
+
+// Sends a result's finished rows, mended. `write` gives false when the client has gone.
 absl::Status SendResult(Folder& folder, const Tenant& tenant, const v1::FetchRequest& request,
                         absl::FunctionRef<bool(const v1::ArrayChunk&)> write);
 

@@ -165,6 +165,8 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
     arrays.emplace(message->handle(), *array);
     sizes.emplace(message->handle(), ReadType(*message)->bytes());
   }
+  GP_RETURN_IF_ERROR(
+      KeepLegendsForStrings(request.definition(), tenant, *stored.mutable_definition()));
 
   std::unique_lock lock(mutex_);
   const std::set<std::string> on_file = records_.Paths();

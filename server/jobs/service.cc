@@ -5,6 +5,7 @@
 #include "core/base/status.h"
 #include "server/jobs/disk.h"
 #include "server/jobs/fetch.h"
+#include "server/jobs/summary.h"
 
 namespace gradport::jobs {
 namespace {
@@ -70,6 +71,13 @@ grpc::Status Service::Fetch(Context* context, const v1::FetchRequest* request,
   const auto write = [&](const v1::ArrayChunk& chunk) { return writer->Write(chunk); };
   return Answer(context, "Jobs.Fetch", Load::kQueue,
                 [&](Tenant& tenant) { return SendResult(*folder_, tenant, *request, write); });
+}
+
+grpc::Status Service::Summarize(Context* context, const v1::JobId* request,
+                                v1::SampleSummary* reply) {
+  return Answer(context, "Jobs.Summarize", Load::kQueue, [&](Tenant& tenant) {
+    return SummarizeDraws(*folder_, tenant, request->id(), *reply);
+  });
 }
 
 grpc::Status Service::Cancel(Context* context, const v1::JobId* request, v1::Job* reply) {

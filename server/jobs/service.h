@@ -29,6 +29,8 @@ class Service final : public v1::Jobs::Service {
                      grpc::ServerWriter<v1::Job>* writer) final;
   grpc::Status Fetch(Context* context, const v1::FetchRequest* request,
                      grpc::ServerWriter<v1::ArrayChunk>* writer) final;
+  grpc::Status Summarize(Context* context, const v1::JobId* request,
+                         v1::SampleSummary* reply) final;
   grpc::Status Cancel(Context* context, const v1::JobId* request, v1::Job* reply) final;
   grpc::Status Delete(Context* context, const v1::JobId* request,
                       v1::DeleteJobResponse* reply) final;

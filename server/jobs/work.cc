@@ -29,7 +29,7 @@ absl::StatusOr<std::unique_ptr<Work>> Work::Create(const v1::JobRequest& request
   std::unique_ptr<Work> work = make(request, files, owner);
   const auto load = [&](const v1::Array& array) { return files.Load(array, owner); };
   GP_ASSIGN_OR_RETURN(work->definition_, ReadDefinition(request.definition(), owner, load));
-  work->definition_.data.legends = annotations.legends;
+  if (!annotations.legends.empty()) work->definition_.data.legends = annotations.legends;
   GP_RETURN_IF_ERROR(work->Prepare());
   for (const std::string& warning : work->model_->Warnings(annotations.inputs))
     work->outline_.add_warnings(warning);

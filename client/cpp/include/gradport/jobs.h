@@ -31,7 +31,7 @@ struct Fits {
 
 struct JobRequest {
   Definition definition;
-  std::variant<Evaluations, Fits> kind;
+  std::variant<Evaluations, Fits, SampleRequest> kind;
   std::string request_id;
   int shard = 0;
   int shards = 1;
@@ -96,6 +96,8 @@ class Jobs {
                             const std::function<void(const Job&)>& progress = {}) const;
   // A row for each finished item.
   absl::StatusOr<Array> Fetch(const std::string& id, const std::string& result) const;
+  // Of the finished draws of a job that samples.
+  absl::StatusOr<SampleSummary> Summarize(const std::string& id) const;
   absl::StatusOr<Job> Cancel(const std::string& id) const;
   absl::Status Delete(const std::string& id) const;
 
