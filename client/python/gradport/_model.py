@@ -36,7 +36,8 @@ from gradport._missing import blamed, blaming, with_cause
 from gradport._posterior import Posterior
 from gradport._prediction import Prediction, Predictor
 from gradport._request import Answer, Request
-from gradport._sampling import SampleOptions, sample
+from gradport._sample_job import posterior_of, submit_sample
+from gradport._sampling import SampleOptions, SamplerOptions, sample
 from gradport._tables import Table, read_column
 from gradport._typing import Unpack
 from gradport.v1 import jobs_pb2, service_pb2
@@ -213,6 +214,20 @@ class Model(Held):
     ) -> Posterior:
         """Draws from the posterior, with NUTS on the server. Trouble with convergence warns."""
         return sample(self._for_sampling(), start, options)
+
+    def submit_sample(
+        self,
+        start: Point | Fit | None = None,
+        *,
+        request_id: str | None = None,
+        **options: Unpack[SamplerOptions],
+    ) -> Job:
+        """A job that gives the draws of `sample`. `posterior` reads them."""
+        return submit_sample(self._for_sampling(), start, request_id, options)
+
+    def posterior(self, job: Job, *, inputs: Named | None = None) -> Posterior:
+        """The draws of this model's job, once it has succeeded or been cancelled."""
+        return posterior_of(self._for_sampling(), job, inputs)
 
     def submit_points(
         self,
