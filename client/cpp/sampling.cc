@@ -97,7 +97,7 @@ absl::StatusOr<SampleSummary> Model::Summarize(const Draws& draws, SampleRequest
     message.Clear();
     return refused ? absl::AbortedError("the server ended the call") : absl::OkStatus();
   };
-  const absl::Status sent = ForEachPiece(
+  absl::Status sent = ForEachPiece(
       {.parameters = draws.parameters, .stats = draws.stats, .outputs = draws.outputs}, send);
   if (!sent.ok() && !refused) {  // Otherwise Finish says why.
     context.TryCancel();

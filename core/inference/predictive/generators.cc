@@ -37,7 +37,7 @@ double StudentT(Random& r, double nu) {
 
 // Its share `tau` lies below 0.
 double TwoExponentials(Random& r, double tau) {
-  if (!(tau > 0 && tau < 1)) return NAN;
+  if (tau <= 0 || tau >= 1) return NAN;
   const double side = r.Uniform() < tau ? tau - 1 : tau;
   return r.Exponential() / (2 * side);
 }

@@ -14,7 +14,7 @@ constexpr double kFewEvents = 24;
 
 // Marsaglia and Tsang (2000).
 double DrawLogGamma(Random& random, double shape) {
-  if (!(shape > 0 && std::isfinite(shape))) return NAN;
+  if (shape <= 0 || !std::isfinite(shape)) return NAN;
   const double shrinkage = shape < 1 ? random.Exponential() / shape : 0;
   const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
   while (true) {
@@ -37,7 +37,8 @@ double DrawBeta(Random& random, double alpha, double beta) {
 // Each trial is a uniform number. The middle one of them in order is a beta, and it settles all
 // those on one side of it.
 double DrawBinomial(Random& random, double trials, double chance) {
-  if (!(trials >= 0 && trials - std::floor(trials) == 0 && chance >= 0 && chance <= 1)) return NAN;
+  if (trials < 0 || trials - std::floor(trials) != 0) return NAN;
+  if (chance < 0 || chance > 1 || std::isnan(chance)) return NAN;
   if (chance == 0 || chance == 1) return chance * trials;
   double successes = 0;
   while (trials > kFewEvents) {
@@ -58,7 +59,7 @@ double DrawBinomial(Random& random, double trials, double chance) {
 
 // Counts the events of a process of rate 1 before the time `mean`. The time of an event is a gamma.
 double DrawPoisson(Random& random, double mean) {
-  if (!(mean >= 0 && std::isfinite(mean))) return NAN;
+  if (mean < 0 || !std::isfinite(mean)) return NAN;
   double events = 0;
   while (mean > kFewEvents) {
     const double skipped = std::floor(0.875 * mean);
