@@ -94,7 +94,7 @@ class Basis {
 
   int Count(absl::string_view name, int otherwise, int most) const {
     const double count = Given(name) != nullptr ? Constant(*Given(name), table_) : otherwise;
-    if (!(count >= 1 && count <= most && count == std::floor(count)))
+    if (!IsWithin(count, 1, most) || count != std::floor(count))
       RefuseIn(call_, name, " must be a whole number from 1 to ", most);
     return static_cast<int>(count);
   }
@@ -115,7 +115,7 @@ class Basis {
     if (const Expr* given = Given("Boundary.knots")) ends = Constants(*given, table_);
     if (ends.size() != 2 || !std::isfinite(ends[1] - ends[0]) || ends[0] >= ends[1])
       RefuseIn(call_, "the boundary knots, by default the range of x, must be two rising numbers");
-    const auto outside = [&](double value) { return !(value >= ends[0] && value <= ends[1]); };
+    const auto outside = [&](double value) { return !IsWithin(value, ends[0], ends[1]); };
     std::erase_if(x, outside);
     if (const Expr* given = Given("knots")) {
       knots = Constants(*given, table_);

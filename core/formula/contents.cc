@@ -17,7 +17,7 @@ constexpr int64_t kMaxConstants = 10'000;
 
 std::vector<double> Steps(const Expr& expr, double from, double to, double step) {
   const double count = std::floor((to - from) / step + 1e-10) + 1;
-  if (!(count >= 1 && count <= kMaxConstants))
+  if (!IsWithin(count, 1, kMaxConstants))
     RefuseIn(expr, "a sequence must have from 1 to ", kMaxConstants, " numbers");
   std::vector<double> numbers(static_cast<size_t>(count));
   for (size_t k = 0; k < numbers.size(); ++k) numbers[k] = from + static_cast<double>(k) * step;
@@ -95,7 +95,7 @@ std::vector<double> Constants(const Expr& expr, const Table& table) {
     const std::vector<ExprPtr> given = Arguments(expr, {"x", "probs"});
     std::vector<double> rows = ValuesOf(*given[0], table);
     for (const double p : given[1] ? Constants(*given[1], table) : Steps(expr, 0, 1, 0.25)) {
-      if (!(p >= 0 && p <= 1)) RefuseIn(expr, "probabilities lie between 0 and 1");
+      if (!IsWithin(p, 0, 1)) RefuseIn(expr, "probabilities lie between 0 and 1");
       numbers.push_back(Quantile(rows, p));
     }
   } else if (const std::optional<double> summary = SummaryCall(expr, table)) {

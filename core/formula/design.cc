@@ -46,7 +46,8 @@ std::vector<Block> BlocksOf(const Terms& terms, int64_t most_columns, Variables&
       }
       size *= static_cast<double>(part.size());
     }
-    if ((columns += size) > static_cast<double>(most_columns)) {
+    columns += size;
+    if (columns > static_cast<double>(most_columns)) {
       Refuse("with ", Brief(block.Label()), " there are ", columns, " coefficients",
              most_columns == kMaxColumns ? "" : " for each group", ", and the most is ",
              most_columns);
@@ -61,6 +62,10 @@ int64_t Block::size() const {
   int64_t size = 1;
   for (const Part& part : parts) size *= part.size();
   return size;
+}
+
+bool Block::has_levels() const {
+  return std::ranges::any_of(parts, [](const Part& part) { return part.variable->has_levels(); });
 }
 
 std::string Block::Label() const {

@@ -27,6 +27,7 @@ struct Block {
   std::vector<Part> parts;
 
   int64_t size() const;
+  bool has_levels() const;
   std::string Label() const;
   std::string NameOf(int64_t column) const;
   // The column in the model language, or nothing for the intercept.

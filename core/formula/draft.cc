@@ -17,7 +17,8 @@ void Draft::Prior(absl::string_view left, absl::string_view distribution,
 
 std::string Draft::Shown(absl::string_view section, const std::string& name) {
   constexpr int64_t kMaxShownBytes = 1 << 27;
-  if ((shown_bytes += std::ssize(name)) > kMaxShownBytes)
+  shown_bytes += std::ssize(name);
+  if (shown_bytes > kMaxShownBytes)
     Refuse("the coefficients' names take more than ", kMaxShownBytes, " bytes");
   return shown.Add(absl::StrCat(section, name)).substr(section.size());
 }
@@ -28,6 +29,11 @@ double Rounded(double number, double unit) {
   const std::string digits = absl::StrFormat("%.*g", 2 + static_cast<int>(more), number);
   std::from_chars(digits.data(), digits.data() + digits.size(), number);
   return number;
+}
+
+double RoundedMean(const Moments& moments, int64_t column) {
+  const double mean = moments.means[column];
+  return std::abs(mean) < moments.spread / 100 ? 0 : Rounded(mean, moments.spread);
 }
 
 }  // namespace gradport::formula

@@ -29,6 +29,8 @@ struct Draft {
 
 // Few digits of `number`: two, or as many as place it within a hundredth of `unit`.
 double Rounded(double number, double unit);
+// Likewise, and 0 if that is near enough.
+double RoundedMean(const Moments& moments, int64_t column);
 
 // What one linear predictor is for.
 struct Purpose {

@@ -152,7 +152,7 @@ Translation Crossed(const Expr& call, const Table& table) {
 std::vector<double> BreaksOf(const Expr& given, const std::vector<double>& x, const Table& table) {
   constexpr int kMaxIntervals = 1000;
   std::vector<double> breaks = Constants(given, table);
-  if (breaks.size() == 1 && breaks[0] >= 2 && breaks[0] <= kMaxIntervals) {
+  if (breaks.size() == 1 && IsWithin(breaks[0], 2, kMaxIntervals)) {
     const int count = static_cast<int>(breaks[0]);
     const auto [low, high] = std::ranges::minmax(x);
     breaks = {low - (high - low) / 1000};
@@ -224,7 +224,7 @@ Translation TextColumn(const std::string& name, const Table& table) {
   Translation factor = FactorOver({QuoteName(name)});
   const auto code_at = [&](int64_t row) {
     const double code = codes.DoubleAt(row);
-    if (!(code >= 0 && code < static_cast<double>(labels.size()) && code == std::floor(code)))
+    if (!IsWithin(code, 0, std::ssize(labels) - 1) || code != std::floor(code))
       Refuse("row ", row + 1, " of ", factor.source.text, " has the code ", code, ", and no label");
     return static_cast<int32_t>(code);
   };

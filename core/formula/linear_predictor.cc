@@ -34,6 +34,7 @@ std::vector<std::vector<bool>> AliasedColumns(const Design& design, const Purpos
         "were left out");
   }
   std::vector<std::vector<bool>> of_blocks;
+  of_blocks.reserve(blocks.size());
   for (size_t k = 0; k < blocks.size(); ++k)
     of_blocks.emplace_back(aliased.begin() + starts[k], aliased.begin() + starts[k + 1]);
   return of_blocks;
@@ -47,6 +48,7 @@ std::vector<Part> AxesOf(const Block& block) {
 
 std::string SizesOf(const std::vector<Part>& axes) {
   std::vector<std::string> sizes;
+  sizes.reserve(axes.size());
   for (const Part& part : axes) {
     sizes.push_back(part.variable->kind == Translation::Kind::kFactor
                         ? part.variable->Count() + (part.has_reference ? " - 1" : "")
@@ -173,13 +175,9 @@ class PredictorWriter {
 
   void AddAtMeans(const Block& block, const std::string& parameter, const Positions& kept,
                   const Moments& moments) {
-    if (std::ranges::any_of(block.parts, [](const Part& p) { return p.variable->has_levels(); }))
-      return;
-    std::vector<double> means;
-    for (const int64_t column : kept) {
-      const double mean = moments.means[column];
-      means.push_back(std::abs(mean) < moments.spread / 100 ? 0 : Rounded(mean, moments.spread));
-    }
+    if (block.has_levels()) return;
+    std::vector<double> means(kept.size());
+    for (size_t k = 0; k < kept.size(); ++k) means[k] = RoundedMean(moments, kept[k]);
     if (std::ranges::count(means, 0) == std::ssize(means)) return;
     at_means_.push_back(AxesOf(block).empty()
                             ? parameter + " * " + Spelled(means[0]).text

@@ -41,6 +41,9 @@ struct Translation {
   std::vector<std::string> literals;
 };
 
+// False for NaN.
+inline bool IsWithin(double x, double least, double most) { return x >= least && x <= most; }
+
 // translation.cc
 Translation Translate(const Expr& expr, const Table& table);
 // These refuse a factor or a matrix.

@@ -13,6 +13,7 @@ using testing::DoubleNear;
 using testing::Pointwise;
 
 std::vector<Strings> LinesOfR() {
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is fixed.
   FILE* pipe = popen("Rscript tests/formula/reference.R", "r");
   std::string text;
   for (int byte = 0; (byte = fgetc(pipe)) != EOF;) text += static_cast<char>(byte);

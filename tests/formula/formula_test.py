@@ -34,6 +34,19 @@ def test_the_printed_text_is_the_same_model(server, tmp_path):
     assert again["value"] == pytest.approx(fit["value"], abs=1e-9)
 
 
+@pytest.mark.slow
+def test_correlated_slopes_do_not_depend_on_the_units(gp):
+    rng = np.random.default_rng(2)
+    g, x = np.repeat(np.arange(18), 10), np.tile(np.arange(10.0), 18)
+    y = rng.normal(size=18)[g] + rng.normal(0, 0.2, 18)[g] * x + rng.normal(size=180)
+    plain, moved = (
+        gp.formula("y ~ x + (x | g)", data=pd.DataFrame(columns | {"g": g})).fit()
+        for columns in ({"y": y, "x": x}, {"y": 1e4 * y, "x": x + 2000})
+    )
+    assert moved.value + 180 * np.log(1e4) == pytest.approx(plain.value, abs=1e-6)
+    assert moved.group_sd["g:x"] == pytest.approx(1e4 * plain.group_sd["g:x"], rel=1e-4)
+
+
 @pytest.fixture(scope="module")
 def from_r(root):
     """The table, and each fit as the lines that reference.R prints of it."""

@@ -40,11 +40,13 @@ param b_region[levels(region) - 1]
 param b_sex_x[levels(sex)]
 
 # Effects for each id: (Intercept), x
-param sd_id[2] <lower=0>, z_id[levels(factor_id), 2]
-param L_id[2, 2] <cholesky_corr>
+# tau_id and L_id are for centred and scaled columns.
+param tau_id[2] <lower=0>, L_id[2, 2] <cholesky_corr>, z_id[levels(factor_id), 2]
 z_id ~ std_normal()
-output u_id = sd_id * (z_id @ L_id.T)
-output correlation_id = L_id @ L_id.T
+root_id = [[1, -1.71], [0, 0.37]] @ diag(tau_id) @ L_id
+output u_id = z_id @ root_id.T
+output sd_id = norm(root_id, axis=1)
+output correlation_id = root_id @ root_id.T / outer(sd_id, sd_id)
 
 output link = (Intercept
   + with_reference(b_region)[region]
@@ -89,8 +91,8 @@ TEST_F(TextTest, GroupEffectsTakeFactorsAndNesting) {
   EXPECT_EQ(written_.integrate.size(), 7);
   const Numbers link =
       At(Output("link"),
-         {{"sd_region", {1, 10}}, {"L_region", {1, 0, 0, 1}}, {"z_region", {1, 2, 3, 4, 5, 6}}});
-  EXPECT_THAT(link, ElementsAre(1, 20, 3, 40, 5, 5, 20, 3));
+         {{"tau_region", {1, 10}}, {"L_region", {1, 0, 0, 1}}, {"z_region", {1, 2, 3, 4, 5, 6}}});
+  EXPECT_THAT(link, Pointwise(DoubleNear(1e-12), Numbers{2.3, 46, 6.9, 92, 11.5, 11.5, 46, 6.9}));
 }
 
 TEST_F(TextTest, MatricesKeepTheNamesOfTheirColumns) {
@@ -142,12 +144,14 @@ TEST_F(TextTest, CoefficientsHaveDistinctNames) {
 
 TEST_F(TextTest, PriorsAreScaledToTheData) {
   table_.AddNumbers("y", {90, 110, 90, 110, 90, 110, 90, 110});
-  ASSERT_TRUE(Load({.formula = "y ~ x + sex + (x | id)", .priors = true}));
+  ASSERT_TRUE(Load({.formula = "y ~ x + sex + (x | id) + (1 | region)", .priors = true}));
   EXPECT_THAT(written_.priors,
               ElementsAre("x ~ normal(0, 9.4)", "sex ~ normal(0, 25)",
                           "(Intercept), at the means ~ normal(100, 25)",
+                          "standardised deviations for id ~ student_t(3, 0, 2.5)",
                           "correlations for id ~ lkj_corr_cholesky(1)",
-                          "standard deviations for id ~ student_t(3, 0, [25, 9.4])",
+                          "the deviation of region:(Intercept) ~ student_t(3, 0, 25)",
+
                           "sigma ~ exponential(0.1)"));
   EXPECT_THAT(written_.text, HasSubstr("at_means = b_x * 4.62\n"));
   EXPECT_THAT(written_.integrate, ElementsAre());
