@@ -12,6 +12,11 @@ namespace {
 
 constexpr int kMostStrides = 12;
 
+// Far below what matters to a likelihood, and far above rounding.
+bool IsLevel(const Point& a, const Point& b) {
+  return std::abs(a.value - b.value) <= std::max(1e-8, 1e-11 * std::abs(a.value));
+}
+
 // Walks along one bounded run. A stride changes the distance to a near bound about sevenfold.
 class Walk {
  public:
@@ -31,6 +36,11 @@ class Walk {
       point = std::move(next);
     }
     return false;
+  }
+
+  bool IsOnLevel(const Point& point) const {
+    return IsLevel(point, search_.AtUnpinned(Stride(point.x, 1))) ||
+           IsLevel(point, search_.AtUnpinned(Stride(point.x, -1)));
   }
 
   // Where the level stretch around `point` ends, on the side that is lower. Null if it has no end.
@@ -57,12 +67,6 @@ class Walk {
   }
 
  private:
-  // Far below what matters to a likelihood, and far above rounding. So at a pinned variance the
-  // correlations still show which way they would go.
-  static bool IsLevel(const Point& a, const Point& b) {
-    return std::abs(a.value - b.value) <= std::max(1e-8, 1e-11 * std::abs(a.value));
-  }
-
   Search& search_;
   const Bounded run_;
 };
@@ -76,6 +80,23 @@ int64_t Leader(const Vector& x, const Bounded& run) {
   int64_t position = 0;
   x.segment(run.offset, run.size).cwiseAbs().maxCoeff(&position);
   return run.offset + position;
+}
+
+// Radial runs of 1, 2, 3... numbers are the rows of a correlation factor. To negate an effect is to
+// negate its row, and its place in each later row.
+std::vector<Vector> WithEachEffectNegated(absl::Span<const Bounded> runs, const Vector& x) {
+  std::vector<Vector> negated;
+  size_t first = 0;
+  for (const Bounded& row : runs) {
+    if (!row.radial) continue;
+    if (row.size == 1) {
+      first = negated.size();
+      negated.push_back(x);
+    }
+    for (int64_t k = 0; k < row.size; ++k) negated[first + k][row.offset + k] *= -1;
+    negated.emplace_back(x).segment(row.offset, row.size) *= -1;
+  }
+  return negated;
 }
 
 }  // namespace
@@ -111,13 +132,33 @@ bool PinAtBounds(Search& search, Point& point) {
 }
 
 bool FreeFromBounds(Search& search, Point& point) {
-  for (const Bounded& run : search.bounded()) {
-    if (!IsPinned(search, run)) continue;
-    const std::optional<Point> end = Walk(search, run).EndOfLevel(point);
-    if (!end || end->value > point.value) continue;
-    search.PinOnly(Search::Mask::Zero(search.size()), end->x);
-    point = *end;
+  if (!search.pinned().any()) return false;
+  const auto free_at = [&](const Vector& x) {
+    search.PinOnly(Search::Mask::Zero(search.size()), x);
+    point = search.At(x);
     return true;
+  };
+  // A pin that was harmless may have come to matter, since the other variables have moved.
+  for (const Bounded& run : search.bounded()) {
+    if (IsPinned(search, run) && !Walk(search, run).IsOnLevel(point)) return free_at(point.x);
+  }
+  // The slope in a deviation of zero has the sign of its effect's correlations, which cost nothing
+  // to reverse.
+  std::vector<Point> alike = {point};
+  for (const Vector& x : WithEachEffectNegated(search.bounded(), point.x)) {
+    Point other = search.AtUnpinned(x);
+    if (IsLevel(point, other)) {
+      alike.push_back(std::move(other));
+    } else if (other.value < point.value) {
+      return free_at(x);
+    }
+  }
+  for (const Point& from : alike) {
+    for (const Bounded& run : search.bounded()) {
+      if (!IsPinned(search, run)) continue;
+      const std::optional<Point> end = Walk(search, run).EndOfLevel(from);
+      if (end && end->value < std::min(from.value, point.value)) return free_at(end->x);
+    }
   }
   return false;
 }

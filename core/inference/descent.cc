@@ -79,7 +79,11 @@ class TrustRegion {
     const Curvature curvature(search_, point_.x, largest_scales);
     if (!curvature.finite()) return false;
     const double noise = search_.Noise(point_);
-    if (radius_ == 0) radius_ = 0.1 * curvature.scales().cwiseProduct(point_.gradient).norm();
+    if (radius_ == 0) {
+      radius_ = 0.1 * curvature.scales().cwiseProduct(point_.gradient).norm();
+      // A step that fails costs far less than the differences for another Hessian.
+      if (!search_.has_exact_hessian()) radius_ = std::max(10 * radius_, 3.0);
+    }
     cramped_steps_ = radius_ < 4 * std::sqrt(noise) ? cramped_steps_ + 1 : 0;
     if (cramped_steps_ > 20) return false;
     radius_ = std::max(radius_, std::sqrt(noise));

@@ -44,9 +44,17 @@ Vector ProductByDifferences(absl::FunctionRef<Point(const Vector&)> at, const Ve
   return product;
 }
 
-bool HoldsAt(const Vector& x, const Vector& measured_at, const Vector& curvatures) {
-  const Vector change = x - measured_at;
-  return StrideFor(curvatures.cwiseAbs().dot(change.cwiseAbs2()), x, change) > 10;
+bool StillHolds(const Matrix& hessian, const Vector& x, const Vector& change, double tolerance,
+                absl::FunctionRef<Vector(const Vector&)> times) {
+  const Vector curvatures = hessian.diagonal().cwiseAbs();
+  const double squared_errors = curvatures.dot(change.cwiseAbs2());
+  if (StrideFor(squared_errors, x, change) > 10) return true;
+  if (!(squared_errors < 1)) return false;
+  const Vector expected = hessian * change;
+  const auto scaled = [&](const Vector& v) {
+    return v.cwiseQuotient(curvatures.cwiseSqrt()).norm();
+  };
+  return scaled(times(change) - expected) < tolerance * scaled(expected);
 }
 
 }  // namespace gradport::inference

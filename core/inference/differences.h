@@ -12,7 +12,9 @@ namespace gradport::inference {
 Vector ProductByDifferences(absl::FunctionRef<Point(const Vector&)> at, const Vector& x,
                             const Vector& direction, const Vector& curvatures);
 
-// Whether `x` is so near `measured_at` that new differences would find the same Hessian.
-bool HoldsAt(const Vector& x, const Vector& measured_at, const Vector& curvatures);
+// Whether `hessian`, which was measured at `x - change`, holds at `x` to a relative `tolerance`.
+// It may call `times`, for one product of the Hessian at `x`.
+bool StillHolds(const Matrix& hessian, const Vector& x, const Vector& change, double tolerance,
+                absl::FunctionRef<Vector(const Vector&)> times);
 
 }  // namespace gradport::inference

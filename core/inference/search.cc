@@ -51,6 +51,7 @@ Point Search::AtUnpinned(const Vector& x) {
   if (std::isnan(point.value)) return Failed(x, "the value is nan");
   if (std::isinf(point.value)) return Failed(x, "the value is infinite");
   if (!point.gradient.allFinite()) return Failed(x, "the gradient is not finite");
+  last_value_ = point.value;
   return std::move(point);
 }
 
@@ -64,13 +65,20 @@ Vector Search::HessianTimes(const Vector& x, const Vector& direction) {
 }
 
 const Matrix& Search::Hessian(const Vector& x) {
-  if (hessian_at_.size() > 0 &&
-      (has_exact_hessian() ? x == hessian_at_ : HoldsAt(x, hessian_at_, hessian_.diagonal())))
-    return hessian_;
+  if (hessian_at_.size() > 0) {
+    const auto times = [&](const Vector& direction) { return HessianTimes(x, direction); };
+    if (x == held_at_) return hessian_;
+    // A large value is a sum over many rows, whose Hessian is costly to measure again.
+    const double tolerance = std::min(1e-3, 1e-8 * std::abs(last_value_));
+    if (!has_exact_hessian() && StillHolds(hessian_, x, x - hessian_at_, tolerance, times)) {
+      held_at_ = x;
+      return hessian_;
+    }
+  }
   Matrix columns(size(), size());
   for (int64_t j = 0; j < size(); ++j) columns.col(j) = HessianTimes(x, Vector::Unit(size(), j));
   hessian_ = (columns + columns.transpose()) / 2;
-  hessian_at_ = x;
+  held_at_ = hessian_at_ = x;
   return hessian_;
 }
 

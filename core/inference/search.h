@@ -66,9 +66,11 @@ class Search {
   absl::Status status_;
   int64_t iterations_ = 0;
   int64_t evaluations_ = 0;
+  double last_value_ = 0;
   Mask pinned_;
   Vector pins_;
   Vector hessian_at_;  // Empty if `hessian_` does not hold.
+  Vector held_at_;     // The last point for which it was given.
   Matrix hessian_;
 };
 

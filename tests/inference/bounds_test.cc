@@ -43,11 +43,15 @@ Function OneWay(double between, double within, double unit) {
 }
 
 // Of 20 groups that each estimate two effects with unit errors, and whose estimates have the second
-// moments a, b and c. The variables are two log deviations, and a correlation's free number.
-Function TwoEffects(double a, double b, double c) {
+// moments a, b and c. The variables are two log deviations, and a correlation's free number. They
+// are in other `unit`s, and of a first effect that lacks `shift` times the second.
+Function TwoEffects(double a, double b, double c, double unit = 1, double shift = 0) {
   return [=](const Duals& x) {
-    const Dual first = 1 + Exp(2 * x[0]), second = 1 + Exp(2 * x[1]);
-    const Dual both = Exp(x[0] + x[1]) * x[2] * Pow(1 + Square(x[2]), -0.5);
+    const Dual apart = Exp(x[1]) / unit * Pow(1 + Square(x[2]), -0.5), along = apart * x[2];
+    const Dual shifted = Exp(x[0]) / unit + shift * along;
+    const Dual first = 1 + Square(shifted) + Square(shift * apart);
+    const Dual second = 1 + Square(along) + Square(apart);
+    const Dual both = shifted * along + shift * Square(apart);
     const Dual determinant = first * second - Square(both);
     return 10 * (Log(determinant) + (a * second - 2 * b * both + c * first) / determinant);
   };
@@ -121,6 +125,15 @@ TEST(Bounds, ACovarianceOfLowerRankIsFoundFromAnyStart) {
     EXPECT_NEAR(found.point.value, 10 * (std::log(5) + 1.5), 1e-7);
     EXPECT_NEAR(std::exp(found.point.x[0]), 2 * u, 1e-5);
     EXPECT_GT(sign * found.point.x[2], 1000);
+  }
+}
+
+TEST(Bounds, AnEarlyStopOnABoundIsNotFinal) {
+  for (int seed = 0; seed < 60; ++seed) {
+    const double unit = std::pow(100, seed % 5), shift = std::pow(-30, seed % 3) - 1;
+    const Function loss = TwoEffects(4, 0.4, 6, unit, shift);
+    const Solution found = FitWithin(loss, 3, {{0}, {1}, {2, 1, true}}, seed);
+    EXPECT_NEAR(found.point.value, 10 * (std::log(4 * 6 - 0.4 * 0.4) + 2), 1e-7) << seed;
   }
 }
 
