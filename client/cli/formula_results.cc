@@ -57,11 +57,25 @@ std::vector<std::string> CorrelationsOf(const std::vector<Coefficient>& deviatio
   return texts;
 }
 
+// Each term of group effects integrates one parameter, with a row for each group.
+std::vector<int64_t> GroupCounts(const FitResult& fit, const FormulaReply& formula) {
+  std::vector<int64_t> counts;
+  for (const std::string& name : fit.integrated) {
+    const Shape& shape = fit.estimate.at(name).shape();
+    if (!shape.empty() &&
+        std::ranges::count(formula.reports, name, &FormulaReply::Report::array) == 0)
+      counts.push_back(shape[0]);
+  }
+  return counts;
+}
+
 std::string TabulateSpreads(const FitResult& fit, const FormulaReply& formula) {
   using enum NumberTable::Column;
   const std::vector<Coefficient> correlations = SectionOf(fit, formula, kGroupCorrelation);
   const bool grouped = !SectionOf(fit, formula, kGroupSd).empty();
-  NumberTable table({""}, {kEstimate, kStdError, kLower, kUpper}, fit.level, "group sd");
+  NumberTable table({"", "groups"}, {kEstimate, kStdError, kLower, kUpper}, fit.level, "std. dev.");
+  const std::vector<int64_t> counts = GroupCounts(fit, formula);
+  size_t term = 0;
   NumberTable others({""}, {kEstimate, kStdError, kLower, kUpper}, fit.level);
   absl::Span<const Coefficient> left = correlations;
   bool has_others = false;
@@ -71,9 +85,11 @@ std::string TabulateSpreads(const FitResult& fit, const FormulaReply& formula) {
     if (report.section == kGroupSd) {
       const std::vector<std::string> notes = CorrelationsOf(rows, left);
       for (size_t k = 0; k < rows.size(); ++k) {
-        table.Add(rows[k]);
+        const bool counted = k == 0 && term < counts.size();
+        table.Add({rows[k].name, counted ? absl::StrCat(counts[term]) : ""}, rows[k]);
         table.Annotate(notes[k]);
       }
+      ++term;
     } else if (IsOneNumber(report) && !rows.empty()) {
       others.Add(rows[0]);
       has_others = true;

@@ -84,7 +84,9 @@ def test_a_mixed_model_is_the_same_in_the_command_and_in_python(run, gp, visits)
     for key in "group_sd", "group_correlation", "sigma", "rows", "aic", "bic":
         assert ours[key] == pytest.approx(fit[key], rel=1e-6)
 
-    (line,) = (line for line in run(*command).stdout.splitlines() if line.startswith("clinic:age"))
+    shown = run(*command).stdout
+    assert "clinic:(Intercept) 15 " in words(shown)
+    (line,) = (line for line in shown.splitlines() if line.startswith("clinic:age"))
     assert float(line.split()[1]) == pytest.approx(fit.group_sd["clinic:age"], rel=1e-5)
     assert line.split()[-1] == f"{fit.group_correlation['clinic:(Intercept),age']:.2f}"
 

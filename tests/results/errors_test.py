@@ -106,8 +106,10 @@ def test_intervals_respect_bounds(gp):
     output probit = Phi(t)
     output falling = 3 - 2 * inv_logit(t)
     output half = p / 2
+    output product = exp(t) * exp(t + 1)
+    output first = softmax([t, 0])
     """
-    fit = gp.compile(text).fit(outputs=["probit", "falling", "half"])
+    fit = gp.compile(text).fit(outputs=["probit", "falling", "half", "product", "first"])
     table, ends = fit.to_frame(), np.array([-Z, Z])
     of_p = special.expit(special.logit(0.2) + ends / np.sqrt(5 * 0.2 * 0.8))
     expected = {
@@ -116,6 +118,8 @@ def test_intervals_respect_bounds(gp):
         "half": of_p,
         "shares[0]": special.expit(special.logit(0.1) + ends / np.sqrt(10 * 0.1 * 0.9)),
         "t": 1 + 2 * ends,
+        "product": np.exp(3 + 4 * ends),
+        "first[0]": special.expit(1 + 2 * ends),
         "probit": stats.norm.cdf(1 + 2 * ends),
         "falling": 3 - 2 * special.expit(1 - 2 * ends),
     }

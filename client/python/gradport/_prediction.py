@@ -133,7 +133,7 @@ class Predictor:
                 for name in names
                 if name in known
             },
-            index=data.index if hasattr(data, "iloc") and hasattr(data, "index") else None,  # type: ignore[union-attr]
+            index=getattr(data, "index", None) if hasattr(data, "iloc") else None,
         )
 
     def _default_outputs(self) -> list[str]:
@@ -159,7 +159,7 @@ def _run(
 def _join(replies: Sequence[predict_pb2.PredictResponse], part: str) -> Any:
     pieces = [
         decode(getattr(reply, part))
-        if reply.HasField(part)  # type: ignore[arg-type]
+        if reply.HasField(part)
         else np.full(tuple(reply.value.shape), np.nan)
         for reply in replies
     ]

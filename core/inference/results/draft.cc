@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
+#include "core/graph/traverse.h"
 #include "core/model/build_options.h"
 #include "core/model/graph_evaluator.h"
 #include "core/model/text_use.h"
@@ -61,6 +62,16 @@ std::vector<Piece> Draft::Pieces() const {
 int64_t Draft::point_size() const {
   const std::vector<Piece> pieces = Pieces();
   return pieces.empty() ? 0 : pieces.back().offset + pieces.back().size();
+}
+
+std::set<std::string> Draft::ParametersIn(Value value) const {
+  std::set<std::string> names;
+  for (const Value node : TopologicalOrder({value})) {
+    if (node->kind != Kind::kInput || node->fixed) continue;
+    const std::string& name = node->as<InputInfo>().name;
+    if (!inputs_.contains(name)) names.insert(name);
+  }
+  return names;
 }
 
 std::vector<std::string> Draft::Warnings() const {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -53,10 +54,12 @@ class Draft {
 
   const FlatGraph& source() const { return *source_; }
   BuiltModel& built() { return built_; }
+  const BuiltModel& built() const { return built_; }
   const BoundData& data() const { return data_; }
   std::vector<Variable> Parameters() const;
   std::vector<Piece> Pieces() const;
   int64_t point_size() const;
+  std::set<std::string> ParametersIn(Value value) const;
   std::vector<std::string> Warnings() const;
 
   // Each returns its Input. A parameter goes at the end of the point, and an input needs a slot.

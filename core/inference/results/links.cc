@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "core/graph/builder.h"
 #include "core/graph/math_ops.h"
 #include "core/graph/scalar_ops.h"
@@ -28,13 +30,43 @@ Value VaryingOperand(Value node) {
   return varying;
 }
 
-// An element on a bound, such as the 1 in a correlation matrix, stays where it is.
-std::optional<Link> LinkOfConstraint(const std::string& constraint, Value x) {
-  if (constraint == "simplex") {
-    const Value p = Where(Less(0, x) & Less(x, 1), x, 0.5);
-    return Link{x, Log(p) - Apply("log1p", -p), Sigmoid};
+// In these, an element on a bound, such as the 1 in a correlation matrix, stays where it is.
+Link LogitLink(Value x) {
+  const Value p = Where(Less(0, x) & Less(x, 1), x, 0.5);
+  return {x, Log(p) - Apply("log1p", -p), Sigmoid};
+}
+
+Link LogLink(Value x) { return {x, Log(Where(Less(0, x), x, 1.0)), Exp}; }
+
+// As the probability of each category is.
+bool IsProbability(const FlatGraph& source, const FlatNode& node) {
+  if (node.op == "softmax") return true;
+  return node.op == "exp" && node.args.size() == 1 &&
+         absl::EndsWith(source.nodes[node.args[0]].op, "_lpmf");
+}
+
+// By the way that it is made.
+bool IsPositive(Value value) {
+  absl::flat_hash_set<Value> positive;
+  const auto is_positive = [&](Value operand) { return positive.contains(operand); };
+  for (const Value node : TopologicalOrder({value})) {
+    const bool moves = node->kind == Kind::kView || node->kind == Kind::kGather ||
+                       node->kind == Kind::kReshape || IsSum(node) ||
+                       IsAnyMap(node, {"sqrt", "power"});
+    if (IsAnyMap(node, {"exp", "sigmoid", "softplus"}) ||
+        (node->kind == Kind::kConstant && node->as<Constant>().real >= 0) ||
+        (moves && is_positive(node->operands[0])) ||
+        (IsAnyMap(node, {"add", "multiply", "divide"}) &&
+         std::ranges::all_of(node->operands, is_positive))) {
+      positive.insert(node);
+    }
   }
-  if (constraint == "positive_ordered") return Link{x, Log(Where(Less(0, x), x, 1.0)), Exp};
+  return is_positive(value) && !value->fixed;
+}
+
+std::optional<Link> LinkOfConstraint(const std::string& constraint, Value x) {
+  if (constraint == "simplex") return LogitLink(x);
+  if (constraint == "positive_ordered") return LogLink(x);
   if (constraint == "unit_vector" || constraint == "cholesky_corr") {
     return Link{x, Apply("atanh", Where(Less(Abs(x), 1), x, 0.0)),
                 [](Value t) { return Apply("tanh", t); }};
@@ -58,20 +90,27 @@ Links::Links(const Draft& draft) {
     const bool bounded =
         declared->keywords.contains("lower") || declared->keywords.contains("upper");
     // A bound that is estimated too leaves no single scale.
-    if (bounded && natural != parameter.input && ParametersIn(natural, draft).size() == 1) {
-      of_parameters_[natural] = {parameter.input, parameter.input};
+    if (bounded && natural != parameter.input && draft.ParametersIn(natural).size() == 1) {
+      known_[natural] = {parameter.input, parameter.input};
     } else if (const std::optional<Link> link = LinkOfConstraint(declared->constraint, natural)) {
-      of_parameters_[natural] = *link;
+      known_[natural] = *link;
     }
+  }
+  const FlatGraph& source = draft.source();
+  for (const NamedValue& output : draft.built().outputs) {
+    const int node = std::ranges::find(source.outputs, output.name, &FlatOutput::name)->node;
+    if (!IsProbability(source, source.nodes[node])) continue;
+    const Value plain = WithoutChecks({output.value})[0];
+    known_[plain] = LogitLink(plain);
   }
 }
 
 std::optional<Link> Links::Of(Value quantity) const {
   std::optional<Link> deepest;
   Value node = quantity;
-  while (!of_parameters_.contains(node)) {
+  while (!known_.contains(node)) {
     const Value operand = VaryingOperand(node);
-    if (!operand) return deepest;
+    if (!operand) return IsPositive(node) ? LogLink(node) : deepest;
     const bool reciprocal = IsMap(node, "divide") && node->operands[0]->fixed;
     if (reciprocal || IsAnyMap(node, {"exp", "exp2", "expm1", "sigmoid", "softplus", "tanh", "erf",
                                       "erfc", "atan", "atan2"})) {
@@ -82,16 +121,7 @@ std::optional<Link> Links::Of(Value quantity) const {
     }
     node = operand;
   }
-  return of_parameters_.at(node);
-}
-
-std::set<std::string> ParametersIn(Value value, const Draft& draft) {
-  const std::vector<Value> nodes = TopologicalOrder({value});
-  std::set<std::string> names;
-  for (const Variable& parameter : draft.Parameters()) {
-    if (std::ranges::count(nodes, parameter.input) > 0) names.insert(parameter.name);
-  }
-  return names;
+  return known_.at(node);
 }
 
 const FlatNode* FindDeclaration(const FlatGraph& source, const std::string& name) {

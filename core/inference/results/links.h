@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
@@ -25,16 +24,13 @@ class Links {
  public:
   explicit Links(const Draft& draft);
 
-  // Nothing unless it is a bounded parameter, or the result of a function with a limited range such
-  // as exp, inv_logit or 1 / x, or a monotone function of those.
+  // Nothing unless it is a bounded parameter, the result of a function with a limited range such as
+  // exp, inv_logit or 1 / x, a sum or product of positive ones, or a monotone function of those.
   std::optional<Link> Of(Value quantity) const;
 
  private:
-  absl::flat_hash_map<Value, Link> of_parameters_;
+  absl::flat_hash_map<Value, Link> known_;  // Of parameters, and of outputs that are probabilities.
 };
-
-// The names of the parameters that a value depends on.
-std::set<std::string> ParametersIn(Value value, const Draft& draft);
 
 // The `param` node of that name, or null.
 const FlatNode* FindDeclaration(const FlatGraph& source, const std::string& name);

@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "core/base/interrupt.h"
 #include "core/base/status.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
@@ -48,6 +49,7 @@ bool IsOfGroups(Value table, const absl::flat_hash_set<Value>& effects) {
 ValueMap UnseenCodes(absl::Span<const Value> roots, const absl::flat_hash_set<Value>& effects) {
   ValueMap unseen;
   for (const Value node : TopologicalOrder(roots)) {
+    ThrowIfError(InterruptScope::Check());
     if (node->kind != Kind::kGather || node->operands[0]->fixed || !node->operands[1]->fixed ||
         !IsOfGroups(node->operands[0], effects))
       continue;
@@ -128,7 +130,7 @@ absl::StatusOr<std::optional<NewGroups>> NewGroups::Open(Model& model, const Nam
     std::set<std::string> used;
     for (const NamedValue& output : draft.built().outputs) {
       roots.push_back(output.value);
-      used.merge(ParametersIn(output.value, draft));
+      used.merge(draft.ParametersIn(output.value));
     }
     if (std::ranges::none_of(used, [&](const auto& name) { return effects.contains(name); }))
       return std::nullopt;

@@ -33,7 +33,7 @@ Listing ListArrays(Draft& draft, bool parameters) {
     return listing.arrays.emplace_back(Quantities::Array{.name = name,
                                                          .shape = value.shape(),
                                                          .row = listing.Append(value),
-                                                         .uses = ParametersIn(value, draft)});
+                                                         .uses = draft.ParametersIn(value)});
   };
   for (const auto& [name, value, complex] : draft.built().outputs) {
     if (complex) Refuse("output `", name, "` is complex, so it has no standard error");
