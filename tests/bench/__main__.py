@@ -2,13 +2,14 @@
 
 import sys
 
-from bench import compare, compiles, densities, formula, round_trips, service, sharing, sweep
+from bench import compare, compiles, densities, formula, mixed, round_trips, service, sharing, sweep
 
 OTHERS = {
     "compiles": compiles.main,
     "densities": densities.main,
     "formula": formula.main,
     "local": round_trips.main,
+    "mixed": mixed.main,
     "service": service.main,
     "sharing": sharing.main,
     "sweep": sweep.main,

@@ -132,7 +132,7 @@ TEST(StructureTest, EveryFormHasItsHessianInFewTerms) {
       {one + "param b[3]; y ~ logistic(u[g] + concatenate([[0], b])[h], 1)", 6 + 6 + 3 + 60},
       {one + "param b[3]; y ~ logistic(u[g] + cumsum(b)[n], 1)", 6 + 6 + 18 + 9},
       {one +
-           "param b[3]; y ~ logistic(u[g] + solve_triangular(M + 3 * eye(3), b, lower=true)[n], 1)",
+           "param b[3]; y ~ logistic(u[g] + solve_triangular(M + 3 * eye(3), b, lower=True)[n], 1)",
        6 + 6 + 18 + 9},
       {"param u[60]; u[1:] ~ normal(0.8 * u[:-1], 1); n ~ poisson_log(u)", 60 + 3 * 59},
       {"param u[60]; u[2:] - 2 * u[1:-1] + u[:-2] ~ logistic(0, 1); y ~ normal(flip(u), 1)",
