@@ -36,8 +36,10 @@ absl::StatusOr<DenseRest> DenseRest::Compile(Device& device, int64_t size, int64
     // A solve of the chain rule skips the zeros above the diagonal, and so does the product.
     const Value identity = LowerTriangle(UpperTriangle(Full(graph, 1, {DType::kFloat64, square})));
     const Value half = LowerTriangle(TriangularSolve(lower, identity, {.chain = true}));
-    const Value inverse =
-        Sum(BroadcastInto(half, cube, {1, 0}) * BroadcastInto(half, cube, {1, 2}), {1});
+    const Value below = LowerTriangle(
+        Sum(BroadcastInto(half, cube, {1, 0}) * BroadcastInto(half, cube, {1, 2}), {1}));
+    const Value inverse = Where(Less(Iota(graph, square, 0), Iota(graph, square, 1)),
+                                TransposeMatrices(below), below);
     return DenseRest{compile({parts}, {root, diagonal * diagonal}),
                      compile({stored, sides}, {solution}), compile({stored}, {inverse})};
   });

@@ -105,6 +105,13 @@ absl::Status LayOut(const Elimination& elimination, Shared& plan) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<double> DotOf(const Shared& plan, Launcher& launcher, const DeviceArrayPtr& x,
+                             const DeviceArrayPtr& y, const DeviceArrayPtr& sums) {
+  launcher.Launch("multiply", Each(plan.runs()), x, y, plan.run(), sums);
+  GP_ASSIGN_OR_RETURN(const std::vector<double> products, launcher.Read(sums));
+  return std::accumulate(products.begin(), products.end(), 0.0);
+}
+
 // Without a rest, `rest_` and the arrays that stand for its results are never read.
 class DeviceFactor final : public Factor {
  public:
@@ -156,9 +163,8 @@ class DeviceFactor final : public Factor {
     for (const Level& level : std::views::reverse(plan.levels)) {
       if (level.entries.work > 0) launcher.Launch("backward", level.columns, a_, rest_x, x);
     }
-    launcher.Launch("multiply", Each(plan.runs()), x, ArrayOf(b), plan.run(), sums);
-    GP_ASSIGN_OR_RETURN(const std::vector<double> products, launcher.Read(sums));
-    return Solution{x, std::accumulate(products.begin(), products.end(), 0.0)};
+    GP_ASSIGN_OR_RETURN(const double product, DotOf(plan, launcher, x, ArrayOf(b), sums));
+    return Solution{x, product};
   }
 
   absl::StatusOr<Inverse> Invert() const final {
@@ -225,6 +231,11 @@ class DeviceSolver final : public Solver {
 
   absl::StatusOr<std::vector<double>> Get(const Vector& vector) const final {
     return Launcher(plan_->kernels).Read(ArrayOf(vector));
+  }
+
+  absl::StatusOr<double> Dot(const Vector& x, const Vector& y) const final {
+    Launcher launcher(plan_->kernels);
+    return DotOf(*plan_, launcher, ArrayOf(x), ArrayOf(y), launcher.Allocate(plan_->runs()));
   }
 
   absl::StatusOr<Vector> Advance(const Vector& x, const Vector& step, double length) const final {

@@ -13,11 +13,11 @@
 //   row_start, row_entry   the entries of each row
 //   by_level               the sparse columns level by level, and then their entries likewise
 //   term_start, term       the terms of each slot
-#define KERNEL(name, threads, ...)                                                              \
-  kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void name(                        \
-      long end, long first, int size, int sparse, LIST order, LIST start, LIST rest_start,      \
-      LIST row, LIST column, LIST row_start, LIST row_entry, LIST by_level, LIST rest_row,      \
-      LIST rest_column, LIST slot, LIST term_start, LIST term, __VA_ARGS__)
+#define PLAN                                                                                  \
+  long end, long first, int size, int sparse, LIST order, LIST start, LIST rest_start,        \
+      LIST row, LIST column, LIST row_start, LIST row_entry, LIST by_level, LIST rest_row,    \
+      LIST rest_column, LIST slot, LIST term_start, LIST term
+#define KERNEL(threads) kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define ITEM(name)                                \
   const long name = first + get_global_id(0);     \
   if (end < 0 || name >= end) return
@@ -39,7 +39,8 @@ int cut(LIST row_start, int i, long part, long parts) {
 }
 
 // An item is a slot.
-KERNEL(assemble, 64, IN values, double damping, OUT a, OUT diagonal, OUT dense) {
+KERNEL(64)
+assemble(PLAN, IN values, double damping, OUT a, OUT diagonal, OUT dense) {
   ITEM(s);
   double sum = 0;
   for (int k = term_start[s]; k < term_start[s + 1]; ++k) sum += values[term[k]];
@@ -55,7 +56,8 @@ KERNEL(assemble, 64, IN values, double damping, OUT a, OUT diagonal, OUT dense) 
 }
 
 // An item is a column of one level, which takes the updates of the earlier ones.
-KERNEL(eliminate, 64, OUT a) {
+KERNEL(64)
+eliminate(PLAN, OUT a) {
   ITEM(item);
   const int j = by_level[item];
   OUT below = a + size;
@@ -64,13 +66,15 @@ KERNEL(eliminate, 64, OUT a) {
     const int e = row_entry[r], k = column[e];
     const double ratio = below[e] / a[k];
     pivot -= ratio * below[e];
-    for (int f = e + 1; f < start[k + 1]; ++f) below[find(start, row, row[f], j)] -= ratio * below[f];
+    for (int f = e + 1; f < start[k + 1]; ++f)
+      below[find(start, row, row[f], j)] -= ratio * below[f];
   }
   a[j] = pivot;
 }
 
 // A work-group makes one part of the updates of a row of the rest, in that part's own matrix.
-KERNEL(update_rest, TEAM, IN a, long parts, OUT dense) {
+KERNEL(TEAM)
+update_rest(PLAN, IN a, long parts, OUT dense) {
   const long item = first / TEAM + get_group_id(0);
   if (end < 0) return;
   const long i = item / parts, part = item % parts;
@@ -89,7 +93,8 @@ KERNEL(update_rest, TEAM, IN a, long parts, OUT dense) {
 }
 
 // An item is a run of columns. It gives the sum of their log pivots, and the first bad one or -1.
-KERNEL(judge_pivots, 64, IN a, IN diagonal, IN rest_pivots, long run, double least, OUT found) {
+KERNEL(64)
+judge_pivots(PLAN, IN a, IN diagonal, IN rest_pivots, long run, double least, OUT found) {
   ITEM(item);
   double sum = 0, bad = -1;
   for (long j = min(item * run + run, (long)size); j-- > item * run;) {
@@ -102,7 +107,8 @@ KERNEL(judge_pivots, 64, IN a, IN diagonal, IN rest_pivots, long run, double lea
 }
 
 // An item is a column of one level. `x` gets the solution of L D x = b, in the unknowns' order.
-KERNEL(forward, 64, IN a, IN b, OUT x) {
+KERNEL(64)
+forward(PLAN, IN a, IN b, OUT x) {
   ITEM(item);
   const int j = by_level[item];
   double sum = b[order[j]];
@@ -112,7 +118,8 @@ KERNEL(forward, 64, IN a, IN b, OUT x) {
 }
 
 // An item is one part of an element of the rest's right-hand side.
-KERNEL(forward_rest, 64, IN a, IN b, IN x, long parts, OUT sides) {
+KERNEL(64)
+forward_rest(PLAN, IN a, IN b, IN x, long parts, OUT sides) {
   ITEM(item);
   const long part = item % parts, i = sparse + item / parts;
   double sum = part == 0 ? b[order[i]] : 0;
@@ -123,7 +130,8 @@ KERNEL(forward_rest, 64, IN a, IN b, IN x, long parts, OUT sides) {
 }
 
 // An item is a column of one level, or of the rest.
-KERNEL(backward, 64, IN a, IN rest_x, OUT x) {
+KERNEL(64)
+backward(PLAN, IN a, IN rest_x, OUT x) {
   ITEM(item);
   if (item >= sparse) {
     x[order[item]] = rest_x[item - sparse];
@@ -136,21 +144,24 @@ KERNEL(backward, 64, IN a, IN rest_x, OUT x) {
 }
 
 // An item is a run of elements.
-KERNEL(multiply, 64, IN x, IN y, long run, OUT sums) {
+KERNEL(64)
+multiply(PLAN, IN x, IN y, long run, OUT sums) {
   ITEM(item);
   double sum = 0;
   for (long j = item * run; j < min(item * run + run, (long)size); ++j) sum += x[j] * y[j];
   sums[item] = sum;
 }
 
-KERNEL(advance, 64, IN x, IN step, double length, OUT moved) {
+KERNEL(64)
+advance(PLAN, IN x, IN change, double scale, OUT moved) {
   ITEM(j);
-  moved[j] = x[j] + length * step[j];
+  moved[j] = x[j] + scale * change[j];
 }
 
 // Takahashi's recurrence: `w` gets the inverse at each slot, from the last level to the first. An
 // item is an entry of one level.
-KERNEL(invert_entries, 64, IN a, IN rest_inverse, OUT w) {
+KERNEL(64)
+invert_entries(PLAN, IN a, IN rest_inverse, OUT w) {
   ITEM(item);
   const int e = by_level[sparse + item], i = row[e], k = column[e];
   const int searched = i < sparse ? start[k + 1] : rest_start[k];
@@ -165,7 +176,8 @@ KERNEL(invert_entries, 64, IN a, IN rest_inverse, OUT w) {
 }
 
 // An item is a column of one level, or of the rest.
-KERNEL(invert_pivots, 64, IN a, IN rest_inverse, OUT w, OUT diagonal) {
+KERNEL(64)
+invert_pivots(PLAN, IN a, IN rest_inverse, OUT w, OUT diagonal) {
   ITEM(item);
   if (item >= sparse) {
     diagonal[order[item]] = w[item] = rest_inverse[(item - sparse) * (REST + 1)];
@@ -178,7 +190,8 @@ KERNEL(invert_pivots, 64, IN a, IN rest_inverse, OUT w, OUT diagonal) {
 }
 
 // An item is a term.
-KERNEL(spread, 64, IN w, IN rest_inverse, OUT at_terms) {
+KERNEL(64)
+spread(PLAN, IN w, IN rest_inverse, OUT at_terms) {
   ITEM(k);
   const long own = slot[k] - size - start[sparse];
   at_terms[k] = own < 0 ? w[slot[k]] : rest_inverse[rest_row[own] * REST + rest_column[own]];

@@ -178,6 +178,9 @@ class HostSolver final : public Solver {
   absl::StatusOr<std::vector<double>> Get(const Vector& vector) const final {
     return std::vector<double>(NumbersOf(vector).begin(), NumbersOf(vector).end());
   }
+  absl::StatusOr<double> Dot(const Vector& x, const Vector& y) const final {
+    return std::inner_product(NumbersOf(x).begin(), NumbersOf(x).end(), NumbersOf(y).begin(), 0.0);
+  }
   absl::StatusOr<Vector> Advance(const Vector& x, const Vector& step, double length) const final {
     HostArray moved = std::get<HostArray>(x);
     const absl::Span<double> numbers = moved.mutable_elements<double>();

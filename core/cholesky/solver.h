@@ -79,6 +79,7 @@ class Solver {
 
   virtual absl::StatusOr<Vector> Put(absl::Span<const double> numbers) const = 0;
   virtual absl::StatusOr<std::vector<double>> Get(const Vector& vector) const = 0;
+  virtual absl::StatusOr<double> Dot(const Vector& x, const Vector& y) const = 0;
   // x + length * step
   virtual absl::StatusOr<Vector> Advance(const Vector& x, const Vector& step,
                                          double length) const = 0;

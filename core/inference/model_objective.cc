@@ -28,8 +28,10 @@ absl::StatusOr<ModelObjective> ModelObjective::Create(Model& model, const NamedA
 absl::StatusOr<std::vector<Point>> ModelObjective::Evaluate(absl::Span<const Vector> xs) const {
   std::vector<Point> points;
   if (xs.empty()) return points;
-  GP_ASSIGN_OR_RETURN(Evaluation evaluation,
-                      xs.size() == 1 ? gradient_.Run(ViewOf(xs[0]), WarmStart()) : RunBatch(xs));
+  Vector modes = history_.Guess(xs[0]);
+  const RunOptions options = StartingFrom(modes);
+  GP_ASSIGN_OR_RETURN(Evaluation evaluation, xs.size() == 1 ? gradient_.Run(ViewOf(xs[0]), options)
+                                                            : RunBatch(xs, options));
   const Vector values = ToVector(evaluation.results[0]);
   const Vector gradients = ToVector(evaluation.results[1]);
   const int64_t size = model_.flat_size();
@@ -38,20 +40,23 @@ absl::StatusOr<std::vector<Point>> ModelObjective::Evaluate(absl::Span<const Vec
     points.push_back({xs[k], values[k], gradients.segment(k * size, size)});
   }
   for (auto& [k, message] : evaluation.failures) points[k].failure = std::move(message);
+  if (modes.size() > 0 && !points.back().failed()) history_.Add(points.back(), std::move(modes));
   return points;
 }
 
-absl::StatusOr<Evaluation> ModelObjective::RunBatch(absl::Span<const Vector> xs) const {
+absl::StatusOr<Evaluation> ModelObjective::RunBatch(absl::Span<const Vector> xs,
+                                                    const RunOptions& options) const {
   HostArray rows = {{DType::kFloat64, {std::ssize(xs), model_.flat_size()}}};
   for (const Vector& x : xs) absl::StrAppend(&rows.bytes, ViewOf(x).bytes);
   GP_ASSIGN_OR_RETURN(const FlatCall call,
                       FlatCall::Prepare(model_, ValueAndGradient(), rows.type, inputs_));
-  return call.Run(rows.view(), WarmStart());
+  return call.Run(rows.view(), options);
 }
 
 absl::StatusOr<std::unique_ptr<const Conditional>> ModelObjective::ConditionalAt(
     const Vector& x) const {
-  return gradient_.ConditionalAt(ViewOf(x), WarmStart());
+  Vector modes = history_.Guess(x);
+  return gradient_.ConditionalAt(ViewOf(x), StartingFrom(modes));
 }
 
 absl::StatusOr<Vector> ModelObjective::HessianTimes(const Vector& x,

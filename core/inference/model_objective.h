@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -8,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/inference/flat_call.h"
+#include "core/inference/mode_history.h"
 #include "core/inference/objective.h"
 
 namespace gradport::inference {
@@ -15,7 +15,7 @@ namespace gradport::inference {
 // A model's target as a function of its flat vector, with no log Jacobian. The points of one call
 // share each read of the data. Each number of points has its own program, which adds in its own
 // order, so the last bits depend on that number. Thread-safe, unless the model has integrated
-// parameters: the search for their modes then starts from the last that were found.
+// parameters: the search for their modes then starts from those found before.
 class ModelObjective final : public Objective {
  public:
   // `model` has parameters and a result. It must outlive this, as must the host arrays that
@@ -37,16 +37,18 @@ class ModelObjective final : public Objective {
         inputs_(std::move(inputs)),
         gradient_(std::move(gradient)),
         product_(std::move(product)),
-        modes_(model.integrated_size(), NAN) {}
+        history_(model.integrated_size()) {}
 
-  RunOptions WarmStart() const { return {.modes = absl::MakeSpan(modes_), .factor = &factor_}; }
-  absl::StatusOr<Evaluation> RunBatch(absl::Span<const Vector> xs) const;
+  RunOptions StartingFrom(Vector& modes) const {
+    return {.modes = absl::MakeSpan(modes.data(), modes.size()), .factor = &factor_};
+  }
+  absl::StatusOr<Evaluation> RunBatch(absl::Span<const Vector> xs, const RunOptions& options) const;
 
   Model& model_;
   NamedArguments inputs_;
   FlatCall gradient_;  // At one point.
   std::optional<FlatCall> product_;
-  mutable std::vector<double> modes_;
+  mutable ModeHistory history_;
   mutable std::shared_ptr<const cholesky::Factor> factor_;
 };
 

@@ -12,6 +12,8 @@
 #include "core/base/status.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
+#include "core/graph/scalar_ops.h"
+#include "core/graph/traverse.h"
 #include "core/laplace/dependence.h"
 #include "core/laplace/quadrature.h"
 
@@ -32,6 +34,14 @@ Argument ArgumentOf(const Vector& vector) {
 }
 
 void Append(Values& to, const Values& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+// An executable guards the chain rule's products whenever a result stays on the device, which can
+// triple the work of a row. So the plain form is a graph of its own.
+Values WithPlainProducts(const Values& roots) {
+  return Rewrite(roots, [](Value /*old*/, Value node) {
+    return IsMap(node, "chain") ? node->operands[0] * node->operands[1] : node;
+  });
+}
 
 void Append(Explanation& whole, const Explanation& part, absl::string_view title) {
   whole.schedule = part.schedule;
@@ -76,7 +86,8 @@ absl::Status Marginal::Analyze() const {
     Tables tables([&](Value value) { return ValueOrThrow(problem_.evaluate(value)); });
     const int64_t most_terms =
         std::min(cholesky::kMaxTerms, problem_.device->budget_bytes() / kBytesOfATerm);
-    structure_ = StructureOf(problem_.target, problem_.effects, tables, most_terms);
+    structure_ =
+        StructureOf(problem_.target, problem_.outside, problem_.effects, tables, most_terms);
     const Dependence dependence(structure_.blocks, problem_.effects);
     quadratic_ = std::ranges::none_of(structure_.blocks,
                                       [&](Value block) { return dependence.Varies(block); });
@@ -90,12 +101,17 @@ absl::Status Marginal::Analyze() const {
   return absl::OkStatus();
 }
 
+bool Marginal::HasVariables() const {
+  return std::ranges::any_of(problem_.variables, [](Value x) { return x.elements() > 0; });
+}
+
 bool Marginal::Has(Pass pass) const {
   return pass == kQuadrature ? static_cast<bool>(correction_) : pass != kByEffects || !quadratic_;
 }
 
-// After the call's arguments come the effects, and then what `more` adds.
-Signature Marginal::SignatureOf(Pass pass) const {
+// After the call's arguments come the effects, and then what `more` adds. The last result is a
+// number that is NaN if a derivative is, at a point inside the domain.
+Signature Marginal::SignatureOf(Pass pass, bool guarded) const {
   Graph& graph = *problem_.graph;
   const Values &effects = problem_.effects, &variables = problem_.variables;
   const bool resident = solver_->resident();
@@ -110,7 +126,7 @@ Signature Marginal::SignatureOf(Pass pass) const {
 
   Values results;
   if (pass == kExpand) {
-    const Value target = structure_.target, outside = problem_.outside;
+    const Value target = structure_.target, outside = structure_.outside;
     results = {outside ? Where(outside, std::nan(""), target) : target, Flattened(graph, slopes),
                Flattened(graph, structure_.blocks)};
   } else if (pass == kQuadrature) {
@@ -129,20 +145,25 @@ Signature Marginal::SignatureOf(Pass pass) const {
     }
     results = {Flattened(graph, Vjp(outputs, seeds, pass == kGradient ? variables : effects))};
   }
+  Value total = Scalar(graph, 0);
+  for (const Value result : results) total = total + Sum(Abs(result), AllAxes(result.rank()));
+  results.push_back(pass == kExpand ? Where(Apply("isfinite", results[0]), total, 0.0) : total);
+  if (!guarded) results = WithPlainProducts(results);
   for (const Value result : Replace(results, effects, at))
     signature.results.push_back({result, resident && result.rank() > 0 && pass != kGradient});
   return signature;
 }
 
-absl::StatusOr<const Executable*> Marginal::ProgramOf(Pass pass) const {
+absl::StatusOr<const Executable*> Marginal::ProgramOf(Pass pass, bool guarded) const {
   GP_ASSIGN_OR_RETURN(const auto lock, LockUnlessInterrupted(compiling_));
-  if (programs_[pass] == nullptr) {
-    GP_ASSIGN_OR_RETURN(Signature signature, Catching([&] { return SignatureOf(pass); }));
-    GP_ASSIGN_OR_RETURN(programs_[pass], problem_.compile(std::move(signature)));
+  std::unique_ptr<Executable>& program = programs_[pass][guarded];
+  if (program == nullptr) {
+    GP_ASSIGN_OR_RETURN(Signature signature, Catching([&] { return SignatureOf(pass, guarded); }));
+    GP_ASSIGN_OR_RETURN(program, problem_.compile(std::move(signature)));
     const std::lock_guard counting(counting_);
-    repeatable_ &= programs_[pass]->explanation().repeatable;
+    repeatable_ &= program->explanation().repeatable;
   }
-  return programs_[pass].get();
+  return program.get();
 }
 
 bool Marginal::repeatable() const {
@@ -153,12 +174,12 @@ bool Marginal::repeatable() const {
 absl::StatusOr<std::vector<Result>> Marginal::Run(Pass pass, const Call& call,
                                                   absl::Span<const Vector* const> more) const {
   const Timer timer(*this, passes_[pass]);
-  GP_ASSIGN_OR_RETURN(const Executable* program, ProgramOf(pass));
+  GP_ASSIGN_OR_RETURN(const Executable* program, ProgramOf(pass, /*guarded=*/false));
   std::vector<Argument> arguments(call.arguments.begin(), call.arguments.end());
   for (const Vector* vector : more) arguments.push_back(ArgumentOf(*vector));
   RunTimes times;
-  // A search often steps outside the domain, and must not wait for a second build when it does.
-  auto results = program->Run(arguments, call.times ? &times : nullptr, Guard::kGuarded);
+  GP_ASSIGN_OR_RETURN(std::vector<Result> results,
+                      program->Run(arguments, call.times ? &times : nullptr, Guard::kGuarded));
   if (call.times != nullptr) {
     RunTimes& total = (*call.times)[pass];
     total.kernel_seconds += times.kernel_seconds;
@@ -166,7 +187,9 @@ absl::StatusOr<std::vector<Result>> Marginal::Run(Pass pass, const Call& call,
     for (size_t k = 0; k < times.each_kernel.size(); ++k)
       total.each_kernel[k] += times.each_kernel[k];
   }
-  return results;
+  if (!std::isnan(std::get<HostArray>(results.back()).DoubleAt(0))) return results;
+  GP_ASSIGN_OR_RETURN(program, ProgramOf(pass, /*guarded=*/true));
+  return program->Run(arguments, nullptr, Guard::kGuarded);
 }
 
 absl::StatusOr<Expansion> Marginal::Expand(const Call& call, Vector at) const {
@@ -176,13 +199,14 @@ absl::StatusOr<Expansion> Marginal::Expand(const Call& call, Vector at) const {
 }
 
 absl::StatusOr<Mode> Marginal::Search(const Call& call, absl::Span<const double> start,
-                                      std::shared_ptr<const cholesky::Factor> factor) const {
+                                      std::shared_ptr<const cholesky::Factor> factor,
+                                      bool hasty) const {
   const Timer timer(*this, searches_);
   const int64_t size = pattern().size();
   GP_ASSIGN_OR_RETURN(Vector at, start.empty() ? solver_->Put(Numbers(size)) : solver_->Put(start));
   const auto expand = [&](Vector point) { return Expand(call, std::move(point)); };
-  GP_ASSIGN_OR_RETURN(
-      Mode mode, FindMode({*solver_, size, quadratic_, expand}, std::move(at), std::move(factor)));
+  GP_ASSIGN_OR_RETURN(Mode mode, FindMode({*solver_, size, quadratic_, hasty, expand},
+                                          std::move(at), std::move(factor)));
   const std::lock_guard lock(counting_);
   factorisations_ += mode.factorisations;
   return mode;
@@ -205,20 +229,23 @@ std::string Marginal::FailureOf(const Mode& mode) const {
                          ", as when the mode is infinite or at a kink"));
 }
 
-absl::StatusOr<Marginal::Solution> Marginal::Solve(
-    const Call& call, absl::Span<const double> start,
-    std::shared_ptr<const cholesky::Factor> factor) const {
+absl::StatusOr<Marginal::Solution> Marginal::Solve(const Call& call, absl::Span<const double> start,
+                                                   std::shared_ptr<const cholesky::Factor> factor,
+                                                   bool hasty) const {
   GP_RETURN_IF_ERROR(Analyze());
-  GP_ASSIGN_OR_RETURN(Mode mode, Search(call, start, solver_->costly() ? factor : nullptr));
+  hasty = hasty && !correction_ && HasVariables();
+  GP_ASSIGN_OR_RETURN(Mode mode,
+                      Search(call, start, solver_->costly() ? std::move(factor) : nullptr, hasty));
   if (mode.outcome != Mode::Outcome::kFound && !start.empty()) {
     mode.factor = nullptr;
-    GP_ASSIGN_OR_RETURN(mode, Search(call, {}, nullptr));
+    GP_ASSIGN_OR_RETURN(mode, Search(call, {}, nullptr, hasty));
   }
   if (mode.outcome != Mode::Outcome::kFound)
     return Solution{FailureOf(mode), mode.outcome == Mode::Outcome::kOutside};
 
   const double constant = static_cast<double>(pattern().size()) * std::log(2 * std::numbers::pi);
-  Solution solution = {.value = mode.value + (constant - mode.factor->log_determinant) / 2};
+  Solution solution = {.value = mode.value + (constant - mode.factor->log_determinant) / 2,
+                       .hasty = hasty};
   if (correction_) {
     GP_ASSIGN_OR_RETURN(const std::vector<Result> results, Run(kQuadrature, call, {&mode.at}));
     solution.value += std::get<HostArray>(results[0]).DoubleAt(0);
@@ -230,10 +257,8 @@ absl::StatusOr<Marginal::Solution> Marginal::Solve(
   return solution;
 }
 
-absl::StatusOr<Marginal::Numbers> Marginal::Gradient(const Call& call,
-                                                     const Solution& solution) const {
-  if (std::ranges::all_of(problem_.variables, [](Value x) { return x.elements() == 0; }))
-    return Numbers();
+absl::StatusOr<Marginal::Numbers> Marginal::Gradient(const Call& call, Solution& solution) const {
+  if (!HasVariables()) return Numbers();
   const Mode& mode = solution.mode;
   const auto invert = [&] {
     const Timer timer(*this, inversions_);
@@ -246,6 +271,11 @@ absl::StatusOr<Marginal::Numbers> Marginal::Gradient(const Call& call,
     GP_ASSIGN_OR_RETURN(const std::vector<Result> slopes, Run(kByEffects, call, more));
     GP_ASSIGN_OR_RETURN(moved, mode.factor->Solve(slopes[0]));
     more.push_back(&moved.x);
+    if (std::exchange(solution.hasty, false)) {
+      // The determinant is from before the last step, H^-1 f_u, along which it changes by s_u.
+      GP_ASSIGN_OR_RETURN(const double change, solver_->Dot(moved.x, mode.gradient));
+      solution.value += change;
+    }
   }
   GP_ASSIGN_OR_RETURN(const std::vector<Result> results, Run(kGradient, call, more));
   const auto gradient = std::get<HostArray>(results[0]).elements<double>();
@@ -274,7 +304,7 @@ absl::StatusOr<Explanation> Marginal::Explain(absl::Span<const Pass> passes) con
                     : "they are integrated by Laplace's approximation, after some Newton steps");
   for (const Pass pass : passes) {
     if (!Has(pass)) continue;
-    GP_ASSIGN_OR_RETURN(const Executable* program, ProgramOf(pass));
+    GP_ASSIGN_OR_RETURN(const Executable* program, ProgramOf(pass, /*guarded=*/false));
     Append(whole, program->explanation(), kPassNames[pass]);
   }
 

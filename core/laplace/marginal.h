@@ -61,6 +61,7 @@ class Marginal {
     std::string failure;   // If there is one, the rest means nothing.
     bool outside = false;  // The failure is that of the target, with zeros for the effects.
     double value = 0;      // Of the marginal.
+    bool hasty = false;
     Numbers modes;
     Mode mode;
   };
@@ -68,11 +69,11 @@ class Marginal {
   explicit Marginal(Problem problem) : problem_(std::move(problem)) {}
 
   // `start` may be empty, for zeros, which are also tried after any other fails. For `factor`, see
-  // FindMode.
+  // FindMode. A `hasty` search saves a pass or two, but its value is exact only after Gradient.
   absl::StatusOr<Solution> Solve(const Call& call, absl::Span<const double> start,
-                                 std::shared_ptr<const cholesky::Factor> factor) const;
+                                 std::shared_ptr<const cholesky::Factor> factor, bool hasty) const;
   // By the variables, end to end.
-  absl::StatusOr<Numbers> Gradient(const Call& call, const Solution& solution) const;
+  absl::StatusOr<Numbers> Gradient(const Call& call, Solution& solution) const;
   // How the modes move along a direction of the variables.
   absl::StatusOr<Numbers> Along(const Call& call, const Solution& solution,
                                 absl::Span<const double> direction) const;
@@ -95,13 +96,14 @@ class Marginal {
   class Timer;
 
   absl::Status Analyze() const;
+  bool HasVariables() const;
   bool Has(Pass pass) const;
-  Signature SignatureOf(Pass pass) const;
-  absl::StatusOr<const Executable*> ProgramOf(Pass pass) const;
+  Signature SignatureOf(Pass pass, bool guarded) const;
+  absl::StatusOr<const Executable*> ProgramOf(Pass pass, bool guarded) const;
   absl::StatusOr<std::vector<Result>> Run(Pass pass, const Call& call,
                                           absl::Span<const cholesky::Vector* const> more) const;
   absl::StatusOr<Mode> Search(const Call& call, absl::Span<const double> start,
-                              std::shared_ptr<const cholesky::Factor> factor) const;
+                              std::shared_ptr<const cholesky::Factor> factor, bool hasty) const;
   std::string FailureOf(const Mode& mode) const;
 
   const Problem problem_;
@@ -111,7 +113,8 @@ class Marginal {
   mutable bool quadratic_ = false;
   mutable Value correction_;  // Of the quadrature, or null.
   mutable std::shared_ptr<const cholesky::Solver> solver_;
-  mutable std::array<std::unique_ptr<Executable>, kPasses> programs_;
+  mutable std::array<std::array<std::unique_ptr<Executable>, 2>, kPasses>
+      programs_;  // Plain, guarded.
 
   mutable std::mutex counting_;
   mutable std::array<Work, kPasses> passes_;

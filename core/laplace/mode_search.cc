@@ -22,6 +22,13 @@ constexpr double kOldFactorRate = 0.01;  // An old factor serves while decrement
 constexpr double kLeastDamping = 1e-4, kMostDamping = 1e8;
 constexpr int kMostExpansions = 400, kMostShortenings = 30;
 
+// The gradient of the marginal is then off by less than the root of this, in standard errors. A
+// small problem gains little by haste.
+double EnoughInHaste(const ModeProblem& problem) {
+  return problem.quadratic ? 1
+                           : std::clamp(1e-16 * static_cast<double>(problem.size), 1e-15, 1e-12);
+}
+
 class Search {
  public:
   Search(const ModeProblem& problem, std::shared_ptr<const cholesky::Factor> factor)
@@ -31,6 +38,7 @@ class Search {
     GP_ASSIGN_OR_RETURN(here_, problem_.expand(std::move(start)));
     if (!std::isfinite(here_.value)) return End(Outcome::kOutside);
     const auto size = static_cast<double>(problem_.size);
+    const double enough = std::max(kSettled * size, problem_.hasty ? EnoughInHaste(problem_) : 0);
     double last = std::numeric_limits<double>::infinity();  // Decrement.
     for (int drifts = 0;;) {
       GP_RETURN_IF_ERROR(InterruptScope::Check());
@@ -39,7 +47,7 @@ class Search {
       GP_ASSIGN_OR_RETURN(const Step step, mode_.factor->Solve(here_.gradient));
       const double decrement = step.product;
       const bool settled =
-          decrement <= kSettled * size || (decrement <= kRounding * size && decrement > last / 4);
+          decrement <= enough || (decrement <= kRounding * size && decrement > last / 4);
       if (!fresh_ && (settled || !(decrement <= kOldFactorRate * last))) {
         mode_.factor = nullptr;
         continue;
@@ -49,9 +57,9 @@ class Search {
       const bool drifting = decrement > last / 10 && std::abs(determinant_change_) > 0.01;
       if (settled && !drifting) return Found(step);
       if ((settled && ++drifts == 3) || expansions_ > kMostExpansions) return GiveUp(step);
-      GP_ASSIGN_OR_RETURN(const bool moved, Move(step));
-      if (!moved) return GiveUp(step);
-      last = decrement;
+      GP_ASSIGN_OR_RETURN(const double length, Move(step));
+      if (length == 0) return GiveUp(step);
+      last = length > 1 ? 0 : decrement;  // A longer step shows nothing of how fast they shrink.
       fresh_ = problem_.quadratic;
       if (!fresh_ && (damping_ > 0 || !problem_.solver.costly())) mode_.factor = nullptr;
     }
@@ -84,9 +92,9 @@ class Search {
     return problem_.expand(std::move(at));
   }
 
-  // False if no part of the step gains.
-  absl::StatusOr<bool> Move(const Step& step) {
-    if (!std::isfinite(step.product)) return false;
+  // Returns 0 if no part of the step gains, and more than 1 if it has tried to go further.
+  absl::StatusOr<double> Move(const Step& step) {
+    if (!std::isfinite(step.product)) return 0.0;
     const double slack = 1e-11 * (1 + std::abs(here_.value));
     double length = 1;
     for (int k = 0; k < kMostShortenings; ++k, length /= 4) {
@@ -102,14 +110,15 @@ class Search {
         if (longer) there = std::move(further);
       }
       here_ = std::move(there);
-      return true;
+      return length;
     }
-    return false;
+    return 0.0;
   }
 
   absl::StatusOr<Mode> Found(const Step& step) {
     GP_ASSIGN_OR_RETURN(mode_.at, problem_.solver.Advance(here_.at, step.x, 1));
     mode_.value = here_.value + step.product / 2;
+    mode_.gradient = std::move(here_.gradient);
     return End(Outcome::kFound);
   }
 

@@ -30,7 +30,9 @@ struct Mode {
   int64_t culprit = 0;  // For the last two, an element of the effects that shows it.
   cholesky::Vector at;
   double value = 0;
+  // Both are from before the last step, which was so short that they stand for the mode.
   std::shared_ptr<const cholesky::Factor> factor;
+  cholesky::Vector gradient;
   int factorisations = 0;
 };
 
@@ -38,11 +40,13 @@ struct ModeProblem {
   const cholesky::Solver& solver;
   int64_t size = 0;
   bool quadratic = false;  // The Hessian is the same everywhere.
+  // The last step may be up to 1e-6 conditional standard deviations long in all, and not just
+  // 3e-12 for each element.
+  bool hasty = false;
   absl::FunctionRef<absl::StatusOr<Expansion>(cholesky::Vector)> expand;
 };
 
-// `factor` may be null, or one from a nearby problem. The mode is accurate to about 1e-11 of a
-// conditional standard deviation, if rounding allows.
+// `factor` may be null, or one from a nearby problem.
 absl::StatusOr<Mode> FindMode(const ModeProblem& problem, cholesky::Vector start,
                               std::shared_ptr<const cholesky::Factor> factor);
 

@@ -48,7 +48,7 @@ class Assembler {
     }
   }
 
-  Structure Run(Value target) && {
+  Structure Run(Value target, Value outside) && {
     Graph& graph = target.graph();
     const Values terms = CurvedTerms(target, Dependence({target}, effects_));
     Values inputs = terms;
@@ -57,13 +57,13 @@ class Assembler {
     for (size_t k = 0; k < effects_.size(); ++k)
       out_.shares.push_back(Chain(weights[terms.size() + k], effects_[k]));
 
-    Values rewritten;
     for (size_t k = 0; k < terms.size(); ++k) {
       ThrowIfError(InterruptScope::Check());
       const OnBehalfOf origin(terms[k]);
-      rewritten.push_back(Add(terms[k], weights[k]));
+      Add(terms[k], weights[k]);
     }
-    out_.target = Replace({target}, terms, rewritten)[0];
+    out_.target = Replace({target}, before_, after_)[0];
+    if (outside) out_.outside = Replace({outside}, before_, after_)[0];
     for (const Value effect : effects_) {
       if (effect.elements() == 0 || curved_.contains(NameOf(effect))) continue;
       Refuse("`", NameOf(effect), "` cannot be integrated out: the target has no curvature in it, ",
@@ -73,8 +73,7 @@ class Assembler {
   }
 
  private:
-  // Returns what stands for the term.
-  Value Add(Value original, Value weight) {
+  void Add(Value original, Value weight) {
     const TappedTerm term = WithTaps(original, weight, effects_, tables_);
     CellFinder cells(term, tables_);
     Values inputs, values;
@@ -96,7 +95,11 @@ class Assembler {
       const Values shares = Vjp(values, {rows}, effects_);
       for (size_t k = 0; k < shares.size(); ++k) out_.shares[k] = out_.shares[k] + shares[k];
     }
-    return term.rows.empty() ? original : Reshape(found[0], original.shape());
+    if (term.rows.empty()) return;
+    before_.push_back(original);
+    after_.push_back(Reshape(found[0], original.shape()));
+    std::ranges::copy(term.before, std::back_inserter(before_));
+    std::ranges::copy(Replace(term.after, inputs, values), std::back_inserter(after_));
   }
 
   Value AddBlock(const TappedTerm& term, const RowBlock& block, CellFinder& cells, Value original) {
@@ -138,14 +141,15 @@ class Assembler {
   const int64_t most_terms_;
   absl::flat_hash_map<Value, int32_t> offsets_;
   std::set<std::string> curved_;
+  Values before_, after_;  // Nodes of the target, and what stands for them.
   Structure out_;
 };
 
 }  // namespace
 
-Structure StructureOf(Value target, absl::Span<const Value> effects, Tables& tables,
+Structure StructureOf(Value target, Value outside, absl::Span<const Value> effects, Tables& tables,
                       int64_t most_terms) {
-  return Assembler(effects, tables, most_terms).Run(target);
+  return Assembler(effects, tables, most_terms).Run(target, outside);
 }
 
 std::vector<std::string> CheckSmooth(Value target, absl::Span<const Value> effects) {

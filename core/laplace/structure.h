@@ -13,8 +13,8 @@ namespace gradport::laplace {
 
 // The effects are Inputs, named as their parameters. Functions here throw GraphError.
 struct Structure {
-  // The same target, written so that it shares its work with the blocks.
-  Value target;
+  // The same target and test, written so that they share their work with the blocks.
+  Value target, outside;
   // Their elements, end to end, are the values of the pattern's terms, for minus the Hessian.
   std::vector<Value> blocks;
   cholesky::Pattern pattern;
@@ -24,7 +24,8 @@ struct Structure {
 };
 
 // Refuses a Hessian of more than `most_terms`, and an effect in which the target has no curvature.
-Structure StructureOf(Value target, absl::Span<const Value> effects, Tables& tables,
+// `outside` is a test of the domain, or null.
+Structure StructureOf(Value target, Value outside, absl::Span<const Value> effects, Tables& tables,
                       int64_t most_terms);
 
 // Refuses a kink that the effects are sure to meet. Returns a warning for each that they may meet.

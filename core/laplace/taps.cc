@@ -85,7 +85,14 @@ class Tapper {
     }
     for (const Value node : order) {
       const OnBehalfOf origin(node);
-      for (Need& need : needs_[node]) need.result = need.build();
+      for (Need& need : needs_[node]) {
+        need.result = need.build();
+        if (node->kind != Kind::kMap || need.space != out_.rows || node.shape() != out_.rows ||
+            need.place != Everywhere(out_.rows))
+          continue;
+        out_.before.push_back(node);
+        out_.after.push_back(need.result);
+      }
     }
     out_.value = value();
     return true;

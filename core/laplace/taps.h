@@ -24,6 +24,8 @@ struct TappedTerm {
   Value value;   // In that shape. Every node that depends on a tap starts with those axes.
   Value weight;  // What the target gains for each unit of `value`. It does not vary.
   std::vector<Tap> taps;
+  // Nodes of the term that have the shape of its rows, and what they have become.
+  std::vector<Value> before, after;
 
   // The elements of `array` in one row.
   int64_t WidthOf(Value array) const { return array.elements() / Elements(rows); }

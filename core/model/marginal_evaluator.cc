@@ -71,13 +71,13 @@ class CallReader {
   explicit CallReader(const Parts& parts) : parts_(parts) {}
 
   absl::StatusOr<MarginalPoint> Solve(int64_t point, const RunOptions& options,
-                                      MarginalPoint::Times* times) const {
+                                      MarginalPoint::Times* times, bool for_gradient) const {
     std::vector<Argument> inputs;
     for (const Slot& slot : parts_.query.slots) {
       if (slot.use == Use::kInput) inputs.push_back(At(slot, point));
     }
     return MarginalPoint::Solve(*parts_.integral, std::move(inputs), NumbersOf(Use::kInput, point),
-                                options, times);
+                                options, times, for_gradient);
   }
 
   // The variables, or their tangents.
@@ -248,8 +248,9 @@ class MarginalEvaluator final : public Evaluator {
     for (const Label& label : labels()) evaluation.results.emplace_back(HostArray{label.type});
     MarginalPoint::Times times;
     for (int64_t point = 0; point < parts_.points; ++point) {
-      GP_ASSIGN_OR_RETURN(MarginalPoint solved, reader->Solve(point, OptionsAt(options, point),
-                                                              options.times ? &times : nullptr));
+      GP_ASSIGN_OR_RETURN(MarginalPoint solved,
+                          reader->Solve(point, OptionsAt(options, point),
+                                        options.times ? &times : nullptr, parts_.NeedsGradient()));
       Answer answer(parts_, std::move(solved), options.diagnose);
       GP_RETURN_IF_ERROR(
           answer.Compute(reader->NumbersOf(Use::kTangent, point), reader->SeedAt(point)));
@@ -275,7 +276,8 @@ class MarginalEvaluator final : public Evaluator {
     if (!parts_.query.flat() || parts_.points != 1)
       return absl::FailedPreconditionError("a conditional needs one flat point");
     GP_ASSIGN_OR_RETURN(const auto reader, CallReader::Create(parts_, arguments, /*copies=*/true));
-    GP_ASSIGN_OR_RETURN(MarginalPoint point, reader->Solve(0, options, nullptr));
+    GP_ASSIGN_OR_RETURN(MarginalPoint point,
+                        reader->Solve(0, options, nullptr, /*for_gradient=*/false));
     if (!point.failure().empty()) return Invalid(point.failure());
     return ConditionalOf(parts_.integral, std::move(point), reader);
   }

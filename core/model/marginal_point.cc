@@ -31,11 +31,13 @@ MarginalPoint::MarginalPoint(const Integral& integral, std::vector<Argument> arg
 
 absl::StatusOr<MarginalPoint> MarginalPoint::Solve(const Integral& integral,
                                                    std::vector<Argument> arguments, Numbers numbers,
-                                                   const RunOptions& options, Times* times) {
+                                                   const RunOptions& options, Times* times,
+                                                   bool for_gradient) {
   MarginalPoint point(integral, std::move(arguments), std::move(numbers), times);
   const bool warm = !options.modes.empty() && !std::isnan(options.modes[0]);
   GP_RETURN_IF_ERROR(point.Search(warm ? options.modes : absl::Span<double>(),
-                                  warm && options.factor ? *options.factor : nullptr));
+                                  warm && options.factor ? *options.factor : nullptr,
+                                  warm && for_gradient));
   laplace::Marginal::Solution& solution = point.solution_;
   if (solution.outside && options.diagnose) {
     const Numbers zeros(integral.marginal->pattern().size());
@@ -52,8 +54,9 @@ absl::StatusOr<MarginalPoint> MarginalPoint::Solve(const Integral& integral,
 }
 
 absl::Status MarginalPoint::Search(absl::Span<const double> start,
-                                   std::shared_ptr<const cholesky::Factor> factor) {
-  GP_ASSIGN_OR_RETURN(solution_, integral_.marginal->Solve(call(), start, std::move(factor)));
+                                   std::shared_ptr<const cholesky::Factor> factor, bool hasty) {
+  GP_ASSIGN_OR_RETURN(solution_,
+                      integral_.marginal->Solve(call(), start, std::move(factor), hasty));
   return absl::OkStatus();
 }
 
@@ -70,7 +73,7 @@ absl::StatusOr<MarginalPoint> MarginalPoint::Beside(const Numbers& direction, do
   Numbers moved = numbers_;
   for (size_t k = 0; k < moved.size(); ++k) moved[k] += length * direction[k];
   MarginalPoint point(integral_, arguments_, std::move(moved), times_);
-  GP_RETURN_IF_ERROR(point.Search(start, solution_.mode.factor));
+  GP_RETURN_IF_ERROR(point.Search(start, solution_.mode.factor, /*hasty=*/false));
   return point;
 }
 

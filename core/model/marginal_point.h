@@ -19,10 +19,12 @@ class MarginalPoint {
   using Times = std::array<RunTimes, laplace::Marginal::kPasses>;
 
   // `arguments` are for the integral's point, except that `numbers` replace its variables. The
-  // options' modes are this point's. `times` may be null.
+  // options' modes are this point's. `times` may be null. A warm search is hasty if the caller
+  // will take the gradient before the value.
   static absl::StatusOr<MarginalPoint> Solve(const Integral& integral,
                                              std::vector<Argument> arguments, Numbers numbers,
-                                             const RunOptions& options, Times* times);
+                                             const RunOptions& options, Times* times,
+                                             bool for_gradient);
 
   // Once there is one, from Solve or from a derivative, no other result means anything.
   const std::string& failure() const { return solution_.failure; }
@@ -42,7 +44,7 @@ class MarginalPoint {
                 Times* times);
 
   absl::Status Search(absl::Span<const double> start,
-                      std::shared_ptr<const cholesky::Factor> factor);
+                      std::shared_ptr<const cholesky::Factor> factor, bool hasty);
   absl::StatusOr<MarginalPoint> Beside(const Numbers& direction, double length,
                                        const Numbers& start) const;
 

@@ -2,7 +2,18 @@
 
 import sys
 
-from bench import compare, compiles, densities, formula, mixed, round_trips, service, sharing, sweep
+from bench import (
+    compare,
+    compiles,
+    densities,
+    formula,
+    mixed,
+    round_trips,
+    sampling,
+    service,
+    sharing,
+    sweep,
+)
 
 OTHERS = {
     "compiles": compiles.main,
@@ -10,6 +21,7 @@ OTHERS = {
     "formula": formula.main,
     "local": round_trips.main,
     "mixed": mixed.main,
+    "sampling": sampling.main,
     "service": service.main,
     "sharing": sharing.main,
     "sweep": sweep.main,

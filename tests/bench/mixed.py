@@ -122,8 +122,16 @@ WORKLOADS = {
 }
 
 
-def time_gradport(gp: gradport.Connection, workload: Workload, data: Arrays, kernels: bool) -> None:
-    start = time.perf_counter()
+def cpu_seconds(pid: int) -> float:
+    """Of the process itself, so without the server's compilers."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def time_gradport(
+    gp: gradport.Connection, pid: int, workload: Workload, data: Arrays, kernels: bool
+) -> None:
+    start, cpu = time.perf_counter(), cpu_seconds(pid)
     integrate = [f"z_{name}" for name in workload.factors]
     with gp.compile(LINEAR + workload.text, data, integrate=integrate) as model:
         bound = time.perf_counter()
@@ -131,7 +139,8 @@ def time_gradport(gp: gradport.Connection, workload: Workload, data: Arrays, ker
         end = time.perf_counter()
         peak = int(gp.info()["usage"]["peak_device_bytes"]) / 1e6
         print(
-            f"  gradport {end - start:7.2f} s, {bound - start:.2f} of it to bind; {fit.outcome} at",
+            f"  gradport {end - start:7.2f} s ({cpu_seconds(pid) - cpu:.2f} s of CPU),",
+            f"{bound - start:.2f} of it to bind; {fit.outcome} at",
             f"{fit.value:.4f} after {fit.evaluations} evaluations; peak {peak:.0f} MB",
         )
         plan = model.explain(fit.flat)
@@ -148,13 +157,14 @@ def time_gradport(gp: gradport.Connection, workload: Workload, data: Arrays, ker
 def time_gpboost(workload: Workload, data: Arrays) -> None:
     import gpboost
 
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), time.process_time()
     groups = np.column_stack([data[name] for name in workload.factors])
     model = gpboost.GPModel(group_data=groups, likelihood=workload.gpboost_likelihood)
     model.fit(y=data["y"].astype(float), X=np.column_stack([np.ones(len(groups)), data["X"]]))
     model.get_coef(std_err=True)
     value = -model.get_current_neg_log_likelihood()
-    print(f"  GPBoost  {time.perf_counter() - start:7.2f} s; at {value:.4f}", flush=True)
+    wall, cpu = time.perf_counter() - start, time.process_time() - cpu
+    print(f"  GPBoost  {wall:7.2f} s ({cpu:.2f} s of CPU); at {value:.4f}", flush=True)
 
 
 def main() -> int:
@@ -163,7 +173,9 @@ def main() -> int:
     parser.add_argument("--rows", type=int, nargs="+", default=[200_000])
     parser.add_argument("--runs", type=int, default=2, help="the first has empty kernel caches")
     parser.add_argument("--state-dir", help="keeps those caches, so that the first run is warm")
-    parser.add_argument("--kernels", action="store_true", help="times each kernel of a lone gradient")
+    parser.add_argument(
+        "--kernels", action="store_true", help="times each kernel of a lone gradient"
+    )
     parser.add_argument("--no-peer", action="store_true", help="leaves out GPBoost")
     arguments = parser.parse_args()
 
@@ -181,7 +193,7 @@ def main() -> int:
                     ):
                         if run == 0:
                             print(f"{name}, {rows} rows, on {gp.info()['device']['name']}")
-                        time_gradport(gp, workload, data, arguments.kernels and run == 0)
+                        time_gradport(gp, own[1], workload, data, arguments.kernels and run == 0)
             if peer and workload.gpboost_likelihood:
                 time_gpboost(workload, data)
     return 0

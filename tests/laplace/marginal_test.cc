@@ -166,9 +166,9 @@ TEST(MarginalTest, ANormalModelHasItsClosedForm) {
 }
 
 TEST(SlowMarginalTest, ARandomWalkHasItsClosedForm) {
-  ExpectClosedForm(R"(param u[24], w[120]; u ~ normal(0, t)
+  ExpectClosedForm(R"(param u[24], w[120]; u ~ normal(0, 1)
                       w[0] ~ normal(0, r); w[1:] ~ normal(w[:-1], r)
-                      y ~ normal(b * x + u[g] + w, s))",
+                      y ~ normal(b * x + t * u[g] + w, s))",
                    {{"u", "w"}}, [](int i, int j) { return std::min(i, j) + 1; });
 }
 
@@ -253,8 +253,12 @@ TEST_F(CountsTest, BitsDependOnlyOnThePointAndTheStart) {
   Numbers modes(53, NAN);
   At(Counts(), query, {Flat({-4, 1, 1, -2})}, {.modes = absl::MakeSpan(modes)});
   EXPECT_EQ(At(Counts(), query, {Flat(point_)}), first);
-  EXPECT_THAT(At(Counts(), query, {Flat(point_)}, {.modes = absl::MakeSpan(modes)}),
-              Pointwise(DoubleNear(1e-9), first));
+  const Numbers warm = At(Counts(), query, {Flat(point_)}, {.modes = absl::MakeSpan(modes)});
+  EXPECT_THAT(warm, Pointwise(DoubleNear(1e-7), first));
+  // A start that is almost right takes one pass, and the value must still be smooth to rounding.
+  for (double& mode : modes) mode += 1e-9;
+  EXPECT_NEAR(At(Counts(), query, {Flat(point_)}, {.modes = absl::MakeSpan(modes)})[0], warm[0],
+              1e-12);
 
   Numbers two = {NAN, 0, 0, 0};
   two.insert(two.end(), point_.begin(), point_.end());

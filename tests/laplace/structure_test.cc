@@ -59,7 +59,7 @@ class Case {
 
   Structure Analyze(int64_t most_terms = 1 << 20) {
     Tables tables([&](Value value) { return Evaluate(value); });
-    return StructureOf(target, effects, tables, most_terms);
+    return StructureOf(target, {}, effects, tables, most_terms);
   }
 
   Numbers At(absl::Span<const Value> values) const {
