@@ -108,7 +108,7 @@ Reading CellFinder::Read(const Tap& tap, Grid grid) {
   }
 
   Place place = tap.place;
-  Integers positions(Elements(compact));
+  Integers positions = Zeros(Elements(compact));
   for (size_t k = 0; k < place.size(); ++k) {
     const int64_t size = tap.effect.shape()[k];
     if (place[k].table) place[k].table = Pick(place[k].table, compact, to_row);

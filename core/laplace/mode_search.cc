@@ -15,10 +15,12 @@ using Outcome = Mode::Outcome;
 using Step = cholesky::Factor::Solution;
 
 // A step's *decrement* is its product with the gradient: its squared length in standard deviations.
-constexpr double kSettled = 1e-23;       // For each element.
-constexpr double kRounding = 1e-12;      // Likewise, for a decrement that has stopped shrinking.
-constexpr double kTrusted = 1e-6;        // The gain of a shorter step may be lost in rounding.
-constexpr double kOldFactorRate = 0.01;  // An old factor serves while decrements shrink so fast.
+constexpr double kSettled = 1e-23;   // For each element.
+constexpr double kRounding = 1e-12;  // Likewise, for a decrement that has stopped shrinking.
+constexpr double kTrusted = 1e-6;    // The gain of a shorter step may be lost in rounding.
+// An old factor serves while decrements shrink so fast. Far from the mode, a new one would soon be
+// old too.
+constexpr double kRateFar = 0.25, kRateNear = 0.02;
 constexpr double kLeastDamping = 1e-4, kMostDamping = 1e8;
 constexpr int kMostExpansions = 400, kMostShortenings = 30;
 
@@ -48,7 +50,8 @@ class Search {
       const double decrement = step.product;
       const bool settled =
           decrement <= enough || (decrement <= kRounding * size && decrement > last / 4);
-      if (!fresh_ && (settled || !(decrement <= kOldFactorRate * last))) {
+      const bool fast = decrement <= (decrement > 1 ? kRateFar : kRateNear) * last;
+      if (!fresh_ && (settled || !fast)) {
         mode_.factor = nullptr;
         continue;
       }

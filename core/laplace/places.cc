@@ -5,6 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "core/graph/builder.h"
+#include "core/graph/error.h"
 
 namespace gradport::laplace {
 namespace {
@@ -107,12 +108,19 @@ Place ThroughView(Value view, const Shape& space, const Place& place) {
       inner.push_back(
           {{line.axis, start + step * line.start, line.axis == kNoAxis ? 1 : step * line.step}});
     } else {
-      Integers moved(view.shape()[axis]);
+      Integers moved = Zeros(view.shape()[axis]);
       for (int64_t i = 0; i < moved.size(); ++i) moved[i] = static_cast<int32_t>(start + step * i);
       inner.push_back(LookUp(view.graph(), {std::ssize(moved)}, moved, space, {place[axis]}));
     }
   }
   return inner;
+}
+
+Integers Zeros(int64_t size) {
+  constexpr int64_t kLongest = int64_t{1} << 30;
+  if (size <= kLongest) return Integers(size);
+  throw GraphError{absl::ResourceExhaustedError(absl::StrCat(
+      "the effects to integrate out are read at ", size, " places, and the limit is ", kLongest))};
 }
 
 Value IntegerTable(Graph& graph, const Shape& shape, absl::Span<const int32_t> elements) {
@@ -153,7 +161,7 @@ Integers Tables::Clamped(Value table, int64_t size, int depth) {
 
 std::shared_ptr<const Integers> Tables::Contents(Value table, int depth) {
   if (const auto found = evaluated_.find(table); found != evaluated_.end()) return found->second;
-  const auto contents = std::make_shared<Integers>(table.elements());
+  const auto contents = std::make_shared<Integers>(Zeros(table.elements()));
   const bool rearranges = table->kind == Kind::kView || table->kind == Kind::kGather;
   if (const std::optional<Constant> constant = UniformConstant(table)) {
     std::ranges::fill(*contents, static_cast<int32_t>(constant->integer));

@@ -38,6 +38,9 @@ Place ThroughView(Value view, const Shape& space, const Place& place);
 
 using Integers = std::vector<int32_t>;
 
+// Refuses a size that a few broadcasts can reach, but the host's memory should not.
+Integers Zeros(int64_t size);
+
 Value IntegerTable(Graph& graph, const Shape& shape, absl::Span<const int32_t> elements);
 // The element of a table of this shape at that place.
 Coordinate LookUp(Graph& graph, const Shape& shape, absl::Span<const int32_t> elements,

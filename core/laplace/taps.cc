@@ -208,7 +208,7 @@ class Tapper {
         inner[axis] = place[k];
         continue;
       }
-      Integers nearest(node.shape()[k]);
+      Integers nearest = Zeros(node.shape()[k]);
       for (int64_t i = 0; i < nearest.size(); ++i)
         nearest[i] = std::clamp<int64_t>((i - start) / step, 0, operand.shape()[axis] - 1);
       inner[axis] = LookUp(graph_, {node.shape()[k]}, nearest, space, {place[k]});
@@ -222,6 +222,7 @@ class Tapper {
     const Value operand = node->operands[0];
     const Axes images = ImagesOf(node, 0);
     const Axes mixed = OtherAxes(node.rank(), images);
+    if (Elements(SizesAt(node.shape(), mixed)) > cholesky::kMaxTerms) return nullptr;
     std::vector<std::vector<int64_t>> lists;
     Place among_mixed;
     for (const int axis : mixed) {
@@ -230,7 +231,6 @@ class Tapper {
       for (int64_t i = 0; i < list.size(); ++i) list[i] = i * stride;
       among_mixed.push_back(place[axis]);
     }
-    if (Elements(SizesAt(node.shape(), mixed)) > cholesky::kMaxTerms) return nullptr;
     const std::vector<int64_t> positions = OuterSums(lists);
     Place inner(operand.rank());
     int64_t stride = 1;

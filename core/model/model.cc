@@ -195,7 +195,8 @@ int Model::ForgetEvaluatorsUnusedSince(Clock::time_point time) {
   absl::erase_if(cache_, [&](const auto& entry) {
     return entry.second.last_use < time && entry.second.evaluator.use_count() == 1;
   });
-  return static_cast<int>(before - cache_.size());
+  const int of_joint = joint_ ? joint_->ForgetEvaluatorsUnusedSince(time) : 0;
+  return static_cast<int>(before - cache_.size()) + of_joint;
 }
 
 std::shared_ptr<const Evaluator> Model::Find(const Query& query) {
