@@ -35,6 +35,7 @@ def server(programs):
     """The loopback address of a server that all tests share, and which must survive them."""
     command = [programs / "gradport-server", "--listen", "127.0.0.1:0", "--exit-on-stdin-close"]
     command += ["--log-level", "warn"]
+    command += ["--max-elements", str(2**40)]  # So that a large card's own limit comes first.
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
