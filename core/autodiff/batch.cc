@@ -7,6 +7,7 @@
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/graph/linear_algebra.h"
+#include "core/graph/loop.h"
 #include "core/graph/traverse.h"
 
 namespace gradport {
@@ -101,6 +102,8 @@ class Batcher {
       }
       case Kind::kTriangularSolve:
         return TransformSolve(node);
+      case Kind::kLoop:
+        return TransformLoop(node);
       default:
         Refuse("no rule of batching covers a node");
     }
@@ -145,6 +148,16 @@ class Batcher {
     return LastAxisToFirst(Reshape(solved, b.shape()));
   }
 
+  // Each point has its own series. The step stays as it is.
+  Value TransformLoop(Value node) const {
+    Node loop = *node;
+    loop.shape = Widened(node.shape());
+    for (size_t k = 0; k < loop.operands.size(); ++k) {
+      if (k != LoopBody::kOffsets) loop.operands[k] = Batched(loop.operands[k]);
+    }
+    return node.graph().Intern(std::move(loop));
+  }
+
   Value TransformCheck(Value node) const {
     Node check = *node;
     check.shape = Widened(node.shape());
@@ -154,7 +167,7 @@ class Batcher {
     if (!elementwise || AnyVaries(absl::MakeConstSpan(node->operands).subspan(1))) {
       // Broadcasting aligns trailing axes, so the batch axes meet only at equal ranks.
       if (elementwise) condition.insert(condition.begin(), node.rank() - condition.size(), 1);
-      for (const int k : {1, 2}) {
+      for (size_t k = 1; k < node->operands.size(); ++k) {
         check.operands[k] = Reshape(Batched(node->operands[k]), Widened(condition));
       }
     }

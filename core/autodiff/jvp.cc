@@ -4,6 +4,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "core/autodiff/autodiff.h"
+#include "core/autodiff/loop_rules.h"
 #include "core/autodiff/partials.h"
 #include "core/autodiff/sequential_rules.h"
 #include "core/graph/builder.h"
@@ -33,12 +34,13 @@ class ForwardSweep {
   }
 
  private:
-  Value Propagate(Value node) const {
-    if (IsSequential(node)) {
+  Value Propagate(Value node) {
+    if (IsSequential(node) || node->kind == Kind::kLoop) {
       auto tangents = node->operands;
       for (Value& operand : tangents) operand = TangentOf(operand);
-      const bool constant = std::ranges::count(tangents, Value()) == tangents.size();
-      return constant ? Value() : SequentialTangent(node, tangents);
+      if (std::ranges::count(tangents, Value()) == tangents.size()) return {};
+      if (node->kind != Kind::kLoop) return SequentialTangent(node, tangents);
+      return loops_.try_emplace(node, node, tangents).first->second.Of(node);
     }
     if (node->kind == Kind::kJoin) {
       auto tangents = node->operands;
@@ -94,6 +96,7 @@ class ForwardSweep {
 
   absl::flat_hash_set<Value> inputs_;
   absl::flat_hash_map<Value, Value> tangents_;
+  ByLoop<LoopTangents> loops_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "core/autodiff/autodiff.h"
+#include "core/autodiff/loop_rules.h"
 #include "core/autodiff/partials.h"
 #include "core/autodiff/row_analysis.h"
 #include "core/autodiff/sequential_rules.h"
@@ -113,12 +114,13 @@ Value Contribution(Value node, int by, Value adjoint) {
 class ReverseSweep {
  public:
   // `order` lists operands first.
-  ReverseSweep(absl::Span<const Value> order, absl::Span<const Value> inputs)
-      : inputs_(inputs.begin(), inputs.end()), rows_(inputs_) {
+  ReverseSweep(absl::Span<const Value> order, absl::Span<const Value> inputs, bool has_rows)
+      : inputs_(inputs.begin(), inputs.end()), has_rows_(has_rows), rows_(inputs_) {
     for (const Value node : order) {
       bool active = inputs_.contains(node) && IsFloat(node.dtype());
       for (int by = 0; by < node->operands.size(); ++by) active |= IsActiveOperand(node, by);
       if (active) active_.insert(node);
+      if (node->kind == Kind::kLoop && !inputs_.contains(node)) loops_[node].push_back(node);
     }
   }
 
@@ -128,9 +130,11 @@ class ReverseSweep {
 
   // Passes the adjoint of `node` on. All its users must have been visited.
   void Visit(Value node) {
-    const auto found = adjoints_.find(node);
-    if (found == adjoints_.end() || inputs_.contains(node)) return;
+    if (inputs_.contains(node)) return;
     const OnBehalfOf origin(node);
+    if (node->kind == Kind::kLoop) return VisitLoop(node);
+    const auto found = adjoints_.find(node);
+    if (found == adjoints_.end()) return;
     const Terms terms = Arrange(node, adjoints_.extract(found).mapped());
     for (int by = 0; by < node->operands.size(); ++by) {
       if (!IsActiveOperand(node, by)) continue;
@@ -150,6 +154,21 @@ class ReverseSweep {
     return active_.contains(node->operands[by]) && CarriesAdjoint(node, by);
   }
 
+  // One reverse loop serves all of a loop's results, so it waits for the earliest.
+  void VisitLoop(Value node) {
+    const std::vector<Value>& results = loops_.at(node);
+    if (node != results.front()) return;
+    std::vector<std::pair<Value, Value>> seeds;
+    for (const Value result : results) {
+      if (const Value total = Total(adjoints_[result])) seeds.emplace_back(result, total);
+    }
+    if (seeds.empty()) return;
+    std::vector<bool> active;
+    for (const Value operand : node->operands) active.push_back(active_.contains(operand));
+    const std::vector<Value> adjoints = LoopAdjoints(seeds, active);
+    for (size_t by = 0; by < adjoints.size(); ++by) Add(node->operands[by], {.part = adjoints[by]});
+  }
+
   // Decides which terms go through `node` one by one.
   Terms Arrange(Value node, const Terms& contributions) {
     // Summed through the broadcast separately, each contribution stays a matrix product.
@@ -162,30 +181,43 @@ class ReverseSweep {
     if (rows_.HasRows(node) && terms.size() <= limit) return terms;
 
     const Value total = Total(terms);
-    const bool sums_rows = IsSum(node) && node.elements() == 1 && rows_.HasRows(node->operands[0]);
+    const bool sums_rows =
+        has_rows_ && IsSum(node) && node.elements() == 1 && rows_.HasRows(node->operands[0]);
     if (!sums_rows || !rows_.AwaitsReduction(total)) return {{.part = total}};
     return {{.scale = Reshape(total, {}), .part = FullLike(node, 1)}};
   }
 
   const absl::flat_hash_set<Value> inputs_;
+  const bool has_rows_;
   RowAnalysis rows_;
   absl::flat_hash_set<Value> active_;  // The nodes that an input can change.
   absl::flat_hash_map<Value, Terms> adjoints_;
+  ByLoop<std::vector<Value>> loops_;  // The results of each, in order.
 };
 
-}  // namespace
-
-std::vector<Value> Vjp(absl::Span<const Value> outputs, absl::Span<const Value> seeds,
-                       absl::Span<const Value> inputs) {
+std::vector<Value> Sweep(absl::Span<const Value> outputs, absl::Span<const Value> seeds,
+                         absl::Span<const Value> inputs, bool has_rows) {
   RequireMatchingTypes(outputs, seeds, "seed");
   const std::vector<Value> order = TopologicalOrder(outputs);
-  ReverseSweep sweep(order, inputs);
+  ReverseSweep sweep(order, inputs, has_rows);
   for (size_t k = 0; k < outputs.size(); ++k) sweep.Add(outputs[k], {.part = seeds[k]});
   for (const auto& node : std::views::reverse(order)) sweep.Visit(node);
 
   std::vector<Value> adjoints;
   for (const Value input : inputs) adjoints.push_back(sweep.AdjointOf(input));
   return adjoints;
+}
+
+}  // namespace
+
+std::vector<Value> Vjp(absl::Span<const Value> outputs, absl::Span<const Value> seeds,
+                       absl::Span<const Value> inputs) {
+  return Sweep(outputs, seeds, inputs, /*has_rows=*/true);
+}
+
+std::vector<Value> VjpOfStep(absl::Span<const Value> outputs, absl::Span<const Value> seeds,
+                             absl::Span<const Value> inputs) {
+  return Sweep(outputs, seeds, inputs, /*has_rows=*/false);
 }
 
 }  // namespace gradport

@@ -28,6 +28,8 @@ struct Launch {
   size_t part = 0;   // Of Program::parts.
   int64_t groups = 1;
   int64_t group_size = 1;
+  // The groups come in sets of so many, and a set must end before the next starts.
+  int64_t together = 1;
   int64_t round = 1;    // Fewer groups than this would leave part of the device idle.
   bool narrow = false;  // It has fewer groups than the device has compute units.
   double work = 0;      // See core/schedule/work.h.

@@ -208,6 +208,9 @@ class KernelPrinter {
     const std::string pointer = Pointer(target->number), address = Text(target->operands[0]);
     if (target->operands[0]->lanes == 1) {
       const std::string type = StoredTypeName(target->dtype);
+      if (IsLiteral(assign.guard) && assign.guard->constant.integer == kLanes)
+        return Line("vstore8(", Converted(type + "8", value), ", 0, ", pointer, " + ", address,
+                    ");");
       needs_.files.insert("stores.cl");
       return Line("store_", type, "(", Converted(type + "8", value), ", ", guard, ", ", pointer,
                   " + ", address, ");");

@@ -1,5 +1,6 @@
 #include "core/codegen/program.h"
 
+#include <algorithm>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -35,8 +36,9 @@ Program Generate(const Plan& plan, absl::Span<const ScheduledKernel> scheduled) 
         program.launches.emplace_back(PrintKernel(plan, plan.kernels[k], scheduled[k], own));
     launch.groups = scheduled[k].groups;
     launch.group_size = scheduled[k].group_size;
-    launch.round = plan.target.round(launch.group_size);
-    launch.narrow = launch.groups < plan.target.compute_units;
+    launch.together = scheduled[k].together > 0 ? scheduled[k].together : launch.groups;
+    launch.round = std::min(plan.target.round(launch.group_size), launch.together);
+    launch.narrow = launch.together < plan.target.compute_units;
     launch.work = scheduled[k].work;
     const auto [first, added] = first_uses.emplace(launch.code, k);
     launch.name = absl::StrCat("kernel", first->second);

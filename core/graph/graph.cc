@@ -26,6 +26,7 @@ struct InfoHash {
     for (const WindowAxis& entry : window) hash = absl::HashOf(hash, entry.axis, entry.start);
     return hash;
   }
+  size_t operator()(const LoopInfo& loop) const { return absl::HashOf(loop.part, loop.number); }
   template <typename Other>
   size_t operator()(const Other&) const {
     return 0;
@@ -47,7 +48,7 @@ struct NodeEqual {
 };
 
 bool IsWeak(const Node& node) {
-  if (IsStored(Value(&node))) return false;
+  if (IsStored(Value(&node)) || node.kind == Kind::kLoop) return false;
   // The test of a selection has no say in the result's type.
   const int skipped = IsMap(Value(&node), "where") ? 1 : 0;
   return std::all_of(node.operands.begin() + skipped, node.operands.end(),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -15,6 +16,7 @@
 namespace gradport {
 
 class Graph;
+struct LoopBody;
 struct Node;
 struct ScalarOp;
 
@@ -62,6 +64,7 @@ enum class Kind : uint8_t {
   kScan,        // ScanOp. A recurrence along axis 0. This and the next two are in linear_algebra.h.
   kCholesky,    // (a): the lower factor of each matrix on the last two axes.
   kTriangularSolve,  // SolveInfo. (lower, b), with the same leading axes.
+  kLoop,             // LoopInfo. One result of a loop: see loop.h.
 };
 
 struct InputInfo {
@@ -122,6 +125,9 @@ struct CheckInfo {
   Scope scope = Scope::kCall;
   std::string requirement;  // "the scale of normal must be positive"
   std::string place;        // "line 3, column 7". Equal checks are one node, with the first place.
+  // Of a check inside a loop, whose fourth operand has a row for each element of `ok`. It words
+  // where that row is: "at step 3 of series 17".
+  std::function<std::string(int64_t row)> locate;
 
   bool operator==(const CheckInfo& other) const {
     return scope == other.scope && requirement == other.requirement;
@@ -143,13 +149,26 @@ struct SolveInfo {
   bool operator==(const SolveInfo&) const = default;
 };
 
+struct LoopInfo {
+  enum class Part : uint8_t {
+    kLast,     // A state after each series.
+    kBefore,   // A state before each step.
+    kEmitted,  // Another value of each step.
+  };
+  std::shared_ptr<const LoopBody> body;
+  Part part = Part::kLast;
+  int number = 0;
+
+  bool operator==(const LoopInfo& other) const;
+};
+
 struct Node {
   Kind kind;
   DType dtype;
   Shape shape;
   absl::InlinedVector<Value, 3> operands;
   std::variant<std::monostate, InputInfo, LiteralInfo, Constant, const ScalarOp*, Window, Reduction,
-               JoinInfo, CheckInfo, ScanOp, SolveInfo>
+               JoinInfo, CheckInfo, ScanOp, SolveInfo, LoopInfo>
       info;
 
   // Set by Graph::Intern.

@@ -82,6 +82,7 @@ Axes ImagesOf(Value node, int by) {
     case Kind::kLiteral:
     case Kind::kConstant:
     case Kind::kIota:
+    case Kind::kLoop:
       break;
   }
   return images;

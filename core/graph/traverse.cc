@@ -9,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/graph/builder.h"
 #include "core/graph/linear_algebra.h"
+#include "core/graph/loop.h"
 #include "core/graph/scalar_ops.h"
 
 namespace gradport {
@@ -35,6 +36,13 @@ std::string Describe(ScanOp op) {
 std::string Describe(const SolveInfo& solve) {
   return absl::StrCat(solve.chain ? "chain_" : "", "solve", solve.unit_diagonal ? "_unit" : "",
                       solve.transposed ? "_transposed" : "");
+}
+
+std::string Describe(const LoopInfo& loop) {
+  constexpr const char* kParts[] = {"last ", "before ", "emitted "};
+  return absl::StrCat(kParts[static_cast<int>(loop.part)], loop.number, " of loop",
+                      loop.body->backward ? " backward" : "", " {\n", ToString(loop.body->Roots()),
+                      "}");
 }
 
 std::string Describe(const Node& node) {
@@ -72,6 +80,8 @@ std::string Describe(const Node& node) {
       return "cholesky";
     case Kind::kTriangularSolve:
       return Describe(node.as<SolveInfo>());
+    case Kind::kLoop:
+      return Describe(node.as<LoopInfo>());
   }
   return "";
 }

@@ -13,6 +13,8 @@
 #include "core/language/data_context.h"
 #include "core/language/grouping.h"
 #include "core/language/labels.h"
+#include "core/language/loop_builder.h"
+#include "core/language/loop_scopes.h"
 #include "core/language/messages.h"
 #include "core/language/variables.h"
 #include "core/language/zero_weights.h"
@@ -54,7 +56,8 @@ class ModelBuilder {
         labels_(flat, options.legends, model_.facts.of_model),
         context_(*model_.graph, flat, options, labels_, model_.facts),
         variables_(flat, options, context_),
-        arguments_(flat.nodes.size()) {}
+        arguments_(flat.nodes.size()),
+        loops_(flat, context_, arguments_) {}
 
   BuiltModel Run() {
     const std::vector<FlatOutput> outputs = WantedOutputs();
@@ -144,6 +147,9 @@ class ModelBuilder {
       result = OnEachPart(context_, *args[0], [&](Value part) {
         return Index(context_, part, absl::MakeSpan(args).subspan(1));
       });
+    } else if (IsLoopOp(node.op)) {
+      result.array = loops_.Evaluate(position);
+      if (node.op == "for_series") WarnOfRoundedIds(position);
     } else if (RoleOf(node)) {
       Constraint constraint{.kind = node.constraint};
       for (const auto& [keyword, bound] : node.keywords)
@@ -257,7 +263,8 @@ class ModelBuilder {
     for (const int term : flat_.target) {
       At(term, [&] {
         const Value value = AsFloat(ArrayAt(term));
-        const Value total = flat_.nodes[term].op == "sample" ? SumLogDensity(value) : SumAll(value);
+        Value total = loops_.TotalOf(term);
+        if (!total) total = flat_.nodes[term].op == "sample" ? SumLogDensity(value) : SumAll(value);
         model_.terms.push_back({value, total, model_.graph->place()});
         model_.result = model_.result ? model_.result + total : total;
       });
@@ -287,9 +294,10 @@ class ModelBuilder {
   DataContext context_;
   Variables variables_;
   std::vector<Meaning> arguments_;  // One for each flat node.
-  std::deque<Meaning> coded_;       // What stands in for strings.
-  std::vector<int> origins_;        // The flat node that made each node of the graph.
-  int64_t list_items_ = 0;          // Each use of a list costs its length.
+  LoopBuilder loops_;
+  std::deque<Meaning> coded_;  // What stands in for strings.
+  std::vector<int> origins_;   // The flat node that made each node of the graph.
+  int64_t list_items_ = 0;     // Each use of a list costs its length.
 };
 
 }  // namespace

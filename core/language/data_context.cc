@@ -1,8 +1,11 @@
 #include "core/language/data_context.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
+#include "core/graph/loop.h"
 #include "core/graph/traverse.h"
 #include "core/language/quoting.h"
 #include "core/library/overflow.h"
@@ -22,6 +25,8 @@ bool DataContext::IsFitted(int node) const {
 const HostArray& DataContext::Contents(Value value, absl::string_view what) {
   if (value->kind == Kind::kLiteral) return *value->as<LiteralInfo>();
   if (!value->fixed) Refuse(what, " must depend on data alone, not on what changes each call");
+  if (std::ranges::any_of(TopologicalOrder({value}), IsStandIn))
+    Refuse(what, " must be the same in every step of a loop");
   std::shared_ptr<const HostArray>& known = NextOfRows({value});
   std::shared_ptr<const HostArray>& contents = contents_[value];
   if (!contents) contents = known ? known : std::make_shared<const HostArray>(Evaluate(value));

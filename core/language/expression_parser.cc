@@ -110,6 +110,60 @@ void ExpressionParser::Bind(const Token& name, int node) {
     Fail(use->second, name.text, " is used before it is assigned, on line ", name.position.line);
   if (!names_.emplace(name.text, node).second)
     Fail(name, name.text, " already has a value: a name is assigned once");
+  for (OpenLoop& loop : loops_) loop.names.push_back(name.text);
+}
+
+void ExpressionParser::EnterLoop(const Token& row, int node) {
+  OpenLoop& loop = loops_.emplace_back(OpenLoop{row.text});
+  if (names_.contains(row.text)) loop.hidden = names_.at(row.text);
+  if (ends_.contains(row.text)) Fail(row, row.text, " already has a value, from an earlier loop");
+  names_[row.text] = node;
+}
+
+void ExpressionParser::LeaveLoop(int end) {
+  const OpenLoop& loop = loops_.back();
+  for (const absl::string_view name : loop.names) ends_[name].push_back(end);
+  names_.erase(loop.row);
+  if (loop.hidden) names_[loop.row] = *loop.hidden;
+  loops_.pop_back();
+}
+
+int ExpressionParser::OfThisLoop(const Token& name) const {
+  const bool own = std::ranges::count(loops_.back().names, name.text) > 0;
+  return own && !ends_.contains(name.text) ? names_.at(name.text) : -1;
+}
+
+int ExpressionParser::AfterLoops(const Token& name, const char* innermost_op) {
+  int node = names_.at(name.text);
+  for (const int end : ends_.at(name.text))
+    node = Add({.op = std::exchange(innermost_op, "each_row"), .args = {end, node}}, name);
+  return node;
+}
+
+int ExpressionParser::Last() {
+  Expect("(");
+  const Token& name = Take();
+  if (!ends_.contains(name.text) || parameters_.contains(name.text) || !Accept(")"))
+    Fail(name, "last takes one name from a loop that has ended; for an array, write x[-1]");
+  return AfterLoops(name, "last");
+}
+
+int ExpressionParser::Ode(const Token& name) {
+  constexpr absl::string_view kUsage =
+      "write ode(f, y0, t0, t1, args...), after def f(t, y, args...)";
+  const Token& function = Peek(1);
+  if (!definitions_.contains(function.text) || !Peek(2).Is(",")) Fail(function, kUsage);
+  next_ += 3;
+  FlatNode call;
+  MoreArguments(call);
+  if (call.args.size() < 3) Fail(name, kUsage);
+  const int time = Add({.op = "ode_time", .args = {call.args[1]}}, name);
+  const int state = Add({.op = "ode_state", .args = {call.args[0]}}, name);
+  FlatNode rate{.args = {time, state}};
+  rate.args.insert(rate.args.end(), call.args.begin() + 3, call.args.end());
+  const int slope = Expand(definitions_.at(function.text), rate, function);
+  return Add({.op = "ode", .args = {time, state, slope, call.args[2]}, .keywords = call.keywords},
+             name);
 }
 
 void ExpressionParser::RequireDeclarations() {
@@ -254,6 +308,8 @@ int ExpressionParser::Name(const Token& token) {
     Fail(Peek(), "only .T may follow a name; write ", Peek(1).text, "(", token.text,
          ") for a function, or ", QuoteName(dotted), " for a name with a dot");
   }
+  if (ends_.contains(token.text) && !parameters_.contains(token.text))
+    return AfterLoops(token, "each_row");
   for (const auto* scope : {&parameters_, &names_}) {
     if (const auto found = scope->find(token.text); found != scope->end()) return found->second;
   }
@@ -266,6 +322,10 @@ int ExpressionParser::Name(const Token& token) {
 
 void ExpressionParser::Arguments(FlatNode& call) {
   Expect("(");
+  MoreArguments(call);
+}
+
+void ExpressionParser::MoreArguments(FlatNode& call) {
   while (!Peek().Is(")")) {
     if (const Token& first = Peek(); first.is_name() && Peek(1).Is("=")) {
       next_ += 2;
@@ -282,6 +342,8 @@ void ExpressionParser::Arguments(FlatNode& call) {
 
 int ExpressionParser::FunctionCall(const Token& name) {
   const bool defined = definitions_.contains(name.text);
+  if (!defined && name.text == "last") return Last();
+  if (!defined && name.text == "ode") return Ode(name);
   if (!defined && FindFunction(name.text) == nullptr) {
     if (FindDensity(name.text) != nullptr)
       Fail(name, name.text, " is a distribution: use it after ~, or add _lpdf or _lpmf");

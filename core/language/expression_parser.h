@@ -46,6 +46,13 @@ class ExpressionParser {
   // From here on, and before, an unknown name is an error.
   void RequireDeclarations();
 
+  // Until the loop ends, `row` names this node, whatever it named before.
+  void EnterLoop(const Token& row, int node);
+  // From now on, the names that were bound in the loop have an axis of rows.
+  void LeaveLoop(int end);
+  // The node that a name of the innermost loop has there, or -1.
+  int OfThisLoop(const Token& name) const;
+
  private:
   // Nodes that each call copies. Those from `base` on refer to the parameters, then to `body`.
   struct Definition {
@@ -53,6 +60,12 @@ class ExpressionParser {
     int parameters = 0;
     std::vector<FlatNode> body;
     int result = 0;
+  };
+
+  struct OpenLoop {
+    absl::string_view row;
+    std::optional<int> hidden;  // What that name stood for.
+    std::vector<absl::string_view> names;
   };
 
   int Binary(int precedence);
@@ -63,6 +76,10 @@ class ExpressionParser {
   int Number(const Token& token);
   int Name(const Token& token);
   int FunctionCall(const Token& name);
+  int AfterLoops(const Token& name, const char* innermost_op);
+  void MoreArguments(FlatNode& call);
+  int Last();
+  int Ode(const Token& name);
   int Expand(const Definition& definition, const FlatNode& call, const Token& name);
   [[noreturn]] void UnknownName(const Token& name) const;
 
@@ -77,6 +94,9 @@ class ExpressionParser {
   absl::flat_hash_map<absl::string_view, int> parameters_;  // Of the function being defined.
   absl::flat_hash_map<absl::string_view, Definition> definitions_;
   absl::flat_hash_map<absl::string_view, Token> free_names_;  // With the first use of each.
+  std::vector<OpenLoop> loops_;
+  // For a name from loops that have ended: their ends, from the inside out.
+  absl::flat_hash_map<absl::string_view, std::vector<int>> ends_;
   std::optional<Token> first_free_name_;
   bool declarations_required_ = false;
 };

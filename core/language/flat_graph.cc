@@ -8,6 +8,7 @@
 #include "core/graph/error.h"
 #include "core/language/grouping.h"
 #include "core/language/hints.h"
+#include "core/language/loop_scopes.h"
 #include "core/language/messages.h"
 #include "core/library/constraints.h"
 #include "core/library/function.h"
@@ -74,6 +75,7 @@ class Validator {
       Refuse("a model has a target or a result, not both");
     if (!graph_.result && graph_.target.empty() && graph_.outputs.empty())
       Refuse("the model computes nothing: it needs ~, target +=, an output or a last expression");
+    LoopsAround(graph_);
   }
 
  private:
@@ -112,6 +114,7 @@ class Validator {
   }
 
   void CheckOperation(const FlatNode& node) {
+    if (IsLoopOp(node.op)) return;  // LoopsAround checks these.
     if (node.op == "literal") return CheckLiteral(node);
     if (node.op == "none" || node.op == "ellipsis") return CheckCount(node, 0, 0);
     if (node.op == "slice") return CheckCount(node, 3, 3);

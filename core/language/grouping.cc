@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/error.h"
+#include "core/language/loop_scopes.h"
 #include "core/language/messages.h"
 
 namespace gradport {
@@ -51,8 +52,9 @@ std::set<std::string> OnlyGroups(const FlatGraph& source) {
   std::set<std::string> grouping, other;
   for (const FlatNode& node : source.nodes) {
     for (const int operand : OperandsOf(node)) {
+      const bool groups = node.op == "groups" || IdsOfSeries(node) == operand;
       if (RoleOf(source.nodes[operand]))
-        (node.op == "groups" ? grouping : other).insert(source.nodes[operand].name);
+        (groups ? grouping : other).insert(source.nodes[operand].name);
     }
   }
   std::erase_if(grouping, [&](const std::string& name) { return other.contains(name); });

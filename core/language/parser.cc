@@ -1,13 +1,19 @@
 #include "core/language/parser.h"
 
+#include <algorithm>
+
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/graph/error.h"
 #include "core/language/expression_parser.h"
 #include "core/language/hints.h"
+#include "core/language/loop_scopes.h"
 
 namespace gradport {
 namespace {
+
+constexpr absl::string_view kLoopForms =
+    "there are no loops but for i in series(id) { ... } and for i in range(n) { ... }";
 
 class StatementParser {
  public:
@@ -16,15 +22,30 @@ class StatementParser {
 
   void Run() {
     while (in_.Peek().type != Token::Type::kEnd) {
-      if (in_.Peek().type != Token::Type::kSeparator) Statement();
-      if (!AtStatementEnd()) in_.Unexpected("an operator or the end of the statement");
-      in_.Take();
+      if (in_.Peek().type == Token::Type::kSeparator) {
+        in_.Take();
+      } else if (in_.Peek().Is("for") && in_.Peek(1).is_name() && in_.Peek(2).Is("in")) {
+        StartLoop();
+      } else {
+        AtLoopEnd() ? EndLoop() : Statement();
+        if (!AtStatementEnd()) in_.Unexpected("an operator or the end of the statement");
+      }
     }
+    if (!loops_.empty()) in_.Fail(loops_.back().brace, "{ is never closed");
   }
 
  private:
+  struct OpenLoop {
+    Token brace;
+    FlatNode end;  // Its first argument is the loop.
+    size_t first_term = 0, first_output = 0;
+  };
+
+  bool AtLoopEnd() const { return !loops_.empty() && in_.Peek().Is("}"); }
+
   bool AtStatementEnd() const {
-    return in_.Peek().type == Token::Type::kSeparator || in_.Peek().type == Token::Type::kEnd;
+    const Token::Type type = in_.Peek().type;
+    return type == Token::Type::kSeparator || type == Token::Type::kEnd || AtLoopEnd();
   }
 
   // Keywords count only at the start and before a name, so any of them can also be a column.
@@ -36,8 +57,8 @@ class StatementParser {
       if (first.Is("data") || first.Is("param") || first.Is("input")) return Declarations();
       if (in_.Accept("def")) return Definition();
       if (in_.Accept("output")) return Output();
-      if (first.Is("for") || first.Is("while"))
-        in_.Fail(first, "there are no loops: operations apply to whole arrays");
+      if (first.Is("state") || first.Is("next")) return StatesOrNexts();
+      if (first.Is("for") || first.Is("while")) in_.Fail(first, kLoopForms);
     }
     if (first.is_name() && second.Is("=")) {
       Assignment();
@@ -50,7 +71,64 @@ class StatementParser {
     }
   }
 
+  void StartLoop() {
+    const Token& word = in_.Take();
+    if (bare_) in_.Fail(*bare_, "only the last statement may be a bare expression");
+    if (loops_.size() == kMaxLoopDepth)
+      in_.Fail(word, "loops nest at most ", kMaxLoopDepth, " deep");
+    const Token& name = in_.Take();
+    in_.Take();
+    const Token& kind = in_.Take();
+    if ((!kind.Is("series") && !kind.Is("range")) || !in_.Accept("(")) in_.Fail(kind, kLoopForms);
+    const std::vector<int> ends = in_.Items(")");
+    if (ends.empty() || ends.size() > (kind.Is("range") ? 2 : 1))
+      in_.Fail(kind, "write series(id), range(stop) or range(start, stop)");
+    const bool shifted = ends.size() == 2;
+    const int over =
+        shifted ? in_.Add({.op = "subtract", .args = {ends[1], ends[0]}}, kind) : ends[0];
+    const int loop = in_.Add({.op = absl::StrCat("for_", kind.text), .args = {over}}, kind);
+    in_.EnterLoop(name, shifted ? in_.Add({.op = "add", .args = {loop, ends[0]}}, kind) : loop);
+    while (in_.Accept("\n")) continue;
+    loops_.push_back({in_.Peek(),
+                      {.op = "end_for", .args = {loop}, .position = word.position},
+                      graph_.target.size(),
+                      graph_.outputs.size()});
+    in_.Expect("{");
+  }
+
+  void EndLoop() {
+    const Token& brace = in_.Take();
+    const OpenLoop& loop = loops_.back();
+    const int end = in_.Add(loop.end, brace);
+    const auto for_each_row = [&](int& node) {
+      node = in_.Add(
+          {.op = "each_row", .args = {end, node}, .position = graph_.nodes[node].position}, brace);
+    };
+    for (size_t k = loop.first_term; k < graph_.target.size(); ++k) for_each_row(graph_.target[k]);
+    for (size_t k = loop.first_output; k < graph_.outputs.size(); ++k)
+      for_each_row(graph_.outputs[k].node);
+    in_.LeaveLoop(end);
+    loops_.pop_back();
+  }
+
+  void StatesOrNexts() {
+    const Token& word = in_.Take();
+    if (loops_.empty()) in_.Fail(word, word.text, " belongs inside a loop: for i in ... { ... }");
+    std::vector<int>& carried = loops_.back().end.args;
+    do {
+      const Token& name = in_.ExpectName();
+      const int owner = word.Is("state") ? carried[0] : in_.OfThisLoop(name);
+      if (word.Is("next") && (std::ranges::count(carried, owner) == 0 || owner == carried[0]))
+        in_.Fail(name, name.text, " is not a state of this loop");
+      in_.Expect("=");
+      carried.push_back(
+          in_.Add({.op = std::string(word.text), .args = {owner, in_.Expression()}}, name));
+      if (word.Is("state")) in_.Bind(name, carried.back());
+    } while (in_.Accept(","));
+  }
+
   void Declarations() {
+    if (!loops_.empty()) in_.Fail(in_.Peek(), "a declaration cannot be inside a loop");
     in_.RequireDeclarations();
     const std::string role(in_.Take().text);
     while (true) {
@@ -113,7 +191,7 @@ class StatementParser {
       graph_.target.push_back(in_.Add(std::move(sample), name));
       return;
     }
-    if (AtStatementEnd() && !graph_.target.empty())
+    if (AtStatementEnd() && (!graph_.target.empty() || !loops_.empty()))
       in_.Fail(first, "this expression is not used; to add it to the target, write target += ...");
     graph_.result = left;
     bare_ = first;
@@ -122,6 +200,7 @@ class StatementParser {
   FlatGraph& graph_;
   ExpressionParser in_;
   std::optional<Token> bare_;
+  std::vector<OpenLoop> loops_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/language/loop_scopes.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
 
@@ -14,7 +15,7 @@ bool Calls(const FlatNode& node, std::initializer_list<absl::string_view> names)
 }
 
 bool IsLinear(const FlatNode& node) {
-  return node.op == "index" ||
+  return node.op == "index" || node.op == "each_row" ||
          Calls(node, {"add", "subtract", "negative", "multiply", "divide", "dot", "matmul", "where",
                       "sum", "mean", "segment_sum", "reshape", "ravel", "transpose"});
 }
@@ -31,7 +32,9 @@ ZeroWeights::ZeroWeights(const FlatGraph& source) : source_(source), summed_(sou
     const std::optional<Role> role = RoleOf(node);
     const std::vector<int> operands = OperandsOf(node);
     is_known_.push_back(role ? role == Role::kData || role == Role::kInput
-                             : std::ranges::all_of(operands, [&](int k) { return is_known_[k]; }));
+                             : !IsState(node) && std::ranges::all_of(operands, [&](int k) {
+                                 return is_known_[k];
+                               }));
     uses_names_.push_back(role ||
                           std::ranges::any_of(operands, [&](int k) { return uses_names_[k]; }));
   }

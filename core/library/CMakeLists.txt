@@ -1,1 +1,1 @@
-gradport_library(library gradport_graph)
+gradport_library(library gradport_autodiff)

@@ -44,10 +44,7 @@ class Ids {
   // Those that occur, as a sorted list.
   const HostArray& present() const { return *present_; }
 
-  // Each row's position in the list `known`.
-  Value Codes(const HostArray& known) const {
-    const Codebook codebook = CodebookOf(known);
-    if (const Value looked_up = FromTable(codebook)) return looked_up;
+  HostArray HostCodes(const Codebook& codebook) const {
     HostArray codes = HostArray::Zeros({DType::kInt32, parts_[0].shape()});
     const absl::Span<int32_t> out = codes.mutable_elements<int32_t>();
     absl::flat_hash_map<Bits, int32_t> met;
@@ -56,6 +53,15 @@ class Ids {
       if (added && codebook.contains(At(i))) entry->second = codebook.at(At(i));
       out[i] = entry->second;
     }
+    return codes;
+  }
+
+  // Each row's position in the list `known`.
+  Value Codes(const HostArray& known) const {
+    const Codebook codebook = CodebookOf(known);
+    if (const Value looked_up = FromTable(codebook)) return looked_up;
+    HostArray codes = HostCodes(codebook);
+    const absl::Span<const int32_t> out = codes.elements<int32_t>();
     const int64_t unseen = std::ranges::find(out, kUnseen) - out.begin();
     const Value literal = Literal(context_.graph(), std::move(codes));
     if (unseen == literal.elements()) return literal;
@@ -190,6 +196,12 @@ HostArray InOrder(const Call& call, const HostArray& present) {
 Value Factor(const Call& call) {
   const Ids ids(call.context(), {call[0]});
   return ids.Codes(call.context().AsFitted([&] { return InOrder(call, ids.present()); }));
+}
+
+IdCodes CodesOf(Context& context, Value ids) {
+  const Ids found(context, {ids});
+  return {found.present(),
+          context.OfRows({ids}, [&] { return found.HostCodes(CodebookOf(found.present())); })};
 }
 
 Value Interaction(const Call& call) {

@@ -10,4 +10,11 @@ Value Factor(const Call& call);
 // Its fitted fact is an int64 matrix, with the two IDs of each code in a row.
 Value Interaction(const Call& call);
 
+struct IdCodes {
+  const HostArray& ids;    // Those that occur, sorted.
+  const HostArray& codes;  // int32: each row's position among them.
+};
+// For these rows alone, whatever was fitted. The arrays live as long as the context.
+IdCodes CodesOf(Context& context, Value ids);
+
 }  // namespace gradport

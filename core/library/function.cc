@@ -48,6 +48,7 @@ const std::vector<FunctionGroup>& Library() {
       DiscreteDistributions(),
       MultivariateDistributions(),
       Covariances(),
+      TimeSeriesFunctions(),
   };
   return *groups;
 }

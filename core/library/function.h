@@ -92,6 +92,7 @@ FunctionGroup PositiveDistributions();
 FunctionGroup DiscreteDistributions();
 FunctionGroup MultivariateDistributions();
 FunctionGroup Covariances();
+FunctionGroup TimeSeriesFunctions();
 
 const std::vector<FunctionGroup>& Library();
 std::vector<std::string> FunctionNames();

@@ -6,6 +6,7 @@
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/library/arrays.h"
+#include "core/library/stepper.h"
 
 namespace gradport {
 namespace {
@@ -145,7 +146,8 @@ Value CheckedIndex(Value index, int64_t size, absl::string_view what) {
   Graph& graph = index.graph();
   if (index.dtype() == DType::kBool) index = Cast(index, DType::kInt32);
   if (index->kind == Kind::kIota && index.elements() <= size) return index;
-  if (size == 0 && index.elements() > 0) Refuse(what, " must be at least 0 and less than 0");
+  if (size == 0 && index.elements() > 0 && !IsOfEmptyLoop(index))
+    Refuse(what, " must be at least 0 and less than 0");
   return Check(index, LessEqual(0, index) & Less(index, Extent(graph, size)), index,
                CheckInfo::Scope::kCall,
                absl::StrCat(what, " must be at least 0 and less than ", size));

@@ -8,7 +8,6 @@
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
-#include "core/model/selection.h"
 
 namespace gradport {
 namespace {
@@ -44,17 +43,12 @@ std::string Quote(const HostArray& array, int64_t position) {
 
 }  // namespace
 
-std::vector<Value> WithoutChecks(absl::Span<const Value> roots) {
-  return Rewrite(roots, [](Value /*old*/, Value rebuilt) {
-    return rebuilt->kind == Kind::kCheck ? rebuilt->operands[0] : rebuilt;
-  });
-}
-
 std::vector<Condition> OpenConditions(absl::Span<const Value> roots, DataEvaluator evaluate) {
   const std::vector<SelectedCheck> checks = SelectChecks(roots);
   std::vector<Value> parts;
   for (const auto& [check, selected] : checks) {
-    parts.insert(parts.end(), {check->operands[1], check->operands[2], selected});
+    parts.insert(parts.end(),
+                 {check->operands[1], check->operands[2], selected, check->operands.back()});
   }
   parts = WithoutChecks(parts);
 
@@ -63,11 +57,13 @@ std::vector<Condition> OpenConditions(absl::Span<const Value> roots, DataEvaluat
   std::vector<bool> looked_at;
   std::vector<Value> looks;
   for (size_t k = 0; k < checks.size(); ++k) {
-    const Value ok = parts[3 * k];
-    const Value selected = parts[3 * k + 2];
+    const Value ok = parts[4 * k];
+    const Value selected = parts[4 * k + 2];
     if (ok.elements() == 0 || IsUniform(ok, 1)) continue;
     const Value broken = IsUniform(selected, 1) ? ~ok : ~ok & selected;
-    conditions.push_back({checks[k].check->as<CheckInfo>(), broken, parts[3 * k + 1]});
+    const auto& info = checks[k].check->as<CheckInfo>();
+    conditions.push_back(
+        {info, broken, parts[4 * k + 1], info.locate ? parts[4 * k + 3] : Value()});
     looked_at.push_back(ok->fixed);
     if (ok->fixed) looks.push_back(Any(broken->fixed ? broken : ~ok));
   }
@@ -106,12 +102,18 @@ Value FirstBroken(absl::Span<const Value> masks) {
 
 std::vector<Value> Findings(absl::Span<const Condition> conditions) {
   std::vector<Value> findings;
-  for (const auto& [info, broken, shown] : conditions) {
+  for (const auto& [info, broken, shown, rows] : conditions) {
     Graph& graph = broken.graph();
     const Axes axes = AllAxes(broken.rank());
-    const Value positions = Positions(graph, broken.shape());
+    const Value positions = rows ? rows : Positions(graph, broken.shape());
     const Value first =
         Reduce(ReduceOp::kMin, Where(broken, positions, Integer(graph, kNowhere)), axes);
+    if (rows) {  // Several elements may have that row.
+      const Value none = Identity(graph, ReduceOp::kMin, shown.dtype());
+      const Value there = Where(broken & Equal(rows, first), shown, none);
+      findings.insert(findings.end(), {first, Reduce(ReduceOp::kMin, there, axes)});
+      continue;
+    }
     // A masked sum, because a gather would have `shown` stored.
     findings.insert(findings.end(),
                     {first, shown.elements() > 0 && UniformConstant(shown)
@@ -127,7 +129,11 @@ std::optional<std::string> Complaint(const Condition& condition, const HostArray
   if (first >= kNowhere) return std::nullopt;
   const Shape& shape = condition.broken.shape();
   const std::string& place = condition.info.place;
-  return absl::StrCat(place, place.empty() ? "" : ": ", condition.info.requirement, ", but ",
+  const std::string start =
+      absl::StrCat(place, place.empty() ? "" : ": ", condition.info.requirement, ", but ");
+  if (condition.rows)
+    return absl::StrCat(start, "it is ", Quote(shown, point), " ", condition.info.locate(first));
+  return absl::StrCat(start,
                       shape.empty() ? "it" : "element " + ToString(Coordinates(first, shape)),
                       " is ", Quote(shown, point));
 }

@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
-#include "core/graph/graph.h"
+#include "core/graph/selection.h"
 
 namespace gradport {
 
@@ -16,10 +16,8 @@ struct Condition {
   CheckInfo info;
   Value broken;  // Bools: the elements that break the requirement, and count.
   Value shown;   // What a message quotes, in the same shape.
+  Value rows;    // Likewise, for CheckInfo::locate. Null outside loops.
 };
-
-// The same expressions with every kCheck replaced by its value.
-std::vector<Value> WithoutChecks(absl::Span<const Value> roots);
 
 using DataEvaluator = absl::FunctionRef<std::vector<HostArray>(absl::Span<const Value>)>;
 

@@ -118,6 +118,8 @@ std::optional<Trace> Through(Value node, size_t operand, const Trace& trace,
       return operand == 0 ? std::optional(trace.UsedBy(node).At(kAnywhere)) : std::nullopt;
     case Kind::kCheck:
       return operand == 0 ? std::optional(trace) : std::nullopt;
+    case Kind::kLoop:  // Its step is not followed.
+      return std::nullopt;
     case Kind::kEmbed:
     case Kind::kJoin:
       return trace.At(kAnywhere);

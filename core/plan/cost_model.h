@@ -146,6 +146,15 @@ inline constexpr int64_t kUpdatesWorthACopy = 8;
 // The widths of the tables that sum sorted segments.
 inline constexpr int64_t kNarrowestPiece = 8, kWidestPiece = 32, kWidestSegment = 256;
 
+// Loops. Operations are counted as in core/graph/operations.h.
+
+inline constexpr int64_t kLoopGroup = 64;  // Threads. Small groups spread few series widely.
+inline constexpr int64_t kMaxStepElements = 1 << 19;  // Uses of elements, in one kernel's steps.
+inline constexpr int64_t kUsualUnknownSteps = 8;      // Of a loop that ends when it sees fit.
+inline constexpr double kWorkOfOperation = 3;
+// What one thread does in a launch, which takes about 10 ms; and in one step, which cannot be cut.
+inline constexpr double kGpuLoopLaunch = 2e6, kCpuLoopLaunch = 5e6, kLongestStep = 2e8;
+
 // How long a work-group runs. A round of groups then takes about 3 ms on a card for computing. A
 // CPU's cores wait for each other at the end of a slice, so its rounds are longer.
 

@@ -9,13 +9,6 @@
 namespace gradport {
 namespace {
 
-// A position in a reduction's operand, from its kept and its reduced coordinates.
-Indices Interleave(const Indices& kept, const Indices& summed, const Axes& reduced) {
-  Indices at = kept;
-  for (size_t k = 0; k < reduced.size(); ++k) at.insert(at.begin() + reduced[k], summed[k]);
-  return at;
-}
-
 // Lets the long loops of a sum skip what lies outside `band`, where that depends on the row.
 void NarrowLoops(const Band& band, const Indices& at, Stage& stage) {
   for (const auto& [axis, limit, offset] : band) {
@@ -315,6 +308,7 @@ Expr ElementLowering::Compute(Value node, const Indices& at, const Stage& stage)
     case Kind::kScan:
     case Kind::kCholesky:
     case Kind::kTriangularSolve:
+    case Kind::kLoop:
       break;
   }
   return Load(node, at);

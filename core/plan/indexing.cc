@@ -46,6 +46,12 @@ Indices OperandIndices(ExprPool& exprs, Value node, const Indices& at) {
   return ReshapeIndices(exprs, node->operands[0].shape(), node.shape(), at);
 }
 
+Indices Interleave(const Indices& kept, const Indices& summed, const Axes& reduced) {
+  Indices at = kept;
+  for (size_t k = 0; k < reduced.size(); ++k) at.insert(at.begin() + reduced[k], summed[k]);
+  return at;
+}
+
 EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at) {
   const Shape& shape = embed->operands[0].shape();
   const auto& window = embed->as<Window>();

@@ -10,10 +10,10 @@
 #include "absl/strings/str_join.h"
 #include "core/graph/builder.h"
 #include "core/graph/loop_axes.h"
+#include "core/graph/take.h"
 #include "core/graph/traverse.h"
 #include "core/plan/pieces.h"
 #include "core/plan/product_form.h"
-#include "core/plan/take.h"
 #include "core/plan/traits.h"
 
 namespace gradport {

@@ -109,8 +109,41 @@ struct ScanKernel {
   bool stores_each_step = false;
 };
 
+// The variables of a LoopKernel: a series at one point of the batch, which is the faster to vary.
+// The second is the same, except that it names another item once its own series has ended.
+enum LoopItem : uint8_t { kItem, kActiveItem };
+
+// A loop of one item, whose arrays are written out as scalars.
+struct StepLoop {
+  struct Carried {
+    Expr variable = nullptr, initial = nullptr, next = nullptr;
+    Expr saved = nullptr;  // Where it waits for the next launch, if there is one.
+  };
+
+  Expr step = nullptr, length = nullptr;
+  Expr stop = nullptr;  // See Recurrence::stops. Null, or one of the carried variables.
+  bool backward = false;
+  bool ragged = false;  // There are several series, longest first.
+  Indices invariants;   // Computed before the first step.
+  std::vector<Carried> carried;
+  // Each step runs these loops, then stores, and then sets the carried variables.
+  std::vector<StepLoop> inner;
+  std::vector<Assign> stores;
+};
+
+// Each item runs the loops one after another, and then stores. A long loop is alone, and is cut in
+// several launches so that it takes turns.
+struct LoopKernel {
+  int64_t items = 0, longest = 0, steps_in_launch = 0;
+  double work = 0;
+  std::vector<StepLoop> loops;
+  std::vector<Assign> stores;
+
+  int64_t launches() const { return CeilDiv(longest, steps_in_launch); }
+};
+
 struct Kernel {
-  std::variant<RowKernel, BlockKernel, ScanKernel> work;
+  std::variant<RowKernel, BlockKernel, ScanKernel, LoopKernel> work;
   std::vector<int> reads;  // Buffers.
   std::vector<int> writes;
   std::string computes;

@@ -40,14 +40,18 @@ std::vector<Value> WorthPrecomputing(absl::Span<const Value> results) {
   }
 
   // A result that is all data is wanted once, so only what feeds the others counts.
-  absl::flat_hash_set<Value> needed;
+  absl::flat_hash_set<Value> needed, feed_loops;
   std::vector<Value> chosen;
   for (const auto& node : std::views::reverse(order)) {
     if (node->fixed) {
       if (!needed.contains(node)) continue;
       const Origin& origin = origins.at(node);
+      // In the order of a loop's slots, neighbouring series read neighbouring memory.
+      const bool in_slots = node->kind == Kind::kGather && feed_loops.contains(node) &&
+                            node.elements() >= kLeastPrecomputed &&
+                            node.elements() <= origin.elements;
       // A join takes a launch for each piece, however short they are.
-      if (node->kind == Kind::kJoin ||
+      if (node->kind == Kind::kJoin || in_slots ||
           (origin.elements >= kLeastPrecomputed && node.elements() <= origin.elements &&
            Underlying(node) == node && (origin.costly || !IsElementwise(node)))) {
         chosen.push_back(node);
@@ -55,6 +59,8 @@ std::vector<Value> WorthPrecomputing(absl::Span<const Value> results) {
       }
     }
     needed.insert(node->operands.begin(), node->operands.end());
+    if (node->kind == Kind::kLoop || feed_loops.contains(node))
+      feed_loops.insert(node->operands.begin(), node->operands.end());
   }
   return chosen;
 }

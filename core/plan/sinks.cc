@@ -5,6 +5,7 @@
 #include "core/graph/builder.h"
 #include "core/plan/blocks.h"
 #include "core/plan/elements.h"
+#include "core/plan/loop.h"
 #include "core/plan/nest.h"
 #include "core/plan/scan.h"
 
@@ -42,6 +43,7 @@ class SinkLowering {
     if (root_->kind == Kind::kScatterAdd) return AddAtomically();
     if (root_->kind == Kind::kJoin) return StorePiece(piece);
     if (root_->kind == Kind::kScan) return Blocks(ScanKernels(builder_, root_, buffer_));
+    if (root_->kind == Kind::kLoop) return RunLoops();
     return InPlace();
   }
 
@@ -168,6 +170,13 @@ class SinkLowering {
                           {buffer_},
                           "zeros for atomic additions"});
     return sink;
+  }
+
+  // One kernel fills the buffers of a group of loops. It belongs to the first.
+  Sink RunLoops() {
+    const LoopGroup& group = *builder_.analysis().loop_groups.at(root_);
+    if (root_ == group.stored.front()) return Blocks(std::vector{LowerLoops(builder_, group)});
+    return {.buffer = buffer_, .awaits = {builder_.HomeOf(group.stored.front())}};
   }
 
   // Copies the operand that a factorisation or solve then overwrites.

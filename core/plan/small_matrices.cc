@@ -47,6 +47,12 @@ Value SolveByRows(Value lower, Value b, const SolveInfo& info) {
 
 }  // namespace
 
+Value WrittenOut(Value node) {
+  return node->kind == Kind::kCholesky
+             ? FactorByColumns(node->operands[0])
+             : SolveByRows(node->operands[0], node->operands[1], node->as<SolveInfo>());
+}
+
 std::vector<Value> WriteOutSmallMatrices(absl::Span<const Value> roots) {
   return Rewrite(roots, [](Value /*old*/, Value node) {
     if (node->kind != Kind::kCholesky && node->kind != Kind::kTriangularSolve) return node;
@@ -55,9 +61,7 @@ std::vector<Value> WriteOutSmallMatrices(absl::Span<const Value> roots) {
     if (size > kLargestWrittenOut || node.elements() == 0 ||
         first.elements() / (size * size) < std::max(kFewestWrittenOut, size * size * size))
       return node;
-    return node->kind == Kind::kCholesky
-               ? FactorByColumns(first)
-               : SolveByRows(first, node->operands[1], node->as<SolveInfo>());
+    return WrittenOut(node);
   });
 }
 

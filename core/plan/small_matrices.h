@@ -9,6 +9,9 @@
 
 namespace gradport {
 
+// For one factor or solve, of any size.
+Value WrittenOut(Value node);
+
 std::vector<Value> WriteOutSmallMatrices(absl::Span<const Value> roots);
 
 }  // namespace gradport

@@ -10,9 +10,9 @@
 #include "core/graph/builder.h"
 #include "core/graph/loop_axes.h"
 #include "core/graph/scalar_ops.h"
+#include "core/graph/take.h"
 #include "core/graph/traverse.h"
 #include "core/plan/cost_model.h"
-#include "core/plan/take.h"
 #include "core/plan/traits.h"
 
 namespace gradport {

@@ -35,7 +35,8 @@ void ChooseForm(Value node, const LoopAxes& axes, const TraitsMap& traits, const
     own.chunks = across_rows ? target.round() : 0;
   } else {
     own.own_kernel = node->kind == Kind::kScan || node->kind == Kind::kCholesky ||
-                     node->kind == Kind::kTriangularSolve || node->kind == Kind::kJoin;
+                     node->kind == Kind::kTriangularSolve || node->kind == Kind::kJoin ||
+                     node->kind == Kind::kLoop;
   }
 }
 
@@ -157,6 +158,7 @@ Analysis Analyze(absl::Span<const Value> results, const Target& target,
       analysis.shared_loops.emplace(analysis.axes.LoopOf(node, 1), std::numeric_limits<int>::max());
   }
   ChooseSharedLoops(target, analysis);
+  analysis.loop_groups = GroupLoops(results, analysis.order, target);
   return analysis;
 }
 

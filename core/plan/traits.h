@@ -10,6 +10,7 @@
 #include "core/graph/graph.h"
 #include "core/graph/loop_axes.h"
 #include "core/plan/cost_model.h"
+#include "core/plan/loop_groups.h"
 #include "core/plan/plan.h"
 
 namespace gradport {
@@ -59,6 +60,7 @@ struct Analysis {
   TraitsMap traits;
   // The loops of `axes` that stages share, each with a rank. The higher goes outside.
   absl::flat_hash_map<int, int> shared_loops;
+  LoopGroups loop_groups;
 
   // The rank of an axis that is a shared loop, and otherwise -1.
   int RankOf(Value node, int axis) const {

@@ -32,7 +32,7 @@ absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Build(Device& device, const Pr
   for (const Launch& launch : program.launches) {
     cl_int code = CL_SUCCESS;
     Entry entry{cl::Kernel(parts[launch.part], launch.name.c_str(), &code), launch.groups,
-                launch.group_size, launch.resident};
+                launch.group_size, launch.together, launch.resident};
     GP_RETURN_IF_ERROR(ClStatus(code, "clCreateKernel"));
     cl_uint argument = 1 + kArenaArguments + launch.resident.size();
     const size_t direct = std::min(launch.parameters.size(), kMaxDirectParameters);
@@ -68,7 +68,8 @@ absl::Status Kernels::Enqueue(const Slicer::Slice& slice, const Workspace& works
       GP_RETURN_IF_ERROR(ClStatus(entry.kernel.setArg(1 + k, memory.buffer), "clSetKernelArg"));
     }
     const int64_t groups_left = slice.GroupsFrom(at, entry.groups);
-    const int64_t groups = std::min(groups_left, widest_launch_ / entry.group_size);
+    const int64_t groups = std::min({groups_left, widest_launch_ / entry.group_size,
+                                     entry.together - at.group % entry.together});
     if (started != nullptr) started->push_back({at.launch});
     GP_RETURN_IF_ERROR(ClStatus(
         workspace.queue.enqueueNDRangeKernel(entry.kernel, cl::NullRange,

@@ -35,7 +35,7 @@ class Kernels {
  private:
   struct Entry {
     cl::Kernel kernel;
-    int64_t groups, group_size;
+    int64_t groups, group_size, together;
     std::vector<int> resident;
     std::shared_ptr<const DeviceBuffer> more_parameters;
   };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "core/loops/machine_ops.h"
 #include "core/plan/cost_model.h"
 #include "core/schedule/emitter.h"
 #include "core/schedule/schedule.h"
@@ -218,23 +217,15 @@ class CpuKernel {
     const Expr start = in_vectors ? total : exprs_.Identity(assign.op, total->dtype);
     const Expr masked = exprs_.Map("where", total->dtype, {valid_, Reduce(assign, start), start});
     if (in_vectors) return out_.Set(total, masked);
-    const Expr term = CombineLanes(assign.op, masked);
+    const Expr term = out_.CombineLanes(assign.op, masked);
     out_.Set(total, exprs_.Combine(assign.op, out_.Declare(total), term));
   }
 
   void FinishPartials(const Assign& assign) {
     const Expr i = out_.OpenLoop({.end = exprs_.Integer(TargetSize(assign))}, nullptr, true);
-    const Expr total = CombineLanes(assign.op, out_.Element(accumulators_.at(&assign), i));
+    const Expr total = out_.CombineLanes(assign.op, out_.Element(accumulators_.at(&assign), i));
     out_.Set(Partial(assign, i), total);
     out_.Close();
-  }
-
-  Expr CombineLanes(ReduceOp op, Expr vector) {
-    for (vector = out_.Declare(vector); vector->lanes > 1;) {
-      vector = out_.Emit(exprs_.Combine(op, exprs_.Map(&kLowHalf, vector->dtype, {vector}),
-                                        exprs_.Map(&kHighHalf, vector->dtype, {vector})));
-    }
-    return vector;
   }
 
   struct Variable {

@@ -116,6 +116,14 @@ Expr Emitter::Accumulated(ReduceOp op, Expr total, Expr term) {
   return exprs_.Combine(op, total, Emit(term));
 }
 
+Expr Emitter::CombineLanes(ReduceOp op, Expr vector) {
+  for (vector = Declare(vector); vector->lanes > 1;) {
+    vector = Emit(exprs_.Combine(op, exprs_.Map(&kLowHalf, vector->dtype, {vector}),
+                                 exprs_.Map(&kHighHalf, vector->dtype, {vector})));
+  }
+  return vector;
+}
+
 Expr Emitter::OpenLoop(Bounds bounds, Expr step, bool keep_rolled) {
   const Range range{.variable = exprs_.Read(exprs_.NewVariable(), DType::kInt64),
                     .begin = Emit(bounds.begin),

@@ -38,6 +38,7 @@ class Emitter {
   Expr Emit(Expr expr);
   // From now until the block closes, `expr` is that variable or constant.
   void Bind(Expr expr, Expr emitted);
+  bool Has(Expr expr) const { return emitted_.contains(expr); }
 
   // A new variable, with at least `lanes` lanes. `initial` has emitted operands.
   Expr Declare(Expr initial, int lanes = 1);
@@ -50,6 +51,8 @@ class Emitter {
   void Set(Expr target, Expr value, Expr guard = nullptr, Assign::Mode mode = Assign::Mode::kSet);
   // `total` after one more step of a reduction. A product that is summed is not rounded first.
   Expr Accumulated(ReduceOp op, Expr total, Expr term);
+  // A new scalar variable. `vector` has emitted operands.
+  Expr CombineLanes(ReduceOp op, Expr vector);
   void Synchronize() { open_.back().block.emplace_back(Barrier{}); }
 
   // These start a block. What is emitted inside is forgotten when it closes.

@@ -6,15 +6,20 @@
 #include "core/graph/scalar_ops.h"
 #include "core/loops/verify.h"
 #include "core/plan/cost_model.h"
+#include "core/plan/loop.h"
 #include "core/schedule/work.h"
 
 namespace gradport {
 namespace {
 
+bool HasManyFunctions(absl::Span<const Expr> values) {
+  return std::ranges::count_if(Subexpressions(values), IsLongFunction) > kMostInlined;
+}
+
 bool HasManyFunctions(const RowKernel& kernel) {
   std::vector<Expr> values;
   ForEachAssign(kernel.body, [&](const Assign& assign, auto) { values.push_back(assign.value); });
-  return std::ranges::count_if(Subexpressions(values), IsLongFunction) > kMostInlined;
+  return HasManyFunctions(values);
 }
 
 }  // namespace
@@ -33,6 +38,9 @@ std::vector<ScheduledKernel> ScheduleKernels(Plan& plan) {
       scheduled.back().calls_out = HasManyFunctions(*rows);
     } else if (const auto* scan = std::get_if<ScanKernel>(&kernel.work)) {
       scheduled.push_back(ScheduleScan(plan, *scan));
+    } else if (const auto* loops = std::get_if<LoopKernel>(&kernel.work)) {
+      scheduled.push_back(ScheduleLoops(plan, *loops));
+      scheduled.back().calls_out = HasManyFunctions(RootsOf(*loops));
     } else {
       scheduled.push_back(ScheduleBlock(plan, std::get<BlockKernel>(kernel.work)));
     }

@@ -30,6 +30,7 @@ struct ScheduledKernel {
   std::optional<Template> algorithm;  // Follows the body.
   int64_t groups = 1;
   int64_t group_size = 1;
+  int64_t together = 0;    // See Launch.
   bool calls_out = false;  // Long functions are called, and not written out at each use.
   // Functions take their forms without branches, since few threads are there to hide latencies.
   bool avoids_branches = false;
@@ -48,6 +49,9 @@ ScheduledKernel ScheduleForGpu(Plan& plan, const RowKernel& kernel);
 
 // A thread, or on a CPU a vector's lane, takes one run of one column.
 ScheduledKernel ScheduleScan(Plan& plan, const ScanKernel& scan);
+
+// A thread, or on a CPU a vector's lane, takes one series.
+ScheduledKernel ScheduleLoops(Plan& plan, const LoopKernel& kernel);
 
 // Fills in the template for the block's algorithm.
 ScheduledKernel ScheduleBlock(Plan& plan, const BlockKernel& block);

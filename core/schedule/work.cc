@@ -47,6 +47,7 @@ double WorkOf(const Plan& plan, const Kernel& kernel) {
     return static_cast<double>(rows->rows * rows->parts) * WorkPerRow(plan, *rows);
   if (const auto* scan = std::get_if<ScanKernel>(&kernel.work))
     return kStreamCost * static_cast<double>(scan->length) * static_cast<double>(scan->columns);
+  if (const auto* loops = std::get_if<LoopKernel>(&kernel.work)) return loops->work;
   const auto& block = std::get<BlockKernel>(kernel.work);
   return static_cast<double>(block.batch * block.m) * static_cast<double>(block.n) *
          static_cast<double>(block.k);

@@ -14,6 +14,7 @@
 #include "core/graph/structure.h"
 #include "core/graph/traverse.h"
 #include "tests/reference/host_ops.h"
+#include "tests/reference/loops.h"
 #include "tests/reference/sequential.h"
 
 namespace gradport::reference {
@@ -227,8 +228,17 @@ class Interpreter {
         return As<T>(ComputeCholesky(node, Operand<double>(node, 0)));
       case Kind::kTriangularSolve:
         return As<T>(ComputeSolve(node, Operand<double>(node, 0), Operand<double>(node, 1)));
+      case Kind::kLoop:
+        return Load<T>(LoopOf(node).Of(node));
     }
     throw std::invalid_argument("a node has an unknown kind");
+  }
+
+  const LoopRun& LoopOf(Value result) {
+    std::vector<HostArray> operands;
+    for (const Value operand : result->operands)
+      operands.push_back(Store(tensors_.at(operand), operand.type()));
+    return loops_.try_emplace(result, BodyOf(result), operands).first->second;
   }
 
   const HostArray& BoundArray(Value input) const {
@@ -311,6 +321,7 @@ class Interpreter {
   const Arrays& inputs_;
   absl::flat_hash_map<Value, Band> bands_;
   absl::flat_hash_map<Value, Tensor> tensors_;
+  ByLoop<LoopRun> loops_;
   std::vector<FailedCheck> failures_;
 };
 

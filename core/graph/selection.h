@@ -13,6 +13,9 @@ struct SelectedCheck {
   Value selected;  // Bools in the shape of its `ok`: the elements that count.
 };
 
+// The same expressions with every kCheck replaced by its value.
+std::vector<Value> WithoutChecks(absl::Span<const Value> roots);
+
 // Every check that `roots` depend on, causes before effects. The masks may hold checks themselves.
 std::vector<SelectedCheck> SelectChecks(absl::Span<const Value> roots);
 

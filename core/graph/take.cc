@@ -1,4 +1,4 @@
-#include "core/plan/take.h"
+#include "core/graph/take.h"
 
 #include <algorithm>
 #include <optional>
@@ -16,6 +16,14 @@ constexpr int kAbsent = -1;
 
 // For each operand, its axis that is `axis` of the node, or kAbsent. Nothing where taking ends.
 std::optional<Axes> OperandAxes(Value node, int axis) {
+  if (node->kind == Kind::kCheck) {
+    const Shape& tested = node->operands[1].shape();
+    const int own = axis - node.rank() + static_cast<int>(tested.size());
+    if (BroadcastShapes(tested, node.shape()) != node.shape()) return {};
+    Axes axes(node->operands.size(), own >= 0 && tested[own] == node.shape()[axis] ? own : kAbsent);
+    axes[0] = axis;
+    return axes;
+  }
   constexpr Kind kPassing[] = {Kind::kMap,  Kind::kView,   Kind::kEmbed, Kind::kReshape,
                                Kind::kJoin, Kind::kReduce, Kind::kGather};
   if (!absl::c_linear_search(kPassing, node->kind)) return {};
@@ -117,6 +125,10 @@ Value Taker::FromOperands(Value node, int axis) const {
     return Embed(operands[0], shape, Widened(node->as<Window>(), own, axis, count));
   if (node->kind == Kind::kReshape) return Reshape(operands[0], shape);
   if (node->kind == Kind::kJoin) return Concatenate(operands, moved(node->as<JoinInfo>().axis));
+  if (node->kind == Kind::kCheck) {
+    return node.graph().Intern(
+        {Kind::kCheck, node.dtype(), shape, {operands.begin(), operands.end()}, node->info});
+  }
   if (node->kind != Kind::kReduce) return Rebuild(node, operands);
   Axes reduced = node->as<Reduction>().axes;
   std::ranges::transform(reduced, reduced.begin(), moved);

@@ -1,5 +1,5 @@
 // Masks travel from the results to the leaves, as adjoints do, with "or" in place of the sum.
-#include "core/model/selection.h"
+#include "core/graph/selection.h"
 
 #include <algorithm>
 #include <ranges>
@@ -95,6 +95,12 @@ bool IsPointCheck(Value node) {
 }
 
 }  // namespace
+
+std::vector<Value> WithoutChecks(absl::Span<const Value> roots) {
+  return Rewrite(roots, [](Value /*old*/, Value rebuilt) {
+    return rebuilt->kind == Kind::kCheck ? rebuilt->operands[0] : rebuilt;
+  });
+}
 
 std::vector<SelectedCheck> SelectChecks(absl::Span<const Value> roots) {
   const std::vector<Value> order = TopologicalOrder(roots);

@@ -1,0 +1,125 @@
+#include "core/language/loop_builder.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/graph/error.h"
+#include "core/graph/traverse.h"
+#include "core/language/loop_scopes.h"
+#include "core/library/arrays.h"
+#include "core/library/ode.h"
+
+namespace gradport {
+
+LoopBuilder::LoopBuilder(const FlatGraph& flat, Context& context,
+                         const std::vector<Meaning>& meanings)
+    : flat_(flat), context_(context), meanings_(meanings), around_(LoopsAround(flat)) {
+  for (int term : flat.target) {
+    for (; flat.nodes[term].op == "each_row"; term = flat.nodes[term].args[1])
+      terms_[flat.nodes[term].args[0]].insert(term);
+  }
+}
+
+Value LoopBuilder::Evaluate(int position) {
+  const FlatNode& node = flat_.nodes[position];
+  const int first = node.args[0];
+  if (node.op.starts_with("for_")) {
+    Series series = node.op == "for_range" ? RangeAt(first) : SeriesOf(context_, Array(first), 0);
+    return loops_.try_emplace(position, std::move(series)).first->second.row();
+  }
+  if (node.op == "state") {
+    const Value initial = Array(node.args[1]);
+    const bool whole = flat_.nodes[node.args[1]].op == "int";
+    return loops_.at(first).State(Cast(initial, whole ? DType::kInt64 : StateType(initial)));
+  }
+  if (node.op == "each_row") return EachRow(position);
+  if (node.op == "last") return LoopOf(first).Last(Array(node.args[1]));
+  if (node.op == "ode") return Ode(node);
+  if (node.op.starts_with("ode_")) {
+    const Value start = Array(first);
+    return StandIn(context_.graph(), {StateType(AsFloat(start)), start.shape()});
+  }
+  if (node.op == "next") {
+    loops_.at(flat_.nodes[first].args[0]).Next(Array(first), Array(node.args[1]));
+  } else {
+    Finish(position);
+  }
+  return {};
+}
+
+// The count may differ between the rows of the loops around.
+Series LoopBuilder::RangeAt(int count) {
+  const Value given = Array(count);
+  if (around_[count].empty() || given->weak) {
+    return StepsOf(
+        context_.graph(),
+        std::max<int64_t>(context_.ToInteger(meanings_[count], "the end of a range"), 0));
+  }
+  if (given.rank() != 0 || !IsInteger(given.dtype()))
+    Refuse("the end of a range must be one integer, but is ", ToString(given.type()));
+  Value all = given;
+  for (const int loop : std::views::reverse(around_[count])) {
+    if (loops_.contains(loop)) all = loops_.at(loop).Rows(all);
+  }
+  const Value most = Reduce(ReduceOp::kMax, all, AllAxes(all.rank()));
+  return RangeOf(Cast(given, DType::kInt64),
+                 std::max<int64_t>(context_.Contents(most, "the end of a range").IntegerAt(0), 0));
+}
+
+// A loop that runs anyway adds up its terms as it goes, so that no row of them is stored.
+void LoopBuilder::Finish(int end) {
+  Stepper& loop = LoopOf(end);
+  for (const int term : terms_[end]) {
+    const bool runs = flat_.nodes[end].args.size() > 1 || loop.series().varies;
+    if (runs && meanings_[flat_.nodes[term].args[1]].array)
+      carried_[term] = loop.Total(OneStepOf(term));
+  }
+  loop.Finish();
+}
+
+Value LoopBuilder::OneStepOf(int term) const {
+  const int inside = flat_.nodes[term].args[1];
+  return totals_.contains(inside) ? totals_.at(inside) : AsFloat(Array(inside));
+}
+
+Value LoopBuilder::EachRow(int position) {
+  const FlatNode& node = flat_.nodes[position];
+  const Stepper& loop = LoopOf(node.args[0]);
+  if (terms_[node.args[0]].contains(position)) {
+    const Value step = OneStepOf(position);
+    const Value parts =
+        carried_.contains(position) ? loop.Last(carried_.at(position)) : loop.Rows(step);
+    totals_[position] = Cast(SumAll(parts), step.dtype());
+    if (loop.series().varies) return totals_[position];
+  }
+  return loop.Rows(Array(node.args[1]));
+}
+
+Value LoopBuilder::TotalOf(int term) const {
+  return totals_.contains(term) ? totals_.at(term) : Value();
+}
+
+Value LoopBuilder::Ode(const FlatNode& node) {
+  const Value time = Array(node.args[0]), state = Array(node.args[1]), rate = Array(node.args[2]);
+  const auto start = [&](int k) { return Array(flat_.nodes[node.args[k]].args[0]); };
+  const Value t0 = Cast(start(0), state.dtype()), t1 = Cast(Array(node.args[3]), state.dtype());
+  if (t0.rank() > 0 || t1.rank() > 0)
+    Refuse("the times of ode must be scalars; for several, call it in a loop over them");
+  if (rate.shape() != state.shape()) {
+    Refuse("the function gives shape ", ToString(rate.shape()), ", but y has ",
+           ToString(state.shape()));
+  }
+  const auto slope = [&](Value t, Value y) {
+    const auto put = [&](Value old, Value rebuilt) {
+      return old == state ? y : old == time ? Cast(t, time.dtype()) : rebuilt;
+    };
+    return Cast(Rewrite({rate}, put)[0], state.dtype());
+  };
+  std::vector<const Meaning*> options;
+  options.reserve(node.keywords.size());
+  for (const auto& [keyword, argument] : node.keywords) options.push_back(&meanings_[argument]);
+  return SolveOde(slope, Cast(start(1), state.dtype()), t0, t1,
+                  Call(context_, KeywordsOf(node), std::move(options)));
+}
+
+}  // namespace gradport

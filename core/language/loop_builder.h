@@ -1,0 +1,43 @@
+// Evaluates the nodes of a flat graph that loops and `ode` are written with.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "core/language/flat_graph.h"
+#include "core/library/call.h"
+#include "core/library/stepper.h"
+
+namespace gradport {
+
+class LoopBuilder {
+ public:
+  // `meanings` has an entry for each node, which is filled in before a later node uses it.
+  LoopBuilder(const FlatGraph& flat, Context& context, const std::vector<Meaning>& meanings);
+
+  // Of a node for which IsLoopOp holds. Null for one that has no value.
+  Value Evaluate(int position);
+
+  // The sum of a term of the target that comes from a loop; null for any other.
+  Value TotalOf(int term) const;
+
+ private:
+  Value Array(int node) const { return context_.ToArray(meanings_[node]); }
+  Stepper& LoopOf(int end) { return loops_.at(flat_.nodes[end].args[0]); }
+  Series RangeAt(int count);
+  void Finish(int end);
+  Value EachRow(int position);
+  Value OneStepOf(int term) const;
+  Value Ode(const FlatNode& node);
+
+  const FlatGraph& flat_;
+  Context& context_;
+  const std::vector<Meaning>& meanings_;
+  const std::vector<std::vector<int>> around_;
+  std::map<int, Stepper> loops_;           // By the node that starts each.
+  std::map<int, std::set<int>> terms_;     // By the node that ends their loop.
+  std::map<int, Value> carried_, totals_;  // By term: the state that adds it up, and the sum.
+};
+
+}  // namespace gradport

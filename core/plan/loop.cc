@@ -1,0 +1,316 @@
+// Lowering is driven by demand. An element of a state gets a variable, and one that a later loop
+// reads gets a row of scratch memory, only when something that is stored needs it.
+
+#include "core/plan/loop.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/graph/error.h"
+#include "core/graph/loop.h"
+#include "core/plan/elements.h"
+#include "core/plan/planner.h"
+#include "core/plan/step_elements.h"
+
+// NOLINTBEGIN(misc-no-recursion): as deep as loops nest.
+namespace gradport {
+namespace {
+
+using Part = LoopInfo::Part;
+
+Indices Concatenated(Indices first, absl::Span<const Expr> second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+class Instance;
+
+// What the loops of one kernel have in common.
+struct Common {
+  PlanBuilder& builder;
+  Value node;                      // Of the scratch buffers.
+  int64_t items = 0, repeats = 1;  // The second counts the batch.
+  bool resumes = false;
+  ElementLowering outside{builder, ElementLowering::kNoStages};
+  ByLoop<Instance*> outermost;
+  std::deque<std::function<void()>> demands;
+  int64_t budget = kMaxStepElements;
+  std::map<std::pair<DType, int64_t>, int> scratch;
+
+  // A row of scratch memory.
+  struct Row {
+    int buffer;
+    Expr start;
+  };
+
+  Row NewRow(DType dtype, int64_t length) {
+    const auto [entry, added] = scratch.try_emplace({dtype, length});
+    if (added) entry->second = builder.AddScratch(node, {dtype, {0}});
+    int64_t& size = builder.plan().buffers[entry->second].type.shape[0];
+    ExprPool& exprs = builder.exprs();
+    const Expr start = exprs.Multiply(exprs.Argument(length), exprs.Integer(size / length));
+    if ((size += length) > kMaxElements) Refuse("a loop's states are too large for any device");
+    return {entry->second, start};
+  }
+
+  Expr In(const Row& row, Expr position) const {
+    ExprPool& exprs = builder.exprs();
+    return exprs.Load(row.buffer, builder.plan().buffers[row.buffer].type.dtype,
+                      {exprs.Add(exprs.Add(row.start, position), exprs.Axis(kItem))});
+  }
+};
+
+// One loop, for one series: the thread's own, or else one inside a step of `parent`.
+class Instance {
+ public:
+  Instance(Common& common, Value result, Instance* parent, Indices batch)
+      : common_(common),
+        exprs_(common.builder.exprs()),
+        result_(result),
+        body_(BodyOf(result)),
+        parent_(parent),
+        batch_(std::move(batch)),
+        roots_(WithoutSteering(body_.Roots())),
+        elements_(exprs_, roots_, common.budget,
+                  [this](Value node, const Indices& at) { return Source(node, at); }) {
+    loop_.backward = body_.backward;
+    loop_.ragged = result->operands[LoopBody::kLengths].shape().back() > 1;
+    if (loop_.ragged && parent != nullptr)
+      Refuse("a loop over several series cannot depend on a loop around it");
+    loop_.step = exprs_.Read(exprs_.NewVariable(), DType::kInt64);
+    const Value offsets = result->operands[LoopBody::kOffsets];
+    loop_.length =
+        exprs_.Min(OfSeries(LoopBody::kLengths, {}), exprs_.Argument(offsets.elements()));
+    offset_ = loop_.ragged ? Outside(offsets, {loop_.step}) : loop_.step;
+    if (body_.stops) loop_.stop = State(0, {});
+  }
+
+  // Before a step, or after the loop. `at` is literal.
+  Expr State(int number, const Indices& at) {
+    if (const auto known = states_.find({number, at}); known != states_.end()) return known->second;
+    const int operand = LoopBody::kFirstArray + number;
+    if (roots_[number] == body_.stand_ins[number]) return Invariant(OfSeries(operand, at));
+    const Expr variable =
+        exprs_.Read(exprs_.NewVariable(), roots_[number].dtype(), {}, BitOf(kItem));
+    common_.demands.emplace_back([=, this] {
+      StepLoop::Carried carried{variable, OfSeries(operand, at),
+                                elements_.Element(roots_[number], at)};
+      if (parent_ == nullptr && common_.resumes)
+        carried.saved =
+            common_.In(common_.NewRow(variable->dtype, common_.items), exprs_.Integer(0));
+      loop_.carried.push_back(carried);
+    });
+    return states_[{number, at}] = variable;
+  }
+
+  // Has the loop write one of its results to a buffer. Some of that is left to `afterwards`.
+  void Store(Value result, std::vector<Assign>& afterwards) {
+    const auto& info = result->as<LoopInfo>();
+    const int buffer = common_.builder.HomeOf(result);
+    const bool last = info.part == Part::kLast;
+    const Indices leading = Concatenated(batch_, {last ? Series(kItem) : Slot()});
+    const Shape& shape = Each(info).shape();
+    for (int64_t k = 0; k < Elements(shape); ++k) {
+      const Indices at = exprs_.Unflatten(exprs_.Integer(k), shape);
+      const Expr value = elements_.Element(Each(info), at);
+      (last ? afterwards : loop_.stores)
+          .push_back({exprs_.Load(buffer, result.dtype(), Concatenated(leading, at)), value});
+    }
+  }
+
+  StepLoop Finish() {
+    std::ranges::stable_sort(inner_, {}, [](const auto& loop) { return loop->first_id_; });
+    for (const auto& loop : inner_) loop_.inner.push_back(loop->Finish());
+    return std::move(loop_);
+  }
+
+ private:
+  Value Each(const LoopInfo& info) const {
+    return info.part == Part::kEmitted ? roots_[body_.states() + info.number]
+                                       : body_.stand_ins[info.number];
+  }
+
+  Expr Series(int item) const {
+    return loop_.ragged ? exprs_.Divide(exprs_.Axis(item), exprs_.Size(common_.repeats))
+                        : exprs_.Integer(0);
+  }
+  Expr Slot() const { return exprs_.Add(offset_, Series(kActiveItem)); }
+
+  Expr Invariant(Expr expr) { return loop_.invariants.emplace_back(expr); }
+
+  Expr Outside(Value node, const Indices& at) {
+    return parent_ != nullptr ? parent_->elements_.Element(node, at)
+                              : common_.outside.Lower(node, at);
+  }
+
+  // The earlier loop of this kernel that gives `operand`, if there is one.
+  Instance* Neighbour(Value operand) const {
+    if (parent_ != nullptr || operand->kind != Kind::kLoop) return nullptr;
+    const auto found = common_.outermost.find(operand);
+    return found == common_.outermost.end() ? nullptr : found->second;
+  }
+
+  Expr OfSeries(int by, const Indices& at) {
+    const Value operand = result_->operands[by];
+    if (Instance* neighbour = Neighbour(operand))
+      return neighbour->State(operand->as<LoopInfo>().number, at);
+    return Outside(operand, Concatenated(Concatenated(batch_, {Series(kItem)}), at));
+  }
+
+  // An element of a result, from the step whose first slot is `offset`.
+  Expr Kept(const LoopInfo& info, Expr offset, const Indices& at) {
+    const Value each = Each(info);
+    const int64_t width = parent_ != nullptr ? RoundUp(common_.items, kLanes) : common_.repeats;
+    const auto place = [=, this](const Common::Row& row, Expr first) {
+      return common_.In(
+          row, exprs_.Multiply(first, width == 1 ? exprs_.Integer(1) : exprs_.Argument(width)));
+    };
+    return Pick(exprs_, each.shape(), at, [&](const Indices& own) {
+      const auto [row, added] = kept_.try_emplace({each, own});
+      if (added) {
+        if (!IsValid({body_.slots, width})) Refuse("a loop's states are too large for any device");
+        row->second = common_.NewRow(each.dtype(), body_.slots * width);
+        common_.demands.emplace_back([=, this, target = place(row->second, offset_)] {
+          loop_.stores.push_back({target, elements_.Element(each, own)});
+        });
+      }
+      return place(row->second, offset);
+    });
+  }
+
+  Expr Source(Value node, const Indices& at) {
+    if (node->kind == Kind::kLoop) return OfInner(node, at);
+    const auto number =
+        static_cast<int>(std::ranges::find(body_.stand_ins, node) - body_.stand_ins.begin());
+    if (number < body_.states())
+      return Pick(exprs_, node.shape(), at, [&](const Indices& own) { return State(number, own); });
+    const Value operand = result_->operands[LoopBody::kFirstArray + number];
+    if (body_.IsShared(number)) {
+      const Expr element = Outside(operand, Concatenated(batch_, at));
+      return std::ranges::all_of(at, IsLiteral) ? Invariant(element) : element;
+    }
+    if (Instance* neighbour = Neighbour(operand))
+      return neighbour->Kept(operand->as<LoopInfo>(), offset_, at);
+    return Outside(operand, Concatenated(Concatenated(batch_, {Slot()}), at));
+  }
+
+  // Each element of an inner loop's batch is a loop of its own.
+  Expr OfInner(Value result, const Indices& at) {
+    const auto& info = result->as<LoopInfo>();
+    const auto* slot = at.begin() + result->operands[LoopBody::kLengths].rank() - 1;
+    const Indices rest(slot + 1, at.end());
+    return Pick(exprs_, result.shape(), {at.begin(), slot}, [&](const Indices& batch) {
+      Instance& inner = Inner(result, batch);
+      return info.part == Part::kLast ? inner.Source(inner.Each(info), rest)
+                                      : inner.Kept(info, *slot, rest);
+    });
+  }
+
+  Instance& Inner(Value result, const Indices& batch) {
+    if (!by_loop_[result].contains(batch)) {
+      auto inner = std::make_unique<Instance>(common_, result, this, batch);
+      by_loop_[result][batch] = inner.get();
+      inner_.push_back(std::move(inner));
+    }
+    Instance& inner = *by_loop_[result][batch];
+    inner.first_id_ = std::min(inner.first_id_, result->id);
+    return inner;
+  }
+
+  Common& common_;
+  ExprPool& exprs_;
+  const Value result_;
+  const LoopBody& body_;
+  Instance* const parent_;
+  const Indices batch_;
+  const std::vector<Value> roots_;
+  StepElements elements_;
+  StepLoop loop_;
+  Expr offset_ = nullptr;
+  int first_id_ = result_->id;  // In this order, a loop follows those that it reads.
+  absl::flat_hash_map<std::pair<int, Indices>, Expr> states_;
+  absl::flat_hash_map<std::pair<Value, Indices>, Common::Row> kept_;
+  std::vector<std::unique_ptr<Instance>> inner_;
+  ByLoop<absl::flat_hash_map<Indices, Instance*>> by_loop_;
+};
+
+void Collect(const StepLoop& loop, std::vector<Expr>& roots, std::set<int>& writes) {
+  roots.push_back(loop.length);
+  roots.insert(roots.end(), loop.invariants.begin(), loop.invariants.end());
+  for (const auto& [variable, initial, next, saved] : loop.carried) {
+    roots.insert(roots.end(), {initial, next});
+    if (saved != nullptr) writes.insert(saved->number);
+  }
+  for (const Assign& store : loop.stores) {
+    std::ranges::copy(RootsOf(store), std::back_inserter(roots));
+    writes.insert(store.target->number);
+  }
+  for (const StepLoop& inner : loop.inner) Collect(inner, roots, writes);
+}
+
+std::pair<std::vector<Expr>, std::set<int>> Collect(const LoopKernel& kernel) {
+  std::vector<Expr> roots;
+  std::set<int> writes;
+  for (const StepLoop& loop : kernel.loops) Collect(loop, roots, writes);
+  for (const Assign& store : kernel.stores) {
+    roots.push_back(store.value);
+    writes.insert(store.target->number);
+  }
+  return {roots, writes};
+}
+
+}  // namespace
+
+LoopKernel LowerLoops(PlanBuilder& builder, const LoopGroup& group) {
+  const Value first = group.loops.front();
+  const Target& target = builder.plan().target;
+  const Recurrence recurrence = RecurrenceOf(first);
+  const int64_t longest = recurrence.offsets.elements(), repeats = Elements(recurrence.batch());
+  LoopKernel kernel{.items = recurrence.lengths.elements(),
+                    .longest = longest,
+                    .steps_in_launch = std::min(longest, StepsInLaunch(first, target))};
+  Common common{builder, first, kernel.items, repeats, kernel.launches() > 1};
+
+  ExprPool& exprs = builder.exprs();
+  const Expr item = exprs.Axis(kItem);
+  const Indices batch = exprs.Unflatten(
+      recurrence.series() > 1 ? exprs.Modulo(item, exprs.Size(repeats)) : item, recurrence.batch());
+  std::deque<Instance> instances;
+  for (Value loop : group.loops) {
+    common.outermost.emplace(loop, &instances.emplace_back(common, loop, nullptr, batch));
+    // The longest series takes its time, however idle the rest of the device is.
+    const int64_t threads = target.compute_units * (target.gpu ? kLoopGroup : 1);
+    kernel.work += kWorkOfOperation * OperationsOfStep(loop) *
+                   std::max(static_cast<double>(recurrence.slots) * static_cast<double>(repeats),
+                            static_cast<double>(longest) * static_cast<double>(threads));
+  }
+  for (Value result : group.stored) common.outermost.at(result)->Store(result, kernel.stores);
+  for (; !common.demands.empty(); common.demands.pop_front()) common.demands.front()();
+  for (Instance& instance : instances) kernel.loops.push_back(instance.Finish());
+  return kernel;
+}
+
+std::vector<Expr> RootsOf(const LoopKernel& kernel) { return Collect(kernel).first; }
+
+std::vector<int> WritesOf(const LoopKernel& kernel) {
+  const std::set<int> writes = Collect(kernel).second;
+  return {writes.begin(), writes.end()};
+}
+
+std::string Describe(const LoopKernel& kernel) {
+  const auto direction = [](std::string* out, const StepLoop& loop) {
+    out->append(loop.backward ? "backward" : "forward");
+  };
+  return absl::StrCat(
+      "a loop ", absl::StrJoin(kernel.loops, " and ", direction), " over ", kernel.items,
+      " series of up to ", kernel.longest, " steps",
+      kernel.launches() > 1 ? absl::StrCat(", in ", kernel.launches(), " launches") : "");
+}
+
+}  // namespace gradport
+// NOLINTEND(misc-no-recursion)

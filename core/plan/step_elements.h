@@ -1,0 +1,48 @@
+// Lowers the arrays inside a loop's step to scalar expressions, so that they live in registers.
+#pragma once
+
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "core/plan/plan.h"
+
+namespace gradport {
+
+// The element at `at` of an array that is only known by `element`, which needs literal positions.
+Expr Pick(ExprPool& exprs, const Shape& shape, const Indices& at,
+          absl::FunctionRef<Expr(const Indices&)> element);
+
+class StepElements {
+ public:
+  // Gives an element of a stand-in, or of the result of a loop inside the step.
+  using Source = std::function<Expr(Value, const Indices&)>;
+
+  // Each element that it lowers takes one from `budget`. Throws GraphError when that runs out.
+  StepElements(ExprPool& exprs, absl::Span<const Value> roots, int64_t& budget, Source source)
+      : exprs_(exprs), bands_(InferBands(roots)), budget_(budget), source_(std::move(source)) {}
+
+  Expr Element(Value node, Indices at);
+
+ private:
+  Expr Compute(Value node, const Indices& at);
+  Expr Mapped(Value node, const Indices& at);
+  Expr Apply(const ScalarOp* op, DType dtype, const Indices& x);
+  Expr Reduced(Value node, const Indices& at);
+  Indices IndexedPosition(Value node, const Shape& target, const Indices& listed);
+  Expr Scattered(Value node, const Indices& at);
+  Expr Joined(Value node, Indices at);
+  Expr Scanned(Value node, const Indices& at);
+
+  ExprPool& exprs_;
+  const absl::flat_hash_map<Value, Band> bands_;
+  int64_t& budget_;
+  const Source source_;
+  int depth_ = 0;
+  absl::flat_hash_map<std::pair<Value, Indices>, Expr> lowered_;
+  absl::flat_hash_map<Value, Value> written_out_;
+};
+
+}  // namespace gradport

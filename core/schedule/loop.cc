@@ -1,0 +1,180 @@
+// The schedule of schedule.h for loops. The lanes of a vector step together, until the longest of
+// their series ends; the others keep their states meanwhile.
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "core/schedule/emitter.h"
+#include "core/schedule/schedule.h"
+
+// NOLINTBEGIN(misc-no-recursion): as deep as loops nest.
+namespace gradport {
+namespace {
+
+class LoopSchedule {
+ public:
+  LoopSchedule(Plan& plan, const LoopKernel& kernel)
+      : plan_(plan),
+        exprs_(plan.exprs),
+        kernel_(kernel),
+        group_size_(plan.target.gpu_schedule ? kLoopGroup : 1),
+        lanes_(plan.target.gpu_schedule || kernel.items == 1 ? 1 : kLanes),
+        groups_(CeilDiv(kernel.items, group_size_ * lanes_)),
+        out_(plan,
+             [this](Expr expr) { return expr->kind == ExprKind::kLoad ? Access(expr) : nullptr; }) {
+  }
+
+  ScheduledKernel Write() {
+    Expr group = out_.Emit(exprs_.Of(Builtin::kGroup));
+    if (kernel_.launches() > 1) {
+      launch_ = out_.Emit(exprs_.Divide(group, exprs_.NewArgument(groups_)));
+      group = exprs_.Modulo(group, exprs_.NewArgument(groups_));
+    }
+    const Expr items = exprs_.NewArgument(kernel_.items);
+    const Expr start = exprs_.Multiply(group, exprs_.Integer(group_size_ * lanes_));
+    first_ = item_ = out_.Emit(exprs_.Add(start, exprs_.Of(Builtin::kThread)));
+    Expr valid = nullptr;
+    if (lanes_ > 1) {
+      count_ = out_.Emit(exprs_.Min(Minus(items, first_), exprs_.Integer(kLanes)));
+      valid = out_.Emit(exprs_.Less(exprs_.Of(Builtin::kLane), count_));
+      item_ = out_.Emit(exprs_.Add(first_, exprs_.OrZero(valid, exprs_.Of(Builtin::kLane))));
+    } else {
+      out_.OpenBranch(exprs_.Less(item_, items));
+    }
+    out_.Bind(exprs_.Axis(kItem), item_);
+    for (const StepLoop& loop : kernel_.loops) Write(loop, valid, /*outermost=*/true);
+    for (const Assign& store : kernel_.stores) Store(store.target, store.value, count_);
+    out_.CloseTo(1);
+    return {.body = out_.Take(),
+            .groups = groups_ * kernel_.launches(),
+            .group_size = group_size_,
+            .together = groups_,
+            .avoids_branches = !plan_.target.gpu_schedule};
+  }
+
+ private:
+  Expr Minus(Expr a, Expr b) { return exprs_.Map("subtract", DType::kInt64, {a, b}); }
+
+  // As Emit, but operands first and without recursion: a written-out sum is very deep.
+  Expr Compute(Expr root) {
+    absl::flat_hash_set<Expr> opened;
+    for (std::vector<Expr> pending = {root}; !pending.empty();) {
+      const Expr expr = pending.back();
+      if (!out_.Has(expr) && opened.insert(expr).second) {
+        pending.insert(pending.end(), expr->operands.rbegin(), expr->operands.rend());
+      } else {
+        out_.Emit(expr);
+        pending.pop_back();
+      }
+    }
+    return out_.Emit(root);
+  }
+
+  // The first lane's address, if the other lanes follow it in memory; otherwise null.
+  Expr AtFirstLane(Expr address) {
+    if (address->kind == ExprKind::kAxis) return first_;
+    if (!IsMap(address, "add")) return nullptr;
+    Expr varying = address->operands[0], uniform = address->operands[1];
+    if (uniform->axes != 0) std::swap(varying, uniform);
+    const Expr start = uniform->axes == 0 ? AtFirstLane(varying) : nullptr;
+    return start != nullptr ? exprs_.Add(start, uniform) : nullptr;
+  }
+
+  Expr Access(Expr place) {
+    const Expr address = AddressOf(plan_, place->number, place->operands);
+    const Expr start = lanes_ > 1 ? AtFirstLane(address) : nullptr;
+    return start != nullptr ? exprs_.Load(place->number, place->dtype, {out_.Emit(start)}, kLanes)
+                            : out_.ElementOf(place->number, place->operands);
+  }
+
+  // `count` is how many lanes store, or null if there are no lanes.
+  void Store(Expr place, Expr value, Expr count) { out_.Set(Access(place), Compute(value), count); }
+
+  // The number of steps that each lane takes, as far as is known now.
+  Expr Limit(const StepLoop& loop, Expr length) {
+    return loop.stop != nullptr ? out_.Declare(exprs_.Min(length, out_.Emit(loop.stop))) : length;
+  }
+
+  void Start(const StepLoop& loop) {
+    for (Expr invariant : loop.invariants) Compute(invariant);
+    for (const auto& [variable, initial, next, saved] : loop.carried) {
+      Expr start = Compute(initial);
+      if (saved != nullptr) {
+        const Expr resumes = exprs_.Less(exprs_.Integer(0), launch_);
+        start = exprs_.Map("where", start->dtype, {resumes, out_.Declare(Access(saved)), start});
+      }
+      out_.Bind(variable, out_.Declare(start, lanes_));
+    }
+  }
+
+  // `alive` has the lanes whose work counts, or is null if there are no lanes.
+  void Write(const StepLoop& loop, Expr alive, bool outermost) {
+    Start(loop);
+    Expr length = Compute(loop.length);
+    const bool masked = lanes_ > 1 && (length->lanes > 1 || loop.stop != nullptr);
+    if (masked) length = out_.Declare(exprs_.OrZero(alive, length));
+    Expr begin = exprs_.Integer(0), end = out_.CombineLanes(ReduceOp::kMax, Limit(loop, length));
+    if (outermost && launch_ != nullptr) {
+      const Expr steps = exprs_.NewArgument(kernel_.steps_in_launch);
+      const Expr last = exprs_.NewArgument(kernel_.launches() - 1);
+      begin = out_.Declare(exprs_.Multiply(loop.backward ? Minus(last, launch_) : launch_, steps));
+      end = out_.Declare(exprs_.Min(end, exprs_.Add(begin, steps)));
+    }
+
+    Expr step = out_.OpenLoop({begin, end}, nullptr, /*keep_rolled=*/true);
+    if (loop.backward)
+      step = out_.Declare(Minus(exprs_.Add(exprs_.Add(begin, end), exprs_.Integer(-1)), step));
+    out_.Bind(loop.step, step);
+    const Expr active = masked ? out_.Declare(exprs_.Less(step, Limit(loop, length))) : alive;
+    // Inner loops store to rows that are padded to whole vectors.
+    Expr count = outermost || lanes_ == 1 ? count_ : exprs_.Integer(kLanes);
+    if (loop.ragged && masked) {
+      count = out_.CombineLanes(ReduceOp::kSum, exprs_.Cast(active, DType::kInt64));
+      out_.Bind(exprs_.Axis(kActiveItem),
+                out_.Declare(exprs_.Map("where", DType::kInt64, {active, item_, first_})));
+    } else if (loop.ragged) {
+      out_.Bind(exprs_.Axis(kActiveItem), item_);
+    }
+    for (const StepLoop& inner : loop.inner) Write(inner, active, /*outermost=*/false);
+    for (const Assign& store : loop.stores) Store(store.target, store.value, count);
+    Advance(loop, masked ? active : nullptr);
+    if (loop.stop != nullptr)
+      out_.Set(end, exprs_.Min(end, out_.CombineLanes(ReduceOp::kMax, Limit(loop, length))));
+    out_.Close();
+    for (const StepLoop::Carried& carried : loop.carried) {
+      if (carried.saved != nullptr) Store(carried.saved, carried.variable, count_);
+    }
+  }
+
+  // All states change together.
+  void Advance(const StepLoop& loop, Expr active) {
+    Indices updates;
+    for (const StepLoop::Carried& carried : loop.carried) {
+      const Expr next = Compute(carried.next), now = out_.Emit(carried.variable);
+      updates.push_back(out_.Declare(
+          active != nullptr ? exprs_.Map("where", now->dtype, {active, next, now}) : next));
+    }
+    for (size_t k = 0; k < updates.size(); ++k)
+      out_.Set(out_.Emit(loop.carried[k].variable), updates[k]);
+  }
+
+  Plan& plan_;
+  ExprPool& exprs_;
+  const LoopKernel& kernel_;
+  const int64_t group_size_;
+  const int lanes_;
+  const int64_t groups_;  // Of one launch.
+  Emitter out_;
+  Expr launch_ = nullptr;                  // Which one this is; null if there is only one.
+  Expr first_ = nullptr, item_ = nullptr;  // Of the first lane, and of each.
+  Expr count_ = nullptr;                   // How many lanes have an item.
+};
+
+}  // namespace
+
+ScheduledKernel ScheduleLoops(Plan& plan, const LoopKernel& kernel) {
+  return LoopSchedule(plan, kernel).Write();
+}
+
+}  // namespace gradport
+// NOLINTEND(misc-no-recursion)
