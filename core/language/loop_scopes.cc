@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/match.h"
 #include "core/graph/error.h"
 #include "core/language/messages.h"
 
@@ -74,7 +75,7 @@ class Scopes {
     const auto op_of = [&](int k) -> const std::string& { return graph_.nodes[node.args[k]].op; };
     if (node.op == "end_for" ? node.args.empty() : node.args.size() != form.arguments)
       Refuse(node.op, " takes ", form.arguments, " arguments");
-    if (!op_of(0).starts_with(form.first) || (node.op == "ode" && op_of(1) != "ode_state"))
+    if (!absl::StartsWith(op_of(0), form.first) || (node.op == "ode" && op_of(1) != "ode_state"))
       Refuse(node.op, " cannot take a node of that kind first");
     for (const auto& [keyword, argument] : node.keywords) {
       if (node.op != "ode") Refuse("it takes no keywords");

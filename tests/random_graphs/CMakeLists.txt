@@ -1,2 +1,2 @@
 gradport_test(random_graphs gradport_support)
-target_sources(random_graphs_test PRIVATE device_checks.cc generator.cc sampler.cc steps.cc)
+target_sources(random_graphs_test PRIVATE device_checks.cc generator.cc loop_steps.cc sampler.cc steps.cc)

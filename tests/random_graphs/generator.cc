@@ -50,6 +50,7 @@ HostArray Nudged(const HostArray& array, double size) {
 bool IsAlwaysSmooth(Value formula) {
   return std::ranges::all_of(TopologicalOrder({formula}), [](Value node) {
     if (node->kind == Kind::kReduce) return node->as<Reduction>().op == ReduceOp::kSum;
+    if (node->kind == Kind::kLoop) return false;
     return node->kind != Kind::kMap || IsMap(node, "multiply") || IsMap(node, "add");
   });
 }
@@ -57,14 +58,16 @@ bool IsAlwaysSmooth(Value formula) {
 class Generator {
  public:
   Generator(uint64_t seed, Scale scale) : sampler_(*graph_, seed, scale) {
-    margin_ = scale == Scale::kTiny ? 1e-3 : (sampler_.rough() ? 1e-4 : 1e-6);
+    margin_ =
+        scale == Scale::kTiny || scale == Scale::kLoops ? 1e-3 : (sampler_.rough() ? 1e-4 : 1e-6);
     const Value first = sampler_.FirstLeaf();
     Keep(first, sampler_.arrays().at(NameOf(first)));
   }
 
   void AddStep() {
     Retry([&] {
-      Value formula = RandomStep(sampler_);
+      Value formula =
+          sampler_.has_loops() && !sampler_.OneIn(3) ? RandomLoop(sampler_) : RandomStep(sampler_);
       // Left to chance, most graphs would soon be scalars, or have no derivative.
       const bool dull =
           formula.elements() <= 1 || !IsFloat(formula.dtype()) || Original(formula)->fixed;

@@ -10,7 +10,8 @@
 namespace gradport {
 
 Sampler::Sampler(Graph& graph, uint64_t seed, Scale scale)
-    : graph_(graph), random_(seed), rough_(OneIn(4)) {
+    : graph_(graph), random_(seed), rough_(OneIn(4)), has_loops_(scale == Scale::kLoops) {
+  if (has_loops_) scale = Scale::kTiny;
   max_elements_ = scale == Scale::kTiny ? 200 : (scale == Scale::kSmall ? 4000 : 300000);
   int64_t rows = 0;
   int64_t columns = 0;

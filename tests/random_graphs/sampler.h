@@ -17,6 +17,7 @@ enum class Scale : uint8_t {
   kTiny,   // For thousands of graphs on the host.
   kSmall,  // For a simulated device.
   kFull,
+  kLoops,  // As kTiny, and many of the steps are loops.
 };
 
 // Thrown to abandon a step that does not suit its operands.
@@ -34,6 +35,7 @@ class Sampler {
   std::mt19937_64& random() { return random_; }
   // Whether this graph may hold float32 and stop_gradient, which finite differences cannot follow.
   bool rough() const { return rough_; }
+  bool has_loops() const { return has_loops_; }
   int64_t max_elements() const { return max_elements_; }
 
   int Below(int64_t limit) { return static_cast<int>(random_() % limit); }
@@ -68,7 +70,7 @@ class Sampler {
  private:
   Graph& graph_;
   std::mt19937_64 random_;
-  bool rough_;
+  bool rough_, has_loops_;
   int64_t max_elements_;
   Shape sizes_;  // Rows, columns, and two short ones.
   std::vector<Value> results_;

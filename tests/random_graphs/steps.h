@@ -9,6 +9,9 @@ namespace gradport {
 // A short formula over earlier results and new leaves. May throw Unsuitable.
 Value RandomStep(Sampler& sampler);
 
+// A loop whose step has such a formula in it, or another loop.
+Value RandomLoop(Sampler& sampler, bool outermost = true);
+
 // A scalar that weighs each element of `result`.
 Value RandomSummary(Sampler& sampler, Value result);
 

@@ -1,0 +1,1 @@
+gradport_test(loops gradport_model gradport_support)
