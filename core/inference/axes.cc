@@ -233,7 +233,9 @@ std::vector<OutputAxes> DescribeOutputs(Model& model) {
     if (values[k] && values[k].rank() == 2) known.Suggest(values[k], 1, finder.Columns(k));
     // The codes of IDs are made on the host, so they do not stem from the data's node.
     const bool is_data = node.op == "data" || node.op == "groups" || IsFactor(node);
-    if (is_data) known.Suggest(values[k], 0, rows);
+    const bool of_series = node.op == "each_row" &&
+                           source.nodes[source.nodes[node.args[0]].args[0]].op == "for_series";
+    if (is_data || of_series) known.Suggest(values[k], 0, rows);
   }
 
   std::vector<Value> roots;

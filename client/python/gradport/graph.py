@@ -26,12 +26,14 @@ from gradport.v1 import graph_pb2
 
 __all__ = [
     "Expr",
+    "Loop",
     "Target",
     "constant",
     "data",
     "inf",
     "input",
     "nan",
+    "ode",
     "param",
     "pi",
     "sample",
@@ -144,6 +146,43 @@ class Target:
     outputs: Mapping[str, Expr]
 
 
+class Loop:
+    """`for i in series(ids)`, or `for i in range(count)`. Its `row` is that `i`.
+
+    An expression of the row or of a state belongs to one step. Outside the loop, use it through
+    `rows` or `last`.
+    """
+
+    def __init__(self, *, series: Any = None, range: Any = None) -> None:
+        if (series is None) == (range is None):
+            raise TypeError("a loop takes one of series= and range=")
+        self.row = Expr("for_range", [range]) if series is None else Expr("for_series", [series])
+        self._end = Expr("end_for", [self.row])
+
+    def state(self, initial: Any) -> Expr:
+        """A value that is carried from step to step, as it is before each."""
+        self._end._args.append(Expr("state", [self.row, initial]))
+        return self._end._args[-1]
+
+    def next(self, state: Expr, value: Any) -> None:
+        """What a state becomes after the step."""
+        self._end._args.append(Expr("next", [state, value]))
+
+    def rows(self, value: Any) -> Expr:
+        """A value of the step, for each row. A term of the target goes through this too."""
+        return Expr("each_row", [self._end, value])
+
+    def last(self, state: Expr) -> Expr:
+        """A state's value after each series."""
+        return Expr("last", [self._end, state])
+
+
+def ode(f: Callable[..., Any], y0: Any, t0: Any, t1: Any, *args: Any, **options: Any) -> Expr:
+    """y at `t1`, where dy/dt is `f(t, y, *args)`. Options are as in the model language."""
+    t, y = Expr("ode_time", [t0]), Expr("ode_state", [y0])
+    return Expr("ode", [t, y, f(t, y, *args), t1], options)
+
+
 def data(name: str) -> Expr:
     """An array that stays fixed, from the `data` of `compile`."""
     return Expr("data", name=name)
@@ -207,7 +246,7 @@ def to_message(source: Expr | Target) -> tuple[graph_pb2.Graph, dict[str, Any]]:
     graph = graph_pb2.Graph()
     held: dict[str, Any] = {}
     positions: dict[int, int] = {}
-    for expr in _in_order([*parameters, *roots]):
+    for expr in _in_order([*parameters, *_steps_of(model.terms), *roots]):
         positions[id(expr)] = len(graph.nodes)
         args = [positions[id(argument)] for argument in expr._args]
         keywords = {key: positions[id(value)] for key, value in expr._keywords.items()}
@@ -222,6 +261,12 @@ def to_message(source: Expr | Target) -> tuple[graph_pb2.Graph, dict[str, Any]]:
     for name, expr in model.outputs.items():
         graph.outputs.add(name=name, node=positions[id(expr)])
     return graph, held
+
+
+def _steps_of(terms: Sequence[Expr]) -> list[Expr]:
+    """What loops repeat to make these terms. A loop adds up those that come before its end."""
+    inner = [term._args[1] for term in terms if term._op == "each_row"]
+    return [*_steps_of(inner), *inner] if inner else []
 
 
 def _in_order(roots: Sequence[Expr]) -> Iterator[Expr]:

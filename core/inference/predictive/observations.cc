@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "core/language/loop_scopes.h"
 #include "core/library/function.h"
 
 namespace gradport::inference {
@@ -20,7 +21,7 @@ struct Origin {
 std::vector<Origin> OriginsOf(const FlatGraph& source, const BoundData& data) {
   std::vector<Origin> origins;
   for (const FlatNode& node : source.nodes) {
-    Origin origin;
+    Origin origin = {.varies = IsState(node)};
     if (const std::optional<Role> role = RoleOf(node)) {
       const bool given = data.arrays.contains(node.name);
       const bool is_data = given || role == Role::kData;
@@ -32,7 +33,7 @@ std::vector<Origin> OriginsOf(const FlatGraph& source, const BoundData& data) {
       origin.lacks_data |= part.lacks_data;
       if (!origin.data.empty()) continue;
       origin.data = part.data;
-      origin.function = node.op == "index" ? part.function : node.op;
+      origin.function = node.op == "index" || IsLoopOp(node.op) ? part.function : node.op;
     }
     origins.push_back(std::move(origin));
   }
@@ -66,16 +67,26 @@ Observation ReadStatement(const FlatGraph& source, int statement) {
 
 }  // namespace
 
-std::vector<Observation> FindObservations(const FlatGraph& source, const BoundData& data) {
+std::vector<Observation> FindObservations(FlatGraph& source, const BoundData& data) {
   const std::vector<Origin> origins = OriginsOf(source, data);
   std::vector<Observation> observations;
   std::set<std::string> taken;
   for (const int term : source.target) {
-    if (source.nodes[term].op != "sample") continue;
-    Observation observation = ReadStatement(source, term);
+    int statement = term;
+    std::vector<int> ends;  // Of the loops around it, from the inside out.
+    for (; source.nodes[statement].op == "each_row"; statement = source.nodes[statement].args[1])
+      ends.insert(ends.begin(), source.nodes[statement].args[0]);
+    if (source.nodes[statement].op != "sample") continue;
+    Observation observation = ReadStatement(source, statement);
     const Origin& left = origins[observation.left];
     if (left.varies || left.data.empty()) continue;
     observation.has_left = !left.lacks_data;
+    observation.statement = term;
+    observation.in_loop = !ends.empty();
+    for (const int end : ends) {
+      source.nodes.push_back({.op = "each_row", .args = {end, observation.left}});
+      observation.left = static_cast<int>(source.nodes.size()) - 1;
+    }
 
     const std::string stem = left.function.empty() ? left.data : left.function + "_" + left.data;
     observation.name = stem;

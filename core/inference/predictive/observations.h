@@ -17,6 +17,7 @@ struct Observation {
   int statement = 0;
   int left = 0;
   bool has_left = true;  // New rows may lack its data.
+  bool in_loop = false;  // Then the nodes below are those of one step.
 
   std::string distribution;  // Without `truncated_`.
   std::vector<int> settings;
@@ -26,7 +27,7 @@ struct Observation {
   std::vector<int> event_ranks;
 };
 
-// In the order of the text. `source` is valid.
-std::vector<Observation> FindObservations(const FlatGraph& source, const BoundData& data);
+// In the order of the text. `source` is valid, and gains the left sides of those in loops.
+std::vector<Observation> FindObservations(FlatGraph& source, const BoundData& data);
 
 }  // namespace gradport::inference

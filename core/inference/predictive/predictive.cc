@@ -49,6 +49,11 @@ absl::StatusOr<Predictive> Predictive::Create(Model& model,
     }
     if (options.log_likelihood) computed.insert(observation.statement);
     if (!options.replicates) continue;
+    if (observation.in_loop) {
+      return Invalid(PlaceOf(graph, observation.statement),
+                     ": data inside a loop cannot be replicated, since later steps may depend on "
+                     "it. To draw each row given the real past, write its ~ after the loop");
+    }
     GP_ASSIGN_OR_RETURN(const Replicator replicator, Replicator::Create(observation, graph));
     replicators.push_back(replicator);
     all.merge(replicator.AllNodes());
