@@ -26,7 +26,6 @@ void RequireType(Value given, const Shape& leading, Value each) {
 
 // A broadcast stays in the step, or its derivative would need a total for each repetition.
 bool IsFreeInStep(Value node) {
-  if (node->weak) return true;
   if (node->kind != Kind::kView) return false;
   const int64_t viewed = node->operands[0].elements();
   return viewed <= kFitsInStep || viewed < node.elements();
@@ -61,6 +60,8 @@ class Closer {
 
     const absl::flat_hash_set<Value> inside = Dependents(order, leaves);
     for (Value node : order) {
+      const auto is_constant = [&](Value operand) { return constants_.contains(operand); };
+      if (node->weak && std::ranges::all_of(node->operands, is_constant)) constants_.insert(node);
       if (inside.contains(node) && !closed_.contains(node)) Copy(node);
     }
     for (std::vector<Value>* roots : {&body_.next, &body_.emitted}) {
@@ -87,7 +88,7 @@ class Closer {
   // NOLINTNEXTLINE(misc-no-recursion): no view has a view for its operand.
   Value Closed(Value node) {
     if (const auto known = closed_.find(node); known != closed_.end()) return known->second;
-    if (node->weak) return node;
+    if (constants_.contains(node)) return node;
     if (IsFreeInStep(node)) return Copy(node);
     return Bind(node, BroadcastTo(node, Joined(batch_, node.shape())));
   }
@@ -96,6 +97,7 @@ class Closer {
   const Shape batch_;
   LoopBody body_{.slots = loop_.slots, .backward = loop_.backward, .stops = loop_.stops};
   absl::InlinedVector<Value, 3> operands_;
+  absl::flat_hash_set<Value> constants_;  // Not all weak nodes: a selection may test anything.
   absl::flat_hash_map<Value, Value> closed_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/graph/builder.h"
 #include "core/graph/loop.h"
 #include "core/graph/traverse.h"
 
@@ -13,7 +14,7 @@ double OperationsOfLoop(Value result, int64_t unknown_steps) {
   const LoopBody& body = BodyOf(result);
   const Value lengths = result->operands[LoopBody::kLengths];
   const int64_t series = lengths.shape().back();
-  const bool known = series > 1 || (!body.stops && lengths->weak);
+  const bool known = series > 1 || (!body.stops && UniformConstant(lengths));
   const int64_t slots = known ? body.slots : std::min(body.slots, unknown_steps);
   const int64_t repeats = lengths.elements() / series;
   return static_cast<double>(slots) * static_cast<double>(repeats) *

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
 #include "core/language/loop_scopes.h"
@@ -50,7 +51,7 @@ Value LoopBuilder::Evaluate(int position) {
 // The count may differ between the rows of the loops around.
 Series LoopBuilder::RangeAt(int count) {
   const Value given = Array(count);
-  if (around_[count].empty() || given->weak) {
+  if (around_[count].empty() || given->kind == Kind::kConstant) {
     return StepsOf(
         context_.graph(),
         std::max<int64_t>(context_.ToInteger(meanings_[count], "the end of a range"), 0));

@@ -75,7 +75,7 @@ Stepper::Stepper(Series series)
       passed_(Scalar(graph_, 1, DType::kBool)) {}
 
 Value Stepper::State(Value initial) {
-  if (!states_.empty() && !initial->weak) {
+  if (!states_.empty() && !UniformConstant(initial)) {
     initial = Rewrite({initial}, [&](Value old, Value rebuilt) {
       const auto earlier = std::ranges::find(states_, old, &Recurrence::State::current);
       return earlier == states_.end() ? rebuilt : earlier->initial;
@@ -229,8 +229,7 @@ void Stepper::Finish() {
                   .fed = TakeOutFed()};
   loop.states = states_;
   for (auto& state : loop.states) {
-    if (!state.initial->weak) state.initial = Located(state.initial);
-    state.initial = Batch({state.initial}, {row_}, {series_.first_rows}, loop.series())[0];
+    state.initial = Batch({Located(state.initial)}, {row_}, {series_.first_rows}, loop.series())[0];
   }
   results_.emplace(loop);
 

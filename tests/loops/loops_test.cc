@@ -61,6 +61,7 @@ TEST_F(Loops, RunEachSeriesInTheOrderOfTheTable) {
       {"for i in range(5) { state p = 0, q = 1; next p = q, q = p + q }; last(q)", "8.0"},
       {"for i in range(2, 5) { state n = int(0), k = 4; next n = n + i }; n + k", "[4., 6, 9]"},
       {"for i in range(3) { state b = False; next b = ~b }; b", "[False, True, False]"},
+      {"for i in range(2) { state s = 1; next s = s * where(a > 0, 2, 3) }; last(s)", "4.0"},
       {"for i in series(id) { target += y[i] }", "sum(y)"},
       {"for i in range(3) { state s = 1; for j in range(2) { state t = s; next t = 2 * t + j }\n"
        "next s = last(t) }; t",

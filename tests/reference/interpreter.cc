@@ -235,10 +235,11 @@ class Interpreter {
   }
 
   const LoopRun& LoopOf(Value result) {
+    if (const auto known = loops_.find(result); known != loops_.end()) return known->second;
     std::vector<HostArray> operands;
     for (const Value operand : result->operands)
       operands.push_back(Store(tensors_.at(operand), operand.type()));
-    return loops_.try_emplace(result, BodyOf(result), operands).first->second;
+    return loops_.emplace(result, LoopRun(BodyOf(result), operands)).first->second;
   }
 
   const HostArray& BoundArray(Value input) const {
