@@ -154,6 +154,13 @@ Value LoopResults::Emitted(int number) const {
   return Result(Part::kEmitted, number, body_->emitted[number]);
 }
 
+Value LoopResults::Like(Value result) const {
+  const auto& [body, part, number] = result->as<LoopInfo>();
+  return part == Part::kLast     ? Last(number)
+         : part == Part::kBefore ? Before(number)
+                                 : Emitted(number);
+}
+
 Value LoopResults::Result(Part part, int number, Value each) const {
   Shape shape = operands_[LoopBody::kLengths].shape();
   if (part != Part::kLast) shape.back() = body_->slots;

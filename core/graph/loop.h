@@ -82,6 +82,8 @@ class LoopResults {
   Value Last(int state) const;      // [batch..., series, ...]
   Value Before(int state) const;    // [batch..., slots, ...]
   Value Emitted(int number) const;  // Likewise.
+  // The one that `result` is of another loop.
+  Value Like(Value result) const;
 
  private:
   Value Result(LoopInfo::Part part, int number, Value each) const;

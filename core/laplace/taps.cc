@@ -12,6 +12,7 @@
 #include "core/cholesky/triangle.h"
 #include "core/graph/builder.h"
 #include "core/graph/linear_algebra.h"
+#include "core/graph/loop.h"
 #include "core/graph/loop_axes.h"
 #include "core/graph/traverse.h"
 #include "core/laplace/dependence.h"
@@ -58,6 +59,31 @@ Place Extended(Place place, const Shape& space) {
     if (table) table = BroadcastInto(table, space, AllAxes(table.rank()));
   }
   return place;
+}
+
+struct SlotLists {
+  Integers padded;         // [series, most steps]. A series that has ended repeats its last slot.
+  Integers series, steps;  // Of each slot.
+};
+
+SlotLists SlotsOf(const Recurrence& loop, Tables& tables) {
+  const int64_t count = loop.series(), most = loop.offsets.elements();
+  const Integers offsets = tables.Clamped(loop.offsets, loop.slots);
+  SlotLists lists = {Integers(count * most), Integers(loop.slots), Integers(loop.slots)};
+  for (int32_t step = 0; step < most; ++step) {
+    const int64_t running = (step + 1 < most ? offsets[step + 1] : loop.slots) - offsets[step];
+    for (int32_t series = 0; series < count; ++series) {
+      int32_t* slot = &lists.padded[series * most + step];
+      if (series < running) {
+        *slot = offsets[step] + series;
+        lists.series[*slot] = series;
+        lists.steps[*slot] = step;
+      } else if (step > 0) {
+        *slot = slot[-1];
+      }
+    }
+  }
+  return lists;
 }
 
 // Works in two sweeps, so that deep graphs need no recursion. From the term down, each node learns
@@ -181,6 +207,8 @@ class Tapper {
           return nullptr;
         return node->kind == Kind::kGather ? PlanGather(node, space, place)
                                            : PlanScatter(node, space, place);
+      case Kind::kLoop:
+        return PlanLoop(node, space, place);
       default:
         return nullptr;
     }
@@ -316,6 +344,58 @@ class Tapper {
       }
     }
     return sources;
+  }
+
+  // Each row runs the series that it needs, alone, as one point of a batch.
+  Later PlanLoop(Value node, const Shape& space, const Place& place) {
+    const Recurrence loop = RecurrenceOf(node);
+    const auto own = place.begin() + loop.lengths.rank();
+    const int64_t count = loop.series(), steps = loop.offsets.elements();
+    if (std::max(count, Elements(space)) > cholesky::kMaxTerms / steps) return nullptr;
+    const SlotLists slots = SlotsOf(loop, tables_);
+    Place series(place.begin(), own);
+    Coordinate step;
+    if (node->as<LoopInfo>().part != LoopInfo::Part::kLast) {
+      step = LookUp(graph_, {loop.slots}, slots.steps, space, {series.back()});
+      series.back() = count == 1
+                          ? Coordinate()
+                          : LookUp(graph_, {loop.slots}, slots.series, space, {series.back()});
+    }
+    const Axes kept = AxesOf(space, series);
+    const Shape lanes = SizesAt(space, kept), by_step = Joined(lanes, {steps});
+    series = Restricted(series, kept);
+    const Place batch(series.begin(), series.end() - 1);
+    Place slot = Extended(series, by_step);
+    const Coordinate in_turn = {{.axis = static_cast<int>(lanes.size())}};
+    slot.back() = LookUp(graph_, {count, steps}, slots.padded, by_step, {slot.back(), in_turn});
+
+    const auto ask = [&](Value whole, const Shape& leading, const Place& at) {
+      const Shape rest(whole.shape().begin() + at.size(), whole.shape().end());
+      Place inner = Extended(at, Joined(leading, rest));
+      std::ranges::copy(Everywhere(rest, std::ssize(leading)), std::back_inserter(inner));
+      return Ask(whole, Joined(leading, rest), inner);
+    };
+    std::vector<Later> reads = {ask(loop.lengths, Joined(lanes, {1}), series)};
+    for (const auto& state : loop.states)
+      reads.push_back(ask(state.initial, Joined(lanes, {1}), series));
+    for (const auto& array : loop.fed) reads.push_back(ask(array.whole, by_step, slot));
+    for (const auto& array : loop.shared) reads.push_back(ask(array.whole, lanes, batch));
+    Place result;
+    for (const int axis : kept) result.push_back({{.axis = axis}});
+    result.push_back(step);
+    result.insert(result.end(), own, place.end());
+
+    return [node, steps, reads, space, result] {
+      Recurrence alone = RecurrenceOf(node);
+      auto read = reads.begin();
+      alone.lengths = (*read++)();
+      alone.offsets = Iota(node.graph(), {steps}, 0);
+      alone.slots = steps;
+      for (auto& state : alone.states) state.initial = (*read++)();
+      for (auto& array : alone.fed) array.whole = (*read++)();
+      for (auto& array : alone.shared) array.whole = (*read++)();
+      return Pick(LoopResults(alone).Like(node), space, result);
+    };
   }
 
   static Value Masked(Value mask, Value x) { return Where(mask, x, FullLike(x, 0)); }
