@@ -149,6 +149,7 @@ inline constexpr int64_t kNarrowestPiece = 8, kWidestPiece = 32, kWidestSegment 
 // Loops. Operations are counted as in core/graph/operations.h.
 
 inline constexpr int64_t kLoopGroup = 64;  // Threads. Small groups spread few series widely.
+inline constexpr int64_t kGpuLoopGroups = 32, kCpuLoopGroups = 128;  // At once, for each unit.
 inline constexpr int64_t kMaxStepElements = 1 << 19;  // Uses of elements, in one kernel's steps.
 inline constexpr int64_t kUsualUnknownSteps = 8;      // Of a loop that ends when it sees fit.
 inline constexpr double kWorkOfOperation = 3;

@@ -33,9 +33,9 @@ class Instance;
 // What the loops of one kernel have in common.
 struct Common {
   PlanBuilder& builder;
-  Value node;                      // Of the scratch buffers.
-  int64_t items = 0, repeats = 1;  // The second counts the batch.
-  bool resumes = false;
+  Value node;  // Of the scratch buffers.
+  const LoopKernel& kernel;
+  int64_t repeats = 1;  // The points of the batch.
   ElementLowering outside{builder, ElementLowering::kNoStages};
   ByLoop<Instance*> outermost;
   std::deque<std::function<void()>> demands;
@@ -61,7 +61,7 @@ struct Common {
   Expr In(const Row& row, Expr position) const {
     ExprPool& exprs = builder.exprs();
     return exprs.Load(row.buffer, builder.plan().buffers[row.buffer].type.dtype,
-                      {exprs.Add(exprs.Add(row.start, position), exprs.Axis(kItem))});
+                      {exprs.Add(row.start, position)});
   }
 };
 
@@ -100,9 +100,9 @@ class Instance {
     common_.demands.emplace_back([=, this] {
       StepLoop::Carried carried{variable, OfSeries(operand, at),
                                 elements_.Element(roots_[number], at)};
-      if (parent_ == nullptr && common_.resumes)
+      if (parent_ == nullptr && common_.kernel.launches() > 1)
         carried.saved =
-            common_.In(common_.NewRow(variable->dtype, common_.items), exprs_.Integer(0));
+            common_.In(common_.NewRow(variable->dtype, common_.kernel.items), exprs_.Axis(kItem));
       loop_.carried.push_back(carried);
     });
     return states_[{number, at}] = variable;
@@ -162,24 +162,42 @@ class Instance {
     return Outside(operand, Concatenated(Concatenated(batch_, {Series(kItem)}), at));
   }
 
-  // An element of a result, from the step whose first slot is `offset`.
-  Expr Kept(const LoopInfo& info, Expr offset, const Indices& at) {
+  // Results of each step are kept in a block of scratch memory for each group that runs. Where
+  // uneven lengths would leave the blocks mostly empty, they are kept by slot.
+  int64_t SizeInBlocks() const {
+    const LoopKernel& kernel = common_.kernel;
+    const Shape shape = {kernel.together, Steps(), kernel.width};
+    if (!IsValid(shape)) Refuse("a loop's states are too large for any device");
+    return Elements(shape);
+  }
+  bool InBlocks() const {
+    return parent_ != nullptr || SizeInBlocks() / 2 / common_.repeats <= body_.slots;
+  }
+  int64_t Steps() const { return result_->operands[LoopBody::kOffsets].elements(); }
+
+  Expr PositionOf(Expr step, Expr offset) const {
+    const LoopKernel& kernel = common_.kernel;
+    if (!InBlocks())
+      return exprs_.Add(exprs_.Multiply(offset, exprs_.Size(common_.repeats)), exprs_.Axis(kItem));
+    const Expr block = exprs_.Modulo(exprs_.Of(Builtin::kGroup), exprs_.Argument(kernel.together));
+    const Expr line = exprs_.Add(exprs_.Multiply(block, exprs_.Argument(Steps())), step);
+    return exprs_.Add(exprs_.Multiply(line, exprs_.Integer(kernel.width)), exprs_.Axis(kMember));
+  }
+
+  // An element of a result, from a step whose first slot is `offset`.
+  Expr Kept(const LoopInfo& info, Expr step, Expr offset, const Indices& at) {
     const Value each = Each(info);
-    const int64_t width = parent_ != nullptr ? RoundUp(common_.items, kLanes) : common_.repeats;
-    const auto place = [=, this](const Common::Row& row, Expr first) {
-      return common_.In(
-          row, exprs_.Multiply(first, width == 1 ? exprs_.Integer(1) : exprs_.Argument(width)));
-    };
     return Pick(exprs_, each.shape(), at, [&](const Indices& own) {
       const auto [row, added] = kept_.try_emplace({each, own});
       if (added) {
-        if (!IsValid({body_.slots, width})) Refuse("a loop's states are too large for any device");
-        row->second = common_.NewRow(each.dtype(), body_.slots * width);
-        common_.demands.emplace_back([=, this, target = place(row->second, offset_)] {
+        row->second = common_.NewRow(each.dtype(),
+                                     InBlocks() ? SizeInBlocks() : body_.slots * common_.repeats);
+        const Expr target = common_.In(row->second, PositionOf(loop_.step, offset_));
+        common_.demands.emplace_back([=, this] {
           loop_.stores.push_back({target, elements_.Element(each, own)});
         });
       }
-      return place(row->second, offset);
+      return common_.In(row->second, PositionOf(step, offset));
     });
   }
 
@@ -195,7 +213,7 @@ class Instance {
       return std::ranges::all_of(at, IsLiteral) ? Invariant(element) : element;
     }
     if (Instance* neighbour = Neighbour(operand))
-      return neighbour->Kept(operand->as<LoopInfo>(), offset_, at);
+      return neighbour->Kept(operand->as<LoopInfo>(), loop_.step, offset_, at);
     return Outside(operand, Concatenated(Concatenated(batch_, {Slot()}), at));
   }
 
@@ -207,7 +225,7 @@ class Instance {
     return Pick(exprs_, result.shape(), {at.begin(), slot}, [&](const Indices& batch) {
       Instance& inner = Inner(result, batch);
       return info.part == Part::kLast ? inner.Source(inner.Each(info), rest)
-                                      : inner.Kept(info, *slot, rest);
+                                      : inner.Kept(info, *slot, *slot, rest);
     });
   }
 
@@ -274,7 +292,11 @@ LoopKernel LowerLoops(PlanBuilder& builder, const LoopGroup& group) {
   LoopKernel kernel{.items = recurrence.lengths.elements(),
                     .longest = longest,
                     .steps_in_launch = std::min(longest, StepsInLaunch(first, target))};
-  Common common{builder, first, kernel.items, repeats, kernel.launches() > 1};
+  kernel.width = target.gpu_schedule ? kLoopGroup : kernel.items > 1 ? kLanes : 1;
+  const int64_t most =
+      target.compute_units * (target.gpu_schedule ? kGpuLoopGroups : kCpuLoopGroups);
+  kernel.together = kernel.launches() > 1 ? kernel.groups() : std::min(kernel.groups(), most);
+  Common common{builder, first, kernel, repeats};
 
   ExprPool& exprs = builder.exprs();
   const Expr item = exprs.Axis(kItem);

@@ -110,8 +110,9 @@ struct ScanKernel {
 };
 
 // The variables of a LoopKernel: a series at one point of the batch, which is the faster to vary.
-// The second is the same, except that it names another item once its own series has ended.
-enum LoopItem : uint8_t { kItem, kActiveItem };
+// The second is the same, except that it names another item once its own series has ended. The
+// third is its place in its work-group.
+enum LoopItem : uint8_t { kItem, kActiveItem, kMember };
 
 // A loop of one item, whose arrays are written out as scalars.
 struct StepLoop {
@@ -135,10 +136,14 @@ struct StepLoop {
 // several launches so that it takes turns.
 struct LoopKernel {
   int64_t items = 0, longest = 0, steps_in_launch = 0;
+  int64_t width = 1;  // The items of a work-group.
+  // So many groups run at once, and the next use their scratch memory again.
+  int64_t together = 1;
   double work = 0;
   std::vector<StepLoop> loops;
   std::vector<Assign> stores;
 
+  int64_t groups() const { return CeilDiv(items, width); }
   int64_t launches() const { return CeilDiv(longest, steps_in_launch); }
 };
 

@@ -17,9 +17,8 @@ class LoopSchedule {
       : plan_(plan),
         exprs_(plan.exprs),
         kernel_(kernel),
-        group_size_(plan.target.gpu_schedule ? kLoopGroup : 1),
-        lanes_(plan.target.gpu_schedule || kernel.items == 1 ? 1 : kLanes),
-        groups_(CeilDiv(kernel.items, group_size_ * lanes_)),
+        group_size_(plan.target.gpu_schedule ? kernel.width : 1),
+        lanes_(static_cast<int>(kernel.width / group_size_)),
         out_(plan,
              [this](Expr expr) { return expr->kind == ExprKind::kLoad ? Access(expr) : nullptr; }) {
   }
@@ -27,11 +26,11 @@ class LoopSchedule {
   ScheduledKernel Write() {
     Expr group = out_.Emit(exprs_.Of(Builtin::kGroup));
     if (kernel_.launches() > 1) {
-      launch_ = out_.Emit(exprs_.Divide(group, exprs_.NewArgument(groups_)));
-      group = exprs_.Modulo(group, exprs_.NewArgument(groups_));
+      launch_ = out_.Emit(exprs_.Divide(group, exprs_.NewArgument(kernel_.groups())));
+      group = exprs_.Modulo(group, exprs_.NewArgument(kernel_.groups()));
     }
     const Expr items = exprs_.NewArgument(kernel_.items);
-    const Expr start = exprs_.Multiply(group, exprs_.Integer(group_size_ * lanes_));
+    const Expr start = exprs_.Multiply(group, exprs_.Integer(kernel_.width));
     first_ = item_ = out_.Emit(exprs_.Add(start, exprs_.Of(Builtin::kThread)));
     Expr valid = nullptr;
     if (lanes_ > 1) {
@@ -42,13 +41,15 @@ class LoopSchedule {
       out_.OpenBranch(exprs_.Less(item_, items));
     }
     out_.Bind(exprs_.Axis(kItem), item_);
+    out_.Bind(exprs_.Axis(kMember),
+              out_.Emit(exprs_.Of(lanes_ > 1 ? Builtin::kLane : Builtin::kThread)));
     for (const StepLoop& loop : kernel_.loops) Write(loop, valid, /*outermost=*/true);
     for (const Assign& store : kernel_.stores) Store(store.target, store.value, count_);
     out_.CloseTo(1);
     return {.body = out_.Take(),
-            .groups = groups_ * kernel_.launches(),
+            .groups = kernel_.groups() * kernel_.launches(),
             .group_size = group_size_,
-            .together = groups_,
+            .together = kernel_.together,
             .avoids_branches = !plan_.target.gpu_schedule};
   }
 
@@ -72,7 +73,8 @@ class LoopSchedule {
 
   // The first lane's address, if the other lanes follow it in memory; otherwise null.
   Expr AtFirstLane(Expr address) {
-    if (address->kind == ExprKind::kAxis) return first_;
+    if (address->kind == ExprKind::kAxis)
+      return address->number == kMember ? exprs_.Integer(0) : first_;
     if (!IsMap(address, "add")) return nullptr;
     Expr varying = address->operands[0], uniform = address->operands[1];
     if (uniform->axes != 0) std::swap(varying, uniform);
@@ -88,7 +90,11 @@ class LoopSchedule {
   }
 
   // `count` is how many lanes store, or null if there are no lanes.
-  void Store(Expr place, Expr value, Expr count) { out_.Set(Access(place), Compute(value), count); }
+  void Store(Expr place, Expr value, Expr count) {
+    // A group's own block has room for every lane.
+    if (count != nullptr && (place->axes & BitOf(kMember)) != 0) count = exprs_.Integer(kLanes);
+    out_.Set(Access(place), Compute(value), count);
+  }
 
   // The number of steps that each lane takes, as far as is known now.
   Expr Limit(const StepLoop& loop, Expr length) {
@@ -126,8 +132,7 @@ class LoopSchedule {
       step = out_.Declare(Minus(exprs_.Add(exprs_.Add(begin, end), exprs_.Integer(-1)), step));
     out_.Bind(loop.step, step);
     const Expr active = masked ? out_.Declare(exprs_.Less(step, Limit(loop, length))) : alive;
-    // Inner loops store to rows that are padded to whole vectors.
-    Expr count = outermost || lanes_ == 1 ? count_ : exprs_.Integer(kLanes);
+    Expr count = count_;
     if (loop.ragged && masked) {
       count = out_.CombineLanes(ReduceOp::kSum, exprs_.Cast(active, DType::kInt64));
       out_.Bind(exprs_.Axis(kActiveItem),
@@ -163,7 +168,6 @@ class LoopSchedule {
   const LoopKernel& kernel_;
   const int64_t group_size_;
   const int lanes_;
-  const int64_t groups_;  // Of one launch.
   Emitter out_;
   Expr launch_ = nullptr;                  // Which one this is; null if there is only one.
   Expr first_ = nullptr, item_ = nullptr;  // Of the first lane, and of each.

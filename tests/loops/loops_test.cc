@@ -4,11 +4,13 @@
 
 #include "core/autodiff/autodiff.h"
 #include "core/graph/error.h"
+#include "core/graph/loop.h"
 #include "core/graph/operations.h"
 #include "core/model/checks.h"
 #include "tests/language/fixture.h"
 #include "tests/runtime/agreement.h"
 #include "tests/support/derivatives.h"
+#include "tests/support/test_device.h"
 
 namespace gradport {
 namespace {
@@ -217,6 +219,24 @@ TEST_P(ScheduledLoops, RunBothWaysInOneKernelOfAnyLength) {
     sources.push_back(plan.source);
   }
   EXPECT_EQ(sources[0], sources[1]);
+}
+
+// Groups that run later use the scratch memory of earlier ones.
+TEST_P(ScheduledLoops, KeepStatesOnlyForTheSeriesThatAreRunning) {
+  constexpr int kSteps = 100;
+  const int64_t count = int64_t{TestDevice().info().compute_units} * 5000 + 3;
+  Graph graph;
+  const Value rate = Input(graph, "a", {DType::kFloat64, {}}, false);
+  const Value x = StandIn(graph, rate.type());
+  const Value start = Cast(Iota(graph, {count}, 0), DType::kFloat64);
+  const LoopResults loop({.lengths = Full(graph, kSteps, {DType::kInt64, {count}}),
+                          .offsets = Iota(graph, {kSteps}, 0) * Extent(graph, count),
+                          .slots = count * kSteps,
+                          .states = {{x, start, x * (rate + 0.3)}}});
+  const DeviceRun run = RunOnDevice(Gradient(loop.Last(0), {rate}), arrays_, Options()).value();
+  const double expected = kSteps * 0.5 * static_cast<double>(count * (count - 1));
+  EXPECT_NEAR(run.values[0].DoubleAt(0), expected, 1e-12 * expected);
+  EXPECT_LT(run.explanation.arena_bytes, count * kSteps * 8 / 2);
 }
 
 // With equal emissions and rows that sum to 1, every path counts, so the answer is known.
