@@ -1,5 +1,6 @@
 """Loops through a server: fits, predictions, integration and sampling, against other software."""
 
+import re
 import runpy
 
 import numpy as np
@@ -89,8 +90,9 @@ def test_a_failed_solve_names_its_series(gp):
     for i in series(id) { state x = 1; next x = ode(f, x, 0, 1, a * k[i], max_steps=100) }
     target += last(x)"""
     model = gp.compile(text, pd.DataFrame({"id": ["a", "b", "b"], "k": [1, 1, 1e6]}))
-    with pytest.warns(Warning, match='line 3.*stiff.*step 1 of series "b"'):
-        assert model.value({"a": 1.0}) == -np.inf
+    found = model.evaluate({"a": 1.0})
+    assert found.value == -np.inf
+    assert re.match('line 3.*stiff.*step 1 of series "b"', found.failures[0])
 
 
 @pytest.mark.slow
