@@ -7,6 +7,7 @@
 #include "core/graph/error.h"
 #include "core/graph/traverse.h"
 #include "core/language/loop_scopes.h"
+#include "core/language/messages.h"
 #include "core/library/arrays.h"
 #include "core/library/ode.h"
 
@@ -72,8 +73,11 @@ void LoopBuilder::Finish(int end) {
   Stepper& loop = LoopOf(end);
   for (const int term : terms_[end]) {
     const bool runs = flat_.nodes[end].args.size() > 1 || loop.series().varies;
-    if (runs && meanings_[flat_.nodes[term].args[1]].array)
-      carried_[term] = loop.Total(OneStepOf(term));
+    if (!runs || !meanings_[flat_.nodes[term].args[1]].array) continue;
+    const Value step = OneStepOf(term);
+    context_.graph().set_place(PlaceOf(flat_, term));
+    carried_[term] =
+        loop.Total(Require(step, ~Apply("isnan", step), step, "the target must be a number"));
   }
   loop.Finish();
 }

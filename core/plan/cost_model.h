@@ -150,7 +150,7 @@ inline constexpr int64_t kNarrowestPiece = 8, kWidestPiece = 32, kWidestSegment 
 
 inline constexpr int64_t kLoopGroup = 64;  // Threads. Small groups spread few series widely.
 inline constexpr int64_t kGpuLoopGroups = 32, kCpuLoopGroups = 128;  // At once, for each unit.
-inline constexpr int64_t kMaxStepElements = 1 << 19;  // Uses of elements, in one kernel's steps.
+inline constexpr int64_t kMaxStepElements = 1 << 17;  // Uses of elements, in one kernel's steps.
 inline constexpr int64_t kUsualUnknownSteps = 8;      // Of a loop that ends when it sees fit.
 inline constexpr double kWorkOfOperation = 3;
 // What one thread does in a launch, which takes about 10 ms; and in one step, which cannot be cut.

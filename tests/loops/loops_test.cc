@@ -111,6 +111,8 @@ TEST_F(Loops, NameTheLineTheSeriesAndTheStep) {
   EXPECT_EQ(Message(start + "target += where(s > 0, normal_lpdf(y[i], 0, s), 0) }"), "");
   EXPECT_THAT(Message(start + "target += s * y[i + 1] }"),
               HasSubstr("less than 6, but it is 6 at step 2 of series 7 (row 5)"));
+  EXPECT_THAT(Message(start + "target += log(s) }"),
+              HasSubstr("line 4, column 11: the target must be a number, but it is nan at step 1"));
   EXPECT_THAT(Message(start + "z = normal_lpdf(0, 0, s) }; z"), HasSubstr("step 1 of series 9"));
   EXPECT_THAT(
       Message("def f(t, x, k) = -k * x\n" + start +
