@@ -77,6 +77,7 @@ class Reversal {
       if (body_.IsShared(stand_in) && part == Part::kLast) adjoint = Sum(adjoint, {batch_rank_});
       if (indices > 0) {
         std::vector<Value> at;
+        at.reserve(batch_rank_ + indices);
         for (int axis = 0; axis < batch_rank_; ++axis)
           at.push_back(Iota(any_.graph(), results.Emitted(number + 1).shape(), axis));
         for (int k = 1; k <= indices; ++k) at.push_back(results.Emitted(number + k));

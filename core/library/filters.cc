@@ -49,7 +49,6 @@ Value Emissions(const Call& call) {
 
 // The forward algorithm. It carries probabilities that sum to 1, so no length overflows.
 Value HmmMarginal(const Call& call, Value log_emissions) {
-  constexpr double kLargestExponent = 300;
   const int64_t states = log_emissions.shape()[1];
   const Value transition = Probabilities(call, "transition", {states, states});
   Stepper loop(SeriesFor(call, log_emissions.shape()[0], 3));
@@ -61,10 +60,13 @@ Value HmmMarginal(const Call& call, Value log_emissions) {
   const Value largest =
       StopGradient(Reduce(ReduceOp::kMax, Where(reachable, logs, -kInfinity), {0}));
   const Value shift = Where(Apply("isfinite", largest), largest, 0.0);
-  const Value overflows = ~reachable & Less(kLargestExponent, logs - shift);
-  const Value joint = ahead * Exp(Where(overflows, kLargestExponent, logs - shift));
-  const Value chance = SumAll(joint);
-  loop.Next(ahead, MatMul(joint / Where(Equal(chance, 0), 1.0, chance), transition));
+  const double most = logs.dtype() == DType::kFloat32 ? 40 : 300;
+  const Value overflows = ~reachable & Less(most, logs - shift);
+  const Value joint = ahead * Exp(Where(overflows, most, logs - shift));
+  const Value sum = SumAll(joint);
+  const Value impossible = Less(sum, sum.dtype() == DType::kFloat32 ? 1e-37 : 1e-307);
+  const Value chance = Where(impossible, 0.0, sum);
+  loop.Next(ahead, MatMul(joint * (1.0 / Where(impossible, 1.0, sum)), transition));
   const Value total = loop.Total(Log(chance) + shift);
   loop.Finish();
   return Cast(loop.Last(total), chance.dtype());

@@ -54,7 +54,8 @@ struct Common {
     int64_t& size = builder.plan().buffers[entry->second].type.shape[0];
     ExprPool& exprs = builder.exprs();
     const Expr start = exprs.Multiply(exprs.Argument(length), exprs.Integer(size / length));
-    if ((size += length) > kMaxElements) Refuse("a loop's states are too large for any device");
+    size += length;
+    if (size > kMaxElements) Refuse("a loop's states are too large for any device");
     return {entry->second, start};
   }
 
