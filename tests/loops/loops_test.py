@@ -63,6 +63,9 @@ def test_a_local_level_matches_statsmodels(gp):
     new = pd.DataFrame({"subject": "dee", "y": [1.0, 2.0, 0.5]})
     expected = filtered(new["y"], **fit.estimate).forecasts[0]
     assert_allclose(model.outputs(fit.estimate, data=new)["forecast"], expected, atol=1e-12)
+    predicted = fit.predict(new, ["forecast"])
+    assert_allclose(predicted.outputs["forecast"], expected, atol=1e-12)
+    assert np.all(predicted.std_error["forecast"][1:] > 0)
 
     gaps = WALKS["y"].mask(np.arange(150) % 7 == 0)
     value = gp.compile("kalman_marginal(y, 1, q, 1, r, 0, 10)", {"y": gaps}).value(
