@@ -69,7 +69,7 @@ struct SlotLists {
 SlotLists SlotsOf(const Recurrence& loop, Tables& tables) {
   const int64_t count = loop.series(), most = loop.offsets.elements();
   const Integers offsets = tables.Clamped(loop.offsets, loop.slots);
-  SlotLists lists = {Integers(count * most), Integers(loop.slots), Integers(loop.slots)};
+  SlotLists lists = {Zeros(count * most), Zeros(loop.slots), Zeros(loop.slots)};
   for (int32_t step = 0; step < most; ++step) {
     const int64_t running = (step + 1 < most ? offsets[step + 1] : loop.slots) - offsets[step];
     for (int32_t series = 0; series < count; ++series) {
