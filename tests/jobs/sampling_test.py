@@ -32,7 +32,7 @@ def test_a_job_has_the_draws_and_the_summary_of_a_call(keeper):
 
 
 def test_kills_in_warm_up_and_after_it_change_no_bit(keeper):
-    job = keeper.model.submit_sample(warmup=5000, draws=10**6, seed=1)
+    job = keeper.model.submit_sample(warmup=1500, draws=10**6, seed=1)
     checkpoint = keeper.jobs_folder / "results" / job.id / "checkpoint"
     older = None
     for _ in range(4):  # More than a job that made no progress would survive.
@@ -51,7 +51,7 @@ def test_kills_in_warm_up_and_after_it_change_no_bit(keeper):
     finished = job.cancel()["finished_items"]
     flip_a_bit(checkpoint.with_name("lp"))
     os.remove(checkpoint.with_name("energy"))
-    expected = bits(keeper.model.submit_sample(warmup=5000, draws=finished, seed=1))
+    expected = bits(keeper.model.submit_sample(warmup=1500, draws=finished, seed=1))
     assert {name: array.tobytes() for name, array in job.fetch().items()} == expected
 
 

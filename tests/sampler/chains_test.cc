@@ -45,7 +45,7 @@ TEST(Chains, TheSameSeedGivesTheSameBitsAndNoTwoChainsAreAlike) {
 
 TEST(Chains, NoneWaitsForAnothersTree) {
   const WarmStarted target;
-  const Settings settings = {.chains = 16, .warmup = 200, .draws = 200};
+  const Settings settings = {.chains = 16, .warmup = 90, .draws = 300};
   Chains chains(target, settings);
   ASSERT_TRUE(chains.Start(RandomStarts(target, settings)).ok());
   target.ticks = 0;
@@ -53,7 +53,7 @@ TEST(Chains, NoneWaitsForAnothersTree) {
   int64_t most = 0;
   for (int k = 0; k < settings.chains; ++k) most = std::max(most, chains[k].tally().gradients);
   EXPECT_EQ(target.ticks, most);
-  EXPECT_EQ(RunChains(target, {.chains = 1, .warmup = 200, .draws = 200}).value().flat[0],
+  EXPECT_EQ(RunChains(target, {.chains = 1, .warmup = 90, .draws = 300}).value().flat[0],
             chains[0].kept().flat);
 }
 

@@ -75,6 +75,7 @@ struct Sampled {
       for (const Transition& each : kept.transitions) transitions[chain].push_back(each);
     }
     total = chains.total();
+    start_warnings = chains.warnings();
   }
 
   // Of a function of each draw.
@@ -106,8 +107,7 @@ inline absl::StatusOr<Sampled> RunChains(const Target& target, const Settings& s
                                          const Matrix& starts = {}) {
   Chains chains(target, settings);
   GP_RETURN_IF_ERROR(chains.Start(starts.size() > 0 ? starts : RandomStarts(target, settings)));
-  Sampled sampled = {
-      .settings = settings, .size = target.size(), .start_warnings = chains.warnings()};
+  Sampled sampled = {.settings = settings, .size = target.size()};
   while (!chains.finished()) {
     GP_RETURN_IF_ERROR(chains.Tick());
     if (chains.backed_up()) sampled.TakeFrom(chains);

@@ -75,6 +75,31 @@ TEST(Trouble, SeparateModesShowInRHat) {
               Contains(HasSubstr("The chains disagree")));
 }
 
+// Two normals of 20 elements that no chain can pass between. The second is around 1000.
+HostTarget TwoModes(double second_sd, double second_log_mass) {
+  return {20, [=](const Vector& x, Vector& gradient) {
+            const bool second = x[0] > 500;
+            const double sd = second ? second_sd : 1;
+            const Vector scores = (x.array() - (second ? 1000 : 0)) / sd;
+            gradient = -scores / sd;
+            return (second ? second_log_mass : 0) - 20 * std::log(sd) - scores.squaredNorm() / 2;
+          }};
+}
+
+TEST(Trouble, AChainLeavesAModeOfNoWeightButNotOneOfLowDensity) {
+  Matrix starts = Matrix::Zero(20, 4);
+  starts.col(2).setConstant(1000);
+  const Sampled rescued = RunChains(TwoModes(1, -200), {}, starts).value();
+  EXPECT_THAT(rescued.start_warnings, Contains(HasSubstr("1 of the 4 chains lingered")));
+  EXPECT_THAT(rescued.Warnings(), testing::IsEmpty());
+  EXPECT_NEAR(rescued.Of([](const double* x) { return x[0]; }).mean, 0, 0.1);
+
+  // The first mode's density is lower by a factor of exp(276), but its weight is the same.
+  const Sampled left = RunChains(TwoModes(1e-6, 0), {}, starts).value();
+  EXPECT_THAT(left.start_warnings, testing::IsEmpty());
+  EXPECT_THAT(left.Warnings(), Contains(HasSubstr("The chains disagree")));
+}
+
 TEST(Trouble, ShallowTreesAreReported) {
   const Sampled found = RunChains(StandardNormal(100), {.draws = 100, .max_tree_depth = 1}).value();
   EXPECT_EQ(found.total.at_max_tree_depth, 400);

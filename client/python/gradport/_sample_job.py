@@ -44,9 +44,10 @@ def posterior_of(model: "Model", job: Job, inputs: Named | None) -> Posterior:
     results = {key: np.ascontiguousarray(array.swapaxes(0, 1)) for key, array in rows.items()}
     summary = job._channel.call("/gradport.v1.Jobs/Summarize", name, sample_pb2.SampleSummary)
 
+    no_columns = np.empty((*results["lp"].shape, 0))  # Such a result is not stored.
     draws = Draws(
-        parameters=_split(results.pop("draws", None), described.parameters),
-        outputs=_split(results.pop("outputs", None), described.outputs),
+        parameters=_split(results.pop("draws", no_columns), described.parameters),
+        outputs=_split(results.pop("outputs", no_columns), described.outputs),
         log_likelihood=_split(results.pop("log_likelihood", None), described.observations),
         predictive=_split(results.pop("predictive", None), described.observations),
         flat=results.pop("flat", None),
@@ -66,7 +67,7 @@ def posterior_of(model: "Model", job: Job, inputs: Named | None) -> Posterior:
 def _split(
     columns: Array | None, variables: Sequence[service_pb2.ModelInfo.Parameter]
 ) -> dict[str, Array]:
-    if columns is None:
+    if columns is None or not variables:
         return {}
     ends = np.cumsum([math.prod(variable.shape) for variable in variables])
     return {

@@ -8,8 +8,7 @@
 namespace gradport::sampling {
 namespace {
 
-// Early in warm-up the chain may still be on its way to the posterior, so its windows are short.
-constexpr double kEarlyShare = 0.3;
+// Early windows are short, so that they soon forget the way to the posterior.
 constexpr int64_t kEarlyLength = 10;
 constexpr int64_t kShortestArrival = 50;
 // The end of warm-up leaves the metric alone.

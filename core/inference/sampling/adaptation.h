@@ -18,6 +18,8 @@ class Adaptation {
  public:
   // The most draws that a low-rank metric is made from.
   static constexpr int64_t kLowRankDraws = 128;
+  // In this share of warm-up a chain may still be on its way to the posterior.
+  static constexpr double kEarlyShare = 0.3;
 
   Adaptation() = default;
   explicit Adaptation(const Position& start);

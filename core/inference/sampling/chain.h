@@ -43,6 +43,14 @@ class Chain {
   // Puts a point that is known to be harmless in the column of a chain that needs none.
   void Idle(Batch& batch) const;
 
+  // Roughly, the logarithm of the probability of the region that it is in: density times volume.
+  double LogMass() const { return position_.lp + adaptation_.metric().LogDeterminant(); }
+  // Between iterations, takes the other's position and what it has learned.
+  void MoveTo(const Chain& other) {
+    position_ = other.position_;
+    adaptation_ = other.adaptation_;
+  }
+
   const Position& position() const { return position_; }
   const Tally& tally() const { return tally_; }
   // The draws that have not been taken.

@@ -20,6 +20,13 @@ int64_t BacklogOf(const Settings& settings, int64_t size) {
   return std::max(Chains::kLeastBacklog, most);
 }
 
+// In a short warm-up the chains may not have arrived anywhere yet.
+int64_t MeetingOf(const Settings& settings) {
+  constexpr int64_t kShortestWarmup = 100;
+  if (settings.warmup < kShortestWarmup) return 0;
+  return static_cast<int64_t>(Adaptation::kEarlyShare * static_cast<double>(settings.warmup));
+}
+
 }  // namespace
 
 double Chains::Bytes(const Settings& settings, int64_t size, int64_t modes_size) {
@@ -38,6 +45,7 @@ Chains::Chains(const Target& target, const Settings& settings)
     : target_(target),
       settings_(settings),
       backlog_(BacklogOf(settings, target.size())),
+      meeting_(MeetingOf(settings)),
       batch_{.x = Matrix(target.size(), settings.chains),
              .lp = Vector(settings.chains),
              .gradient = Matrix(target.size(), settings.chains),
@@ -82,16 +90,41 @@ bool Chains::Resume(absl::string_view checkpoint) {
 }
 
 absl::Status Chains::Tick() {
+  const bool gathering = slowest() < meeting_;
+  const int64_t end = gathering ? meeting_ : settings_.iterations();
+  const auto runs = [&](const Chain& chain) {
+    return chain.tally().iterations < end && !IsFull(chain);
+  };
   for (Chain& chain : chains_) {
     // A narrower batch would be another program, with other last bits.
-    IsRunning(chain) ? chain.Propose(settings_, batch_) : chain.Idle(batch_);
+    runs(chain) ? chain.Propose(settings_, batch_) : chain.Idle(batch_);
   }
   GP_RETURN_IF_ERROR(target_.Evaluate(batch_));
   for (Chain& chain : chains_) {
-    if (IsRunning(chain) && chain.Receive(settings_, batch_))
-      GP_RETURN_IF_ERROR(CheckProper(chain));
+    if (runs(chain) && chain.Receive(settings_, batch_)) GP_RETURN_IF_ERROR(CheckProper(chain));
   }
+  if (gathering && slowest() == meeting_) RescueStrays();
   return absl::OkStatus();
+}
+
+// Mixtures, for one, have poor local modes that a chain never leaves. The margin is far beyond the
+// error of LogMass, so modes that could matter are left for R-hat to show.
+void Chains::RescueStrays() {
+  const double margin = 50 + 2 * static_cast<double>(target_.size());
+  const Chain& best = *std::ranges::max_element(chains_, {}, &Chain::LogMass);
+  const double least = best.LogMass() - margin;
+  int strays = 0;
+  for (Chain& chain : chains_) {
+    if (!(chain.LogMass() < least)) continue;
+    chain.MoveTo(best);
+    ++strays;
+  }
+  if (strays == 0) return;
+  warnings_.push_back(absl::StrCat(
+      strays, " of the ", settings_.chains,
+      " chains lingered in a region of negligible probability, so warm-up moved them to the best "
+      "chain. The posterior may have several modes. Check that another seed gives the same "
+      "results"));
 }
 
 // Where nothing holds a chain back, its metric and its draws drive each other up without end.

@@ -13,6 +13,9 @@ namespace gradport::sampling {
 // A *tick* gives every chain one leapfrog step, from one batched evaluation. Each chain is at its
 // own place in its own trajectory, so none waits for another's. A chain's draws do not depend on
 // when they are taken, nor on checkpoints.
+//
+// The chains meet once, early in warm-up. One that is caught in a mode of no weight then joins the
+// best.
 class Chains {
  public:
   // A chain can always hold this many draws that have not been taken.
@@ -40,19 +43,18 @@ class Chains {
   bool backed_up() const;
   Tally total() const;
   Chain& operator[](int number) { return chains_[number]; }
-  // Of Start.
+  // Of the start and the meeting. A checkpoint does not have them.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   bool IsFull(const Chain& chain) const { return chain.kept().count() >= backlog_; }
-  bool IsRunning(const Chain& chain) const {
-    return chain.tally().iterations < settings_.iterations() && !IsFull(chain);
-  }
+  void RescueStrays();
   absl::Status CheckProper(const Chain& chain) const;
 
   const Target& target_;
   const Settings settings_;
   const int64_t backlog_;
+  const int64_t meeting_;  // After this many iterations. 0 for none.
   Batch batch_;
   std::vector<Chain> chains_;
   int64_t start_gradients_ = 0;

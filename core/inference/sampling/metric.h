@@ -29,6 +29,10 @@ struct Metric {
     }
   }
 
+  double LogDeterminant() const {
+    return scale.array().log().sum() + stretch.array().log1p().sum();
+  }
+
   void Fields(auto& archive) { archive(scale, directions, stretch); }
 };
 
