@@ -56,6 +56,29 @@ std::vector<Block> BlocksOf(const Terms& terms, int64_t most_columns, Variables&
   return blocks;
 }
 
+// Whether the columns add up to 1 in each row, as the intercept's does, or a whole factor's.
+bool AddsToOne(const Block& block) {
+  return std::ranges::all_of(block.parts, [](const Part& part) {
+    return part.variable->has_levels() && !part.has_reference;
+  });
+}
+
+// The covariance of effects that can add the same to each row takes in an intercept's variance.
+void LeaveOutAliasedIntercepts(Design& design) {
+  std::vector<Design::Effects>& all = design.effects;
+  for (size_t k = all.size(); k-- > 0;) {
+    const Design::Effects& lone = all[k];
+    const auto covers = [&](const Design::Effects& other) {
+      return &other != &lone && other.groups == lone.groups &&
+             std::ranges::any_of(other.blocks, AddsToOne);
+    };
+    if (lone.blocks.size() > 1 || !lone.blocks[0].parts.empty()) continue;
+    if (std::ranges::none_of(all, covers)) continue;
+    design.aliased_intercepts.push_back(lone.group);
+    all.erase(all.begin() + static_cast<int64_t>(k));
+  }
+}
+
 }  // namespace
 
 int64_t Block::size() const {
@@ -161,6 +184,7 @@ Design DesignOf(const Predictor& predictor, Variables& variables) {
       Refuse(Brief(group), ": group effects need two groups, but the rows in use have one");
     design.effects.push_back({group, &groups, BlocksOf(effects, kMaxEffectsInGroup, variables)});
   }
+  LeaveOutAliasedIntercepts(design);
   for (const ExprPtr& offset : predictor.offsets)
     design.offsets.push_back(&variables.Numbers(offset));
   return design;

@@ -53,6 +53,9 @@ struct Design {
   std::vector<Block> fixed;  // The intercept, if there is one, is first.
   std::vector<Effects> effects;
   std::vector<const Variable*> offsets;
+  // Groups whose lone intercept was left out of `effects`, as no data could tell it from the
+  // others.
+  std::vector<std::string> aliased_intercepts;
 };
 
 Design DesignOf(const Predictor& predictor, Variables& variables);

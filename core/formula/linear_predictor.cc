@@ -119,6 +119,11 @@ class PredictorWriter {
     for (const Variable* offset : design.offsets) terms_.push_back(offset->name);
     for (const Design::Effects& effects : design.effects)
       std::ranges::move(WriteEffects(effects, purpose_, draft_), std::back_inserter(terms_));
+    for (const std::string& group : design.aliased_intercepts) {
+      draft_.written.warnings.push_back(
+          absl::StrCat("a separate intercept for each ", Brief(purpose_.prefix + group),
+                       " is left out, as that group's other effects include it"));
+    }
 
     const std::string line = terms_.empty() ? "0.0" : absl::StrJoin(terms_, " + ");
     return {line.size() <= 80 ? line : "(" + absl::StrJoin(terms_, "\n  + ") + ")", at_means};

@@ -49,6 +49,8 @@ constexpr std::pair<absl::string_view, absl::string_view> kHints[] = {
     {"C ordered as.ordered", "write factor(x), which compares each level with the first"},
     {"cluster", "clusters are an option of the fit, --cluster"},
     {"frailty", "group effects are written (1 | g)"},
+    {"ar1 cs diag ou toep us", "group effects are written (x | g) or (x || g), and no other way"},
+    {"is.na", "rows with a missing value are dropped, so make such a column in the table"},
     {"cbind Surv", "this must be the whole left side"},
     {"offset strata", "this must be a term of its own"}};
 

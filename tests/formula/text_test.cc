@@ -85,14 +85,30 @@ TEST_F(TextTest, RowsWithNoWeightDetermineNothing) {
 TEST_F(TextTest, GroupEffectsTakeFactorsAndNesting) {
   ASSERT_TRUE(Load({.formula = "y ~ x + (0 + sex | region) + (sick || region/id)", .reml = true}));
   EXPECT_THAT(Names("group_sd"),
-              ElementsAre("region:sexF", "region:sexM", "id:region:(Intercept)",
-                          "id:region:sickFALSE", "id:region:sickTRUE", "region:(Intercept)",
+              ElementsAre("region:sexF", "region:sexM", "id:region:sickFALSE", "id:region:sickTRUE",
                           "region:sickFALSE", "region:sickTRUE"));
-  EXPECT_EQ(written_.integrate.size(), 7);
+  EXPECT_EQ(written_.integrate.size(), 5);
   const Numbers link =
       At(Output("link"),
          {{"tau_region", {1, 10}}, {"L_region", {1, 0, 0, 1}}, {"z_region", {1, 2, 3, 4, 5, 6}}});
   EXPECT_THAT(link, Pointwise(DoubleNear(1e-12), Numbers{2.3, 46, 6.9, 92, 11.5, 11.5, 46, 6.9}));
+}
+
+TEST_F(TextTest, LeavesOutAGroupInterceptThatOtherEffectsInclude) {
+  for (const auto& [formula, deviations] : std::vector<std::pair<std::string, Strings>>{
+           {"y ~ (sex || id)", {"id:sexF", "id:sexM"}},
+           {"y ~ (1 | id) + (x | id)", {"id:(Intercept)", "id:x"}},
+           {"y ~ (1 | id) + (x || id)", {"id:(Intercept)", "id:x"}}}) {
+    ASSERT_TRUE(Load({formula}));
+    EXPECT_EQ(Names("group_sd"), deviations) << formula;
+    EXPECT_THAT(written_.warnings, ElementsAre(HasSubstr("intercept for each id is left out")));
+  }
+  for (const char* formula :
+       {"y ~ (x || id)", "y ~ (1 | id) + (0 + sex:x | id)", "y ~ (1 | id) + (0 + sex | region)"}) {
+    ASSERT_TRUE(Load({formula}));
+    EXPECT_EQ(Names("group_sd")[0], "id:(Intercept)") << formula;
+    EXPECT_THAT(written_.warnings, testing::IsEmpty());
+  }
 }
 
 TEST_F(TextTest, MatricesKeepTheNamesOfTheirColumns) {
@@ -222,6 +238,8 @@ TEST_F(TextTest, RefusesDataThatDoesNotFit) {
            {{"y ~ ns(x, degree = 2)"}, "there is no parameter degree"},
            {{"y ~ sqr(x)"}, "did you mean sqrt?"},
            {{"y ~ s(x)"}, "bs(x, df)"},
+           {{"y ~ ar1(x | id)"}, "(x | g) or (x || g)"},
+           {{"y ~ is.na(x)"}, "rows with a missing value are dropped"},
            {{"y ~ I(2)"}, "a value for each row"},
            {{"y ~ short"}, "has 2 rows, but y has 8"},
            {{"y ~ stray"}, "has the code 2, and no label"},
