@@ -47,7 +47,7 @@ std::string Cell(Column column, const Coefficient& row) {
   };
   switch (column) {
     case Column::kEstimate:
-      return absl::StrFormat("%#.7g", row.estimate);
+      return std::isnan(row.estimate) ? "NaN" : absl::StrFormat("%#.7g", row.estimate);
     case Column::kStdError:
       return unless_nan(4, row.std_error);
     case Column::kZ:

@@ -50,7 +50,8 @@ std::vector<std::string> CorrelationsOf(const std::vector<Coefficient>& deviatio
   for (size_t row = 1; row < deviations.size(); ++row) {
     for (size_t column = 0; column < row && !correlations.empty(); ++column) {
       if (!absl::StartsWith(correlations[0].name, deviations[column].name + ",")) return texts;
-      absl::StrAppendFormat(&texts[row], "%6.2f", correlations[0].estimate);
+      const double correlation = correlations[0].estimate;  // NaN beside a deviation of 0.
+      texts[row] += std::isnan(correlation) ? "   NaN" : absl::StrFormat("%6.2f", correlation);
       correlations.remove_prefix(1);
     }
   }

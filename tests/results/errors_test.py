@@ -107,9 +107,13 @@ def test_intervals_respect_bounds(gp):
     output falling = 3 - 2 * inv_logit(t)
     output half = p / 2
     output product = exp(t) * exp(t + 1)
+    output length = norm([t, 0])
+    output root = sqrt(t)
     output first = softmax([t, 0])
     """
-    fit = gp.compile(text).fit(outputs=["probit", "falling", "half", "product", "first"])
+    fit = gp.compile(text).fit(
+        outputs=["probit", "falling", "half", "product", "length", "root", "first"]
+    )
     table, ends = fit.to_frame(), np.array([-Z, Z])
     of_p = special.expit(special.logit(0.2) + ends / np.sqrt(5 * 0.2 * 0.8))
     expected = {
@@ -118,6 +122,8 @@ def test_intervals_respect_bounds(gp):
         "half": of_p,
         "shares[0]": special.expit(special.logit(0.1) + ends / np.sqrt(10 * 0.1 * 0.9)),
         "t": 1 + 2 * ends,
+        "length": np.exp(2 * ends),
+        "root": np.exp(ends),
         "product": np.exp(3 + 4 * ends),
         "first[0]": special.expit(1 + 2 * ends),
         "probit": stats.norm.cdf(1 + 2 * ends),

@@ -134,5 +134,8 @@ def _status(job: jobs_pb2.Job) -> Status:
     return to_dict(plain) | {
         "state": enum_name(job, "state"),
         "results": sorted(job.results),
-        "parameters": {parameter.name: list(parameter.shape) for parameter in job.parameters},
+        **{
+            field: {array.name: list(array.shape) for array in getattr(job, field)}
+            for field in ("parameters", "outputs", "observations")
+        },
     }

@@ -38,11 +38,13 @@ Link LogitLink(Value x) {
 
 Link LogLink(Value x) { return {x, Log(Where(Less(0, x), x, 1.0)), Exp}; }
 
-// As the probability of each category is.
-bool IsProbability(const FlatGraph& source, const FlatNode& node) {
-  if (node.op == "softmax") return true;
-  return node.op == "exp" && node.args.size() == 1 &&
-         absl::EndsWith(source.nodes[node.args[0]].op, "_lpmf");
+// Functions whose range does not show in the nodes that they are made of.
+std::optional<Link> LinkOfFunction(const FlatGraph& source, const FlatNode& node, Value x) {
+  const bool of_mass = node.op == "exp" && node.args.size() == 1 &&
+                       absl::EndsWith(source.nodes[node.args[0]].op, "_lpmf");
+  if (of_mass || node.op == "softmax") return LogitLink(x);
+  if (node.op == "norm" || node.op == "hypot") return LogLink(x);
+  return std::nullopt;
 }
 
 // By the way that it is made.
@@ -99,9 +101,8 @@ Links::Links(const Draft& draft) {
   const FlatGraph& source = draft.source();
   for (const NamedValue& output : draft.built().outputs) {
     const int node = std::ranges::find(source.outputs, output.name, &FlatOutput::name)->node;
-    if (!IsProbability(source, source.nodes[node])) continue;
     const Value plain = WithoutChecks({output.value})[0];
-    known_[plain] = LogitLink(plain);
+    if (const auto link = LinkOfFunction(source, source.nodes[node], plain)) known_[plain] = *link;
   }
 }
 
@@ -115,8 +116,10 @@ std::optional<Link> Links::Of(Value quantity) const {
     if (reciprocal || IsAnyMap(node, {"exp", "exp2", "expm1", "sigmoid", "softplus", "tanh", "erf",
                                       "erfc", "atan", "atan2"})) {
       deepest = Link{operand, operand};
-    } else if (!IsAnyMap(node, {"add", "subtract", "multiply", "divide", "negative", "sqrt",
-                                "power", "log", "log1p"})) {
+    } else if (IsMap(node, "sqrt")) {
+      deepest = LogLink(node);
+    } else if (!IsAnyMap(node, {"add", "subtract", "multiply", "divide", "negative", "power", "log",
+                                "log1p"})) {
       return deepest;
     }
     node = operand;

@@ -29,7 +29,7 @@ class Links {
   std::optional<Link> Of(Value quantity) const;
 
  private:
-  absl::flat_hash_map<Value, Link> known_;  // Of parameters, and of outputs that are probabilities.
+  absl::flat_hash_map<Value, Link> known_;  // Of parameters, and of some outputs.
 };
 
 // The `param` node of that name, or null.

@@ -61,7 +61,7 @@ absl::StatusOr<Clusters> Clusters::Of(const HostArray& ids) {
   absl::flat_hash_map<int64_t, int64_t> code_of;
   for (int64_t row = 0; row < ids.type.shape[0]; ++row) {
     const double id = ids.DoubleAt(row);
-    if (IsFloat(ids.type.dtype) && !(id == std::floor(id) && std::abs(id) < 0x1p63)) {
+    if (IsFloat(ids.type.dtype) && (id != std::floor(id) || std::abs(id) >= 0x1p63)) {
       return Invalid("the clusters must be whole numbers, but element ", row, " is ", id);
     }
     const auto whole = static_cast<int64_t>(ids.ExactAt(row));
