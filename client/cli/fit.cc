@@ -139,7 +139,8 @@ absl::StatusOr<Output> Fit(const Options& options) {
   GP_ASSIGN_OR_RETURN(FitRequest request, FitRequestFor(call, options));
   if (options.json) request.max_uncertainty_size = kMaxUncertaintySize;
   GP_ASSIGN_OR_RETURN(const Model model, call.Compile());
-  const absl::StatusOr<FitResult> fit = model.Fit(request, ProgressPrinter());
+  absl::StatusOr<FitResult> fit = model.Fit(request, ProgressPrinter());
+  if (fit.ok() && call.formula) NameCoefficients(*call.formula, *fit);
   for (const std::string& warning : fit.ok() ? fit->warnings : model.info().warnings) Warn(warning);
   GP_RETURN_IF_ERROR(call.Blame(fit.status()));
   call.WarnOfMissing();

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 
 namespace gradport::client {
 namespace {
@@ -101,6 +102,20 @@ std::string TabulateSpreads(const FitResult& fit, const FormulaReply& formula) {
 }
 
 }  // namespace
+
+void NameCoefficients(const FormulaReply& formula, FitResult& fit) {
+  std::vector<std::pair<std::string, std::string>> names;
+  for (const auto& [section, array, own] : formula.reports) {
+    if (section != kCoefficients || !fit.estimate.contains(array)) continue;
+    for (int64_t k = 0; k < std::ssize(own); ++k) {
+      if (!own[k].empty())
+        names.emplace_back(ElementName(array, fit.estimate.at(array).shape(), k),
+                           Printable(own[k]));
+    }
+  }
+  absl::StrReplaceAll(names, &fit.message);
+  for (std::string& warning : fit.warnings) absl::StrReplaceAll(names, &warning);
+}
 
 void AddFormulaResults(const FitResult& fit, const FormulaReply& formula, Json& report) {
   for (const char* section : {kCoefficients, kGroupSd, kGroupCorrelation})

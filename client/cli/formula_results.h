@@ -7,6 +7,9 @@
 
 namespace gradport::client {
 
+// Puts R's names of coefficients in place of the model's own, in the message and the warnings.
+void NameCoefficients(const FormulaReply& formula, FitResult& fit);
+
 // Adds a key for each section of the formula's reports.
 void AddFormulaResults(const FitResult& fit, const FormulaReply& formula, Json& report);
 

@@ -10,6 +10,8 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
+import gradport
+
 FIT = ["fit", "--formula", "y ~ region + age", "--family", "poisson", "--inputs", "t.csv"]
 PREDICT = ["predict", "--inputs", "fit.json", "--inputs", "new.csv"]
 
@@ -58,6 +60,16 @@ def test_predictions(run, theirs):
 
     Path("new.csv").write_text("region,age\nsouth,1\n")
     assert "south" in run(*PREDICT, status=1).stderr
+
+
+@pytest.mark.slow
+def test_messages_use_the_names_of_the_coefficients(run, gp, visits):
+    table = visits.assign(y=visits["y"].mask(visits["region"] == "west", 0))
+    table.to_csv("t.csv")
+    assert "larger regionwest." in run(*FIT, status=1).stderr
+    with pytest.warns(gradport.FitWarning):
+        fit = gp.formula("y ~ region + age", data=table, family="poisson").fit()
+    assert "larger regionwest." in fit.message
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 # Gets the method, iteration, evaluations, value and seconds so far.
 FitProgress = Callable[[dict[str, Any]], object]
 
+_ELEMENT = re.compile(r"\w+(\[[\d, ]+\])?")  # As the server names one.
 _BY_NAME = ("coefficients", "group_sd", "group_correlation")
 _SINGLE = ("sigma", "dispersion", "df")
 
@@ -166,15 +168,20 @@ class Fit:
 
     def _shown(self, by_position: bool) -> Iterator[Row | str]:
         for name, output in self._arrays():
+            if by_position and name in self.integrated and self._has_intervals():
+                continue  # Their labels say more than their positions.
             shape = np.shape((self.outputs if output else self.estimate)[name])
             names = element_names(name, shape) if by_position else None
             yield from first_few(self._rows(name, output, names), math.prod(shape))
+
+    def _has_intervals(self) -> bool:
+        return not all(np.isnan(lower).all() for lower in self.lower.values())
 
     def _model_lines(self) -> Iterator[str]:
         yield from format_rows(
             self._shown(by_position=True), {"estimate": "estimate", "std_error": "std_error"}
         )
-        if not all(np.isnan(lower).all() for lower in self.lower.values()):
+        if self._has_intervals():
             headings = {"estimate": "estimate"} | interval_columns(self.level)
             yield ""
             yield from format_rows(
@@ -234,6 +241,21 @@ class Fit:
             elif section in _SINGLE:
                 setattr(self, section, found[0].estimate)
         self.aliased = list(formula.aliased)
+
+        shown = {
+            own: name
+            for report in formula.reports
+            if report.section == "coefficients" and report.array in self.estimate
+            for own, name in zip(
+                element_names(report.array, np.shape(self.estimate[report.array])),
+                report.names,
+                strict=False,
+            )
+        }
+        self.message, *self.warnings = (
+            _ELEMENT.sub(lambda match: shown.get(match[0]) or match[0], text)
+            for text in [self.message, *self.warnings]
+        )
 
 
 def run_fit(
