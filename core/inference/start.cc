@@ -54,6 +54,11 @@ absl::StatusOr<Vector> Unconstrain(Model& model, const NamedArguments& point) {
   return Invalid("at the start: ", evaluation.failures[0].message);
 }
 
+bool IsFiniteOnHost(const Argument& array) {
+  const auto* host = std::get_if<HostView>(&array);
+  return host != nullptr && ToVector(HostArray{host->type, std::string(host->bytes)}).allFinite();
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Model>> WithParameters(std::shared_ptr<Model> model,
@@ -76,7 +81,7 @@ absl::StatusOr<std::shared_ptr<Model>> WithParameters(std::shared_ptr<Model> mod
 }
 
 absl::StatusOr<Vector> FlatStart(Model& model, const NamedArguments& start,
-                                 const NamedArguments& inputs) {
+                                 const NamedArguments& inputs, OnBound on_bound) {
   Vector flat = Vector::Constant(model.flat_size(), NAN);
   NamedArguments point = start;
   for (const ParameterLayout& parameter : model.integrated()) point.erase(parameter.name);
@@ -103,10 +108,11 @@ absl::StatusOr<Vector> FlatStart(Model& model, const NamedArguments& start,
   GP_ASSIGN_OR_RETURN(const Vector all, Unconstrain(model, point));
   for (const auto& [name, type, offset, size] : model.parameters()) {
     if (!start.contains(name)) continue;
-    if (!all.segment(offset, size).allFinite()) {
+    const auto own = all.segment(offset, size).array();
+    if (!own.allFinite() && (on_bound == OnBound::kRefuse || !IsFiniteOnHost(start.at(name)))) {
       return Invalid("the start of `", name, "` must be finite, and not on a bound");
     }
-    flat.segment(offset, size) = all.segment(offset, size);
+    flat.segment(offset, size) = own.isFinite().select(own, NAN);
   }
   return flat;
 }

@@ -15,10 +15,13 @@ namespace gradport::inference {
 absl::StatusOr<std::shared_ptr<Model>> WithParameters(std::shared_ptr<Model> model,
                                                       const NamedArguments& start);
 
+// A start on a bound has no finite flat value. A fit may give one, such as a deviation of 0.
+enum class OnBound : bool { kRefuse, kLeaveOut };
+
 // `start` has any of the parameters, in natural units, and a scalar on the host starts every
 // element of one. The flat vector is NaN for the others. Integrated parameters are ignored.
 absl::StatusOr<Vector> FlatStart(Model& model, const NamedArguments& start,
-                                 const NamedArguments& inputs);
+                                 const NamedArguments& inputs, OnBound on_bound = OnBound::kRefuse);
 
 // Each parameter in natural units. INVALID_ARGUMENT if one is outside its constraint.
 absl::StatusOr<std::map<std::string, HostArray>> NaturalStart(Model& model, const HostView& flat,

@@ -98,6 +98,7 @@ class Samples final : public Work {
     const double item_bytes =
         sizeof(double) * (sampler_->generator().elements() + 1) * options_.settings.chains;
     GP_RETURN_IF_ERROR(options_.limits.memory.Check(item_bytes, "bytes in one draw of all chains"));
+    for (const std::string& warning : sampler_->Warnings()) outline_.add_warnings(warning);
     outline_.set_kind("sample");
     outline_.set_all_items(options_.settings.kept());
     outline_.set_chunk_size(std::bit_floor(static_cast<uint64_t>(

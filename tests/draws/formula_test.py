@@ -35,3 +35,15 @@ def test_python_and_the_command_agree(gp, server, tmp_path, capsys):
     assert report["coefficients"]["x"]["mean"] == pytest.approx(2, abs=0.5)
     assert report["sigma"]["mean"] == pytest.approx(found.mean["sigma"], abs=0.02)
     assert list(report["group_correlation"]) == ["site:(Intercept),x"]
+
+
+@pytest.mark.filterwarnings("ignore:.*on a bound")
+def test_a_fit_whose_deviation_is_zero_starts_chains_and_another_fit(gp):
+    table = pd.DataFrame({"y": np.tile([0.0, 1, 3, 4], 5), "site": np.repeat(list("abcde"), 4)})
+    with gp.formula("y ~ 1 + (1 | site)", data=table) as model:
+        fit = model.fit()
+        assert fit.estimate["sd_site"] == 0
+        again = model.fit({name: fit.estimate[name] for name in model.shapes})
+        found = model.sample(fit, **SHORT)
+    assert again.value == pytest.approx(fit.value, abs=1e-7)
+    assert found.mean["Intercept"] == pytest.approx(2, abs=0.2)

@@ -26,6 +26,7 @@ CONJUGATE = """
     output odds = p / (1 - p)
     output one = sum(shares) > 0
     output undefined = log(mu - 2)
+    output refused = normal_lpdf(0, 0, mu - 2)
 """
 DATA = {"y": [1.0, 4.0, 0.5, 2.5], "counts": [0, 2, 1], "faces": [1, 5, 0]}
 
@@ -87,6 +88,19 @@ def test_posteriors_in_closed_form_and_the_same_bits_again(model):
     assert all(again.draws[name].tobytes() == found.draws[name].tobytes() for name in again.draws)
 
 
+def test_an_output_that_fails_does_not_turn_an_integer_into_zero(model):
+    with pytest.raises(gradport.InvalidArgument, match="must be positive.*`one` cannot be NaN"):
+        model.sample(outputs=["one", "refused"])
+
+
+def test_a_start_on_a_bound_is_left_to_chance(model):
+    """A fit may end there."""
+    found, without = model.sample({"mu": 1.0, "rate": 0.0}), model.sample({"mu": 1.0})
+    assert_array_equal(found.flat, without.flat)
+    with pytest.raises(gradport.InvalidArgument, match="the start of `rate` must be finite"):
+        model.sample({"mu": 1.0, "rate": np.inf})
+
+
 def test_an_improper_target_and_a_hopeless_start_end_with_their_reasons(gp):
     model = gp.compile("input s; param a[2]; a[0] ~ normal(0, s)")
     with pytest.raises(gradport.InvalidArgument, match=r"improper: nothing holds `a\[1\]` back"):
@@ -99,8 +113,10 @@ def test_an_improper_target_and_a_hopeless_start_end_with_their_reasons(gp):
 def test_an_integrated_model_has_the_marginal_posterior(gp):
     y = np.array([0.5, 3.0, -1.0, 2.0, 4.5])
     text = "data y; param mu, u[len(y)]; u ~ normal(mu, 3); y ~ normal(u, 4); output first = u[0]"
-    model = gp.compile(text, {"y": y}, integrate=["u"])
-    found = model.sample(warmup=200, draws=500, outputs=["first"])
+    model = gp.compile(text + "; output twice = 2 * mu", {"y": y}, integrate=["u"])
+    with pytest.warns(gradport.SampleWarning, match="`first` takes the integrated parameters"):
+        found = model.sample(warmup=200, draws=500, outputs=["first", "twice"])
+    assert len(found.warnings) == 1
     assert abs(found.mean["mu"] - y.mean()) < 4 * found.mcse["mu"]
     assert found.sd["mu"] == pytest.approx(np.sqrt(25 / 5), rel=0.1)
     assert_allclose(found.draws["first"], (16 * found.draws["mu"] + 9 * y[0]) / 25, atol=1e-9)
@@ -227,6 +243,14 @@ def test_the_diagnostics_of_a_known_process(wire):
     assert np.all(read(found.r_hat) < 1.005)
     # Only the folded draws show a chain of another spread.
     assert read(summarize(wire, noise * [[1], [1], [1], [3]]).variables[0].r_hat) > 1.1
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_the_summary_does_not_depend_on_the_unit(wire, unit):
+    draws = np.random.default_rng(0).normal(size=(2, 50))
+    plain, scaled = (summarize(wire, each).variables[0] for each in (draws, unit * draws))
+    assert_allclose(read(scaled.sd) / unit, read(plain.sd), rtol=1e-12)
+    assert_allclose(read(scaled.mcse) / unit, read(plain.mcse), rtol=1e-12)
 
 
 @pytest.mark.parametrize("length", [0, 1, 3])

@@ -37,6 +37,10 @@ absl::StatusOr<std::optional<Sandwich>> SandwichOf(Model& model, const FitOption
   return sandwich;
 }
 
+bool AllowsBounds(const Model& model, const FitOptions& options) {
+  return options.allow_bounds || !model.integrated().empty();
+}
+
 // A wrong name or too large a result is refused before any kernel is built.
 absl::StatusOr<FitProblem> Pose(std::shared_ptr<Model> model, const FitOptions& options) {
   GP_ASSIGN_OR_RETURN(model, WithParameters(std::move(model), options.start));
@@ -49,7 +53,8 @@ absl::StatusOr<FitProblem> Pose(std::shared_ptr<Model> model, const FitOptions& 
   GP_ASSIGN_OR_RETURN(ModelObjective target, ModelObjective::Create(*model, options.inputs));
   GP_ASSIGN_OR_RETURN(Quantities quantities, QuantitiesOf(*model, options, options.outputs));
   GP_ASSIGN_OR_RETURN(std::optional<Sandwich> sandwich, SandwichOf(*model, options));
-  GP_ASSIGN_OR_RETURN(Vector start, FlatStart(*model, options.start, options.inputs));
+  const OnBound on_bound = AllowsBounds(*model, options) ? OnBound::kLeaveOut : OnBound::kRefuse;
+  GP_ASSIGN_OR_RETURN(Vector start, FlatStart(*model, options.start, options.inputs, on_bound));
   return FitProblem{std::move(model), std::move(target), std::move(quantities), std::move(sandwich),
                     std::move(start)};
 }
@@ -107,9 +112,8 @@ absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& op
     progress.value = loss.ToTarget(progress.value);
     if (listener) listener(progress);
   };
-  const bool integrates = !problem.model->integrated().empty();
   SearchOptions search = options.search;
-  if (options.allow_bounds || integrates) search.bounded = BoundedVariables(*problem.model);
+  if (AllowsBounds(*problem.model, options)) search.bounded = BoundedVariables(*problem.model);
   GP_ASSIGN_OR_RETURN(const Solution solution, Minimize(loss, problem.start, search, relay));
 
   FitResult result = {.outcome = solution.outcome,
@@ -123,7 +127,7 @@ absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& op
   GP_ASSIGN_OR_RETURN(std::optional<Uncertainty> uncertainty,
                       UncertaintyOf(problem, loss, solution, search, result.warnings));
   std::unique_ptr<const Conditional> conditional;
-  if (integrates) {
+  if (!problem.model->integrated().empty()) {
     GP_ASSIGN_OR_RETURN(conditional, problem.target.ConditionalAt(result.flat));
   }
   GP_RETURN_IF_ERROR(AddEstimates(*problem.model, problem.quantities, conditional.get(),

@@ -162,7 +162,9 @@ Statistics Diagnostics::Of(absl::Span<const double> draws) const {
     if (length_ >= kShortestChain) found.mcse = 0;
     return found;
   }
-  found.sd = std::sqrt(SampleVariance(all));
+  // The squares of very large or small draws are out of range.
+  const double unit = std::max(-sorted.front(), sorted.back());
+  found.sd = unit * std::sqrt(SampleVariance(all / unit));
   if (length_ < kShortestChain) return found;
 
   Mixing bulk(NormalScores(ranking, scores_, split.cols()));
@@ -173,7 +175,7 @@ Statistics Diagnostics::Of(absl::Span<const double> draws) const {
   found.r_hat = std::fmax(bulk.RHat(), spread.RHat());
   found.ess_bulk = bulk.EffectiveSize();
   found.ess_tail = std::min(of_tail(0.05), of_tail(0.95));
-  found.mcse = found.sd / std::sqrt(Mixing(split).EffectiveSize());
+  found.mcse = found.sd / std::sqrt(Mixing(split / unit).EffectiveSize());
   return found;
 }
 

@@ -204,6 +204,12 @@ absl::StatusOr<Arrays> Generator::RunBatch(const Batched& batched,
   Arrays arrays;
   const std::vector<Label>& labels = batched.call.labels();
   for (const auto& [name, type] : variables) {
+    // All results of a point fail together, and an integer's 0 would pass for a draw.
+    if (!evaluation.failures.empty() && !IsFloat(type.dtype)) {
+      return Invalid("at a draw, ", evaluation.failures[0].message,
+                     ". No output has a value there, and `", name,
+                     "` cannot be NaN. Ask for it without the output that fails, or make it real");
+    }
     const auto label = std::ranges::find(labels, name, &Label::of);
     const auto& all = std::get<HostArray>(evaluation.results[label - labels.begin()]);
     const size_t bytes = all.bytes.size() / batched.points;

@@ -149,6 +149,7 @@ absl::StatusOr<SampleResult> Sample(std::shared_ptr<Model> model, const SampleOp
   summary.at_max_tree_depth = total.at_max_tree_depth;
   std::vector<std::string> warnings = WarningsOf(summary, settings);
   for (const std::string& warning : sampler->chains().warnings()) warnings.push_back(warning);
+  for (const std::string& warning : sampler->Warnings()) warnings.push_back(warning);
   if (!sampler->target().repeatable()) {
     warnings.emplace_back("the model uses atomics, so the same seed may give other draws");
   }

@@ -1,5 +1,6 @@
 #include "core/inference/sampling/sampler.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/status.h"
@@ -16,6 +17,19 @@ absl::Status CheckChainStarts(const Model& model, const SampleOptions& options) 
   if (type.shape == needed && !IsComplex(type.dtype)) return absl::OkStatus();
   return Invalid("chain_starts is ", ToString(type), ", but must be a real matrix of shape ",
                  ToString(needed), ", with a flat vector for each chain");
+}
+
+// For each node of the model's source.
+std::vector<bool> UsesIntegrated(const Model& model) {
+  std::vector<bool> uses;
+  for (const FlatNode& node : model.source().nodes) {
+    const bool is_one =
+        RoleOf(node) == Role::kParam &&
+        std::ranges::count(model.integrated(), node.name, &ParameterLayout::name) > 0;
+    uses.push_back(is_one ||
+                   std::ranges::any_of(OperandsOf(node), [&](int k) -> bool { return uses[k]; }));
+  }
+  return uses;
 }
 
 }  // namespace
@@ -68,9 +82,23 @@ Sampler::Sampler(std::shared_ptr<Model> model, SampleOptions options, ModelTarge
       generator_(std::move(generator)),
       chains_(target_, options_.settings) {}
 
+std::vector<std::string> Sampler::Warnings() const {
+  const std::vector<bool> uses = UsesIntegrated(*model_);
+  std::vector<std::string> warnings;
+  for (const auto& [name, node] : model_->source().outputs) {
+    if (!uses[node] || std::ranges::count(options_.quantities.outputs, name) == 0) continue;
+    warnings.push_back(absl::StrCat(
+        "output `", name,
+        "` takes the integrated parameters at their conditional modes, so its draws leave out "
+        "their uncertainty. For its posterior, sample without integrating them out"));
+  }
+  return warnings;
+}
+
 absl::StatusOr<Matrix> Sampler::GivenStarts() const {
   GP_ASSIGN_OR_RETURN(const Vector shared,
-                      inference::FlatStart(*model_, options_.start, options_.inputs));
+                      inference::FlatStart(*model_, options_.start, options_.inputs,
+                                           inference::OnBound::kLeaveOut));
   Matrix given(shared.size(), options_.settings.chains);
   for (int64_t k = 0; k < given.size(); ++k) {
     given(k) =

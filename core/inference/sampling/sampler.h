@@ -36,6 +36,9 @@ class Sampler {
   static absl::StatusOr<std::unique_ptr<Sampler>> Create(std::shared_ptr<Model> model,
                                                          const SampleOptions& options);
 
+  // Of the request, whatever its draws.
+  std::vector<std::string> Warnings() const;
+
   // What the options say of each chain's start, as FindStarts takes it.
   absl::StatusOr<Matrix> GivenStarts() const;
   absl::Status Start();
