@@ -25,23 +25,22 @@ absl::StatusOr<DenseRest> DenseRest::Compile(Device& device, int64_t size, int64
     const Value parts = input("parts", matrix_parts * size * size);
     const Value root = Cholesky(Sum(Reshape(parts, {matrix_parts, size, size}), {0}));
     const Value diagonal = View(root, {size}, {{.axis = 0}, {.axis = 0}});
-
-    const Value stored = input("factor", size * size);
-    const Value lower = Reshape(stored, square);
-    const Value sides = input("sides", size * side_parts);
-    const Value side = Reshape(Sum(Reshape(sides, {size, side_parts}), {1}), {size, 1});
-    const Value solution =
-        TriangularSolve(lower, TriangularSolve(lower, side), {.transposed = true});
-
-    // A solve of the chain rule skips the zeros above the diagonal, and so does the product.
+    // A solve of the chain rule skips the zeros above the diagonal, and so does the product below.
     const Value identity = LowerTriangle(UpperTriangle(Full(graph, 1, {DType::kFloat64, square})));
-    const Value half = LowerTriangle(TriangularSolve(lower, identity, {.chain = true}));
+    const Value inverted = TriangularSolve(root, identity, {.chain = true});
+
+    const Value stored = input("inverted", size * size);
+    const Value half = Reshape(stored, square), lower = LowerTriangle(half);
+    const Value sides = input("sides", size * side_parts);
+    const Value side = Sum(Reshape(sides, {size, side_parts}), {1});
+    const Value solution = Sum(half * BroadcastInto(Sum(half * side, {1}), square, {0}), {0});
+
     const Value below = LowerTriangle(
-        Sum(BroadcastInto(half, cube, {1, 0}) * BroadcastInto(half, cube, {1, 2}), {1}));
-    const Value inverse = Where(Less(Iota(graph, square, 0), Iota(graph, square, 1)),
-                                TransposeMatrices(below), below);
-    return DenseRest{compile({parts}, {root, diagonal * diagonal}),
-                     compile({stored, sides}, {solution}), compile({stored}, {inverse})};
+        Sum(BroadcastInto(lower, cube, {1, 0}) * BroadcastInto(lower, cube, {1, 2}), {1}));
+    const Value above = Less(Iota(graph, square, 0), Iota(graph, square, 1));
+    return DenseRest{compile({parts}, {LowerTriangle(inverted), diagonal * diagonal}),
+                     compile({stored, sides}, {solution}),
+                     compile({stored}, {Where(above, TransposeMatrices(below), below)})};
   });
 }
 

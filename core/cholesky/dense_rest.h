@@ -14,11 +14,12 @@ struct DenseRest {
   static absl::StatusOr<DenseRest> Compile(Device& device, int64_t size, int64_t matrix_parts,
                                            int64_t side_parts, const PlanOptions& options);
 
-  // From lower triangles [parts, size, size] to the factor, and the squares of its diagonal.
+  // From lower triangles [parts, size, size] to the inverse of their Cholesky factor, and the
+  // pivots. The gradient needs that inverse anyway, and with it a solve is two products.
   std::unique_ptr<Executable> factor;
-  // From the factor and right-hand sides [size, parts] to the solution.
+  // From that inverse and right-hand sides [size, parts] to the solution.
   std::unique_ptr<Executable> solve;
-  // From the factor to the whole inverse.
+  // From that inverse to the matrix's own.
   std::unique_ptr<Executable> invert;
 };
 

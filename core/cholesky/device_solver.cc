@@ -203,7 +203,7 @@ class DeviceFactor final : public Factor {
 
   const std::shared_ptr<const Shared> plan_;
   DeviceArrayPtr a_;     // See elimination.cl.
-  DeviceArrayPtr rest_;  // The factor of the rest, if there is one.
+  DeviceArrayPtr rest_;  // The inverse of the rest's factor, if there is a rest.
 };
 
 class DeviceSolver final : public Solver {
@@ -217,7 +217,7 @@ class DeviceSolver final : public Solver {
 
   absl::StatusOr<std::shared_ptr<const Factor>> Factorize(const Vector& values,
                                                           double damping) const final {
-    const auto factor = std::make_shared<DeviceFactor>(plan_);
+    auto factor = std::make_shared<DeviceFactor>(plan_);
     GP_RETURN_IF_ERROR(factor->Compute(ArrayOf(values), damping));
     return factor;
   }
@@ -273,7 +273,7 @@ absl::StatusOr<std::shared_ptr<const Solver>> DeviceSolverFor(Device& device,
   const bool gpu =
       options.schedule == Schedule::kAuto ? device.info().gpu : options.schedule == Schedule::kGpu;
   const auto plan = std::make_shared<Shared>(Shared{{.device = device,
-                                                     .team = gpu ? 32 : 1,
+                                                     .team = gpu ? 128 : 1,
                                                      .size = static_cast<int32_t>(pattern.size()),
                                                      .sparse = elimination.sparse}});
   GP_RETURN_IF_ERROR(LayOut(elimination, *plan));

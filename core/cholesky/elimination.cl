@@ -72,23 +72,34 @@ eliminate(PLAN, OUT a) {
   a[j] = pivot;
 }
 
-// A work-group makes one part of the updates of a row of the rest, in that part's own matrix.
+#if TEAM > 1
+#define TOGETHER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#else
+#define TOGETHER
+#endif
+
+// A work-group makes one part of the updates of a row of the rest, in that part's own matrix. It
+// takes the columns in turn, and looks up many at once so that a long row waits for fewer loads.
 KERNEL(TEAM)
 update_rest(PLAN, IN a, long parts, OUT dense) {
-  const long item = first / TEAM + get_group_id(0);
+  local int from[TEAM], to[TEAM];
+  local double ratio[TEAM];
   if (end < 0) return;
-  const long i = item / parts, part = item % parts;
+  const long item = first / TEAM + get_group_id(0), i = item / parts, part = item % parts;
+  const int own = get_local_id(0), last = cut(row_start, sparse + i, part + 1, parts);
   IN below = a + size;
   OUT target = dense + (part * REST + i) * REST;
-  const int last = cut(row_start, sparse + i, part + 1, parts);
-  for (int r = cut(row_start, sparse + i, part, parts); r < last; ++r) {
-    const int e = row_entry[r], k = column[e];
-    const double ratio = below[e] / a[k];
-    for (int f = rest_start[k] + get_local_id(0); f <= e; f += TEAM)
-      target[row[f] - sparse] -= ratio * below[f];
-#if TEAM > 1
-    barrier(CLK_GLOBAL_MEM_FENCE);
-#endif
+  for (int r = cut(row_start, sparse + i, part, parts); r < last; r += TEAM) {
+    const int e = row_entry[min(r + own, last - 1)], k = column[e];
+    from[own] = rest_start[k];
+    to[own] = e;
+    ratio[own] = below[e] / a[k];
+    TOGETHER;
+    for (int s = 0; s < min(TEAM, last - r); ++s) {
+      for (int f = from[s] + own; f <= to[s]; f += TEAM)
+        target[row[f] - sparse] -= ratio[s] * below[f];
+      TOGETHER;
+    }
   }
 }
 

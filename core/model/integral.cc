@@ -68,7 +68,7 @@ laplace::Problem ProblemOf(const Integral& integral, Formulation formulation) {
 absl::StatusOr<std::shared_ptr<const Integral>> Integral::Create(
     Query point, const std::vector<Slot>& modes, Formulating formulate, Model& model,
     const std::shared_ptr<const BoundData>& data) {
-  const auto integral =
+  auto integral =
       std::make_shared<Integral>(Integral{.point = std::move(point), .modes = modes, .data = data});
   for (const ParameterLayout& parameter : model.joint().parameters()) {
     const bool integrated = data->integration.names.contains(parameter.name);

@@ -47,7 +47,7 @@ class CallReader {
   static absl::StatusOr<std::shared_ptr<CallReader>> Create(const Parts& parts,
                                                             absl::Span<const Argument> arguments,
                                                             bool copies) {
-    const auto reader = std::make_shared<CallReader>(parts);
+    auto reader = std::make_shared<CallReader>(parts);
     for (size_t k = 0; k < arguments.size(); ++k) {
       const Slot& slot = parts.query.slots[k];
       const auto* resident = std::get_if<DeviceArrayPtr>(&arguments[k]);
