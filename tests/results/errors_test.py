@@ -143,6 +143,11 @@ def test_intervals_respect_bounds(gp):
         ("target += y * log_softmax(b * x)", {"robust": True}, "depends on other rows"),
         ("target += y * (b * x)[argsort(x)]", {"robust": True}, "depends on other rows"),
         ("y ~ normal(b, 1); x[1:] ~ normal(b, 1)", {"robust": True}, "over 4 and over 5 rows"),
+        (
+            "for i in range(5) { state s = 0; next s = b * s + y[i] }; y ~ normal(s, 1)",
+            {"robust": True},
+            "has a loop",
+        ),
         ("b ~ normal(0, 1)", {"robust": True}, "no sum over rows"),
         ("y ~ normal(b, 1)", {"cluster": [1, 2]}, "clusters for 2 rows"),
         ("y ~ normal(b, 1)", {"cluster": [1] * 5}, "two clusters"),

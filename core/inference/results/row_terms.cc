@@ -106,6 +106,10 @@ int64_t CountRows(const Model& model) {
 Value RowTerms(Draft& draft) {
   const Value target = AsFloat(WithoutChecks({draft.built().result})[0]);
   const std::vector<Value> order = TopologicalOrder({target});
+  // A loop's steps lie in slots of its own, which are not the table's rows.
+  if (std::ranges::any_of(order,
+                          [](Value node) { return node->kind == Kind::kLoop && !node->fixed; }))
+    Refuse("the target has a loop or an ode, whose steps cannot be taken for independent rows");
   const Nodes of_data = NodesOfData(order);
   const absl::flat_hash_map<Value, int> sums = OutermostSums(order, of_data);
   std::set<int64_t> lengths;
