@@ -100,7 +100,11 @@ def test_the_fit_is_the_peers(gp, name, centred):
     assert np.abs((fit.estimate["b"] - estimates) / errors).max() < 0.01
     assert fit.std_error["b"] == pytest.approx(errors, rel=0.01)
     deviations = np.concatenate([np.ravel(fit.estimate[f"sd{k}"]) for k in range(len(groups))])
-    assert deviations == pytest.approx(list(reference["sd"].values()), rel=1e-3, abs=1e-5)
+    for found, expected in zip(deviations, reference["sd"].values(), strict=True):
+        if expected == 0 and centred:  # normal(0, 0) has no density, so the fit stops just short.
+            assert 0 < found < 1e-4 * fit.estimate["sigma"]
+        else:
+            assert found == pytest.approx(expected, rel=1e-3, abs=0)
     for correlation in reference["correlation"].values():
         assert fit.estimate["L"][1, 0] == pytest.approx(correlation, abs=1e-3)
     for key in reference.keys() & {"sigma", "dispersion"}:
