@@ -29,6 +29,9 @@ class Walk {
 
   // Takes strides while each gains something that matters. Returns whether the value is then level.
   bool Descend(Point& point, double sign) const {
+    // A short step rules most variables out, and a marginal costs far less to evaluate there.
+    const Point near = search_.At(Stride(point.x, 0.02 * sign));
+    if (near.value > point.value && !IsLevel(point, near)) return false;
     for (int k = 0; k < 2 * kMostStrides; ++k) {
       Point next = search_.At(Stride(point.x, sign));
       if (IsLevel(point, next)) return true;
