@@ -14,6 +14,7 @@ WorkGroup::WorkGroup(Plan& plan, Emitter& out, int64_t size)
       out_(out),
       size_(size),
       exchanging_(plan.target.nvidia_capability >= kFirstWithExchange ? kWarp : 1),
+      all_slots_(plan.target.FitLocally(kLocalSlots)),
       // The remainder tells the compiler how small the number is.
       thread_(out.Emit(exprs_.Modulo(exprs_.Of(Builtin::kThread), exprs_.Integer(size)))) {}
 
@@ -45,7 +46,7 @@ Let WorkGroup::Allocate(DType dtype, int64_t elements) {
 }
 
 void WorkGroup::ClaimComputeUnit() {
-  if (exchanging_ > 1) out_.DeclareArray({.shape = {kLocalSlots}, .slot = 0});
+  if (exchanging_ > 1) out_.DeclareArray({.shape = {all_slots_}, .slot = 0});
 }
 
 void WorkGroup::EnterLoop() { levels_.push_back({levels_.back().top, true}); }

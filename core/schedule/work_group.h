@@ -60,6 +60,7 @@ class WorkGroup {
   Emitter& out_;
   const int64_t size_;
   const int64_t exchanging_;  // Threads of a run this long can swap registers.
+  const int64_t all_slots_;   // Of local memory, on this device.
   const Expr thread_;
   std::vector<Level> levels_ = {{}};
   int64_t most_slots_ = 0;
