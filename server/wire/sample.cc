@@ -20,7 +20,8 @@ absl::StatusOr<sampling::Settings> ReadSamplerSettings(const v1::SampleRequest& 
     if (value < 0) return Invalid(field, " must not be negative");
     if (value > most) return Invalid(field, " must be at most ", most, ", not ", value);
   }
-  if (!(request.target_accept() >= 0 && request.target_accept() < 1)) {
+  const bool is_share = request.target_accept() >= 0 && request.target_accept() < 1;  // NaN is not.
+  if (!is_share) {
     return Invalid("target_accept must be between 0 and 1, not ", request.target_accept());
   }
   if (!v1::SampleRequest::Metric_IsValid(request.metric())) {
