@@ -13,7 +13,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gradport/v1/array.proto\x12\x0bgradport.v1\"\x85\x02\n\x05\x41rray\x12!\n\x05\x64type\x18\x01 \x01(\x0e\x32\x12.gradport.v1.DType\x12\r\n\x05shape\x18\x02 \x03(\x03\x12!\n\x05order\x18\x03 \x01(\x0e\x32\x12.gradport.v1.Order\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\x12\x0e\n\x06values\x18\x05 \x03(\x01\x12\x10\n\x08integers\x18\x06 \x03(\x03\x12\x0e\n\x06handle\x18\x07 \x01(\t\x12\x1d\n\x03\x63sr\x18\x08 \x01(\x0b\x32\x10.gradport.v1.Csr\x12#\n\x06legend\x18\t \x01(\x0b\x32\x13.gradport.v1.Legend\x12#\n\x06shared\x18\n \x01(\x0b\x32\x13.gradport.v1.Shared\"%\n\x06Shared\x12\r\n\x05start\x18\x01 \x01(\x03\x12\x0c\n\x04size\x18\x02 \x01(\x03\"m\n\x06Legend\x12\x0e\n\x06labels\x18\x01 \x03(\t\x12+\n\x07\x63olumns\x18\x02 \x03(\x0b\x32\x1a.gradport.v1.Legend.Column\x1a&\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06labels\x18\x02 \x03(\t\"v\n\x03\x43sr\x12&\n\nrow_starts\x18\x01 \x01(\x0b\x32\x12.gradport.v1.Array\x12#\n\x07\x63olumns\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array\x12\"\n\x06values\x18\x03 \x01(\x0b\x32\x12.gradport.v1.Array*\xd3\x01\n\x05\x44Type\x12\x15\n\x11\x44TYPE_UNSPECIFIED\x10\x00\x12\x0e\n\nDTYPE_BOOL\x10\x01\x12\x0f\n\x0b\x44TYPE_INT32\x10\x02\x12\x0f\n\x0b\x44TYPE_INT64\x10\x03\x12\x11\n\rDTYPE_FLOAT32\x10\x04\x12\x11\n\rDTYPE_FLOAT64\x10\x05\x12\x13\n\x0f\x44TYPE_COMPLEX64\x10\x06\x12\x14\n\x10\x44TYPE_COMPLEX128\x10\x07\x12\x0e\n\nDTYPE_INT8\x10\x08\x12\x0f\n\x0b\x44TYPE_UINT8\x10\t\x12\x0f\n\x0b\x44TYPE_INT16\x10\n*4\n\x05Order\x12\x13\n\x0fORDER_ROW_MAJOR\x10\x00\x12\x16\n\x12ORDER_COLUMN_MAJOR\x10\x01\x42\x18Z\x16gradport/v1;gradportv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gradport/v1/array.proto\x12\x0bgradport.v1\"\xa4\x02\n\x05\x41rray\x12!\n\x05\x64type\x18\x01 \x01(\x0e\x32\x12.gradport.v1.DType\x12\r\n\x05shape\x18\x02 \x03(\x03\x12!\n\x05order\x18\x03 \x01(\x0e\x32\x12.gradport.v1.Order\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\x12\x0e\n\x06values\x18\x05 \x03(\x01\x12\x10\n\x08integers\x18\x06 \x03(\x03\x12\x0e\n\x06handle\x18\x07 \x01(\t\x12\x1d\n\x03\x63sr\x18\x08 \x01(\x0b\x32\x10.gradport.v1.Csr\x12#\n\x06legend\x18\t \x01(\x0b\x32\x13.gradport.v1.Legend\x12#\n\x06shared\x18\n \x01(\x0b\x32\x13.gradport.v1.Shared\x12\x0f\n\x07sharded\x18\x0b \x01(\x08\x12\x0c\n\x04\x66ile\x18\x0c \x01(\t\"%\n\x06Shared\x12\r\n\x05start\x18\x01 \x01(\x03\x12\x0c\n\x04size\x18\x02 \x01(\x03\"m\n\x06Legend\x12\x0e\n\x06labels\x18\x01 \x03(\t\x12+\n\x07\x63olumns\x18\x02 \x03(\x0b\x32\x1a.gradport.v1.Legend.Column\x1a&\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06labels\x18\x02 \x03(\t\"v\n\x03\x43sr\x12&\n\nrow_starts\x18\x01 \x01(\x0b\x32\x12.gradport.v1.Array\x12#\n\x07\x63olumns\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array\x12\"\n\x06values\x18\x03 \x01(\x0b\x32\x12.gradport.v1.Array*\xd3\x01\n\x05\x44Type\x12\x15\n\x11\x44TYPE_UNSPECIFIED\x10\x00\x12\x0e\n\nDTYPE_BOOL\x10\x01\x12\x0f\n\x0b\x44TYPE_INT32\x10\x02\x12\x0f\n\x0b\x44TYPE_INT64\x10\x03\x12\x11\n\rDTYPE_FLOAT32\x10\x04\x12\x11\n\rDTYPE_FLOAT64\x10\x05\x12\x13\n\x0f\x44TYPE_COMPLEX64\x10\x06\x12\x14\n\x10\x44TYPE_COMPLEX128\x10\x07\x12\x0e\n\nDTYPE_INT8\x10\x08\x12\x0f\n\x0b\x44TYPE_UINT8\x10\t\x12\x0f\n\x0b\x44TYPE_INT16\x10\n*4\n\x05Order\x12\x13\n\x0fORDER_ROW_MAJOR\x10\x00\x12\x16\n\x12ORDER_COLUMN_MAJOR\x10\x01\x42\x18Z\x16gradport/v1;gradportv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gradport.v1.array_pb2', globals())
@@ -21,18 +21,18 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   DESCRIPTOR._serialized_options = b'Z\026gradport/v1;gradportv1'
-  _DTYPE._serialized_start=575
-  _DTYPE._serialized_end=786
-  _ORDER._serialized_start=788
-  _ORDER._serialized_end=840
+  _DTYPE._serialized_start=606
+  _DTYPE._serialized_end=817
+  _ORDER._serialized_start=819
+  _ORDER._serialized_end=871
   _ARRAY._serialized_start=41
-  _ARRAY._serialized_end=302
-  _SHARED._serialized_start=304
-  _SHARED._serialized_end=341
-  _LEGEND._serialized_start=343
-  _LEGEND._serialized_end=452
-  _LEGEND_COLUMN._serialized_start=414
-  _LEGEND_COLUMN._serialized_end=452
-  _CSR._serialized_start=454
-  _CSR._serialized_end=572
+  _ARRAY._serialized_end=333
+  _SHARED._serialized_start=335
+  _SHARED._serialized_end=372
+  _LEGEND._serialized_start=374
+  _LEGEND._serialized_end=483
+  _LEGEND_COLUMN._serialized_start=445
+  _LEGEND_COLUMN._serialized_end=483
+  _CSR._serialized_start=485
+  _CSR._serialized_end=603
 # @@protoc_insertion_point(module_scope)

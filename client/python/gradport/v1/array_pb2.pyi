@@ -20,28 +20,32 @@ ORDER_COLUMN_MAJOR: Order
 ORDER_ROW_MAJOR: Order
 
 class Array(_message.Message):
-    __slots__ = ["csr", "data", "dtype", "handle", "integers", "legend", "order", "shape", "shared", "values"]
+    __slots__ = ["csr", "data", "dtype", "file", "handle", "integers", "legend", "order", "shape", "sharded", "shared", "values"]
     CSR_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
     INTEGERS_FIELD_NUMBER: _ClassVar[int]
     LEGEND_FIELD_NUMBER: _ClassVar[int]
     ORDER_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
+    SHARDED_FIELD_NUMBER: _ClassVar[int]
     SHARED_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     csr: Csr
     data: bytes
     dtype: DType
+    file: str
     handle: str
     integers: _containers.RepeatedScalarFieldContainer[int]
     legend: Legend
     order: Order
     shape: _containers.RepeatedScalarFieldContainer[int]
+    sharded: bool
     shared: Shared
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ..., csr: _Optional[_Union[Csr, _Mapping]] = ..., legend: _Optional[_Union[Legend, _Mapping]] = ..., shared: _Optional[_Union[Shared, _Mapping]] = ...) -> None: ...
+    def __init__(self, dtype: _Optional[_Union[DType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Order, str]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., handle: _Optional[str] = ..., csr: _Optional[_Union[Csr, _Mapping]] = ..., legend: _Optional[_Union[Legend, _Mapping]] = ..., shared: _Optional[_Union[Shared, _Mapping]] = ..., sharded: bool = ..., file: _Optional[str] = ...) -> None: ...
 
 class Csr(_message.Message):
     __slots__ = ["columns", "row_starts", "values"]

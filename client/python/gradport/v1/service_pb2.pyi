@@ -707,6 +707,18 @@ class PlanOptions(_message.Message):
     schedule: PlanOptions.Schedule
     def __init__(self, schedule: _Optional[_Union[PlanOptions.Schedule, str]] = ..., scatter: _Optional[_Union[PlanOptions.Scatter, str]] = ...) -> None: ...
 
+class Rank(_message.Message):
+    __slots__ = ["device", "device_bytes", "host", "peak_device_bytes"]
+    DEVICE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    PEAK_DEVICE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    device: str
+    device_bytes: int
+    host: str
+    peak_device_bytes: int
+    def __init__(self, host: _Optional[str] = ..., device: _Optional[str] = ..., device_bytes: _Optional[int] = ..., peak_device_bytes: _Optional[int] = ...) -> None: ...
+
 class ReleaseRequest(_message.Message):
     __slots__ = ["handles"]
     HANDLES_FIELD_NUMBER: _ClassVar[int]
@@ -731,18 +743,20 @@ class ResultFormat(_message.Message):
     def __init__(self, encoding: _Optional[_Union[ResultFormat.Encoding, str]] = ..., order: _Optional[_Union[_array_pb2.Order, str]] = ...) -> None: ...
 
 class ServerInfo(_message.Message):
-    __slots__ = ["device", "limits", "tenant", "usage", "version"]
+    __slots__ = ["device", "limits", "ranks", "tenant", "usage", "version"]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    RANKS_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     device: Device
     limits: Limits
+    ranks: _containers.RepeatedCompositeFieldContainer[Rank]
     tenant: str
     usage: Usage
     version: str
-    def __init__(self, version: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., tenant: _Optional[str] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., tenant: _Optional[str] = ..., ranks: _Optional[_Iterable[_Union[Rank, _Mapping]]] = ...) -> None: ...
 
 class UnconstrainRequest(_message.Message):
     __slots__ = ["format", "model", "parameters"]
