@@ -12,11 +12,12 @@ _sym_db = _symbol_database.Default()
 
 
 from gradport.v1 import array_pb2 as gradport_dot_v1_dot_array__pb2
+from gradport.v1 import formula_pb2 as gradport_dot_v1_dot_formula__pb2
 from gradport.v1 import sample_pb2 as gradport_dot_v1_dot_sample__pb2
 from gradport.v1 import service_pb2 as gradport_dot_v1_dot_service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gradport/v1/jobs.proto\x12\x0bgradport.v1\x1a\x17gradport/v1/array.proto\x1a\x18gradport/v1/sample.proto\x1a\x19gradport/v1/service.proto\"\xc8\x05\n\nJobRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x30\n\ndefinition\x18\x02 \x01(\x0b\x32\x1c.gradport.v1.ModelDefinition\x12:\n\x0b\x65valuations\x18\x03 \x01(\x0b\x32#.gradport.v1.JobRequest.EvaluationsH\x00\x12,\n\x04\x66its\x18\x04 \x01(\x0b\x32\x1c.gradport.v1.JobRequest.FitsH\x00\x12,\n\x06sample\x18\t \x01(\x0b\x32\x1a.gradport.v1.SampleRequestH\x00\x12\r\n\x05shard\x18\x05 \x01(\x05\x12\x0e\n\x06shards\x18\x06 \x01(\x05\x12\x12\n\nchunk_size\x18\x07 \x01(\x03\x12\r\n\x05retry\x18\x08 \x01(\x08\x1a\xcb\x01\n\x0b\x45valuations\x12\"\n\x06points\x18\x01 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x14\n\x0clog_jacobian\x18\x02 \x01(\x08\x12?\n\x06inputs\x18\x03 \x03(\x0b\x32/.gradport.v1.JobRequest.Evaluations.InputsEntry\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\xc3\x01\n\x04\x46its\x12(\n\x07options\x18\x01 \x01(\x0b\x32\x17.gradport.v1.FitRequest\x12$\n\x06starts\x18\x02 \x01(\x0b\x32\x12.gradport.v1.ArrayH\x00\x12\x17\n\rrandom_starts\x18\x03 \x01(\x03H\x00\x12\x14\n\nbootstraps\x18\x04 \x01(\x03H\x00\x12\x0f\n\x05\x66olds\x18\x05 \x01(\x03H\x00\x12\x0f\n\x07weights\x18\x06 \x01(\t\x12\x12\n\nweigh_rows\x18\x07 \x01(\x08\x42\x06\n\x04manyB\x06\n\x04kind\"\x13\n\x05JobId\x12\n\n\x02id\x18\x01 \x01(\t\"\x84\x07\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12%\n\x05state\x18\x04 \x01(\x0e\x32\x16.gradport.v1.Job.State\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x06 \x01(\t\x12\x1e\n\x16submitted_unix_seconds\x18\x07 \x01(\x03\x12\x11\n\tall_items\x18\x08 \x01(\x03\x12\x12\n\nchunk_size\x18\t \x01(\x03\x12\x12\n\nfirst_item\x18\n \x01(\x03\x12\r\n\x05items\x18\x0b \x01(\x03\x12\x16\n\x0e\x66inished_items\x18\x0c \x01(\x03\x12.\n\x07results\x18\r \x03(\x0b\x32\x1d.gradport.v1.Job.ResultsEntry\x12\x34\n\nparameters\x18\x0e \x03(\x0b\x32 .gradport.v1.ModelInfo.Parameter\x12\x31\n\x07outputs\x18\x15 \x03(\x0b\x32 .gradport.v1.ModelInfo.Parameter\x12\x36\n\x0cobservations\x18\x16 \x03(\x0b\x32 .gradport.v1.ModelInfo.Parameter\x12\x10\n\x08warnings\x18\x14 \x03(\t\x12$\n\x05spans\x18\x0f \x03(\x0b\x32\x15.gradport.v1.Job.Span\x12\x12\n\nrepeatable\x18\x10 \x01(\x08\x12\x14\n\x0c\x66\x61iled_items\x18\x11 \x01(\x03\x12\x15\n\rfirst_failure\x18\x12 \x01(\t\x1aq\n\x04Span\x12\x12\n\nfirst_item\x18\x01 \x01(\x03\x12\r\n\x05items\x18\x02 \x01(\x03\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x0e\n\x06\x64river\x18\x04 \x01(\t\x12\x0f\n\x07version\x18\x05 \x01(\t\x12\x15\n\rcompute_units\x18\x06 \x01(\x05\x1a\x42\n\x0cResultsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\"\x7f\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_QUEUED\x10\x01\x12\x11\n\rSTATE_RUNNING\x10\x02\x12\x13\n\x0fSTATE_SUCCEEDED\x10\x03\x12\x10\n\x0cSTATE_FAILED\x10\x04\x12\x13\n\x0fSTATE_CANCELLED\x10\x05\"8\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"t\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.gradport.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ndisk_bytes\x18\x03 \x01(\x03\x12\x13\n\x0bquota_bytes\x18\x04 \x01(\x03\"*\n\x0c\x46\x65tchRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06result\x18\x02 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse2\xc8\x03\n\x04Jobs\x12\x33\n\x06Submit\x12\x17.gradport.v1.JobRequest\x1a\x10.gradport.v1.Job\x12+\n\x03Get\x12\x12.gradport.v1.JobId\x1a\x10.gradport.v1.Job\x12\x43\n\x04List\x12\x1c.gradport.v1.ListJobsRequest\x1a\x1d.gradport.v1.ListJobsResponse\x12/\n\x05Watch\x12\x12.gradport.v1.JobId\x1a\x10.gradport.v1.Job0\x01\x12=\n\x05\x46\x65tch\x12\x19.gradport.v1.FetchRequest\x1a\x17.gradport.v1.ArrayChunk0\x01\x12;\n\tSummarize\x12\x12.gradport.v1.JobId\x1a\x1a.gradport.v1.SampleSummary\x12.\n\x06\x43\x61ncel\x12\x12.gradport.v1.JobId\x1a\x10.gradport.v1.Job\x12<\n\x06\x44\x65lete\x12\x12.gradport.v1.JobId\x1a\x1e.gradport.v1.DeleteJobResponseB\x18Z\x16gradport/v1;gradportv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gradport/v1/jobs.proto\x12\x0bgradport.v1\x1a\x17gradport/v1/array.proto\x1a\x19gradport/v1/formula.proto\x1a\x18gradport/v1/sample.proto\x1a\x19gradport/v1/service.proto\"\xc8\x05\n\nJobRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x30\n\ndefinition\x18\x02 \x01(\x0b\x32\x1c.gradport.v1.ModelDefinition\x12:\n\x0b\x65valuations\x18\x03 \x01(\x0b\x32#.gradport.v1.JobRequest.EvaluationsH\x00\x12,\n\x04\x66its\x18\x04 \x01(\x0b\x32\x1c.gradport.v1.JobRequest.FitsH\x00\x12,\n\x06sample\x18\t \x01(\x0b\x32\x1a.gradport.v1.SampleRequestH\x00\x12\r\n\x05shard\x18\x05 \x01(\x05\x12\x0e\n\x06shards\x18\x06 \x01(\x05\x12\x12\n\nchunk_size\x18\x07 \x01(\x03\x12\r\n\x05retry\x18\x08 \x01(\x08\x1a\xcb\x01\n\x0b\x45valuations\x12\"\n\x06points\x18\x01 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x14\n\x0clog_jacobian\x18\x02 \x01(\x08\x12?\n\x06inputs\x18\x03 \x03(\x0b\x32/.gradport.v1.JobRequest.Evaluations.InputsEntry\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\xc3\x01\n\x04\x46its\x12(\n\x07options\x18\x01 \x01(\x0b\x32\x17.gradport.v1.FitRequest\x12$\n\x06starts\x18\x02 \x01(\x0b\x32\x12.gradport.v1.ArrayH\x00\x12\x17\n\rrandom_starts\x18\x03 \x01(\x03H\x00\x12\x14\n\nbootstraps\x18\x04 \x01(\x03H\x00\x12\x0f\n\x05\x66olds\x18\x05 \x01(\x03H\x00\x12\x0f\n\x07weights\x18\x06 \x01(\t\x12\x12\n\nweigh_rows\x18\x07 \x01(\x08\x42\x06\n\x04manyB\x06\n\x04kind\"\x13\n\x05JobId\x12\n\n\x02id\x18\x01 \x01(\t\"\xba\x07\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12%\n\x05state\x18\x04 \x01(\x0e\x32\x16.gradport.v1.Job.State\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x06 \x01(\t\x12\x1e\n\x16submitted_unix_seconds\x18\x07 \x01(\x03\x12\x11\n\tall_items\x18\x08 \x01(\x03\x12\x12\n\nchunk_size\x18\t \x01(\x03\x12\x12\n\nfirst_item\x18\n \x01(\x03\x12\r\n\x05items\x18\x0b \x01(\x03\x12\x16\n\x0e\x66inished_items\x18\x0c \x01(\x03\x12.\n\x07results\x18\r \x03(\x0b\x32\x1d.gradport.v1.Job.ResultsEntry\x12\x34\n\nparameters\x18\x0e \x03(\x0b\x32 .gradport.v1.ModelInfo.Parameter\x12\x31\n\x07outputs\x18\x15 \x03(\x0b\x32 .gradport.v1.ModelInfo.Parameter\x12\x36\n\x0cobservations\x18\x16 \x03(\x0b\x32 .gradport.v1.ModelInfo.Parameter\x12\x34\n\x07reports\x18\x18 \x03(\x0b\x32#.gradport.v1.FormulaResponse.Report\x12\x10\n\x08warnings\x18\x14 \x03(\t\x12$\n\x05spans\x18\x0f \x03(\x0b\x32\x15.gradport.v1.Job.Span\x12\x12\n\nrepeatable\x18\x10 \x01(\x08\x12\x14\n\x0c\x66\x61iled_items\x18\x11 \x01(\x03\x12\x15\n\rfirst_failure\x18\x12 \x01(\t\x1aq\n\x04Span\x12\x12\n\nfirst_item\x18\x01 \x01(\x03\x12\r\n\x05items\x18\x02 \x01(\x03\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x0e\n\x06\x64river\x18\x04 \x01(\t\x12\x0f\n\x07version\x18\x05 \x01(\t\x12\x15\n\rcompute_units\x18\x06 \x01(\x05\x1a\x42\n\x0cResultsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\"\x7f\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_QUEUED\x10\x01\x12\x11\n\rSTATE_RUNNING\x10\x02\x12\x13\n\x0fSTATE_SUCCEEDED\x10\x03\x12\x10\n\x0cSTATE_FAILED\x10\x04\x12\x13\n\x0fSTATE_CANCELLED\x10\x05\"8\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"t\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.gradport.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ndisk_bytes\x18\x03 \x01(\x03\x12\x13\n\x0bquota_bytes\x18\x04 \x01(\x03\"*\n\x0c\x46\x65tchRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06result\x18\x02 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse2\xc8\x03\n\x04Jobs\x12\x33\n\x06Submit\x12\x17.gradport.v1.JobRequest\x1a\x10.gradport.v1.Job\x12+\n\x03Get\x12\x12.gradport.v1.JobId\x1a\x10.gradport.v1.Job\x12\x43\n\x04List\x12\x1c.gradport.v1.ListJobsRequest\x1a\x1d.gradport.v1.ListJobsResponse\x12/\n\x05Watch\x12\x12.gradport.v1.JobId\x1a\x10.gradport.v1.Job0\x01\x12=\n\x05\x46\x65tch\x12\x19.gradport.v1.FetchRequest\x1a\x17.gradport.v1.ArrayChunk0\x01\x12;\n\tSummarize\x12\x12.gradport.v1.JobId\x1a\x1a.gradport.v1.SampleSummary\x12.\n\x06\x43\x61ncel\x12\x12.gradport.v1.JobId\x1a\x10.gradport.v1.Job\x12<\n\x06\x44\x65lete\x12\x12.gradport.v1.JobId\x1a\x1e.gradport.v1.DeleteJobResponseB\x18Z\x16gradport/v1;gradportv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gradport.v1.jobs_pb2', globals())
@@ -28,32 +29,32 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _JOBREQUEST_EVALUATIONS_INPUTSENTRY._serialized_options = b'8\001'
   _JOB_RESULTSENTRY._options = None
   _JOB_RESULTSENTRY._serialized_options = b'8\001'
-  _JOBREQUEST._serialized_start=118
-  _JOBREQUEST._serialized_end=830
-  _JOBREQUEST_EVALUATIONS._serialized_start=421
-  _JOBREQUEST_EVALUATIONS._serialized_end=624
-  _JOBREQUEST_EVALUATIONS_INPUTSENTRY._serialized_start=559
-  _JOBREQUEST_EVALUATIONS_INPUTSENTRY._serialized_end=624
-  _JOBREQUEST_FITS._serialized_start=627
-  _JOBREQUEST_FITS._serialized_end=822
-  _JOBID._serialized_start=832
-  _JOBID._serialized_end=851
-  _JOB._serialized_start=854
-  _JOB._serialized_end=1754
-  _JOB_SPAN._serialized_start=1444
-  _JOB_SPAN._serialized_end=1557
-  _JOB_RESULTSENTRY._serialized_start=1559
-  _JOB_RESULTSENTRY._serialized_end=1625
-  _JOB_STATE._serialized_start=1627
-  _JOB_STATE._serialized_end=1754
-  _LISTJOBSREQUEST._serialized_start=1756
-  _LISTJOBSREQUEST._serialized_end=1812
-  _LISTJOBSRESPONSE._serialized_start=1814
-  _LISTJOBSRESPONSE._serialized_end=1930
-  _FETCHREQUEST._serialized_start=1932
-  _FETCHREQUEST._serialized_end=1974
-  _DELETEJOBRESPONSE._serialized_start=1976
-  _DELETEJOBRESPONSE._serialized_end=1995
-  _JOBS._serialized_start=1998
-  _JOBS._serialized_end=2454
+  _JOBREQUEST._serialized_start=145
+  _JOBREQUEST._serialized_end=857
+  _JOBREQUEST_EVALUATIONS._serialized_start=448
+  _JOBREQUEST_EVALUATIONS._serialized_end=651
+  _JOBREQUEST_EVALUATIONS_INPUTSENTRY._serialized_start=586
+  _JOBREQUEST_EVALUATIONS_INPUTSENTRY._serialized_end=651
+  _JOBREQUEST_FITS._serialized_start=654
+  _JOBREQUEST_FITS._serialized_end=849
+  _JOBID._serialized_start=859
+  _JOBID._serialized_end=878
+  _JOB._serialized_start=881
+  _JOB._serialized_end=1835
+  _JOB_SPAN._serialized_start=1525
+  _JOB_SPAN._serialized_end=1638
+  _JOB_RESULTSENTRY._serialized_start=1640
+  _JOB_RESULTSENTRY._serialized_end=1706
+  _JOB_STATE._serialized_start=1708
+  _JOB_STATE._serialized_end=1835
+  _LISTJOBSREQUEST._serialized_start=1837
+  _LISTJOBSREQUEST._serialized_end=1893
+  _LISTJOBSRESPONSE._serialized_start=1895
+  _LISTJOBSRESPONSE._serialized_end=2011
+  _FETCHREQUEST._serialized_start=2013
+  _FETCHREQUEST._serialized_end=2055
+  _DELETEJOBRESPONSE._serialized_start=2057
+  _DELETEJOBRESPONSE._serialized_end=2076
+  _JOBS._serialized_start=2079
+  _JOBS._serialized_end=2535
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from gradport.v1 import array_pb2 as _array_pb2
+from gradport.v1 import formula_pb2 as _formula_pb2
 from gradport.v1 import sample_pb2 as _sample_pb2
 from gradport.v1 import service_pb2 as _service_pb2
 from google.protobuf.internal import containers as _containers
@@ -22,7 +23,7 @@ class FetchRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., result: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "observations", "outputs", "parameters", "repeatable", "request_id", "results", "spans", "state", "submitted_unix_seconds", "warnings"]
+    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "observations", "outputs", "parameters", "repeatable", "reports", "request_id", "results", "spans", "state", "submitted_unix_seconds", "warnings"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class ResultsEntry(_message.Message):
@@ -62,6 +63,7 @@ class Job(_message.Message):
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     REPEATABLE_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     SPANS_FIELD_NUMBER: _ClassVar[int]
@@ -89,13 +91,14 @@ class Job(_message.Message):
     outputs: _containers.RepeatedCompositeFieldContainer[_service_pb2.ModelInfo.Parameter]
     parameters: _containers.RepeatedCompositeFieldContainer[_service_pb2.ModelInfo.Parameter]
     repeatable: bool
+    reports: _containers.RepeatedCompositeFieldContainer[_formula_pb2.FormulaResponse.Report]
     request_id: str
     results: _containers.MessageMap[str, _array_pb2.Array]
     spans: _containers.RepeatedCompositeFieldContainer[Job.Span]
     state: Job.State
     submitted_unix_seconds: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., observations: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., observations: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., reports: _Optional[_Iterable[_Union[_formula_pb2.FormulaResponse.Report, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
 
 class JobId(_message.Message):
     __slots__ = ["id"]

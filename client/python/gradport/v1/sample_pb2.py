@@ -12,9 +12,10 @@ _sym_db = _symbol_database.Default()
 
 
 from gradport.v1 import array_pb2 as gradport_dot_v1_dot_array__pb2
+from gradport.v1 import formula_pb2 as gradport_dot_v1_dot_formula__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18gradport/v1/sample.proto\x12\x0bgradport.v1\x1a\x17gradport/v1/array.proto\"\x86\x05\n\rSampleRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x34\n\x05start\x18\x02 \x03(\x0b\x32%.gradport.v1.SampleRequest.StartEntry\x12\x36\n\x06inputs\x18\x03 \x03(\x0b\x32&.gradport.v1.SampleRequest.InputsEntry\x12(\n\x0c\x63hain_starts\x18\x04 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x0e\n\x06\x63hains\x18\x05 \x01(\x05\x12\x13\n\x06warmup\x18\x06 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05\x64raws\x18\x07 \x01(\x03\x12\x0c\n\x04thin\x18\x08 \x01(\x03\x12\x0c\n\x04seed\x18\t \x01(\x04\x12\x15\n\rtarget_accept\x18\n \x01(\x01\x12\x16\n\x0emax_tree_depth\x18\x0b \x01(\x05\x12\x31\n\x06metric\x18\x0c \x01(\x0e\x32!.gradport.v1.SampleRequest.Metric\x12\x0c\n\x04keep\x18\r \x03(\t\x12\x0c\n\x04\x66lat\x18\x0e \x01(\x08\x12+\n\nquantities\x18\x0f \x01(\x0b\x32\x17.gradport.v1.Quantities\x12\x0f\n\x07numbers\x18\x10 \x01(\x08\x1a@\n\nStartEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\"2\n\x06Metric\x12\x13\n\x0fMETRIC_DIAGONAL\x10\x00\x12\x13\n\x0fMETRIC_LOW_RANK\x10\x01\x42\t\n\x07_warmup\"[\n\nQuantities\x12\x0f\n\x07outputs\x18\x01 \x03(\t\x12\x16\n\x0elog_likelihood\x18\x02 \x01(\x08\x12\x12\n\npredictive\x18\x03 \x01(\x08\x12\x10\n\x08new_rows\x18\x04 \x01(\t\"\x9e\x01\n\x0eSampleResponse\x12/\n\x08progress\x18\x01 \x01(\x0b\x32\x1b.gradport.v1.SampleProgressH\x00\x12#\n\x05\x64raws\x18\x02 \x01(\x0b\x32\x12.gradport.v1.DrawsH\x00\x12-\n\x07summary\x18\x03 \x01(\x0b\x32\x1a.gradport.v1.SampleSummaryH\x00\x42\x07\n\x05\x65vent\"\x94\x01\n\x0eSampleProgress\x12\x10\n\x08\x66inished\x18\x01 \x01(\x03\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x12\n\nwarming_up\x18\x03 \x01(\x08\x12\x13\n\x0b\x64ivergences\x18\x04 \x01(\x03\x12\x11\n\tgradients\x18\x05 \x01(\x03\x12\x0f\n\x07seconds\x18\x06 \x01(\x01\x12\x14\n\x0cseconds_left\x18\x07 \x01(\x01\"\xbc\x06\n\x05\x44raws\x12\r\n\x05\x63hain\x18\x01 \x01(\x05\x12\r\n\x05\x66irst\x18\x02 \x01(\x03\x12\r\n\x05\x63ount\x18\x03 \x01(\x03\x12\x36\n\nparameters\x18\x04 \x03(\x0b\x32\".gradport.v1.Draws.ParametersEntry\x12,\n\x05stats\x18\x05 \x03(\x0b\x32\x1d.gradport.v1.Draws.StatsEntry\x12 \n\x04\x66lat\x18\x06 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x30\n\x07outputs\x18\x07 \x03(\x0b\x32\x1f.gradport.v1.Draws.OutputsEntry\x12=\n\x0elog_likelihood\x18\x08 \x03(\x0b\x32%.gradport.v1.Draws.LogLikelihoodEntry\x12\x36\n\npredictive\x18\t \x03(\x0b\x32\".gradport.v1.Draws.PredictiveEntry\x12\x32\n\x08observed\x18\n \x03(\x0b\x32 .gradport.v1.Draws.ObservedEntry\x1a\x45\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a@\n\nStatsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x42\n\x0cOutputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1aH\n\x12LogLikelihoodEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x45\n\x0fPredictiveEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x43\n\rObservedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\"\xf9\x03\n\rSampleSummary\x12\x36\n\tvariables\x18\x01 \x03(\x0b\x32#.gradport.v1.SampleSummary.Variable\x12\x15\n\rprobabilities\x18\x02 \x03(\x01\x12\x0e\n\x06\x65_bfmi\x18\x03 \x03(\x01\x12\x13\n\x0b\x64ivergences\x18\x04 \x01(\x03\x12\x19\n\x11\x61t_max_tree_depth\x18\x05 \x01(\x03\x12\x10\n\x08warnings\x18\x06 \x03(\t\x12\x11\n\tgradients\x18\x07 \x01(\x03\x12\x0f\n\x07seconds\x18\x08 \x01(\x01\x12\x0e\n\x06\x64\x65vice\x18\t \x01(\t\x1a\x92\x02\n\x08Variable\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x04mean\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x1e\n\x02sd\x18\x03 \x01(\x0b\x32\x12.gradport.v1.Array\x12%\n\tquantiles\x18\x04 \x03(\x0b\x32\x12.gradport.v1.Array\x12 \n\x04mcse\x18\x05 \x01(\x0b\x32\x12.gradport.v1.Array\x12!\n\x05r_hat\x18\x06 \x01(\x0b\x32\x12.gradport.v1.Array\x12$\n\x08\x65ss_bulk\x18\x07 \x01(\x0b\x32\x12.gradport.v1.Array\x12$\n\x08\x65ss_tail\x18\x08 \x01(\x0b\x32\x12.gradport.v1.Array\"b\n\x10SummarizeRequest\x12+\n\x07sampled\x18\x01 \x01(\x0b\x32\x1a.gradport.v1.SampleRequest\x12!\n\x05\x64raws\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Draws\"\x8c\x02\n\x0fGenerateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12!\n\x05\x64raws\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Draws\x12\x38\n\x06inputs\x18\x03 \x03(\x0b\x32(.gradport.v1.GenerateRequest.InputsEntry\x12+\n\nquantities\x18\x04 \x01(\x0b\x32\x17.gradport.v1.Quantities\x12\x0c\n\x04seed\x18\x05 \x01(\x04\x12\x0f\n\x07numbers\x18\x06 \x01(\x08\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x42\x18Z\x16gradport/v1;gradportv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18gradport/v1/sample.proto\x12\x0bgradport.v1\x1a\x17gradport/v1/array.proto\x1a\x19gradport/v1/formula.proto\"\xbc\x05\n\rSampleRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x34\n\x05start\x18\x02 \x03(\x0b\x32%.gradport.v1.SampleRequest.StartEntry\x12\x36\n\x06inputs\x18\x03 \x03(\x0b\x32&.gradport.v1.SampleRequest.InputsEntry\x12(\n\x0c\x63hain_starts\x18\x04 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x0e\n\x06\x63hains\x18\x05 \x01(\x05\x12\x13\n\x06warmup\x18\x06 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05\x64raws\x18\x07 \x01(\x03\x12\x0c\n\x04thin\x18\x08 \x01(\x03\x12\x0c\n\x04seed\x18\t \x01(\x04\x12\x15\n\rtarget_accept\x18\n \x01(\x01\x12\x16\n\x0emax_tree_depth\x18\x0b \x01(\x05\x12\x31\n\x06metric\x18\x0c \x01(\x0e\x32!.gradport.v1.SampleRequest.Metric\x12\x0c\n\x04keep\x18\r \x03(\t\x12\x0c\n\x04\x66lat\x18\x0e \x01(\x08\x12+\n\nquantities\x18\x0f \x01(\x0b\x32\x17.gradport.v1.Quantities\x12\x0f\n\x07numbers\x18\x10 \x01(\x08\x12\x34\n\x07reports\x18\x11 \x03(\x0b\x32#.gradport.v1.FormulaResponse.Report\x1a@\n\nStartEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\"2\n\x06Metric\x12\x13\n\x0fMETRIC_DIAGONAL\x10\x00\x12\x13\n\x0fMETRIC_LOW_RANK\x10\x01\x42\t\n\x07_warmup\"[\n\nQuantities\x12\x0f\n\x07outputs\x18\x01 \x03(\t\x12\x16\n\x0elog_likelihood\x18\x02 \x01(\x08\x12\x12\n\npredictive\x18\x03 \x01(\x08\x12\x10\n\x08new_rows\x18\x04 \x01(\t\"\x9e\x01\n\x0eSampleResponse\x12/\n\x08progress\x18\x01 \x01(\x0b\x32\x1b.gradport.v1.SampleProgressH\x00\x12#\n\x05\x64raws\x18\x02 \x01(\x0b\x32\x12.gradport.v1.DrawsH\x00\x12-\n\x07summary\x18\x03 \x01(\x0b\x32\x1a.gradport.v1.SampleSummaryH\x00\x42\x07\n\x05\x65vent\"\x94\x01\n\x0eSampleProgress\x12\x10\n\x08\x66inished\x18\x01 \x01(\x03\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x12\n\nwarming_up\x18\x03 \x01(\x08\x12\x13\n\x0b\x64ivergences\x18\x04 \x01(\x03\x12\x11\n\tgradients\x18\x05 \x01(\x03\x12\x0f\n\x07seconds\x18\x06 \x01(\x01\x12\x14\n\x0cseconds_left\x18\x07 \x01(\x01\"\xbc\x06\n\x05\x44raws\x12\r\n\x05\x63hain\x18\x01 \x01(\x05\x12\r\n\x05\x66irst\x18\x02 \x01(\x03\x12\r\n\x05\x63ount\x18\x03 \x01(\x03\x12\x36\n\nparameters\x18\x04 \x03(\x0b\x32\".gradport.v1.Draws.ParametersEntry\x12,\n\x05stats\x18\x05 \x03(\x0b\x32\x1d.gradport.v1.Draws.StatsEntry\x12 \n\x04\x66lat\x18\x06 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x30\n\x07outputs\x18\x07 \x03(\x0b\x32\x1f.gradport.v1.Draws.OutputsEntry\x12=\n\x0elog_likelihood\x18\x08 \x03(\x0b\x32%.gradport.v1.Draws.LogLikelihoodEntry\x12\x36\n\npredictive\x18\t \x03(\x0b\x32\".gradport.v1.Draws.PredictiveEntry\x12\x32\n\x08observed\x18\n \x03(\x0b\x32 .gradport.v1.Draws.ObservedEntry\x1a\x45\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a@\n\nStatsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x42\n\x0cOutputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1aH\n\x12LogLikelihoodEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x45\n\x0fPredictiveEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x1a\x43\n\rObservedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\"\xf9\x03\n\rSampleSummary\x12\x36\n\tvariables\x18\x01 \x03(\x0b\x32#.gradport.v1.SampleSummary.Variable\x12\x15\n\rprobabilities\x18\x02 \x03(\x01\x12\x0e\n\x06\x65_bfmi\x18\x03 \x03(\x01\x12\x13\n\x0b\x64ivergences\x18\x04 \x01(\x03\x12\x19\n\x11\x61t_max_tree_depth\x18\x05 \x01(\x03\x12\x10\n\x08warnings\x18\x06 \x03(\t\x12\x11\n\tgradients\x18\x07 \x01(\x03\x12\x0f\n\x07seconds\x18\x08 \x01(\x01\x12\x0e\n\x06\x64\x65vice\x18\t \x01(\t\x1a\x92\x02\n\x08Variable\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x04mean\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array\x12\x1e\n\x02sd\x18\x03 \x01(\x0b\x32\x12.gradport.v1.Array\x12%\n\tquantiles\x18\x04 \x03(\x0b\x32\x12.gradport.v1.Array\x12 \n\x04mcse\x18\x05 \x01(\x0b\x32\x12.gradport.v1.Array\x12!\n\x05r_hat\x18\x06 \x01(\x0b\x32\x12.gradport.v1.Array\x12$\n\x08\x65ss_bulk\x18\x07 \x01(\x0b\x32\x12.gradport.v1.Array\x12$\n\x08\x65ss_tail\x18\x08 \x01(\x0b\x32\x12.gradport.v1.Array\"b\n\x10SummarizeRequest\x12+\n\x07sampled\x18\x01 \x01(\x0b\x32\x1a.gradport.v1.SampleRequest\x12!\n\x05\x64raws\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Draws\"\x8c\x02\n\x0fGenerateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12!\n\x05\x64raws\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Draws\x12\x38\n\x06inputs\x18\x03 \x03(\x0b\x32(.gradport.v1.GenerateRequest.InputsEntry\x12+\n\nquantities\x18\x04 \x01(\x0b\x32\x17.gradport.v1.Quantities\x12\x0c\n\x04seed\x18\x05 \x01(\x04\x12\x0f\n\x07numbers\x18\x06 \x01(\x08\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.gradport.v1.Array:\x02\x38\x01\x42\x18Z\x16gradport/v1;gradportv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gradport.v1.sample_pb2', globals())
@@ -40,42 +41,42 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _DRAWS_OBSERVEDENTRY._serialized_options = b'8\001'
   _GENERATEREQUEST_INPUTSENTRY._options = None
   _GENERATEREQUEST_INPUTSENTRY._serialized_options = b'8\001'
-  _SAMPLEREQUEST._serialized_start=67
-  _SAMPLEREQUEST._serialized_end=713
-  _SAMPLEREQUEST_STARTENTRY._serialized_start=519
-  _SAMPLEREQUEST_STARTENTRY._serialized_end=583
-  _SAMPLEREQUEST_INPUTSENTRY._serialized_start=585
-  _SAMPLEREQUEST_INPUTSENTRY._serialized_end=650
-  _SAMPLEREQUEST_METRIC._serialized_start=652
-  _SAMPLEREQUEST_METRIC._serialized_end=702
-  _QUANTITIES._serialized_start=715
-  _QUANTITIES._serialized_end=806
-  _SAMPLERESPONSE._serialized_start=809
-  _SAMPLERESPONSE._serialized_end=967
-  _SAMPLEPROGRESS._serialized_start=970
-  _SAMPLEPROGRESS._serialized_end=1118
-  _DRAWS._serialized_start=1121
-  _DRAWS._serialized_end=1949
-  _DRAWS_PARAMETERSENTRY._serialized_start=1532
-  _DRAWS_PARAMETERSENTRY._serialized_end=1601
-  _DRAWS_STATSENTRY._serialized_start=1603
-  _DRAWS_STATSENTRY._serialized_end=1667
-  _DRAWS_OUTPUTSENTRY._serialized_start=1669
-  _DRAWS_OUTPUTSENTRY._serialized_end=1735
-  _DRAWS_LOGLIKELIHOODENTRY._serialized_start=1737
-  _DRAWS_LOGLIKELIHOODENTRY._serialized_end=1809
-  _DRAWS_PREDICTIVEENTRY._serialized_start=1811
-  _DRAWS_PREDICTIVEENTRY._serialized_end=1880
-  _DRAWS_OBSERVEDENTRY._serialized_start=1882
-  _DRAWS_OBSERVEDENTRY._serialized_end=1949
-  _SAMPLESUMMARY._serialized_start=1952
-  _SAMPLESUMMARY._serialized_end=2457
-  _SAMPLESUMMARY_VARIABLE._serialized_start=2183
-  _SAMPLESUMMARY_VARIABLE._serialized_end=2457
-  _SUMMARIZEREQUEST._serialized_start=2459
-  _SUMMARIZEREQUEST._serialized_end=2557
-  _GENERATEREQUEST._serialized_start=2560
-  _GENERATEREQUEST._serialized_end=2828
-  _GENERATEREQUEST_INPUTSENTRY._serialized_start=585
-  _GENERATEREQUEST_INPUTSENTRY._serialized_end=650
+  _SAMPLEREQUEST._serialized_start=94
+  _SAMPLEREQUEST._serialized_end=794
+  _SAMPLEREQUEST_STARTENTRY._serialized_start=600
+  _SAMPLEREQUEST_STARTENTRY._serialized_end=664
+  _SAMPLEREQUEST_INPUTSENTRY._serialized_start=666
+  _SAMPLEREQUEST_INPUTSENTRY._serialized_end=731
+  _SAMPLEREQUEST_METRIC._serialized_start=733
+  _SAMPLEREQUEST_METRIC._serialized_end=783
+  _QUANTITIES._serialized_start=796
+  _QUANTITIES._serialized_end=887
+  _SAMPLERESPONSE._serialized_start=890
+  _SAMPLERESPONSE._serialized_end=1048
+  _SAMPLEPROGRESS._serialized_start=1051
+  _SAMPLEPROGRESS._serialized_end=1199
+  _DRAWS._serialized_start=1202
+  _DRAWS._serialized_end=2030
+  _DRAWS_PARAMETERSENTRY._serialized_start=1613
+  _DRAWS_PARAMETERSENTRY._serialized_end=1682
+  _DRAWS_STATSENTRY._serialized_start=1684
+  _DRAWS_STATSENTRY._serialized_end=1748
+  _DRAWS_OUTPUTSENTRY._serialized_start=1750
+  _DRAWS_OUTPUTSENTRY._serialized_end=1816
+  _DRAWS_LOGLIKELIHOODENTRY._serialized_start=1818
+  _DRAWS_LOGLIKELIHOODENTRY._serialized_end=1890
+  _DRAWS_PREDICTIVEENTRY._serialized_start=1892
+  _DRAWS_PREDICTIVEENTRY._serialized_end=1961
+  _DRAWS_OBSERVEDENTRY._serialized_start=1963
+  _DRAWS_OBSERVEDENTRY._serialized_end=2030
+  _SAMPLESUMMARY._serialized_start=2033
+  _SAMPLESUMMARY._serialized_end=2538
+  _SAMPLESUMMARY_VARIABLE._serialized_start=2264
+  _SAMPLESUMMARY_VARIABLE._serialized_end=2538
+  _SUMMARIZEREQUEST._serialized_start=2540
+  _SUMMARIZEREQUEST._serialized_end=2638
+  _GENERATEREQUEST._serialized_start=2641
+  _GENERATEREQUEST._serialized_end=2909
+  _GENERATEREQUEST_INPUTSENTRY._serialized_start=666
+  _GENERATEREQUEST_INPUTSENTRY._serialized_end=731
 # @@protoc_insertion_point(module_scope)

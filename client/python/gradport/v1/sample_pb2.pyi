@@ -1,4 +1,5 @@
 from gradport.v1 import array_pb2 as _array_pb2
+from gradport.v1 import formula_pb2 as _formula_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -127,7 +128,7 @@ class SampleProgress(_message.Message):
     def __init__(self, finished: _Optional[int] = ..., total: _Optional[int] = ..., warming_up: bool = ..., divergences: _Optional[int] = ..., gradients: _Optional[int] = ..., seconds: _Optional[float] = ..., seconds_left: _Optional[float] = ...) -> None: ...
 
 class SampleRequest(_message.Message):
-    __slots__ = ["chain_starts", "chains", "draws", "flat", "inputs", "keep", "max_tree_depth", "metric", "model", "numbers", "quantities", "seed", "start", "target_accept", "thin", "warmup"]
+    __slots__ = ["chain_starts", "chains", "draws", "flat", "inputs", "keep", "max_tree_depth", "metric", "model", "numbers", "quantities", "reports", "seed", "start", "target_accept", "thin", "warmup"]
     class Metric(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class InputsEntry(_message.Message):
@@ -157,6 +158,7 @@ class SampleRequest(_message.Message):
     MODEL_FIELD_NUMBER: _ClassVar[int]
     NUMBERS_FIELD_NUMBER: _ClassVar[int]
     QUANTITIES_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     TARGET_ACCEPT_FIELD_NUMBER: _ClassVar[int]
@@ -173,12 +175,13 @@ class SampleRequest(_message.Message):
     model: str
     numbers: bool
     quantities: Quantities
+    reports: _containers.RepeatedCompositeFieldContainer[_formula_pb2.FormulaResponse.Report]
     seed: int
     start: _containers.MessageMap[str, _array_pb2.Array]
     target_accept: float
     thin: int
     warmup: int
-    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., chain_starts: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., chains: _Optional[int] = ..., warmup: _Optional[int] = ..., draws: _Optional[int] = ..., thin: _Optional[int] = ..., seed: _Optional[int] = ..., target_accept: _Optional[float] = ..., max_tree_depth: _Optional[int] = ..., metric: _Optional[_Union[SampleRequest.Metric, str]] = ..., keep: _Optional[_Iterable[str]] = ..., flat: bool = ..., quantities: _Optional[_Union[Quantities, _Mapping]] = ..., numbers: bool = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., chain_starts: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., chains: _Optional[int] = ..., warmup: _Optional[int] = ..., draws: _Optional[int] = ..., thin: _Optional[int] = ..., seed: _Optional[int] = ..., target_accept: _Optional[float] = ..., max_tree_depth: _Optional[int] = ..., metric: _Optional[_Union[SampleRequest.Metric, str]] = ..., keep: _Optional[_Iterable[str]] = ..., flat: bool = ..., quantities: _Optional[_Union[Quantities, _Mapping]] = ..., numbers: bool = ..., reports: _Optional[_Iterable[_Union[_formula_pb2.FormulaResponse.Report, _Mapping]]] = ...) -> None: ...
 
 class SampleResponse(_message.Message):
     __slots__ = ["draws", "progress", "summary"]

@@ -314,7 +314,7 @@ class FitProgress(_message.Message):
     def __init__(self, method: _Optional[str] = ..., iteration: _Optional[int] = ..., evaluations: _Optional[int] = ..., value: _Optional[float] = ..., seconds: _Optional[float] = ...) -> None: ...
 
 class FitRequest(_message.Message):
-    __slots__ = ["allow_bounds", "clusters", "format", "inputs", "level", "max_hessian_size", "max_iterations", "max_uncertainty_size", "minimize", "model", "outputs", "robust", "seed", "start"]
+    __slots__ = ["allow_bounds", "clusters", "format", "inputs", "level", "max_hessian_size", "max_iterations", "max_uncertainty_size", "minimize", "model", "outputs", "reports", "robust", "seed", "start"]
     class InputsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -340,6 +340,7 @@ class FitRequest(_message.Message):
     MINIMIZE_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
     ROBUST_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
@@ -354,10 +355,11 @@ class FitRequest(_message.Message):
     minimize: bool
     model: str
     outputs: _containers.RepeatedScalarFieldContainer[str]
+    reports: _containers.RepeatedCompositeFieldContainer[_formula_pb2.FormulaResponse.Report]
     robust: bool
     seed: int
     start: _containers.MessageMap[str, _array_pb2.Array]
-    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., level: _Optional[float] = ..., robust: bool = ..., clusters: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., allow_bounds: bool = ..., max_uncertainty_size: _Optional[int] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., start: _Optional[_Mapping[str, _array_pb2.Array]] = ..., inputs: _Optional[_Mapping[str, _array_pb2.Array]] = ..., minimize: bool = ..., seed: _Optional[int] = ..., outputs: _Optional[_Iterable[str]] = ..., max_iterations: _Optional[int] = ..., max_hessian_size: _Optional[int] = ..., format: _Optional[_Union[ResultFormat, _Mapping]] = ..., level: _Optional[float] = ..., robust: bool = ..., clusters: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., allow_bounds: bool = ..., max_uncertainty_size: _Optional[int] = ..., reports: _Optional[_Iterable[_Union[_formula_pb2.FormulaResponse.Report, _Mapping]]] = ...) -> None: ...
 
 class FitResponse(_message.Message):
     __slots__ = ["progress", "result"]
