@@ -10,7 +10,7 @@ from scipy import stats
 
 import gradport
 from draws.sites import CODES, DATA, SHORT, SITES, TEXT, X, Y
-from gradport._draws import Draws, Gatherer, pieces_of
+from gradport._draws import Draws, Gatherer, chunks_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::gradport.SampleWarning")
 
@@ -152,13 +152,20 @@ def test_ctrl_c_before_any_draw_is_raised(model):
     [((5, 6, 7), [0, 1, 2], 5), ((9, 1, 8), [0, 2], 8), ((0, 3, 0), [1], 3)],
 )
 def test_unequal_chains_are_cut_to_keep_the_most(lengths, chains, length):
-    whole = np.random.default_rng(0).random((3, 9, 60_000))  # Two draws go in a piece.
+    whole = np.random.default_rng(0).random((3, 9, 60_000))  # Two draws go in a chunk.
     gatherer = Gatherer()
     for chain, drawn in enumerate(lengths):
-        for piece in pieces_of(Draws(flat=whole[:, :drawn])):
-            if piece.chain == chain:
-                gatherer.add(piece)
+        for chunk in chunks_of(Draws(flat=whole[:, :drawn])):
+            if chunk.chain == chain:
+                gatherer.add(chunk)
     assert_array_equal(gatherer.join().flat, whole[chains, :length])
+
+
+def test_counts_may_be_whole_floats(model):
+    found = model.sample(**{key: float(value) for key, value in BRIEF.items()})
+    assert_array_equal(found.flat, model.sample(**BRIEF).flat)
+    with pytest.raises(gradport.InvalidArgument, match="did you mean draws=1000"):
+        model.sample(1000)
 
 
 def test_the_bar_shows_divergences_and_is_silent_by_default(model, capsys):

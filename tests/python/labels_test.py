@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gradport
 from gradport import graph
-from gradport._definition import Definition
 from gradport._legend import labelled_names
 
 TABLE = pd.DataFrame(
@@ -151,13 +150,17 @@ def test_columns_that_share_labels_keep_sharing_their_codes(gp):
     assert model.labels == {"home": ["a", "b", "c"], "away": ["a", "b", "c"]}
 
 
-def test_a_server_that_ignores_integrate_is_refused(gp, monkeypatch):
-    def without_the_field(definition):
-        message = whole(definition)
-        del message.integrate[:]
-        return message
-
-    whole = Definition.message
-    monkeypatch.setattr(Definition, "message", without_the_field)
-    with pytest.raises(gradport.Error, match="cannot integrate parameters out"):
-        gp.compile("param a, u; u ~ normal(a, 1)", integrate=["u"])
+@pytest.mark.filterwarnings("ignore:dropped")
+def test_only_outputs_by_row_get_the_dropped_rows_back(gp):
+    text = """data y, age, region; param a[levels(region)]
+              y ~ normal(a[region] + age, 1)
+              output mean = a[region] + age
+              output by_region = exp(a)
+              for i in range(len(age)) { state total = 0.0; next total = total + age[i] }
+              output running = total"""
+    model = gp.compile(text, TABLE, drop_missing=True)
+    new = pd.DataFrame({"age": [1, np.nan, 2, 3], "region": "west"})  # As many kept as regions.
+    found = model.outputs({"a": np.zeros(3)}, data=new)
+    assert_allclose(found["mean"], [1, np.nan, 2, 3])
+    assert_allclose(found["running"], [0, np.nan, 1, 3])
+    assert_allclose(found["by_region"], [1, 1, 1])

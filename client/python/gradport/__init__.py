@@ -6,6 +6,7 @@ with gradport.connect() as gp:
 """
 
 from gradport import graph
+from gradport._arrays import ServerFile
 from gradport._connection import Connection, connect
 from gradport._draws import Draws
 from gradport._errors import (
@@ -52,6 +53,7 @@ __all__ = [
     "Prediction",
     "ResourceExhausted",
     "SampleWarning",
+    "ServerFile",
     "Tape",
     "Unauthenticated",
     "Unavailable",

@@ -1,7 +1,10 @@
 """NumPy arrays as the service's messages, and back."""
 
+import dataclasses
 import functools
+import itertools
 import math
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -46,6 +49,13 @@ class Columns:
 
 
 Host = Array | Columns
+
+
+@dataclasses.dataclass(frozen=True)
+class ServerFile:
+    """An .npy file that the server reads itself. `path` is relative to its --data-dir."""
+
+    path: str | os.PathLike[str]
 
 
 @functools.cache
@@ -115,27 +125,27 @@ def decode(message: array_pb2.Array, shared: bytearray | None = None) -> Array:
     return np.ndarray(shape, dtype, bytearray(message.data))
 
 
-def to_pieces(array: Host, piece_bytes: int) -> tuple[array_pb2.Array, Iterator[Array]]:
-    """An upload's header, and its elements. Never copies more than a piece."""
-    header = array_pb2.Array()
+def cut(array: Host, chunk_bytes: int, sharded: bool) -> tuple[array_pb2.Array, Iterator[Array]]:
+    """Returns an upload's header, and its elements in chunks. It copies one chunk at a time."""
+    header = array_pb2.Array(sharded=sharded)
     dtype = _wire_type(array.dtype)
-    step = piece_bytes // dtype.itemsize
+    step = chunk_bytes // dtype.itemsize
 
-    def pieces(views: Sequence[Array]) -> Iterator[Array]:
+    def chunks(views: Sequence[Array]) -> Iterator[Array]:
         for view in views:
             elements = view.reshape(-1) if view.flags.c_contiguous else view.flat
             for start in range(0, view.size, step):
                 yield elements[start : start + step].astype(dtype, copy=False)
 
-    return header, pieces(_describe(array, header))
+    return header, chunks(_describe(array, header))
 
 
-def to_chunks(array: Host) -> Iterator[tuple[bytes, int]]:
+def to_chunks(array: Host, sharded: bool = False) -> Iterator[tuple[bytes, int]]:
     """Each serialized ArrayChunk, and the bytes of its data."""
-    header, pieces = to_pieces(array, _CHUNK_BYTES)
+    header, chunks = cut(array, _CHUNK_BYTES, sharded)
     yield service_pb2.ArrayChunk(header=header).SerializeToString(), 0
-    for piece in pieces:
-        yield _before_data(piece.nbytes) + piece.data, piece.nbytes
+    for chunk in chunks:
+        yield _before_data(chunk.nbytes) + chunk.data, chunk.nbytes
 
 
 @functools.lru_cache
@@ -144,17 +154,31 @@ def _before_data(size: int) -> bytes:
     return service_pb2.ArrayChunk(data=bytes(size)).SerializeToString()[:-size]
 
 
-def from_chunks(
-    chunks: Iterator[service_pb2.ArrayChunk], dtype: np.dtype[Any], shape: tuple[int, ...]
-) -> Array:
+def from_chunks(chunks: Iterator[service_pb2.ArrayChunk]) -> Array:
     """Joins the chunks of a row-major array."""
-    elements = np.empty(math.prod(shape), dtype)
+    first = next(chunks)
+    shape = tuple(first.header.shape)
+    elements = np.empty(math.prod(shape), DTYPES[first.header.dtype])
     unfilled = elements.view(np.uint8).data
-    for chunk in chunks:
+    for chunk in itertools.chain([first], chunks):
         data = chunk.data
         unfilled[: len(data)] = data
         unfilled = unfilled[len(data) :]
     return elements.reshape(shape)
+
+
+def split_columns(
+    columns: Array | None, layouts: Sequence[service_pb2.ModelInfo.Parameter]
+) -> dict[str, Array]:
+    """Takes apart a job's result, whose last axis has the elements of several arrays in turn."""
+    if columns is None:
+        return {}
+    arrays, start = {}, 0
+    for layout in layouts:
+        end = start + math.prod(layout.shape)
+        arrays[layout.name] = columns[..., start:end].reshape((*columns.shape[:-1], *layout.shape))
+        start = end
+    return arrays
 
 
 def element_names(name: str, shape: tuple[int, ...]) -> Iterator[str]:

@@ -1,17 +1,18 @@
 """Calls that outlast a restart of the server, in any process."""
 
 import atexit
+import contextlib
 import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
 from gradport._endpoint import Endpoint
-from gradport._errors import DataChanged, NotFound, Unavailable, warn_of
+from gradport._errors import DataChanged, InvalidArgument, NotFound, Unavailable, too_old, warn_of
 from gradport._private_server import PrivateServer
 from gradport._progress import Progress
 from gradport._transport import Serialize, Transport
@@ -45,6 +46,32 @@ class Channel:
     def call(self, method: str, request: Message, reply_type: type[_M]) -> _M:
         serialized = request.SerializeToString()
         return reply_type.FromString(self.recovering(Transport.call, method, serialized))
+
+    def info(self) -> service_pb2.ServerInfo:
+        return self.call("GetInfo", service_pb2.GetInfoRequest(), service_pb2.ServerInfo)
+
+    def is_first_release(self) -> bool:
+        """Later servers report a limit that the first release does not have."""
+        return not self.info().limits.max_sampler_bytes
+
+    def require(self, abilities: Mapping[str, object]) -> None:
+        """Refuses what the first release would ignore in silence, and so answer wrongly. Each key
+        says what the server must do, and its value whether this call needs that."""
+        needed = [ability for ability, is_needed in abilities.items() if is_needed]
+        if needed and self.is_first_release():
+            raise too_old(self.endpoint.address, f"cannot {needed[0]}")
+
+    @contextlib.contextmanager
+    def noting_age(self) -> Iterator[None]:
+        """Tells the user of an old server that a refused model may only be too new for it."""
+        try:
+            yield
+        except InvalidArgument as error:
+            if not self.is_first_release():
+                raise
+            raise InvalidArgument(
+                f"{error}\nThe server is older than this client, and may lack what the model uses"
+            ) from None
 
     def evaluate(
         self, serialize: Serialize

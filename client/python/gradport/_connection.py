@@ -2,16 +2,16 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
 import numpy.typing as npt
 
 from gradport import _handles as handles
-from gradport._arrays import as_array
+from gradport._arrays import ServerFile, as_array
 from gradport._channel import Channel
-from gradport._definition import Scatter, Schedule, Source, define
+from gradport._definition import Scatter, Schedule, Source, define, require_for
 from gradport._endpoint import Endpoint, File
 from gradport._errors import InvalidArgument
 from gradport._evaluation import (
@@ -24,13 +24,13 @@ from gradport._evaluation import (
     read_reply,
 )
 from gradport._formula import FormulaModel, model_of
-from gradport._handles import DeviceArray
+from gradport._handles import ArrayLike, DeviceArray
 from gradport._jobs import Job, Status, statuses
 from gradport._messages import to_dict
 from gradport._model import Model
 from gradport._private_server import PrivateServer
 from gradport._progress import Progress, show_progress
-from gradport._tables import LabelOrder, Table
+from gradport._tables import LabelOrder, Table, names_of
 from gradport._typing import Self, Unpack
 from gradport.v1 import formula_pb2, service_pb2
 
@@ -79,17 +79,20 @@ class Connection:
 
     def info(self) -> dict[str, Any]:
         """The server's version, device, usage and limits."""
-        request = service_pb2.GetInfoRequest()
-        return to_dict(self._channel.call("GetInfo", request, service_pb2.ServerInfo))
+        return to_dict(self._channel.info())
 
     def devices(self) -> dict[str, Any]:
         """The devices of the server's machine, and advice on any that seems to be missing."""
         request = service_pb2.ListDevicesRequest()
         return to_dict(self._channel.call("ListDevices", request, service_pb2.DeviceList))
 
-    def upload(self, array: npt.ArrayLike, *, name: str = "an array") -> DeviceArray:
-        """`name` is for messages."""
-        return handles.upload(self._channel, name, as_array(name, array))
+    def upload(
+        self, array: npt.ArrayLike | ServerFile, *, name: str = "an array", shard: bool = False
+    ) -> DeviceArray:
+        """Stores an array on the device. Messages call it `name`. With `shard`, its rows are split
+        among the ranks of gradport-server-mpi."""
+        source = array if isinstance(array, ServerFile) else as_array(name, array)
+        return handles.upload(self._channel, name, source, shard)
 
     def compile(
         self,
@@ -103,16 +106,20 @@ class Connection:
         integrate: Sequence[str] = (),
         quadrature: int = 0,
         drop_missing: bool = False,
+        shard: Sequence[str] = (),
     ) -> Model:
         """Binds a model's text, or its graph, to `data`. Only the arrays or columns that the model
         uses are read and uploaded. `label_order` is for Polars enums and Arrow dictionaries.
 
         The parameters in `integrate` are integrated out, by Laplace's approximation or with
-        `quadrature` Gauss-Hermite nodes. `drop_missing` leaves out rows with a missing value."""
+        `quadrature` Gauss-Hermite nodes. `drop_missing` leaves out rows with a missing value.
+
+        The arrays in `shard` are split by rows among the ranks of gradport-server-mpi."""
         if label_order is not None and label_order not in get_args(LabelOrder):
             raise InvalidArgument(f'label_order is "sorted" or "declared", not {label_order!r}')
         definition = define(source, dtype, schedule, scatter, as_names(integrate), quadrature)
         definition.drops_missing = drop_missing
+        definition.shard = _among(data, shard)
         with contextlib.ExitStack() as uploads:  # The model keeps them from then on.
             definition.bind(self._channel, data, label_order, uploads)
             return Model(self._channel, definition)
@@ -130,10 +137,11 @@ class Connection:
         reml: bool = False,
         quadrature: int = 0,
         dtype: npt.DTypeLike = np.float64,
+        shard: Sequence[str] = (),
     ) -> FormulaModel:
         """The model of one of R's formulas, such as "visits ~ age + (1 | clinic)". Rows with a
         missing value are left out. `case_weights` names a column, and `zero_inflation` and
-        `dispersion` are formulas with no left side."""
+        `dispersion` are formulas with no left side. `shard` is as for `compile`."""
         request = formula_pb2.FormulaRequest(
             formula=formula,
             family=family,
@@ -143,23 +151,28 @@ class Connection:
             dispersion=dispersion,
             reml=reml,
         )
-        return model_of(self._channel, request, data, define("", dtype, quadrature=quadrature))
+        definition = define("", dtype, quadrature=quadrature)
+        definition.shard = _among(data, shard)
+        return model_of(self._channel, request, data, definition)
 
     def evaluate(
         self,
         source: Source,
         point: Named | None = None,
         *,
-        data: Named | None = None,
+        data: Mapping[str, ArrayLike | ServerFile] | None = None,
         dtype: npt.DTypeLike = np.float64,
         **options: Unpack[Options],
     ) -> Evaluation:
         """One call that carries the model and its arrays."""
         definition = define(source, dtype)
         request = service_pb2.EvaluateRequest(definition=definition.message())
-        for arrays in (definition.constants, {} if data is None else data):
-            put_named(arrays, request.definition.data, handles.put_data)
-        return read_reply(fill_request(request, point, options).send(self._channel))
+        with contextlib.ExitStack() as files:
+            for arrays in (definition.constants, {} if data is None else data):
+                loaded = definition.load_files(self._channel, arrays, files)
+                put_named(loaded, request.definition.data, handles.put_data)
+            require_for(self._channel, request.definition)
+            return read_reply(fill_request(request, point, options).send(self._channel))
 
     def job(self, job_id: str) -> Job:
         """A job that any client of this tenant has submitted."""
@@ -183,6 +196,13 @@ class Connection:
 
     def __repr__(self) -> str:
         return f"Connection({self.address!r})"
+
+
+def _among(data: Table | None, shard: Sequence[str]) -> list[str]:
+    for name in (names := as_names(shard)):
+        if data is None or name not in names_of(data):
+            raise InvalidArgument(f"shard has {name!r}, which the data lacks")
+    return names
 
 
 def _reopen(endpoint: Endpoint) -> Connection:

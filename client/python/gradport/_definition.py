@@ -13,13 +13,14 @@ import numpy.typing as npt
 
 from gradport import _handles as handles
 from gradport import graph
-from gradport._arrays import DTYPES, Array, Host, as_array
-from gradport._channel import Channel, release_all
+from gradport._arrays import DTYPES, Array, Host, ServerFile, as_array
+from gradport._channel import Channel, Held, release_all
 from gradport._complete_rows import drop_missing_rows, drop_unused_labels
-from gradport._errors import Error, InvalidArgument, warn
+from gradport._errors import InvalidArgument, warn
 from gradport._handles import DeviceArray, Origin
-from gradport._legend import SMALL_LEGEND_BYTES, is_small, put_legend
-from gradport._missing import places_in
+from gradport._legend import SMALL_LEGEND_BYTES, Axes, is_small, put_legend, read_axes
+from gradport._messages import put_numbers
+from gradport._missing import blaming, places_in
 from gradport._sparse import Csr, as_csr, is_sparse
 from gradport._tables import (
     Column,
@@ -53,6 +54,7 @@ class Definition:
     max_legend_bytes: int = SMALL_LEGEND_BYTES
     formula: formula_pb2.FormulaResponse | None = None
     drops_missing: bool = False
+    shard: Sequence[str] = ()  # The data whose rows are split among the server's ranks.
     kept: Array | None = None  # Whether each row of the table is in use, unless all are.
 
     @property
@@ -61,8 +63,13 @@ class Definition:
         return self._without_data().text or None
 
     @property
-    def integrate(self) -> list[str]:
-        return list(self._without_data().integrate)
+    def reports(self) -> Sequence[formula_pb2.FormulaResponse.Report]:
+        return () if self.formula is None else self.formula.reports
+
+    @property
+    def rows(self) -> int:
+        """The length of the table, which is the longest first axis of the data."""
+        return max((origin.shape[0] for origin in self.data.values() if origin.shape), default=0)
 
     @property
     def dropped(self) -> int:
@@ -75,6 +82,7 @@ class Definition:
                 origin.encode(_put_handle, message.data[name])
             else:
                 _put_handle(origin, message.data[name])
+            message.data[name].sharded |= name in self.shard
             labels, headers = self.labels.get(name, ()), self.headers.get(name, ())
             put_legend(labels, headers, self.max_legend_bytes, message.data[name])
         return message
@@ -85,30 +93,42 @@ class Definition:
         return [
             place
             for name, origin in self.data.items()
-            if isinstance(origin, Origin) and not isinstance(origin.host, str)
+            if isinstance(origin, Origin) and origin.host is not None
             for place in places_in(name, origin.host, self.headers.get(name))
         ]
 
     def compile(self, channel: Channel) -> service_pb2.ModelInfo:
         """Sends again any of the data that the server turns out to lack."""
-        with self.borrowing(channel, self.data):
-            info = channel.call("Compile", self.message(), service_pb2.ModelInfo)
-        # An older server ignores the field, and would answer for the joint model.
-        if self.integrate and not info.integrated:
-            channel.transport.release([info.handle])
-            raise Error(
-                f"the server at {channel.endpoint.address} cannot integrate parameters out: it is "
-                "older than this client"
-            )
-        return info
+        message = self.message()
+        require_for(channel, message)
+        with self.borrowing(channel, self.data), channel.noting_age():
+            return channel.call("Compile", message, service_pb2.ModelInfo)
 
-    def borrowing(self, channel: Channel, names: Any) -> contextlib.ExitStack:
+    def with_fitted(self, fitted: service_pb2.Fitted) -> "Definition":
+        """The same model and data, with the sizes and codes that `fitted` records."""
+        message = self._without_data()
+        message.fitted.CopyFrom(fitted)
+        return dataclasses.replace(self, serialized=message.SerializeToString())
+
+    def borrowing(self, channel: Channel, names: Iterable[str]) -> contextlib.ExitStack:
+        """While the result is open, a call can send these arrays again if they are lost."""
         arrays = contextlib.ExitStack()
         for name in names:
             origin = self.data[name]
             for part in origin.parts.values() if isinstance(origin, Csr) else [origin]:
                 arrays.enter_context(DeviceArray(channel, part, owned=False))
         return arrays
+
+    def load_files(
+        self, channel: Channel, given: Mapping[str, Any], uploads: contextlib.ExitStack
+    ) -> dict[str, Any]:
+        """Has the server read each ServerFile, and puts the resident array in its place."""
+        return {
+            name: uploads.enter_context(handles.upload(channel, name, array, name in self.shard))
+            if isinstance(array, ServerFile)
+            else array
+            for name, array in given.items()
+        }
 
     def bind(
         self,
@@ -129,7 +149,7 @@ class Definition:
         uploads: contextlib.ExitStack,
     ) -> None:
         """Uploads these arrays, as the model's data."""
-        arrays = self._read({**given, **self.constants}, order)
+        arrays = self._read(self.load_files(channel, {**given, **self.constants}, uploads), order)
         if self.drops_missing:
             arrays = self._drop_missing(arrays)
             if self.kept is not None and not self.kept.any():
@@ -156,10 +176,11 @@ class Definition:
         used = [entry for entry in names if not (population and entry.name in groups)]
         given = _used(used, table, required=not all_given)
 
-        new = dataclasses.replace(self, constants={}, labels={}, headers={}, kept=None)
+        new = dataclasses.replace(self, constants={}, labels={}, headers={}, shard=(), kept=None)
         new.data = {name: self.data[name] for name in self.constants}
         uploads.enter_context(self.borrowing(channel, self.constants))
-        arrays = new._read({name: given[name] for name in given if name in self.data}, "sorted")
+        given = {name: given[name] for name in given if name in self.data}
+        arrays = new._read(new.load_files(channel, given, uploads), "sorted")
         if self.drops_missing:
             arrays = new._drop_missing(arrays)
         for name, column in arrays.items():
@@ -201,7 +222,8 @@ class Definition:
             request.graph.CopyFrom(model.graph)
         else:
             request.text = model.text
-        return channel.call("Inspect", request, service_pb2.InspectResponse).names
+        with channel.noting_age():
+            return channel.call("Inspect", request, service_pb2.InspectResponse).names
 
     def _read(self, given: Mapping[str, Any], order: LabelOrder | None) -> dict[str, Any]:
         """Each as a Column, unless it is sparse or on the server."""
@@ -229,7 +251,7 @@ class Definition:
         uploads.callback(release_all, channel, uploaded)
 
         def send(name: str, array: Host) -> Origin:
-            uploaded.append(handles.upload(channel, name, array))
+            uploaded.append(handles.upload(channel, name, array, name in self.shard))
             return handles.origin_of(uploaded[-1])
 
         for name, array in arrays.items():
@@ -246,9 +268,37 @@ class Definition:
 
         legends = [*self.labels.values(), *self.headers.values()]
         if large := sum(not is_small(legend) for legend in legends):
-            info = channel.call("GetInfo", service_pb2.GetInfoRequest(), service_pb2.ServerInfo)
             # A reply repeats them for each parameter.
-            self.max_legend_bytes = info.limits.max_message_bytes // (8 * large)
+            self.max_legend_bytes = channel.info().limits.max_message_bytes // (8 * large)
+
+
+class Compiled(Held):
+    """A model on the server, which is compiled again if the server loses it."""
+
+    def __init__(self, channel: Channel, definition: Definition) -> None:
+        self._definition = definition
+        with blaming(self._missing):
+            self._info = definition.compile(channel)
+        super().__init__(channel, self._info.handle)
+
+    def _send_again(self) -> str:
+        return self._definition.compile(self._channel).handle
+
+    def _missing(self) -> list[str]:
+        return self._definition.missing
+
+    def _axes_of(self, arrays: Iterable[service_pb2.ModelInfo.Parameter]) -> dict[str, Axes]:
+        labels, headers = self._definition.labels, self._definition.headers
+        return {array.name: read_axes(array, labels, headers) for array in arrays}
+
+
+def require_for(channel: Channel, model: service_pb2.ModelDefinition) -> None:
+    channel.require(
+        {
+            "integrate parameters out": model.integrate,
+            "take sparse matrices": any(array.HasField("csr") for array in model.data.values()),
+        }
+    )
 
 
 def define(
@@ -259,9 +309,8 @@ def define(
     integrate: Sequence[str] = (),
     quadrature: int = 0,
 ) -> Definition:
-    message = service_pb2.ModelDefinition(
-        dtype=_float_type(dtype), integrate=integrate, quadrature=quadrature
-    )
+    message = service_pb2.ModelDefinition(dtype=_float_type(dtype), integrate=integrate)
+    put_numbers(message, quadrature=quadrature)
     message.options.schedule = _choice(service_pb2.PlanOptions.Schedule, schedule)
     message.options.scatter = _choice(service_pb2.PlanOptions.Scatter, scatter)
     constants: dict[str, Any] = {}
@@ -290,6 +339,12 @@ def columns_of(table: Table, names: Iterable[str]) -> dict[str, Any]:
 
 def _used(names: _Names, table: Table, *, required: bool = True) -> dict[str, Any]:
     available = names_of(table)
+    for entry in names:
+        if required and entry.takes_new_labels and entry.name not in available:
+            raise InvalidArgument(
+                f"the model needs {entry.name}, which the data lacks; a fit's "
+                "predict(population=True) needs no groups"
+            )
     return columns_of(
         table,
         (
@@ -306,7 +361,7 @@ def _is_like(new: Origin | Csr[Origin] | None, old: Origin | Csr[Origin]) -> boo
 
 
 def _put_handle(origin: Origin, message: array_pb2.Array) -> None:
-    message.handle = origin.handle
+    message.handle, message.sharded = origin.handle, origin.sharded
 
 
 def _float_type(dtype: npt.DTypeLike) -> Any:

@@ -1,4 +1,4 @@
-"""Draws travel in pieces, each of one chain. This cuts them, and joins them again."""
+"""Draws travel in chunks, each of one chain. This cuts them, and joins them again."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ import numpy as np
 from gradport._arrays import Array, decode, encode
 from gradport.v1 import sample_pb2
 
-_PIECE_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 20
 _GROUPS = ("parameters", "stats", "outputs", "log_likelihood", "predictive")
 
 # By group and name.
@@ -29,57 +29,57 @@ class Draws:
     observed: dict[str, Array] = dataclasses.field(default_factory=dict)  # Without the two axes.
 
 
-def pieces_of(draws: Draws) -> Iterator[sample_pb2.Draws]:
+def chunks_of(draws: Draws) -> Iterator[sample_pb2.Draws]:
     arrays: _Arrays = {
         (group, name): array for group in _GROUPS for name, array in getattr(draws, group).items()
     }
     if draws.flat is not None:
         arrays["flat", ""] = draws.flat
     chains, length = next(iter(arrays.values())).shape[:2]
-    step = max(_PIECE_BYTES // (1 + sum(array[:1, :1].nbytes for array in arrays.values())), 1)
+    step = max(_CHUNK_BYTES // (1 + sum(array[:1, :1].nbytes for array in arrays.values())), 1)
     for chain in range(chains):
         for first in range(0, length, step):
-            piece = sample_pb2.Draws(chain=chain, first=first, count=min(step, length - first))
+            chunk = sample_pb2.Draws(chain=chain, first=first, count=min(step, length - first))
             for (group, name), array in arrays.items():
-                message = piece.flat if group == "flat" else getattr(piece, group)[name]
+                message = chunk.flat if group == "flat" else getattr(chunk, group)[name]
                 encode(np.ascontiguousarray(array[chain, first : first + step]), message)
-            yield piece
+            yield chunk
 
 
 class Gatherer:
-    """Ctrl-C may come at any point of `add`, which then has added all of its piece or none."""
+    """Ctrl-C may come at any point of `add`, which then has added all of its chunk or none."""
 
     def __init__(self) -> None:
-        self._pieces: list[tuple[int, int, int, _Arrays]] = []
+        self._chunks: list[tuple[int, int, int, _Arrays]] = []
         self._observed: dict[str, Array] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._pieces)
+        return bool(self._chunks)
 
-    def add(self, piece: sample_pb2.Draws) -> None:
-        self._observed |= {name: decode(piece.observed[name]) for name in sorted(piece.observed)}
+    def add(self, chunk: sample_pb2.Draws) -> None:
+        self._observed |= {name: decode(chunk.observed[name]) for name in sorted(chunk.observed)}
         arrays = {
-            (group, name): decode(getattr(piece, group)[name])
+            (group, name): decode(getattr(chunk, group)[name])
             for group in _GROUPS
-            for name in sorted(getattr(piece, group))
+            for name in sorted(getattr(chunk, group))
         }
-        if piece.HasField("flat"):
-            arrays["flat", ""] = decode(piece.flat)
-        if piece.count:
-            self._pieces.append((piece.chain, piece.first, piece.count, arrays))
+        if chunk.HasField("flat"):
+            arrays["flat", ""] = decode(chunk.flat)
+        if chunk.count:
+            self._chunks.append((chunk.chain, chunk.first, chunk.count, arrays))
 
     def join(self) -> Draws:
         """Of unequal chains, it takes the longest ones and cuts them to one length, so as to keep
         as many draws as it can."""
-        lengths = {chain: first + count for chain, first, count, _ in self._pieces}
+        lengths = {chain: first + count for chain, first, count, _ in self._chunks}
         length = max(lengths.values(), key=lambda least: least * len(_at_least(least, lengths)))
         rows = {chain: row for row, chain in enumerate(_at_least(length, lengths))}
         joined = {
             key: np.empty((len(rows), length, *array.shape[1:]), array.dtype)
-            for key, array in self._pieces[0][3].items()
+            for key, array in self._chunks[0][3].items()
         }
-        while self._pieces:  # The draws may fill most of the memory, so each piece goes at once.
-            chain, first, count, arrays = self._pieces.pop()
+        while self._chunks:  # The draws may fill most of the memory, so each chunk goes at once.
+            chain, first, count, arrays = self._chunks.pop()
             for key, array in arrays.items() if chain in rows and first < length else ():
                 joined[key][rows[chain], first : first + count] = array[: length - first]
 

@@ -45,6 +45,10 @@ class GradportWarning(UserWarning):
     """Something is allowed but seldom meant, so the results may not be the ones wanted."""
 
 
+def too_old(address: str, lack: str) -> Error:
+    return Error(f"the server at {address} {lack}: it is older than this client, so upgrade it")
+
+
 def warn(message: str, category: type[GradportWarning] = GradportWarning) -> None:
     """Blames the line that called this package."""
     frame, level = inspect.currentframe(), 1

@@ -1,6 +1,5 @@
 """Maximising a target on the server."""
 
-import contextlib
 import dataclasses
 import math
 import re
@@ -95,6 +94,7 @@ class Fit:
 
     def __post_init__(self) -> None:
         self._sections: dict[str, list[Row]] = {}  # Of a formula.
+        self._target = "Target"  # What `value` is.
         self._predictor: Predictor | None = None
 
     def __getitem__(self, field: str) -> Any:
@@ -124,6 +124,8 @@ class Fit:
             return frame_of(row for array in arrays for row in self._rows(*array))
         return frame_of(row for name in as_names(names) for row in self._rows_named(name))
 
+    summary = to_frame
+
     def predict(
         self,
         data: Table | None = None,
@@ -141,8 +143,7 @@ class Fit:
 
     def __repr__(self) -> str:
         status = "Converged" if self.converged else f"NOT CONVERGED: {self.message}"
-        target = "Log likelihood" if self._sections else "Target"
-        summary = f"{target} {self.value:.10g}, after {self.iterations} iterations."
+        summary = f"{self._target} {self.value:.10g}, after {self.iterations} iterations."
         tables = self._formula_lines() if self._sections else self._model_lines()
         warnings = [f"Warning: {warning}" for warning in self.warnings]
         return "\n".join([f"{status.rstrip('.')}. {summary}", *tables, *warnings])
@@ -163,8 +164,10 @@ class Fit:
             return self._sections[name]
         if name in self.estimate or name in self.outputs:
             return self._rows(name, output=name not in self.estimate)
-        known = ", ".join([*self._sections, *self.estimate, *self.outputs])
-        raise InvalidArgument(f"the fit has no {name!r}; it has {known}")
+        known = ", ".join(dict.fromkeys([*self._sections, *self.estimate, *self.outputs]))
+        raise InvalidArgument(
+            f"the fit has no {name!r}; it has {known}. For an output, fit with outputs=[{name!r}]"
+        )
 
     def _shown(self, by_position: bool) -> Iterator[Row | str]:
         for name, output in self._arrays():
@@ -241,6 +244,8 @@ class Fit:
             elif section in _SINGLE:
                 setattr(self, section, found[0].estimate)
         self.aliased = list(formula.aliased)
+        reml = any(report.array in self.integrated for report in formula.reports)
+        self._target = "REML log likelihood" if reml else "Log likelihood"
 
         shown = {
             own: name
@@ -262,8 +267,8 @@ def run_fit(
     transport: Transport, request: service_pb2.FitRequest, progress: FitProgress | None
 ) -> service_pb2.FitResult:
     """An exception here, from Ctrl-C or from `progress`, stops the server's work too."""
-    with contextlib.closing(transport.replies("Fit", request.SerializeToString())) as replies:
-        for reply in map(service_pb2.FitResponse.FromString, replies):
+    with transport.replies("Fit", request, service_pb2.FitResponse) as replies:
+        for reply in replies:
             if reply.HasField("result"):
                 return reply.result
             if progress is not None:

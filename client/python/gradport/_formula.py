@@ -34,6 +34,9 @@ class FormulaModel(Model):
             self._with_priors.release()
         super().release()
 
+    def __repr__(self) -> str:
+        return f"Model(formula={self._formula_request.formula!r}, device={self.device!r})"
+
     def _for_sampling(self) -> Model:
         if self._with_priors is None:
             request = formula_pb2.FormulaRequest(priors=True)

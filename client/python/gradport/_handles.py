@@ -1,13 +1,15 @@
 """Arrays that the server holds for this client."""
 
-import contextlib
 import dataclasses
+import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from gradport import _arrays as arrays
+from gradport._arrays import ServerFile
 from gradport._channel import Channel, Held
 from gradport._errors import NotFound
 from gradport._sparse import as_csr, is_sparse
@@ -26,13 +28,19 @@ class Origin:
     handle: str
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
-    host: arrays.Host | str  # The caller's own array, not a copy; or why there is none.
+    # The caller's own array, not a copy; or the server's file; or why there is neither.
+    source: arrays.Host | ServerFile | str
+    sharded: bool = False
+
+    @property
+    def host(self) -> arrays.Host | None:
+        return None if isinstance(self.source, ServerFile | str) else self.source
 
     def __getstate__(self) -> dict[str, Any]:
-        if isinstance(self.host, str) or self.host.nbytes <= _MAX_PICKLED_BYTES:
+        if self.host is None or self.host.nbytes <= _MAX_PICKLED_BYTES:
             return vars(self)
         reason = "it is too large to travel in a pickle; a call on the original sends it again"
-        return vars(self) | {"host": reason}
+        return vars(self) | {"source": reason}
 
 
 class DeviceArray(Held):
@@ -46,14 +54,8 @@ class DeviceArray(Held):
 
     def numpy(self) -> arrays.Array:
         """Downloads the array."""
-        request = service_pb2.DownloadRequest(handle=self.handle).SerializeToString()
-
-        def download(transport: Transport) -> arrays.Array:
-            with contextlib.closing(transport.replies("Download", request)) as replies:
-                chunks = map(service_pb2.ArrayChunk.FromString, replies)
-                return arrays.from_chunks(chunks, self.dtype, self.shape)
-
-        return self._channel.recovering(download)
+        request = service_pb2.DownloadRequest(handle=self.handle)
+        return self._channel.recovering(Transport.download, "Download", request)
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Any:
         return np.asarray(self.numpy(), dtype)
@@ -62,10 +64,10 @@ class DeviceArray(Held):
         return f"DeviceArray({self.dtype}{list(self.shape)})"
 
     def _send_again(self) -> str:
-        name, host = self._origin.name, self._origin.host
-        if isinstance(host, str):
-            raise NotFound(f"the server has lost {name}, and {host}")
-        return _send(self._channel, name, host).handle
+        name, source = self._origin.name, self._origin.source
+        if isinstance(source, str):
+            raise NotFound(f"the server has lost {name}, and {source}")
+        return _send(self._channel, name, source, self._origin.sharded).handle
 
     def _description(self) -> str:
         return self._origin.name
@@ -78,11 +80,16 @@ def origin_of(array: DeviceArray) -> Origin:
     return dataclasses.replace(array._origin, handle=array.handle)
 
 
-def put(name: str, value: ArrayLike, message: array_pb2.Array) -> None:
+def put(
+    name: str,
+    value: ArrayLike,
+    message: array_pb2.Array,
+    encode: Callable[[arrays.Array, array_pb2.Array], None] = arrays.encode,
+) -> None:
     if isinstance(value, DeviceArray):
-        message.handle = value.handle
+        message.handle, message.sharded = value.handle, value._origin.sharded
     else:
-        arrays.encode(arrays.as_array(name, value), message)
+        encode(arrays.as_array(name, value), message)
 
 
 def put_data(name: str, value: ArrayLike, message: array_pb2.Array) -> None:
@@ -97,20 +104,35 @@ def hold_result(channel: Channel, message: array_pb2.Array) -> DeviceArray:
     return _hold(channel, "a resident result", message, "it was nowhere else; compute it again")
 
 
-def upload(channel: Channel, name: str, array: arrays.Host) -> DeviceArray:
-    return _hold(channel, name, _send(channel, name, array), array)
+def upload(
+    channel: Channel, name: str, source: arrays.Host | ServerFile, sharded: bool = False
+) -> DeviceArray:
+    return _hold(channel, name, _send(channel, name, source, sharded), source, sharded)
 
 
 def _hold(
-    channel: Channel, name: str, message: array_pb2.Array, host: arrays.Host | str
+    channel: Channel,
+    name: str,
+    message: array_pb2.Array,
+    source: arrays.Host | ServerFile | str,
+    sharded: bool = False,
 ) -> DeviceArray:
-    dtype = arrays.DTYPES[message.dtype]
-    return DeviceArray(channel, Origin(name, message.handle, dtype, tuple(message.shape), host))
+    dtype, shape = arrays.DTYPES[message.dtype], tuple(message.shape)
+    return DeviceArray(channel, Origin(name, message.handle, dtype, shape, source, sharded))
 
 
-def _send(channel: Channel, name: str, array: arrays.Host) -> array_pb2.Array:
+def _send(
+    channel: Channel, name: str, source: arrays.Host | ServerFile, sharded: bool
+) -> array_pb2.Array:
+    if isinstance(source, ServerFile):
+        channel.require({"read arrays from its own files": True})
+        return channel.recovering(Transport.upload_file, os.fspath(source.path), sharded)
+    array = source
+    if array.dtype.kind in "iu" and array.dtype.itemsize < 4 and channel.is_first_release():
+        array = np.asarray(array, np.int32)  # That server has no smaller integers.
+
     def report(sent: int) -> None:
         if sent and channel.progress is not None:
             channel.progress(name, sent, arrays.wire_bytes(array))
 
-    return channel.recovering(Transport.upload, array, report)
+    return channel.recovering(Transport.upload, array, sharded, report)

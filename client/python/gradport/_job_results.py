@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gradport._arrays import Array
+from gradport._arrays import Array, split_columns
 from gradport._errors import InvalidArgument
 from gradport._estimates import Row, first_few, format_rows, frame_of, interval_columns, make_frame
-from gradport._legend import labelled_names, read_axes
+from gradport._legend import labelled_names, read_axes, reported_names
 from gradport.v1 import formula_pb2, jobs_pb2, service_pb2
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ class JobResults(dict[str, Array]):
         super().__init__(arrays)
         self._bootstrap = job.kind == "bootstrap"
         # For fits: each parameter and output, with a leading axis of items.
-        self.estimates = _split(self.get("estimates"), job.parameters)
-        self.outputs = _split(self.get("outputs"), job.outputs) if self.estimates else {}
+        self.estimates = split_columns(self.get("estimates"), job.parameters)
+        self.outputs = split_columns(self.get("outputs"), job.outputs) if self.estimates else {}
         # Labelled, for the columns of the results "estimates" and "outputs".
         self.names = _column_names(job.parameters, formula) if self.estimates else []
         self.output_names = _column_names(job.outputs, formula) if self.outputs else []
@@ -75,19 +75,9 @@ class JobResults(dict[str, Array]):
                 yield Row(name, draws.mean(), draws.std(ddof=1), lower, upper)
 
 
-def _split(matrix: Array | None, layouts: _Layouts) -> dict[str, Array]:
-    arrays, start = {}, 0
-    for layout in layouts:
-        end = start + math.prod(layout.shape)
-        if matrix is not None:
-            arrays[layout.name] = matrix[:, start:end].reshape(len(matrix), *layout.shape)
-        start = end
-    return arrays
-
-
 def _column_names(layouts: _Layouts, formula: formula_pb2.FormulaResponse | None) -> list[str]:
     """What a formula reports gets R's names."""
-    reported = {report.array: report.names for report in formula.reports} if formula else {}
+    reported = reported_names(formula.reports if formula else ())
     names = []
     for layout in layouts:
         own = iter(reported.get(layout.name, ()))

@@ -1,7 +1,6 @@
 """Work that a server keeps on disk, and finishes after the client has gone."""
 
 import contextlib
-import itertools
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,7 +13,7 @@ from gradport._errors import JobFailed, Unavailable, warn_of
 from gradport._job_results import JobResults
 from gradport._messages import enum_name, to_dict
 from gradport._transport import Transport
-from gradport.v1 import array_pb2, formula_pb2, jobs_pb2, service_pb2
+from gradport.v1 import array_pb2, formula_pb2, jobs_pb2
 
 Status = dict[str, Any]
 
@@ -40,17 +39,15 @@ class Job:
 
         def watch(transport: Transport) -> Status | None:
             status = None
-            request = self._name().SerializeToString()
-            with contextlib.closing(transport.replies(_SERVICE + "Watch", request)) as replies:
-                try:
-                    for reply in replies:
-                        status = _status(jobs_pb2.Job.FromString(reply))
+            try:
+                with transport.replies(_SERVICE + "Watch", self._name(), jobs_pb2.Job) as replies:
+                    for status in map(_status, replies):
                         if progress is not None:
                             progress(status)
-                except Unavailable:
-                    if status is None:
-                        raise
-                    return None  # The server was there a moment ago, so it gets another chance.
+            except Unavailable:
+                if status is None:
+                    raise
+                return None  # The server was there a moment ago, so it gets another chance.
             return status
 
         while (status := self._channel.recovering(watch)) is None:
@@ -79,16 +76,8 @@ class Job:
         return jobs_pb2.JobId(id=self.id)
 
     def _fetch(self, result: str) -> arrays.Array:
-        request = jobs_pb2.FetchRequest(id=self.id, result=result).SerializeToString()
-
-        def download(transport: Transport) -> arrays.Array:
-            with contextlib.closing(transport.replies(_SERVICE + "Fetch", request)) as replies:
-                chunks = map(service_pb2.ArrayChunk.FromString, replies)
-                first = next(chunks)
-                dtype, shape = arrays.DTYPES[first.header.dtype], tuple(first.header.shape)
-                return arrays.from_chunks(itertools.chain([first], chunks), dtype, shape)
-
-        return self._channel.recovering(download)
+        request = jobs_pb2.FetchRequest(id=self.id, result=result)
+        return self._channel.recovering(Transport.download, _SERVICE + "Fetch", request)
 
 
 class Submission(contextlib.ExitStack):

@@ -20,7 +20,7 @@ SLOT_BYTES = 4 << 20  # Of an upload.
 
 _SLOTS = 6
 _SIZES = struct.Struct("<qq")
-_PIECE_BYTES = 1 << 16
+_RECEIVE_BYTES = 1 << 16
 _CACHE_LINE = 64
 # A thread that sleeps can take as long to wake as many kernels run.
 _LONGEST_SPIN = 0.003
@@ -74,7 +74,7 @@ class Lane:
             while not poll(0) and clock() < end:
                 pass
         try:
-            frame = self._socket.recv(_PIECE_BYTES)
+            frame = self._socket.recv(_RECEIVE_BYTES)
         except ConnectionError:
             raise LaneEnded from None
         self._brief = clock() < end
@@ -86,16 +86,16 @@ class Lane:
             reply += self._receive(size - len(reply))
         return reply, bytearray(self._memory[:reach]) if reach else None
 
-    def upload(self, header: array_pb2.Array, pieces: Iterable[Array]) -> None:
-        """Each piece has at most SLOT_BYTES."""
-        chunk = service_pb2.ArrayChunk(header=header)
-        for sent, piece in enumerate(pieces):
+    def upload(self, header: array_pb2.Array, chunks: Iterable[Array]) -> None:
+        """Each chunk has at most SLOT_BYTES."""
+        message = service_pb2.ArrayChunk(header=header)
+        for sent, chunk in enumerate(chunks):
             if sent >= _SLOTS:
                 self._receive(_SIZES.size)
             self._reach = sent % _SLOTS * SLOT_BYTES
-            chunk.shared.start, chunk.shared.size = self.share(piece) or 0, piece.nbytes
-            self._send(chunk.SerializeToString())
-            chunk.Clear()
+            message.shared.start, message.shared.size = self.share(chunk) or 0, chunk.nbytes
+            self._send(message.SerializeToString())
+            message.Clear()
         self._socket.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:

@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gradport.v1 import array_pb2, service_pb2
+from gradport.v1 import array_pb2, formula_pb2, service_pb2
 
 # For each axis of an array, a name for each position, or None.
 Axes = list[list[str] | None]
 
 SMALL_LEGEND_BYTES = 100_000  # Any server takes this much for each array.
+_WRAPPERS = {"group_sd": "sd({})", "group_correlation": "cor({})"}
 
 
 def put_legend(
@@ -54,6 +55,18 @@ def labelled_names(name: str, shape: Sequence[int], axes: Axes | None) -> Iterat
         for names, size in zip(known, shape, strict=True)
     )
     return (f"{name}[{', '.join(at)}]" if at else name for at in itertools.product(*along))
+
+
+def reported_names(reports: Iterable[formula_pb2.FormulaResponse.Report]) -> dict[str, list[str]]:
+    """For each array that a formula reports, names that tell its elements apart from those of other
+    sections: "age", "sd(clinic:age)", "sigma". An element with an empty name is not shown."""
+    return {
+        report.array: [
+            name and _WRAPPERS.get(report.section, "{}").format(name)
+            for name in report.names or [report.section]
+        ]
+        for report in reports
+    }
 
 
 def _sendable(text: str) -> str:

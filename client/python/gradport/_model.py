@@ -10,8 +10,8 @@ import numpy as np
 
 from gradport import _lean as lean
 from gradport._arrays import Array, decode, element_names
-from gradport._channel import Channel, Held
-from gradport._definition import Definition
+from gradport._channel import Channel
+from gradport._definition import Compiled, Definition
 from gradport._errors import InvalidArgument, warn, warn_of
 from gradport._evaluation import (
     Evaluation,
@@ -30,8 +30,7 @@ from gradport._evaluation import (
 from gradport._fit import Fit, FitProgress, FitWarning, read_fit, run_fit
 from gradport._handles import ArrayLike, DeviceArray, Origin, put
 from gradport._jobs import Job, Submission
-from gradport._legend import Axes, read_axes
-from gradport._messages import to_dict
+from gradport._messages import put_numbers, to_dict
 from gradport._missing import blamed, blaming, with_cause
 from gradport._posterior import Posterior
 from gradport._prediction import Prediction, Predictor
@@ -46,7 +45,7 @@ from gradport.v1 import jobs_pb2, service_pb2
 _MAX_UNCERTAINTY_SIZE = 5_000_000
 
 
-class Model(Held):
+class Model(Compiled):
     """Made by `Connection.compile`. Thread-safe, and picklable for worker processes.
 
     A point is a dict of parameters in natural units, or one unconstrained vector of `ndim`
@@ -54,10 +53,8 @@ class Model(Held):
     """
 
     def __init__(self, channel: Channel, definition: Definition) -> None:
-        self._definition = definition
-        with blaming(self._missing):
-            info = definition.compile(channel)
-        self._info = info
+        super().__init__(channel, definition)
+        info = self._info
         self._flat_sizes = {parameter.name: parameter.flat_size for parameter in info.parameters}
         self.ndim = info.flat_size
         self.shapes = {parameter.name: tuple(parameter.shape) for parameter in info.parameters}
@@ -69,7 +66,6 @@ class Model(Held):
         self.text = definition.text
         self.dropped_rows = definition.dropped
         self.device = info.device
-        super().__init__(channel, info.handle)
         warn_of(info.warnings)
 
     @functools.cached_property
@@ -148,12 +144,15 @@ class Model(Held):
             return self._outputs(self._request(point, options), self._definition)
         with contextlib.ExitStack() as uploads:
             new_rows = self._definition.for_new_rows(self._channel, data, names, uploads)
-            definition = new_rows.message()
-            definition.fitted.CopyFrom(self._fitted())
+            definition = new_rows.with_fitted(self._fitted()).message()
             request = service_pb2.EvaluateRequest(definition=definition)
             found = self._outputs(fill_request(request, point, options), new_rows)
         batch = bool(request.batched) or len(request.flat.shape) > 1
-        return {name: new_rows.in_place(value, axis=int(batch)) for name, value in found.items()}
+        by_rows = self._outputs_by_rows()
+        return {
+            name: new_rows.in_place(value, axis=int(batch)) if name in by_rows else value
+            for name, value in found.items()
+        }
 
     def fit(
         self,
@@ -180,12 +179,15 @@ class Model(Held):
         request = service_pb2.FitRequest(
             model=self.handle,
             minimize=minimize,
+            robust=robust,
+            max_uncertainty_size=_MAX_UNCERTAINTY_SIZE,
+        )
+        put_numbers(
+            request,
             seed=seed,
             max_iterations=max_iterations,
             max_hessian_size=max_hessian_size,
             level=level,
-            robust=robust,
-            max_uncertainty_size=_MAX_UNCERTAINTY_SIZE,
         )
         self._fill_fit(start, inputs, outputs, cluster, request)
         with blaming(self._missing):
@@ -207,6 +209,8 @@ class Model(Held):
         inputs: Named | None = None,
     ) -> Prediction:
         """As `fit.predict`, for a fit that was pickled, or was made before outputs were added."""
+        if not isinstance(fit, Fit):
+            raise InvalidArgument("the first argument is a fit: call model.fit().predict(rows)")
         return self._predictor().predict(fit, data, outputs, population, level or fit.level, inputs)
 
     def sample(
@@ -240,7 +244,7 @@ class Model(Held):
     ) -> Job:
         """A job that gives `values` and `gradients`, for one flat vector in each row."""
         with Submission(self._channel, self._definition, request_id) as submission:
-            submission.request.chunk_size = chunk_size or 0
+            put_numbers(submission.request, chunk_size=chunk_size)
             kind = submission.request.evaluations
             kind.log_jacobian = jacobian
             submission.upload("the points", points, kind.points)
@@ -270,23 +274,19 @@ class Model(Held):
         formula needs no `weights`. With `cluster`, resampling takes whole clusters."""
         if sum(many is not None for many in (starts, random_starts, bootstraps, folds)) > 1:
             raise InvalidArgument("a job has one of starts, random_starts, bootstraps and folds")
-        options = service_pb2.FitRequest(
-            minimize=minimize,
-            seed=seed,
-            max_iterations=max_iterations,
-            max_hessian_size=max_hessian_size,
-            robust=robust,
+        options = service_pb2.FitRequest(minimize=minimize, robust=robust)
+        put_numbers(
+            options, seed=seed, max_iterations=max_iterations, max_hessian_size=max_hessian_size
         )
+        self._channel.require({"compute outputs in a job": outputs})
         self._fill_fit(start, inputs, outputs, cluster, options)
         resamples = bootstraps is not None or folds is not None
         kind = jobs_pb2.JobRequest.Fits(
             options=options,
-            random_starts=random_starts,
-            bootstraps=bootstraps,
-            folds=folds,
             weights=weights,
             weigh_rows=resamples and not weights and self._definition.formula is not None,
         )
+        put_numbers(kind, random_starts=random_starts, bootstraps=bootstraps, folds=folds)
         with Submission(self._channel, self._definition, request_id) as submission:
             if starts is not None:
                 submission.upload("the starts", starts, kind.starts)
@@ -299,6 +299,7 @@ class Model(Held):
         """How a value and gradient would be computed, with the fields of `gradport explain`."""
         options.setdefault("gradient", True)
         loops = options.pop("loops", False)
+        self._channel.require({"show a kernel's loops": loops})
         request = service_pb2.ExplainRequest(
             call=self._request(point, options).message, source=source, loops=loops
         )
@@ -322,29 +323,31 @@ class Model(Held):
     def __repr__(self) -> str:
         return f"Model(shapes={self.shapes}, device={self.device!r})"
 
-    def _send_again(self) -> str:
-        return self._definition.compile(self._channel).handle
-
     def _for_sampling(self) -> "Model":
         return self
-
-    def _axes_of(self, arrays: Sequence[service_pb2.ModelInfo.Parameter]) -> dict[str, Axes]:
-        labels, headers = self._definition.labels, self._definition.headers
-        return {array.name: read_axes(array, labels, headers) for array in arrays}
 
     def _fitted(self) -> service_pb2.Fitted:
         asked = service_pb2.GetFittedRequest(model=self.handle)
         return self._channel.call("GetFitted", asked, service_pb2.Fitted)
 
     def _predictor(self) -> Predictor:
-        return Predictor(self._channel, self._definition, self._fitted(), self.output_names)
+        by_rows = self._outputs_by_rows()
+        return Predictor(
+            self._channel, self._definition, self._fitted(), self.output_names, by_rows
+        )
+
+    def _outputs_by_rows(self) -> set[str]:
+        """The outputs that may have a result for each row: all but those of another length."""
+        rows = [self._definition.rows]
+        others = {output.name for output in self._info.output_axes if output.shape[:1] != rows}
+        return set(self.output_names) - others
 
     def _clusters(self, cluster: str | ArrayLike) -> ArrayLike:
         if isinstance(cluster, DeviceArray):
             return cluster
         if isinstance(cluster, str):
             origin = self._definition.data.get(cluster)
-            if not isinstance(origin, Origin) or isinstance(origin.host, str):
+            if not isinstance(origin, Origin) or origin.host is None:
                 raise InvalidArgument(
                     f"the model holds no data {cluster!r}; give the IDs: cluster=frame[{cluster!r}]"
                 )
@@ -366,6 +369,13 @@ class Model(Held):
         cluster: str | ArrayLike | None,
         request: service_pb2.FitRequest,
     ) -> None:
+        self._channel.require(
+            {
+                "take clusters": cluster is not None,
+                "compute robust errors": request.robust,
+                "compute intervals": request.level,
+            }
+        )
         request.outputs.extend(as_names(outputs))
         if (formula := self._definition.formula) is not None:
             request.allow_bounds = True
@@ -376,9 +386,6 @@ class Model(Held):
         if start is not None:
             put_named(start if isinstance(start, Mapping) else self.constrain(start), request.start)
         put_named(inputs or {}, request.inputs)
-
-    def _missing(self) -> list[str]:
-        return self._definition.missing
 
     def _evaluate(self, request: Request, over: Definition) -> Evaluation:
         with blaming(lambda: over.missing):

@@ -2,27 +2,30 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gradport._arrays import Array, decode
 from gradport._arviz import LabelledAxes, to_arviz
+from gradport._definition import Compiled
 from gradport._draws import Draws
 from gradport._errors import GradportWarning, InvalidArgument, Unavailable
+from gradport._estimates import MAX_ROWS_SHOWN, make_frame
 from gradport._evaluation import as_names
-from gradport._legend import axis_titles, labelled_names, read_axes
-from gradport._quantities import NewRows, generate
+from gradport._legend import axis_titles, labelled_names, reported_names
+from gradport._quantities import generate
 from gradport._tables import Table
 from gradport.v1 import sample_pb2
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from gradport._model import Model
 
 _QUANTILES_SHOWN = (0.05, 0.5, 0.95)
 _FORMATS = {"mcse": ".2g", "ess_bulk": ".0f", "ess_tail": ".0f", "r_hat": ".3f"}
-_MAX_ROWS_SHOWN = 50  # Of one parameter.
 _MAX_OUTPUT_ROWS_SHOWN = 10
 
 
@@ -42,7 +45,7 @@ class Posterior:
         summary: sample_pb2.SampleSummary,
         *,
         complete: bool = True,
-        rows: NewRows | None = None,
+        rows: Compiled | None = None,
     ) -> None:
         def each(field: str) -> dict[str, Any]:
             return {one.name: decode(getattr(one, field))[()] for one in summary.variables}
@@ -74,13 +77,12 @@ class Posterior:
         self.warnings = list(summary.warnings)
         self.complete = complete  # False after Ctrl-C.
 
-        described = [*model._info.parameters, *(rows.info if rows else model._info).output_axes]
-        labels, headers = model._definition.labels, model._definition.headers
-        self.axes = {
-            one.name: read_axes(one, labels, headers) for one in described if one.name in self.draws
-        }
+        described = [*model._info.parameters, *(rows or model)._info.output_axes]
+        self.axes = model._axes_of(one for one in described if one.name in self.draws)
         self._titles = {one.name: axis_titles(one) for one in described}
         self._outputs = set(draws.outputs)
+        reported = reported_names(model._definition.reports)
+        self._reported = {name: reported[name] for name in reported if name in self.draws}
         self._model: Model | None = model
         self._of_new_rows = rows is not None
         self._choices = sample_pb2.GenerateRequest(
@@ -94,15 +96,14 @@ class Posterior:
         """Draws are kept for longer than a server lasts, so a pickle leaves the model out."""
         return vars(self) | {"_model": None}
 
-    def summary(self) -> Any:
-        """A pandas frame, with a row for each element."""
-        import pandas
-
-        frames = [
-            pandas.DataFrame(self._columns(name), index=list(self._element_names(name)))
-            for name in self.draws
-        ]
-        return pandas.concat(frames)
+    def summary(self, names: Sequence[str] | None = None) -> "pd.DataFrame":
+        """A pandas frame with a labelled row for each element of these parameters and outputs. The
+        default is all of them or, for a formula, the outputs and what its fit would report."""
+        tables = [self._table(name) for name in (as_names(names) if names else self._shown())]
+        columns = {
+            heading: np.concatenate([own[heading] for _, own in tables]) for heading in tables[0][1]
+        }
+        return make_frame(columns, index=[label for labels, _ in tables for label in labels])
 
     def generate(
         self,
@@ -162,20 +163,38 @@ class Posterior:
 
     def __repr__(self) -> str:
         rows = [["", *self._columns(name)] for name in list(self.draws)[:1]]
-        for name in self.draws:
+        for name in (shown := self._shown()):
             rows += self._rows(name)
         widths = [max(map(len, cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
         lines = [
             "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip()
             for first, *others in rows
         ]
+        if hidden := [name for name in self.draws if name not in shown]:
+            lines.append(f"Also in the draws: {', '.join(hidden)}.")
         chains, length = self.stats["lp"].shape
         title = f"{chains} chain{'s' * (chains != 1)} of {length} draws"
         title += f", with {self.divergences} divergence{'s' * (self.divergences != 1)}."
         return "\n".join([title, *lines, *(f"Warning: {warning}" for warning in self.warnings)])
 
-    def _element_names(self, name: str) -> Iterator[str]:
-        return labelled_names(name, np.shape(self.mean[name]), self.axes.get(name))
+    def _shown(self) -> list[str]:
+        if not self._reported:
+            return list(self.draws)
+        asked = [name for name in self.draws if name in self._outputs - set(self._reported)]
+        return [*self._reported, *asked]
+
+    def _table(self, name: str) -> tuple[Iterable[str], dict[str, Array]]:
+        """The labels of an array's rows in the summary, and their columns."""
+        if name not in self.draws:
+            raise InvalidArgument(f"the draws have no {name!r}; they have {', '.join(self.draws)}")
+        if name in self._reported:
+            labels = self._reported[name][: np.size(self.mean[name])]
+            named = [k for k, label in enumerate(labels) if label]
+            return filter(None, labels), {
+                heading: values[named] for heading, values in self._columns(name).items()
+            }
+        shape = np.shape(self.mean[name])
+        return labelled_names(name, shape, self.axes.get(name)), self._columns(name)
 
     def _columns(self, name: str) -> dict[str, Array]:
         columns = {"mean": self.mean[name], "sd": self.sd[name]}
@@ -185,12 +204,12 @@ class Posterior:
         return {heading: np.ravel(values) for heading, values in columns.items()}
 
     def _rows(self, name: str) -> Iterator[list[str]]:
-        most = _MAX_OUTPUT_ROWS_SHOWN if name in self._outputs else _MAX_ROWS_SHOWN
-        columns = self._columns(name)
-        for k, element in enumerate(itertools.islice(self._element_names(name), most)):
+        most = _MAX_OUTPUT_ROWS_SHOWN if name in self._outputs else MAX_ROWS_SHOWN
+        labels, columns = self._table(name)
+        for k, element in enumerate(itertools.islice(labels, most)):
             yield [element] + [
                 "" if math.isnan(values[k]) else format(values[k], _FORMATS.get(heading, ".4g"))
                 for heading, values in columns.items()
             ]
-        if (left := np.size(self.mean[name]) - most) > 0:
+        if (left := len(columns["mean"]) - most) > 0:
             yield [f"({left} more)"]

@@ -9,11 +9,11 @@ import numpy as np
 
 from gradport._arrays import decode
 from gradport._channel import Channel
-from gradport._definition import Definition
+from gradport._definition import Compiled, Definition
 from gradport._errors import InvalidArgument, warn_of
 from gradport._estimates import Row, first_few, format_rows, interval_columns, make_frame, rows_of
 from gradport._evaluation import Named, as_names, put_named
-from gradport._legend import Axes, labelled_names, read_axes
+from gradport._legend import Axes, labelled_names
 from gradport._missing import blaming
 from gradport._tables import Table
 from gradport._transport import Transport
@@ -82,6 +82,7 @@ class Predictor:
     definition: Definition
     fitted: service_pb2.Fitted
     output_names: list[str]
+    outputs_by_rows: set[str]  # These get NaN for each row that is dropped.
 
     def predict(
         self,
@@ -105,21 +106,18 @@ class Predictor:
         put_named(inputs or {}, request.inputs)
         with contextlib.ExitStack() as uploads:
             rows = self.definition
-            if data is None:
-                uploads.enter_context(rows.borrowing(self.channel, rows.data))
-            else:
+            if data is not None:
                 rows = rows.for_new_rows(self.channel, data, names, uploads, population=population)
-            message = rows.message()
-            message.fitted.CopyFrom(self.fitted)
-            with blaming(lambda: rows.missing):
-                info, replies = self.channel.recovering(_run, message, request)
+            model = uploads.enter_context(Compiled(self.channel, rows.with_fitted(self.fitted)))
+            request.model = model.handle
+            with blaming(model._missing):
+                replies = self.channel.recovering(_run, request)
 
         warn_of(replies[0].warnings)
-        known = {output.name: output for output in info.output_axes}
         parts: list[dict[str, Any]] = [{} for _ in _PARTS]
         for name in names:
             own = [reply for reply in replies if reply.output == name]
-            by_rows = name not in known or any(axis.rows for axis in known[name].axes[:1])
+            by_rows = name in self.outputs_by_rows
             for part, arrays in zip(_PARTS, parts, strict=True):
                 arrays[name] = rows.in_place(_join(own, part)) if by_rows else _join(own, part)
         return Prediction(
@@ -128,11 +126,7 @@ class Predictor:
             lower=parts[2],
             upper=parts[3],
             level=level,
-            axes={
-                name: read_axes(known[name], rows.labels, rows.headers)
-                for name in names
-                if name in known
-            },
+            axes=model._axes_of(one for one in model._info.output_axes if one.name in names),
             index=getattr(data, "index", None) if hasattr(data, "iloc") else None,
         )
 
@@ -144,16 +138,10 @@ class Predictor:
 
 
 def _run(
-    transport: Transport, model: service_pb2.ModelDefinition, request: predict_pb2.PredictRequest
-) -> tuple[service_pb2.ModelInfo, list[predict_pb2.PredictResponse]]:
-    info = service_pb2.ModelInfo.FromString(transport.call("Compile", model.SerializeToString()))
-    request.model = info.handle
-    try:
-        serialized = request.SerializeToString()
-        with contextlib.closing(transport.replies("Predict", serialized)) as replies:
-            return info, list(map(predict_pb2.PredictResponse.FromString, replies))
-    finally:
-        transport.release([info.handle])
+    transport: Transport, request: predict_pb2.PredictRequest
+) -> list[predict_pb2.PredictResponse]:
+    with transport.replies("Predict", request, predict_pb2.PredictResponse) as replies:
+        return list(replies)
 
 
 def _join(replies: Sequence[predict_pb2.PredictResponse], part: str) -> Any:

@@ -17,14 +17,7 @@ class Request:
         self._large: list[tuple[arrays.Array, array_pb2.Array]] = []
 
     def put(self, name: str, value: handles.ArrayLike, message: array_pb2.Array) -> None:
-        if isinstance(value, handles.DeviceArray):
-            message.handle = value.handle
-            return
-        elements = arrays.describe(arrays.as_array(name, value), message)
-        if elements.nbytes < LEAST_SHARED_BYTES:
-            message.data = elements.tobytes()
-        else:
-            self._large.append((elements, message))
+        handles.put(name, value, message, self._encode)
 
     def serialize(self, lane: Lane | None) -> bytes:
         for elements, message in self._large:
@@ -37,6 +30,13 @@ class Request:
 
     def send(self, channel: Channel) -> "Answer":
         return Answer(channel, *channel.evaluate(self.serialize))
+
+    def _encode(self, array: arrays.Array, message: array_pb2.Array) -> None:
+        elements = arrays.describe(array, message)
+        if elements.nbytes < LEAST_SHARED_BYTES:
+            message.data = elements.tobytes()
+        else:
+            self._large.append((elements, message))
 
 
 class Answer(NamedTuple):

@@ -1,12 +1,10 @@
 """Sampling as a job, which outlasts its client and its server."""
 
-import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gradport._arrays import Array
+from gradport._arrays import split_columns
 from gradport._draws import Draws
 from gradport._errors import InvalidArgument, warn
 from gradport._evaluation import Named, Point
@@ -15,7 +13,7 @@ from gradport._jobs import Job, Submission
 from gradport._posterior import Posterior, SampleWarning
 from gradport._quantities import generate
 from gradport._sampling import SamplerOptions, sample_request
-from gradport.v1 import jobs_pb2, sample_pb2, service_pb2
+from gradport.v1 import jobs_pb2, sample_pb2
 
 if TYPE_CHECKING:
     from gradport._model import Model
@@ -24,6 +22,7 @@ if TYPE_CHECKING:
 def submit_sample(
     model: "Model", start: Point | Fit | None, request_id: str | None, options: SamplerOptions
 ) -> Job:
+    model._channel.require({"sample": True})
     request = sample_request(model, start, options)
     with Submission(model._channel, model._definition, request_id) as submission:
         submission.request.sample.CopyFrom(request)
@@ -46,10 +45,10 @@ def posterior_of(model: "Model", job: Job, inputs: Named | None) -> Posterior:
 
     no_columns = np.empty((*results["lp"].shape, 0))  # Such a result is not stored.
     draws = Draws(
-        parameters=_split(results.pop("draws", no_columns), described.parameters),
-        outputs=_split(results.pop("outputs", no_columns), described.outputs),
-        log_likelihood=_split(results.pop("log_likelihood", None), described.observations),
-        predictive=_split(results.pop("predictive", None), described.observations),
+        parameters=split_columns(results.pop("draws", no_columns), described.parameters),
+        outputs=split_columns(results.pop("outputs", no_columns), described.outputs),
+        log_likelihood=split_columns(results.pop("log_likelihood", None), described.observations),
+        predictive=split_columns(results.pop("predictive", None), described.observations),
         flat=results.pop("flat", None),
     )
     draws.stats = results
@@ -62,15 +61,3 @@ def posterior_of(model: "Model", job: Job, inputs: Named | None) -> Posterior:
     for warning in found.warnings:
         warn(warning, SampleWarning)
     return found
-
-
-def _split(
-    columns: Array | None, variables: Sequence[service_pb2.ModelInfo.Parameter]
-) -> dict[str, Array]:
-    if columns is None or not variables:
-        return {}
-    ends = np.cumsum([math.prod(variable.shape) for variable in variables])
-    return {
-        variable.name: part.reshape(*columns.shape[:2], *variable.shape)
-        for variable, part in zip(variables, np.split(columns, ends[:-1], axis=2), strict=True)
-    }

@@ -1,17 +1,16 @@
 """Drawing from a posterior on the server."""
 
-import contextlib
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from gradport._draws import Draws, Gatherer, pieces_of
+from gradport._draws import Draws, Gatherer, chunks_of
 from gradport._errors import InvalidArgument, Unavailable, warn
 from gradport._evaluation import Named, Point, as_names, put_named
 from gradport._fit import Fit
 from gradport._handles import ArrayLike, put
-from gradport._messages import to_dict
+from gradport._messages import put_numbers, to_dict
 from gradport._missing import blaming
 from gradport._posterior import Posterior, SampleWarning
 from gradport._progress import is_watched
@@ -78,13 +77,17 @@ def sample_request(
             (request.keep if key == "keep" else request.quantities.outputs).extend(as_names(value))
         elif key in ("log_likelihood", "predictive"):
             setattr(request.quantities, key, bool(value))
+        elif value == 0 and key not in ("warmup", "seed"):  # In a message, 0 asks for the default.
+            raise InvalidArgument(f"{key} must be more than 0")
         else:
-            _put_number(key, value, request)
+            put_numbers(request, **{key: value})
     request.flat = not request.keep
     outputs, formula = request.quantities.outputs, model._definition.formula
     for report in formula.reports if formula else ():
         if report.array in model.output_names and report.array not in outputs:
             outputs.append(report.array)
+    if isinstance(start, int | float):
+        raise InvalidArgument(f"the first argument is the start; did you mean draws={start}?")
     if isinstance(start, Fit):
         start = {name: start.estimate[name] for name in model.shapes if name in start.estimate}
     if start is not None:
@@ -127,24 +130,12 @@ def summarize(
 
     def send(transport: Transport) -> bytes:
         requests = (
-            sample_pb2.SummarizeRequest(sampled=None if k else sampled, draws=piece)
-            for k, piece in enumerate(pieces_of(summarized))
+            sample_pb2.SummarizeRequest(sampled=None if k else sampled, draws=chunk)
+            for k, chunk in enumerate(chunks_of(summarized))
         )
         return transport.send_all("Summarize", (each.SerializeToString() for each in requests))
 
     return sample_pb2.SampleSummary.FromString(model._channel.recovering(send))
-
-
-def _put_number(key: str, value: Any, request: sample_pb2.SampleRequest) -> None:
-    # In a message, 0 would ask for the default.
-    may_be_zero = key in ("warmup", "seed")
-    try:
-        setattr(request, key, value)
-    except (TypeError, ValueError):
-        kind = "a number" if key == "target_accept" else "a whole number, not negative or huge"
-        raise InvalidArgument(f"{key} must be {kind}, but is {value!r}") from None
-    if value == 0 and not may_be_zero:
-        raise InvalidArgument(f"{key} must be more than 0")
 
 
 def _run(
@@ -154,10 +145,8 @@ def _run(
     gatherer, summary, last = Gatherer(), None, sample_pb2.SampleProgress()
     report = _show_progress if progress is True else progress
     try:
-        with contextlib.closing(
-            transport.replies("Sample", request.SerializeToString())
-        ) as replies:
-            for reply in map(sample_pb2.SampleResponse.FromString, replies):
+        with transport.replies("Sample", request, sample_pb2.SampleResponse) as replies:
+            for reply in replies:
                 if reply.HasField("draws"):
                     gatherer.add(reply.draws)
                 elif reply.HasField("summary"):

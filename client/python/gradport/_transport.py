@@ -4,10 +4,11 @@ import contextlib
 import functools
 import queue
 import sys
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import grpc
+from google.protobuf.message import Message
 
 from gradport import _arrays as arrays
 from gradport import _errors as errors
@@ -19,6 +20,7 @@ from gradport.v1 import array_pb2, local_pb2, service_pb2
 Serialize = Callable[[Lane | None], bytes]
 
 _T = TypeVar("_T")
+_M = TypeVar("_M", bound=Message)
 
 _SERVICE = "/gradport.v1.Gradport/"
 _RELEASE_SECONDS = 10
@@ -111,31 +113,44 @@ class Transport:
         self._idle_streams.append(stream)
         return reply
 
-    def upload(self, array: arrays.Host, report: Callable[[int], None]) -> array_pb2.Array:
+    def upload(
+        self, array: arrays.Host, sharded: bool, report: Callable[[int], None]
+    ) -> array_pb2.Array:
         """`report` gets the bytes so far."""
         self._prepare()
         large = arrays.wire_bytes(array) >= _LEAST_BYTES_FOR_LANE
         if not large or not (lane := self._open_lane(local_pb2.LaneRequest.PURPOSE_UPLOAD)):
-            return self._upload_chunks(_reporting(arrays.to_chunks(array), report))
-        header, pieces = arrays.to_pieces(array, SLOT_BYTES)
+            return self._upload_chunks(_reporting(arrays.to_chunks(array, sharded), report))
+        header, chunks = arrays.cut(array, SLOT_BYTES, sharded)
         with contextlib.closing(lane):
             try:
-                lane.upload(header, _reporting(((each, each.nbytes) for each in pieces), report))
+                lane.upload(header, _reporting(((each, each.nbytes) for each in chunks), report))
                 return local_pb2.LaneEvent.FromString(next(lane.events)).uploaded
             except (grpc.RpcError, StopIteration, LaneEnded):
                 raise self._reason_for_end(lane.events) from None
 
-    def replies(self, method: str, request: bytes) -> Generator[bytes, None, None]:
-        """Closing the generator cancels the call."""
+    def upload_file(self, path: str, sharded: bool) -> array_pb2.Array:
+        chunk = service_pb2.ArrayChunk(header=array_pb2.Array(file=path, sharded=sharded))
+        return self._upload_chunks(iter([chunk.SerializeToString()]))
+
+    @contextlib.contextmanager
+    def replies(
+        self, method: str, request: Message, reply_type: type[_M]
+    ) -> Iterator[Iterator[_M]]:
+        """Gives the replies of a streaming call. Leaving the `with` block cancels the call."""
         self._prepare()
         start: Any = self._channel.unary_stream(_path(method))
-        call = start(request, metadata=self._metadata)
+        call = start(request.SerializeToString(), metadata=self._metadata)
         try:
-            yield from call
+            yield map(reply_type.FromString, call)
         except grpc.RpcError as error:
             raise self._translate(error, method) from None
         finally:
             call.cancel()
+
+    def download(self, method: str, request: Message) -> arrays.Array:
+        with self.replies(method, request, service_pb2.ArrayChunk) as chunks:
+            return arrays.from_chunks(chunks)
 
     def send_all(self, method: str, requests: Iterator[bytes]) -> bytes:
         """The one reply to a stream of requests."""
@@ -238,19 +253,16 @@ class Transport:
         if self.closed:
             return errors.Unavailable("the connection is closed")
         if error.code() == grpc.StatusCode.UNIMPLEMENTED and method:
-            return errors.Error(
-                f"the server at {self.endpoint.address} does not have {method.split('/')[-1]}: "
-                "it is older than this client, so upgrade it"
-            )
+            return errors.too_old(self.endpoint.address, f"does not have {method.split('/')[-1]}")
         if error.code() in _GONE:
             return errors.Unavailable(f"cannot reach {self.endpoint.address}: {error.details()}")
         return _ERRORS.get(error.code(), errors.Error)(error.details())
 
 
-def _reporting(pieces: Iterator[tuple[_T, int]], report: Callable[[int], None]) -> Iterator[_T]:
+def _reporting(chunks: Iterator[tuple[_T, int]], report: Callable[[int], None]) -> Iterator[_T]:
     sent = 0
-    for piece, size in pieces:
-        yield piece
+    for chunk, size in chunks:
+        yield chunk
         sent += size
         report(sent)
 

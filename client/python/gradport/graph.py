@@ -18,7 +18,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gradport._arrays import as_array, encode
+from gradport._arrays import ServerFile, as_array, encode
 from gradport._errors import InvalidArgument
 from gradport._handles import DeviceArray
 from gradport._sparse import is_sparse
@@ -295,7 +295,8 @@ def _as_expr(value: Any, labels: bool = False) -> Expr:
         return Expr("slice", [value.start, value.stop, value.step])
     if isinstance(value, list | tuple):
         return Expr("list", [_as_expr(item, labels) for item in value])
-    if isinstance(value, DeviceArray) or is_sparse(value) or np.size(value) > _MAX_LITERAL_ELEMENTS:
+    on_server = isinstance(value, DeviceArray | ServerFile)
+    if on_server or is_sparse(value) or np.size(value) > _MAX_LITERAL_ELEMENTS:
         return Expr("variable", held=value)
     return _literal(value)
 
