@@ -167,7 +167,7 @@ class Connection:
         """One call that carries the model and its arrays."""
         definition = define(source, dtype)
         request = service_pb2.EvaluateRequest(definition=definition.message())
-        with contextlib.ExitStack() as files:
+        with contextlib.ExitStack() as files, self._channel.noting_age():
             for arrays in (definition.constants, {} if data is None else data):
                 loaded = definition.load_files(self._channel, arrays, files)
                 put_named(loaded, request.definition.data, handles.put_data)

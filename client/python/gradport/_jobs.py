@@ -120,7 +120,9 @@ def _status(job: jobs_pb2.Job) -> Status:
     plain = jobs_pb2.Job()
     plain.CopyFrom(job)
     plain.ClearField("results")
-    return to_dict(plain) | {
+    fields = to_dict(plain)
+    del fields["reports"], fields["sampling"]  # These serve to read the results.
+    return fields | {
         "state": enum_name(job, "state"),
         "results": sorted(job.results),
         **{

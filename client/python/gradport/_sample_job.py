@@ -1,10 +1,11 @@
 """Sampling as a job, which outlasts its client and its server."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gradport._arrays import split_columns
+from gradport._arrays import DTYPES, Array, split_columns
 from gradport._draws import Draws
 from gradport._errors import InvalidArgument, warn
 from gradport._evaluation import Named, Point
@@ -13,7 +14,7 @@ from gradport._jobs import Job, Submission
 from gradport._posterior import Posterior, SampleWarning
 from gradport._quantities import generate
 from gradport._sampling import SamplerOptions, sample_request
-from gradport.v1 import jobs_pb2, sample_pb2
+from gradport.v1 import array_pb2, jobs_pb2, sample_pb2
 
 if TYPE_CHECKING:
     from gradport._model import Model
@@ -52,7 +53,9 @@ def posterior_of(model: "Model", job: Job, inputs: Named | None) -> Posterior:
         flat=results.pop("flat", None),
     )
     draws.stats = results
-    request = sample_request(model, None, {"inputs": inputs})
+    _restore_types(draws.outputs, described.sampling.output_dtypes)
+    _restore_types(draws.predictive, described.sampling.predictive_dtypes)
+    request = sample_request(model, None, {"inputs": inputs, "seed": described.sampling.seed})
     if described.observations and draws.flat is not None and draws.flat.size:
         asked = sample_pb2.GenerateRequest(inputs=request.inputs)
         asked.quantities.log_likelihood = True
@@ -61,3 +64,9 @@ def posterior_of(model: "Model", job: Job, inputs: Named | None) -> Posterior:
     for warning in found.warnings:
         warn(warning, SampleWarning)
     return found
+
+
+def _restore_types(arrays: dict[str, Array], dtypes: Sequence[array_pb2.DType]) -> None:
+    """A job stores whole numbers and bools as float64."""
+    for name, dtype in zip(list(arrays), dtypes, strict=False):
+        arrays[name] = arrays[name].astype(DTYPES[dtype], copy=False)

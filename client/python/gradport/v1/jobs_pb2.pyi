@@ -23,7 +23,7 @@ class FetchRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., result: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "observations", "outputs", "parameters", "repeatable", "reports", "request_id", "results", "spans", "state", "submitted_unix_seconds", "warnings"]
+    __slots__ = ["all_items", "chunk_size", "failed_items", "fingerprint", "finished_items", "first_failure", "first_item", "id", "items", "kind", "message", "observations", "outputs", "parameters", "repeatable", "reports", "request_id", "results", "sampling", "spans", "state", "submitted_unix_seconds", "warnings"]
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class ResultsEntry(_message.Message):
@@ -33,6 +33,21 @@ class Job(_message.Message):
         key: str
         value: _array_pb2.Array
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    class Sampling(_message.Message):
+        __slots__ = ["at_max_tree_depth", "divergences", "output_dtypes", "predictive_dtypes", "seed", "warnings"]
+        AT_MAX_TREE_DEPTH_FIELD_NUMBER: _ClassVar[int]
+        DIVERGENCES_FIELD_NUMBER: _ClassVar[int]
+        OUTPUT_DTYPES_FIELD_NUMBER: _ClassVar[int]
+        PREDICTIVE_DTYPES_FIELD_NUMBER: _ClassVar[int]
+        SEED_FIELD_NUMBER: _ClassVar[int]
+        WARNINGS_FIELD_NUMBER: _ClassVar[int]
+        at_max_tree_depth: int
+        divergences: int
+        output_dtypes: _containers.RepeatedScalarFieldContainer[_array_pb2.DType]
+        predictive_dtypes: _containers.RepeatedScalarFieldContainer[_array_pb2.DType]
+        seed: int
+        warnings: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, seed: _Optional[int] = ..., output_dtypes: _Optional[_Iterable[_Union[_array_pb2.DType, str]]] = ..., predictive_dtypes: _Optional[_Iterable[_Union[_array_pb2.DType, str]]] = ..., divergences: _Optional[int] = ..., at_max_tree_depth: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
     class Span(_message.Message):
         __slots__ = ["compute_units", "device", "driver", "first_item", "items", "version"]
         COMPUTE_UNITS_FIELD_NUMBER: _ClassVar[int]
@@ -66,6 +81,7 @@ class Job(_message.Message):
     REPORTS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
+    SAMPLING_FIELD_NUMBER: _ClassVar[int]
     SPANS_FIELD_NUMBER: _ClassVar[int]
     STATE_CANCELLED: Job.State
     STATE_FAILED: Job.State
@@ -94,11 +110,12 @@ class Job(_message.Message):
     reports: _containers.RepeatedCompositeFieldContainer[_formula_pb2.FormulaResponse.Report]
     request_id: str
     results: _containers.MessageMap[str, _array_pb2.Array]
+    sampling: Job.Sampling
     spans: _containers.RepeatedCompositeFieldContainer[Job.Span]
     state: Job.State
     submitted_unix_seconds: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., observations: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., reports: _Optional[_Iterable[_Union[_formula_pb2.FormulaResponse.Report, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., request_id: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., message: _Optional[str] = ..., fingerprint: _Optional[str] = ..., submitted_unix_seconds: _Optional[int] = ..., all_items: _Optional[int] = ..., chunk_size: _Optional[int] = ..., first_item: _Optional[int] = ..., items: _Optional[int] = ..., finished_items: _Optional[int] = ..., results: _Optional[_Mapping[str, _array_pb2.Array]] = ..., parameters: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., observations: _Optional[_Iterable[_Union[_service_pb2.ModelInfo.Parameter, _Mapping]]] = ..., reports: _Optional[_Iterable[_Union[_formula_pb2.FormulaResponse.Report, _Mapping]]] = ..., sampling: _Optional[_Union[Job.Sampling, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., spans: _Optional[_Iterable[_Union[Job.Span, _Mapping]]] = ..., repeatable: bool = ..., failed_items: _Optional[int] = ..., first_failure: _Optional[str] = ...) -> None: ...
 
 class JobId(_message.Message):
     __slots__ = ["id"]

@@ -745,20 +745,22 @@ class ResultFormat(_message.Message):
     def __init__(self, encoding: _Optional[_Union[ResultFormat.Encoding, str]] = ..., order: _Optional[_Union[_array_pb2.Order, str]] = ...) -> None: ...
 
 class ServerInfo(_message.Message):
-    __slots__ = ["device", "limits", "ranks", "tenant", "usage", "version"]
+    __slots__ = ["device", "limits", "ranks", "revision", "tenant", "usage", "version"]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
     RANKS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     device: Device
     limits: Limits
     ranks: _containers.RepeatedCompositeFieldContainer[Rank]
+    revision: int
     tenant: str
     usage: Usage
     version: str
-    def __init__(self, version: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., tenant: _Optional[str] = ..., ranks: _Optional[_Iterable[_Union[Rank, _Mapping]]] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., tenant: _Optional[str] = ..., ranks: _Optional[_Iterable[_Union[Rank, _Mapping]]] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class UnconstrainRequest(_message.Message):
     __slots__ = ["format", "model", "parameters"]
