@@ -3,6 +3,7 @@
 GRADPORT_UPDATE_DOCS=1 adds what is new to that file. Nothing may be taken out of it.
 """
 
+import ast
 import inspect
 import os
 import re
@@ -82,6 +83,38 @@ def of_python(owner, prefix, names):
             yield from of_python(member, f"{prefix}.{name}", [n for n in known if n[0] != "_"])
 
 
+def of_adapter(path):
+    """It is read and not imported, since its library may be missing."""
+    for node in ast.parse(path.read_text()).body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name[0] != "_":
+            yield (line := f"python gradport.adapters.{path.stem}.{node.name}")
+            if isinstance(node, ast.FunctionDef):
+                yield from (f"{line} argument {k} {a.arg}" for k, a in enumerate(node.args.args))
+                yield from (f"{line} argument {a.arg}" for a in node.args.kwonlyargs)
+
+
+def of_cpp(text, scope=""):
+    """The public names of a formatted header, or of a type's body. Fields and enumerators come with
+    their places, on which initialisers depend."""
+    text = re.sub(r"(?ms)^namespace internal \{.*?// namespace internal|^private:.*", "", text)
+    text = re.sub(r" *//.*", "", text)
+    fields = 0
+    # A declaration starts in the first column, and goes on through indented lines.
+    for head, body in re.findall(r"(?m)^([\w\[].*)((?:\n+ .*)*)", text):
+        if enum := re.match(r"enum class (\w+)", head):
+            values = re.findall(r"\bk[A-Z]\w*", head + body)
+            yield from (f"c++ {scope}{enum[1]}::{value} {k}" for k, value in enumerate(values))
+        elif kind := re.match(r"(?:struct|class) (\w+).*\{$", head):
+            yield from of_cpp(re.sub(r"(?m)^  ?", "", body), f"{scope}{kind[1]}::")
+        elif name := re.match(
+            r"(?:using|concept|inline constexpr \w+) (\w+)|[^=]*?(\w+=?)\(", head
+        ):
+            yield f"c++ {scope}{name[1] or name[2]}"
+        elif scope and (field := re.search(r"(\w+)(?: = .*)?;$", head)):
+            yield f"c++ {scope}{field[1]} {fields}"
+            fields += 1
+
+
 @pytest.fixture
 def promised():
     return set(FILE.read_text().splitlines())
@@ -96,6 +129,10 @@ def test_nothing_that_was_promised_has_gone_or_changed(root, tmp_path, promised)
         *of_python(gradport, "gradport", gradport.__all__),
         *of_python(gradport.graph, "gradport.graph", gradport.graph.__all__),
     }
+    for path in root.glob("client/python/gradport/adapters/[a-z]*.py"):
+        offered.update(of_adapter(path))
+    for path in root.glob("client/cpp/include/gradport/*.h"):
+        offered.update(of_cpp(path.read_text()))
     if os.environ.get("GRADPORT_UPDATE_DOCS"):
         promised |= offered
         FILE.write_text("".join(f"{line}\n" for line in sorted(promised)))
@@ -121,3 +158,20 @@ def test_a_breaking_change_to_a_proto_is_seen(root, tmp_path, promised, old, new
         (tmp_path / "gradport/v1" / file.name).write_text(file.read_text().replace(old, new))
     before = promised.intersection(of_protos(root / "proto", tmp_path))
     assert before - set(of_protos(tmp_path, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("  Array literal;", "  int depth;\n    Array literal;"),
+        ("kData, kParam", "kParam, kData"),
+        ("OpenStream()", "Open()"),
+        ("StatusOr<Container> To(", "StatusOr<Container> Convert("),
+        ("  const ModelInfo& info() const", " private:\n  const ModelInfo& info() const"),
+    ],
+)
+def test_a_breaking_change_to_a_header_is_seen(root, promised, old, new):
+    headers = [path.read_text() for path in root.glob("client/cpp/include/gradport/*.h")]
+    before = {line for text in headers for line in of_cpp(text)}
+    after = {line for text in headers for line in of_cpp(text.replace(old, new))}
+    assert (promised & before) - after
