@@ -36,6 +36,14 @@ def keeper(tmp_path_factory):
             "--bootstraps 2 --weights w --max-hessian-size 1000",
             "e2aa0d79e82f2f9aa7911860e60fd7f6f48fd4ba660ea1f2c88779ed1c5b6a86",
         ),
+        (
+            "--sample --chains 2 --warmup 3 --draws 4 --thin 2 --keep b --low-rank --seed 5",
+            "b44124322834691e483e2b9027eac17d0a44fa1a47bd23d7a55d80fbcbfddc79",
+        ),
+        (
+            "--fit --integrate a --quadrature 3",
+            "2e808146b3d4f9b2c3803796535ced8b378ef0f501d1e58e8ac9df9c5aed83d9",
+        ),
     ],
 )
 def test_of_the_command(keeper, tmp_path, monkeypatch, flags, fingerprint):
