@@ -8,13 +8,11 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from compatibility.first_release import FOLDER, WHEEL
 from jobs.keeper import Keeper
-
-RELEASE = Path(__file__).with_name("release")
 
 
 def leaves(value, path=()):
@@ -26,12 +24,11 @@ def leaves(value, path=()):
 
 
 def test_the_released_client_gets_the_released_answers(tmp_path):
-    (wheel,) = RELEASE.glob("*.whl")
     with Keeper(tmp_path) as keeper:
-        command = [sys.executable, RELEASE / "program.py", keeper.address]
-        printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(wheel)})
+        command = [sys.executable, FOLDER / "program.py", keeper.address]
+        printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(WHEEL)})
     today = dict(leaves(json.loads(printed)))
-    released = dict(leaves(json.loads((RELEASE / "answers.json").read_text())))
+    released = dict(leaves(json.loads((FOLDER / "answers.json").read_text())))
     assert today == {
         path: pytest.approx(value, rel=1e-8) if isinstance(value, float) else value
         for path, value in released.items()
