@@ -1,4 +1,4 @@
-"""Writes tracks.csv and doses.csv. Both are simulated: no animal or patient was observed."""
+"""Writes every table here but anes96.csv. All are simulated: no animal or patient was observed."""
 
 from pathlib import Path
 
@@ -37,6 +37,36 @@ def doses() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["subject", "time", "dose", "conc"])
 
 
-for table in tracks, doses:
+def clinics() -> pd.DataFrame:
+    """Patients' visits and admissions. The clinics' effects have a standard deviation of 0.4."""
+    size = 600
+    clinic = np.sort(rng.integers(0, 20, size))
+    table = pd.DataFrame({"clinic": [chr(ord("A") + code) for code in clinic]})
+    table["region"] = rng.choice(["north", "south", "west"], size)
+    table["sex"] = rng.choice(["F", "M"], size)
+    table["age"] = rng.integers(20, 81, size)
+    table["income"] = rng.lognormal(3.7, 0.4, size).round(1)
+    table["years"] = rng.integers(1, 5, size)
+    risk = 0.02 * (table["age"] - 50) + 0.3 * (table["region"] == "west")
+    risk += rng.normal(0, 0.4, 20)[clinic]
+    table["visits"] = rng.poisson(table["years"] * np.exp(0.5 + risk))
+    table["admitted"] = rng.binomial(1, 1 / (1 + np.exp(1 - 2 * risk)))
+    return table
+
+
+def new_patients() -> pd.DataFrame:
+    """Rows to predict from a model of the clinics."""
+    rows = [("A", "north", "F", 30, 45.0, 1), ("B", "west", "M", 70, 32.5, 1)]
+    return pd.DataFrame(rows, columns=["clinic", "region", "sex", "age", "income", "years"])
+
+
+def drift() -> pd.DataFrame:
+    """Random walks whose steps have a variance of 0.25, measured with errors of variance 1."""
+    level = rng.normal(0, 3, (8, 1)) + rng.normal(0, 0.5, (8, 40)).cumsum(axis=1)
+    subject = np.repeat(np.arange(1, 9), 40)
+    return pd.DataFrame({"subject": subject, "y": rng.normal(level, 1).ravel()})
+
+
+for table in tracks, doses, clinics, new_patients, drift:
     path = Path(__file__).with_name(f"{table.__name__}.csv")
     table().to_csv(path, index=False, float_format="%.4g")

@@ -31,6 +31,14 @@ def programs():
 
 
 @pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """A folder in which `cmake --install` has put the build."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    subprocess.check_output(["cmake", "--install", ROOT / "build", "--prefix", prefix])
+    return prefix
+
+
+@pytest.fixture(scope="session")
 def server(programs):
     """The loopback address of a server that all tests share, and which must survive them."""
     command = [programs / "gradport-server", "--listen", "127.0.0.1:0", "--exit-on-stdin-close"]

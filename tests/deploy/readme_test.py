@@ -1,7 +1,6 @@
 """A new user follows the README on a bare Debian 12. Docker and the wheel have their own tests."""
 
 import os
-import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -9,29 +8,30 @@ from pathlib import Path
 import pytest
 
 from deploy.debian import bare_debian, pip_settings
+from examples.pages import PAGES, blocks_of
 
 pytestmark = pytest.mark.readme
 
 
-def readme_blocks(root):
-    return re.findall(r"^```(\w*)\n(.*?)^```", (root / "README.md").read_text(), re.M | re.S)
-
-
-def as_commands(language, block):
-    if language == "sh":
-        return "".join(line for line in block.splitlines(True) if not line.startswith("docker "))
-    if language == "python":
-        return f"python -c {shlex.quote(block)}\n"
-    if language == "console":
-        command, shown = block.removeprefix("$ ").split("\n", 1)
+def as_commands(block):
+    if block.language == "python":
+        return f"python -c {shlex.quote(block.text)}\n"
+    if block.language == "console":
+        command, shown = block.text.removeprefix("$ ").removesuffix("...\n").split("\n", 1)
         return f'[[ "$({command})" == {shlex.quote(shown)}* ]]\n'
-    return f"[[ $(cat examples/vote.gp) == *{shlex.quote(block.strip())} ]]\n"
+    return block.text
 
 
 def test_every_block_runs_in_order(root, tmp_path):
-    blocks = [block for block in readme_blocks(root) if ".whl" not in block[1]]
-    assert {language for language, _ in blocks} == {"", "sh", "console", "python"}
-    script = "set -eux; cd /gradport\n" + "".join(as_commands(*block) for block in blocks)
+    blocks = [
+        block
+        for page in PAGES
+        for block in blocks_of(page)
+        if block.detail == "tests/deploy/readme_test.py"
+        or (page.name == "README.md" and block.mark is None)
+    ]
+    assert {block.language for block in blocks} == {"sh", "console", "python"}
+    script = "set -eux; cd /gradport\n" + "".join(map(as_commands, blocks))
     (tmp_path / "walk").write_text(script + "~/.local/bin/gradport --version\nls gradport_*.deb\n")
     subprocess.run(["git", "archive", "-o", tmp_path / "source.tar", "HEAD"], cwd=root, check=True)
 

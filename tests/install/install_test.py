@@ -1,10 +1,12 @@
 """Installed outside the checkout, the README's first example runs and a C++ project builds."""
 
 import os
-import re
 import subprocess
 
 import pytest
+
+from examples.pages import blocks_of
+from examples.reader import shows
 
 pytestmark = pytest.mark.slow
 
@@ -15,13 +17,6 @@ def run(*command, **options):
 
 def with_programs_of(prefix):
     return os.environ | {"PATH": f"{prefix}/bin:{os.defpath}"}
-
-
-@pytest.fixture(scope="module")
-def installed(root, tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("prefix")
-    run("cmake", "--install", root / "build", "--prefix", prefix)
-    return prefix
 
 
 @pytest.fixture(scope="module")
@@ -38,12 +33,10 @@ def packaged(root, tmp_path_factory):
 @pytest.mark.parametrize("way", ["installed", "packaged"])
 def test_the_first_example_of_the_readme(root, way, request):
     prefix = request.getfixturevalue(way)
-    example = re.search(
-        r"^\$ (gradport .*?)\n(.*?)```", (root / "README.md").read_text(), re.M | re.S
-    )
-    command, shown = example.groups()
+    (example,) = (block for block in blocks_of(root / "README.md") if block.language == "console")
+    command, shown = example.text.removeprefix("$ ").split("\n", 1)
     printed = run(command, shell=True, cwd=prefix / "share/gradport", env=with_programs_of(prefix))
-    assert printed.startswith(shown)
+    assert shows(shown, printed)
 
 
 def test_a_cmake_project_links_the_client(installed, tmp_path):

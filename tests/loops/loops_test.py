@@ -1,7 +1,6 @@
 """Loops through a server: fits, predictions, integration and sampling, against other software."""
 
 import re
-import runpy
 
 import numpy as np
 import pandas as pd
@@ -152,10 +151,3 @@ def test_the_examples_recover_what_was_simulated(gp, root):
         assert found.converged
         for name, value in truth.items():
             assert np.all(np.abs(found.estimate[name] - value) < 3 * found.std_error[name]), name
-
-
-def test_the_manuals_graph_is_valid(gp, root, tmp_path):
-    example = (root / "docs/loops.md").read_text().split("```python\n")[1].split("```")[0]
-    (tmp_path / "example.py").write_text(example)
-    model = runpy.run_path(str(tmp_path / "example.py"))["model"]
-    assert gp.compile(model, WALKS).output_names == ["latest"]

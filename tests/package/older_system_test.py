@@ -8,15 +8,16 @@ import subprocess
 import pandas as pd
 
 from deploy.debian import bare_debian, pip_settings
-from deploy.readme_test import as_commands, readme_blocks
+from deploy.readme_test import as_commands
+from examples.pages import blocks_of
 
 
 def test_a_plain_user_follows_the_readme(root, tmp_path):
-    blocks = readme_blocks(root)
-    (install,) = (block for _, block in blocks if ".whl" in block)
+    blocks = blocks_of(root / "README.md")
+    (install,) = (block.text for block in blocks if ".whl" in block.text)
     wheel, driver = install.splitlines()
-    (fit,) = (as_commands(*block) for block in blocks if block[0] == "console")
-    (example,) = (code for language, code in blocks if language == "python")
+    (fit,) = (as_commands(block) for block in blocks if block.language == "console")
+    (example,) = (block.text for block in blocks if block.language == "python")
     example += "assert np.isclose(value, -944 * np.log(2)) and grad.shape == (6,)"
     pd.read_csv(root / "examples/anes96.csv").to_parquet(tmp_path / "anes96.parquet")
     (tmp_path / "walk").write_text(f"""
@@ -26,7 +27,6 @@ def test_a_plain_user_follows_the_readme(root, tmp_path):
         source ~/venv/bin/activate
         cd /dist
         {wheel}
-        pip install pandas
         [[ $(gradport eval -e 1 2>&1) == *{shlex.quote(driver.partition("#")[0].strip())}* ]]
         {driver}
 
