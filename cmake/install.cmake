@@ -17,6 +17,7 @@ install(FILES cmake/find_protobuf.cmake cmake/gradport-config.cmake
 
 install(DIRECTORY deploy docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport
   USE_SOURCE_PERMISSIONS)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport)
 install(FILES LICENSE TYPE DOC)
 install(DIRECTORY proto/gradport DESTINATION ${CMAKE_INSTALL_DATADIR}/gradport/proto)
 

@@ -93,6 +93,7 @@ def lay_out(work: Path, tree: Path) -> None:
     copy_licences(work, set(libraries.values()), tree / "share/gradport/licences")
     for name in "deploy", "docs", "examples", "proto/gradport":
         shutil.copytree(ROOT / name, tree / "share/gradport" / name)
+    shutil.copy(ROOT / "README.md", tree / "share/gradport")  # It has the manual's index.
 
 
 def make_wheel(tree: Path, scratch: Path, out: Path) -> str:
