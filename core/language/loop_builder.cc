@@ -5,6 +5,7 @@
 
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
+#include "core/graph/selection.h"
 #include "core/graph/traverse.h"
 #include "core/language/loop_scopes.h"
 #include "core/language/messages.h"
@@ -20,6 +21,11 @@ LoopBuilder::LoopBuilder(const FlatGraph& flat, Context& context,
     for (; flat.nodes[term].op == "each_row"; term = flat.nodes[term].args[1])
       terms_[flat.nodes[term].args[0]].insert(term);
   }
+  for (int k = 0; k < std::ssize(flat.nodes); ++k) {
+    if (IsTerm(k)) continue;
+    for (const int operand : OperandsOf(flat.nodes[k])) read_.insert(operand);
+  }
+  for (const FlatOutput& output : flat.outputs) read_.insert(output.node);
 }
 
 Value LoopBuilder::Evaluate(int position) {
@@ -35,7 +41,7 @@ Value LoopBuilder::Evaluate(int position) {
     return loops_.at(first).State(Cast(initial, whole ? DType::kInt64 : StateType(initial)));
   }
   if (node.op == "each_row") return EachRow(position);
-  if (node.op == "last") return LoopOf(first).Last(Array(node.args[1]));
+  if (node.op == "last") return Last(node);
   if (node.op == "ode") return Ode(node);
   if (node.op.starts_with("ode_")) {
     const Value start = Array(first);
@@ -47,6 +53,12 @@ Value LoopBuilder::Evaluate(int position) {
     Finish(position);
   }
   return {};
+}
+
+bool LoopBuilder::IsTerm(int position) const {
+  const FlatNode& node = flat_.nodes[position];
+  return node.op == "each_row" && terms_.contains(node.args[0]) &&
+         terms_.at(node.args[0]).contains(position);
 }
 
 // The count may differ between the rows of the loops around.
@@ -63,7 +75,9 @@ Series LoopBuilder::RangeAt(int count) {
   for (const int loop : std::views::reverse(around_[count])) {
     if (loops_.contains(loop)) all = loops_.at(loop).Rows(all);
   }
-  const Value most = Reduce(ReduceOp::kMax, all, AllAxes(all.rank()));
+  // This bound also covers steps that a loop of varying length never takes, whose checks do not
+  // count. `given` keeps the checks of the other steps.
+  const Value most = WithoutChecks({Reduce(ReduceOp::kMax, all, AllAxes(all.rank()))})[0];
   return RangeOf(Cast(given, DType::kInt64),
                  std::max<int64_t>(context_.Contents(most, "the end of a range").IntegerAt(0), 0));
 }
@@ -90,14 +104,23 @@ Value LoopBuilder::OneStepOf(int term) const {
 Value LoopBuilder::EachRow(int position) {
   const FlatNode& node = flat_.nodes[position];
   const Stepper& loop = LoopOf(node.args[0]);
-  if (terms_[node.args[0]].contains(position)) {
+  if (IsTerm(position)) {
     const Value step = OneStepOf(position);
     const Value parts =
         carried_.contains(position) ? loop.Last(carried_.at(position)) : loop.Rows(step);
     totals_[position] = Cast(SumAll(parts), step.dtype());
-    if (loop.series().varies) return totals_[position];
+    // A loop whose length varies has no axis of rows, but the target needs only their sum.
+    if (loop.series().varies && !read_.contains(position)) return totals_[position];
   }
   return loop.Rows(Array(node.args[1]));
+}
+
+// The flat graph says what is a state, because `1 * state` simplifies to the state's own Value.
+Value LoopBuilder::Last(const FlatNode& node) {
+  const Stepper& loop = LoopOf(node.args[0]);
+  const FlatNode& named = flat_.nodes[node.args[1]];
+  const bool is_state = named.op == "state" && named.args[0] == flat_.nodes[node.args[0]].args[0];
+  return is_state ? loop.Last(Array(node.args[1])) : loop.AtLastRow(Array(node.args[1]));
 }
 
 Value LoopBuilder::TotalOf(int term) const {

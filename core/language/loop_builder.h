@@ -25,9 +25,11 @@ class LoopBuilder {
  private:
   Value Array(int node) const { return context_.ToArray(meanings_[node]); }
   Stepper& LoopOf(int end) { return loops_.at(flat_.nodes[end].args[0]); }
+  bool IsTerm(int position) const;
   Series RangeAt(int count);
   void Finish(int end);
   Value EachRow(int position);
+  Value Last(const FlatNode& node);
   Value OneStepOf(int term) const;
   Value Ode(const FlatNode& node);
 
@@ -38,6 +40,7 @@ class LoopBuilder {
   std::map<int, Stepper> loops_;           // By the node that starts each.
   std::map<int, std::set<int>> terms_;     // By the node that ends their loop.
   std::map<int, Value> carried_, totals_;  // By term: the state that adds it up, and the sum.
+  std::set<int> read_;                     // The nodes that something other than the target uses.
 };
 
 }  // namespace gradport

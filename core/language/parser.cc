@@ -176,7 +176,10 @@ class StatementParser {
   int Assignment() {
     const Token& name = in_.Take();
     in_.Expect("=");
-    const int node = in_.Expression();
+    int node = in_.Expression();
+    // Another name for a state gets a node of its own, so that `next` and `last` tell them apart.
+    if (graph_.nodes[node].op == "state")
+      node = in_.Add({.op = "index", .args = {node, in_.Add({.op = "ellipsis"}, name)}}, name);
     in_.Bind(name, node);
     return node;
   }

@@ -95,14 +95,18 @@ void Stepper::Next(Value state, Value value) {
     Refuse("the state starts as ", Name(state.dtype()), ", so its next value cannot be ",
            Name(value.dtype()));
   }
-  std::ranges::find(states_, state, &Recurrence::State::current)->next =
-      BroadcastTo(Cast(value, state.dtype()), state.shape());
+  states_[NumberOf(state)].next = BroadcastTo(Cast(value, state.dtype()), state.shape());
 }
 
 Value Stepper::Total(Value term) {
   const Value total = State(Scalar(graph_, 0));
   Next(total, total + Cast(SumAll(term), DType::kFloat64));
   return total;
+}
+
+int Stepper::NumberOf(Value state) const {
+  return static_cast<int>(std::ranges::find(states_, state, &Recurrence::State::current) -
+                          states_.begin());
 }
 
 std::vector<Value> Stepper::Leaves() const {
@@ -234,8 +238,7 @@ void Stepper::Finish() {
   results_.emplace(loop);
 
   const auto last = [&](Value state) {
-    const Value values = results_->Last(
-        std::ranges::find(states_, state, &Recurrence::State::current) - states_.begin());
+    const Value values = results_->Last(NumberOf(state));
     return series_.has_axis ? values : KeepAxes(values, {});
   };
   for (int k = 0; k < watched_.size(); ++k) {
@@ -250,13 +253,15 @@ Value Stepper::Checked(Value result) const {
   return Require(result, passed_, passed_, "a loop's checks must hold");
 }
 
-Value Stepper::Last(Value value) const {
-  const auto state = std::ranges::find(states_, value, &Recurrence::State::current);
-  if (state == states_.end() && series_.rows == 0 && !series_.has_axis)
+Value Stepper::Last(Value state) const {
+  const Value each = Take(Checked(results_->Last(NumberOf(state))), series_.places);
+  return series_.has_axis ? each : Reshape(each, state.shape());
+}
+
+Value Stepper::AtLastRow(Value value) const {
+  if (series_.rows == 0 && !series_.has_axis)
     Refuse("the loop takes no steps, so only a state has a last value");
-  const Value each = state == states_.end()
-                         ? Take(Rows(value), series_.last_rows)
-                         : Take(Checked(results_->Last(state - states_.begin())), series_.places);
+  const Value each = Take(Rows(value), series_.last_rows);
   return series_.has_axis ? each : Reshape(each, value.shape());
 }
 

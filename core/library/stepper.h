@@ -30,12 +30,15 @@ class Stepper {
 
   void Finish();
 
-  // After each series: a state's value, or any other value at the last row.
-  Value Last(Value value) const;
+  // A state's value after the last step of each series.
+  Value Last(Value state) const;
+  // A value of the step, at the last row of each series.
+  Value AtLastRow(Value value) const;
   // A value of the step, for each row. Before Finish it may use no state.
   Value Rows(Value value) const;
 
  private:
+  int NumberOf(Value state) const;
   std::vector<Value> Leaves() const;
   Value Located(Value value) const;
   std::vector<Value> Nexts() const;

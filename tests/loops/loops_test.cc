@@ -60,6 +60,12 @@ TEST_F(Loops, RunEachSeriesInTheOrderOfTheTable) {
       {sums + "d", "[0.5, 9, 2.5, 30.25, 10, 2]"},
       {sums + "last(s)", "[30.25, 2, 10]"},
       {sums + "last(d)", "[30.25, 2, 10]"},
+      {"for i in range(3) { state s = 1; p = s; q = 1.0 * s; next s = 2 * s }\n"
+       "[last(p), last(q), last(s)]",
+       "[4., 4, 8]"},
+      // Only the steps that are taken stay inside `id`.
+      {"for i in range(6) { for j in range(6 - i) { for k in range(id[i + j]) { target += 1 } } }",
+       "float(sum(id * arange(1, 7)))"},
       {"for i in range(5) { state p = 0, q = 1; next p = q, q = p + q }; last(q)", "8.0"},
       {"for i in range(2, 5) { state n = int(0), k = 4; next n = n + i }; n + k", "[4., 6, 9]"},
       {"for i in range(3) { state b = False; next b = ~b }; b", "[False, True, False]"},
@@ -91,6 +97,9 @@ TEST_F(Loops, RefuseWhatMeansNothing) {
       {"for i in range(3) { s = 0; next s = 1 }; s", "s is not a state of this loop"},
       {"for i in range(3) { state s = 0; next s = 1; next s = 2 }; s", "already has a next"},
       {"for i in range(3) { state s = 0; for j in range(2) { next s = 1 } }; s", "not a state of"},
+      {"for i in range(3) { state s = 0; p = s; next p = 1 }; s", "p is not a state"},
+      {"for i in range(3) { for j in range(i) { t = j }; u = t; target += u; output w = u }",
+       "length varies"},
       {"state s = 0; s", "belongs inside a loop"},
       {"for i in range(3) { state s = 0\n", "{ is never closed"},
       {"for i in range(3) { def f(x) = x + i }; f(1)", "is used outside"},
@@ -111,6 +120,9 @@ TEST_F(Loops, NameTheLineTheSeriesAndTheStep) {
   EXPECT_EQ(Message(start + "target += where(s > 0, normal_lpdf(y[i], 0, s), 0) }"), "");
   EXPECT_THAT(Message(start + "target += s * y[i + 1] }"),
               HasSubstr("less than 6, but it is 6 at step 2 of series 7 (row 5)"));
+  EXPECT_THAT(Message("for i in range(6) { for j in range(7 - i) {\n"
+                      "for k in range(id[i + j]) { target += a } } }"),
+              HasSubstr("less than 6, but it is 6"));
   EXPECT_THAT(Message(start + "target += log(s) }"),
               HasSubstr("line 4, column 11: the target must be a number, but it is nan at step 1"));
   EXPECT_THAT(Message(start + "z = normal_lpdf(0, 0, s) }; z"), HasSubstr("step 1 of series 9"));
