@@ -9,7 +9,6 @@
 #include "core/graph/traverse.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
-#include "core/library/ode.h"
 #include "core/library/stepper.h"
 
 namespace gradport {
@@ -147,7 +146,6 @@ FunctionGroup TimeSeriesFunctions() {
            "The log likelihood of each series of a [linear state-space "
            "model](loops.md#ready-made-loops). NaN in y is missing.",
            KalmanMarginal},
-          {"expm, matrix_exp", "A", "The exponential of a small matrix.", MatrixExponential},
       }};
 }
 

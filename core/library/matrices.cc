@@ -9,6 +9,7 @@
 #include "core/graph/linear_algebra.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
+#include "core/library/matrix_exponential.h"
 
 namespace gradport {
 namespace {
@@ -133,6 +134,7 @@ FunctionGroup MatrixFunctions() {
           {"eye, identity, identity_matrix", "n, m?, k?",
            "An n by m matrix with ones on diagonal k.", Eye},
           {"matrix_power", "A, n", "A @ A @ ..., n times.", MatrixPower},
+          {"expm, matrix_exp", "A", "The exponential of a small matrix.", MatrixExponential},
           {"cholesky, cholesky_decompose", "A",
            "The lower triangular L with L @ L.T = A. Reads only the lower triangle.",
            [](Value a) { return FactorOfLower(a, "the matrix of cholesky"); }},

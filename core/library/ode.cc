@@ -5,8 +5,8 @@
 
 #include "core/autodiff/autodiff.h"
 #include "core/graph/error.h"
-#include "core/graph/linear_algebra.h"
 #include "core/graph/selection.h"
+#include "core/graph/traverse.h"
 #include "core/library/arrays.h"
 #include "core/library/stepper.h"
 
@@ -14,26 +14,13 @@ namespace gradport {
 namespace {
 
 using Values = std::vector<Value>;
-using Step = std::function<Values(const Values&)>;
-using Test = std::function<Value(const Values&)>;
 
 constexpr int64_t kMostSteps = 100'000'000;
 
-// The states after a step for each row of `range`, or after the first for which `done` holds.
-Values Repeat(Series range, Values states, const Step& step, const Test& done = nullptr) {
-  Stepper loop(std::move(range));
-  for (Value& state : states) state = loop.State(state);
-  const Values next = step(states);
-  for (size_t k = 0; k < states.size(); ++k) loop.Next(states[k], next[k]);
-  if (done) loop.Until(done(next));
-  loop.Finish();
-  for (Value& state : states) state = loop.Last(state);
-  return states;
-}
-
 // Repeats until `done`, which must hold within `most` steps. Reverse mode then keeps the states
 // between runs and those of one run, which are far fewer than one for each step.
-Values RepeatInRuns(int64_t most, const Values& states, const Step& step, const Test& done) {
+Values RepeatInRuns(int64_t most, const Values& states, const StepFunction& step,
+                    const StopTest& done) {
   Graph& graph = states[0].graph();
   const auto run = static_cast<int64_t>(std::ceil(std::sqrt(static_cast<double>(most))));
   const auto take_run = [&](const Values& x) { return Repeat(RangeOf(graph, run), x, step, done); };
@@ -47,7 +34,7 @@ int64_t CountOf(const Call& options, absl::string_view name, int64_t otherwise) 
   return count;
 }
 
-Value RungeKutta(const Slope& slope, Value y0, Value t0, Value t1, int64_t steps) {
+Value RungeKutta(const RightHandSide& slope, Value y0, Value t0, Value t1, int64_t steps) {
   constexpr int64_t kMostInOneRun = 256;
   Graph& graph = y0.graph();
   const Value h = (t1 - t0) / Cast(Extent(graph, steps), y0.dtype());
@@ -94,7 +81,7 @@ Value Tolerance(const Call& options, absl::string_view name, Value y0) {
 
 // Steps are shares of the interval. So one of no length needs no care, and both its ends have
 // derivatives though the shares have none.
-Value Adapt(const Slope& slope, Value y0, Value t0, Value t1, const Call& options) {
+Value Adapt(const RightHandSide& slope, Value y0, Value t0, Value t1, const Call& options) {
   Graph& graph = y0.graph();
   const int64_t most = CountOf(options, "max_steps", 10'000);
   const Value rtol = Tolerance(options, "rtol", y0), atol = Tolerance(options, "atol", y0);
@@ -138,41 +125,13 @@ Value Adapt(const Slope& slope, Value y0, Value t0, Value t1, const Call& option
                               most, " must be 1"));
 }
 
-// Halves the matrix until its norm is at most 1/2, sums Taylor's series, and squares that back.
-Value Exponential(Value a) {
-  constexpr int kTerms = 14, kMostHalvings = 64;
-  Graph& graph = a.graph();
-  const Value norm = StopGradient(Reduce(ReduceOp::kMax, SumLast(Abs(a)), {0}));
-  const Value halvings = Apply("maximum", Apply("ceil", Apply("log2", norm)) + 1.0, 0.0);
-  const Value scaled =
-      a * Where(LessEqual(halvings, kMostHalvings), Apply("exp2", -halvings), std::nan(""));
-  const Value one = Cast(OnDiagonal(graph, a.shape()), a.dtype());
-  const auto add_term = [&](const Values& x) -> Values {
-    return {one + MatMul(scaled, x[0]) * (1.0 / Cast(x[1], a.dtype())), x[1] - 1};
-  };
-  const Value root = Repeat(RangeOf(graph, kTerms), {one, Integer(graph, kTerms)}, add_term)[0];
-  return Repeat(RangeOf(Cast(halvings, DType::kInt64), kMostHalvings), {root},
-                [](const Values& x) -> Values { return {MatMul(x[0], x[0])}; })[0];
-}
-
 }  // namespace
 
-Value SolveOde(const Slope& slope, Value y0, Value t0, Value t1, const Call& options) {
+Value SolveOde(const RightHandSide& slope, Value y0, Value t0, Value t1, const Call& options) {
   if (!options.Has("steps")) return Adapt(slope, y0, t0, t1, options);
   if (options.Has("rtol") || options.Has("atol") || options.Has("max_steps"))
     Refuse("with steps, ode does not adapt, so it takes no rtol, atol or max_steps");
   return RungeKutta(slope, y0, t0, t1, CountOf(options, "steps", 1));
-}
-
-Value MatrixExponential(Value matrices) {
-  RequireSquare("expm", matrices);
-  matrices = AsFloat(matrices);
-  if (matrices.elements() == 0) return matrices;
-  if (matrices.rank() == 2) return Exponential(matrices);
-  const int64_t size = matrices.shape().back(), count = matrices.elements() / (size * size);
-  const Value one = StandIn(matrices.graph(), {matrices.dtype(), {size, size}});
-  const Value listed = Reshape(matrices, {count, size, size});
-  return Reshape(Batch({Exponential(one)}, {one}, {listed}, count)[0], matrices.shape());
 }
 
 }  // namespace gradport

@@ -8,12 +8,9 @@
 namespace gradport {
 
 // dy/dt at a time and a state, in the state's type.
-using Slope = std::function<Value(Value t, Value y)>;
+using RightHandSide = std::function<Value(Value t, Value y)>;
 
 // y at `t1`. The times are scalars of y0's type. `options` may have rtol, atol, max_steps, steps.
-Value SolveOde(const Slope& slope, Value y0, Value t0, Value t1, const Call& options);
-
-// The exponential of each matrix on the last two axes.
-Value MatrixExponential(Value matrices);
+Value SolveOde(const RightHandSide& slope, Value y0, Value t0, Value t1, const Call& options);
 
 }  // namespace gradport

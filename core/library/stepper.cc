@@ -276,6 +276,18 @@ Value Stepper::Rows(Value value) const {
   return Over({Located(value)}, leaves, points)[0];
 }
 
+std::vector<Value> Repeat(Series range, std::vector<Value> states, const StepFunction& step,
+                          const StopTest& done) {
+  Stepper loop(std::move(range));
+  for (Value& state : states) state = loop.State(state);
+  const std::vector<Value> next = step(states);
+  for (size_t k = 0; k < states.size(); ++k) loop.Next(states[k], next[k]);
+  if (done) loop.Until(done(next));
+  loop.Finish();
+  for (Value& state : states) state = loop.Last(state);
+  return states;
+}
+
 DType StateType(Value initial) {
   if (initial.dtype() == DType::kBool) return DType::kBool;
   const DType usual = initial.graph().default_float();

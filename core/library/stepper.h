@@ -1,6 +1,7 @@
 // Writes a loop as users think of it: a step is any graph over a row and some states, with checks.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -60,6 +61,14 @@ class Stepper {
   Value passed_;  // True, under all of the step's checks.
   std::optional<LoopResults> results_;
 };
+
+// Maps the states before a step to those after it.
+using StepFunction = std::function<std::vector<Value>(const std::vector<Value>& states)>;
+using StopTest = std::function<Value(const std::vector<Value>& states)>;
+
+// The states after a step for each row of `range`, or after the first step for which `done` holds.
+std::vector<Value> Repeat(Series range, std::vector<Value> states, const StepFunction& step,
+                          const StopTest& done = nullptr);
 
 // The type of a state that starts as `initial`, unless it is meant to be an integer.
 DType StateType(Value initial);
