@@ -183,12 +183,8 @@ class Parser {
   }
 
   [[noreturn]] void Fail(absl::string_view message) const {
-    Position position{1, 1};
-    for (const char byte : absl::string_view(text_).substr(0, text_.size() - rest_.size())) {
-      if (StartsCharacter(byte)) ++position.column;
-      if (byte == '\n') position = {position.line + 1, 1};
-    }
-    RefuseAt(text_, position, message);
+    const absl::string_view passed = absl::ClippedSubstr(text_, 0, text_.size() - rest_.size());
+    RefuseAt(text_, PositionAfter({1, 1}, passed), message);
   }
 
   const std::string text_;

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "core/base/text.h"
+#include "core/language/quoting.h"
 
 // NOLINTBEGIN(misc-no-recursion): the parser limits a tree's depth.
 namespace gradport::formula {
@@ -106,11 +107,9 @@ std::vector<ExprPtr> Arguments(const Expr& call, absl::Span<const absl::string_v
 }
 
 std::string Brief(absl::string_view text, size_t most_bytes) {
-  size_t end = std::min(text.size(), most_bytes);
-  while (end > 0 && end < text.size() && !StartsCharacter(text[end])) --end;
-  std::string brief(text.substr(0, end));
+  std::string brief = Shortened(text, most_bytes);
   std::ranges::replace_if(brief, absl::ascii_iscntrl, ' ');
-  return end < text.size() ? brief + "..." : brief;
+  return brief;
 }
 
 }  // namespace gradport::formula

@@ -99,10 +99,7 @@ class Lexer {
   }
 
   void Skip(size_t length) {
-    for (const char byte : rest_.substr(0, length)) {
-      if (StartsCharacter(byte)) ++position_.column;
-      if (byte == '\n') position_ = {position_.line + 1, 1};
-    }
+    position_ = PositionAfter(position_, rest_.substr(0, length));
     rest_.remove_prefix(length);
   }
 

@@ -60,6 +60,14 @@ std::string PlaceOf(const FlatGraph& graph, int node) {
   return absl::StrCat("node ", node, " (", at.op, ")");
 }
 
+Position PositionAfter(Position start, absl::string_view passed) {
+  for (const char byte : passed) {
+    if (StartsCharacter(byte)) ++start.column;
+    if (byte == '\n') start = {start.line + 1, 1};
+  }
+  return start;
+}
+
 void RefuseAt(absl::string_view text, Position position, absl::string_view message) {
   Refuse(ToString(position), ": ", message, "\n", Excerpt(text, position));
 }

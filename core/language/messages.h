@@ -17,6 +17,9 @@ inline constexpr int kMaxNameBytes = 256;
 // "line 3, column 7", or "node 12 (matmul)" in a graph built by hand.
 std::string PlaceOf(const FlatGraph& graph, int node);
 
+// Where the text goes on, when `passed` starts at `start`.
+Position PositionAfter(Position start, absl::string_view passed);
+
 // Throws GraphError with the position, the message, and the line with a caret under it.
 [[noreturn]] void RefuseAt(absl::string_view text, Position position, absl::string_view message);
 

@@ -49,11 +49,13 @@ std::string QuoteString(absl::string_view text) {
   return absl::StrCat("\"", Escape(text, '"'), "\"");
 }
 
-std::string QuoteBriefly(absl::string_view text) {
-  size_t end = std::min<size_t>(text.size(), 40);
+std::string Shortened(absl::string_view text, size_t most_bytes) {
+  size_t end = std::min(text.size(), most_bytes);
   while (end > 0 && end < text.size() && !StartsCharacter(text[end])) --end;
-  return QuoteString(absl::StrCat(text.substr(0, end), end < text.size() ? "..." : ""));
+  return absl::StrCat(text.substr(0, end), end < text.size() ? "..." : "");
 }
+
+std::string QuoteBriefly(absl::string_view text) { return QuoteString(Shortened(text, 40)); }
 
 std::optional<std::string> Unescape(absl::string_view inside) {
   std::string text;

@@ -15,7 +15,9 @@ bool IsWordByte(char byte);
 std::string QuoteName(absl::string_view name);
 // "north"
 std::string QuoteString(absl::string_view text);
-// The same, cut short for a message.
+// The whole characters within the first `most_bytes`, followed by "..." if there are more.
+std::string Shortened(absl::string_view text, size_t most_bytes);
+// QuoteString of a shortened text, for a message.
 std::string QuoteBriefly(absl::string_view text);
 
 // The text between the quotes, with its escapes read. Nothing if one of them is unknown.

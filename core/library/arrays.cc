@@ -94,18 +94,20 @@ bool Rearranges(Value x) {
          x->kind == Kind::kCheck || IsMap(x, "cast");
 }
 
-Value RearrangedLike(Value x, Value operand) {
-  if (!operand) return {};
+Value WithOperand(Value x, int position, Value operand) {
   std::vector<Value> operands(x->operands.begin(), x->operands.end());
-  operands[0] = operand;
+  operands[position] = operand;
   return Rebuild(x, operands);
+}
+
+Value RearrangedLike(Value x, Value operand) {
+  return operand ? WithOperand(x, 0, operand) : Value();
 }
 
 Value Shift(Value x, const Axes& axes) {
   // Tangents are then measured from the largest element's, so that its curvature, p * (1 - p), is
   // not lost where p rounds to 1. The gradient pays nothing for that.
-  const Value largest = Apply("forward_only", Reduce(ReduceOp::kMax, x, axes));
-  return Where(Apply("isfinite", largest), largest, 0.0);
+  return FiniteOrZero(Apply("forward_only", Reduce(ReduceOp::kMax, x, axes)));
 }
 
 Value LogSumExp(Value x, const Axes& axes) {

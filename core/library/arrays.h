@@ -32,11 +32,14 @@ Value Diagonal(Value x);
 // True when each element of `x` is one of its first operand's, so that any elementwise function may
 // as well be applied to that.
 bool Rearranges(Value x);
+// The operation of `x`, with `operand` in place of its operand at this position.
+Value WithOperand(Value x, int position, Value operand);
 // The same rearrangement of `operand`, or null if that is.
 Value RearrangedLike(Value x, Value operand);
 
 inline Value SumAll(Value x) { return Sum(x, AllAxes(x.rank())); }
 inline Value SumLast(Value x) { return Sum(x, {x.rank() - 1}); }
+inline Value FiniteOrZero(Value x) { return Where(Apply("isfinite", x), x, 0); }
 // The largest element where that is finite, and otherwise zero. Reverse mode takes it for a
 // constant, so only a result that is the same for any shift may use it.
 Value Shift(Value x, const Axes& axes);

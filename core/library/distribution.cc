@@ -253,8 +253,7 @@ Value SumLogDensity(Value log_density) {
 
   Value varying = formula->operands[0];
   std::ranges::reverse(checks);
-  for (const Value check : checks)
-    varying = Rebuild(check, {varying, check->operands[1], check->operands[2]});
+  for (const Value check : checks) varying = WithOperand(check, 0, varying);
   return SumAll(varying) - SumAll(formula->operands[1]);
 }
 

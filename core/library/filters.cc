@@ -56,9 +56,8 @@ Value HmmMarginal(const Call& call, Value log_emissions) {
 
   // A state that cannot be reached must neither set the scale nor overflow it.
   const Value reachable = Less(0, ahead);
-  const Value largest =
-      StopGradient(Reduce(ReduceOp::kMax, Where(reachable, logs, -kInfinity), {0}));
-  const Value shift = Where(Apply("isfinite", largest), largest, 0.0);
+  const Value shift =
+      FiniteOrZero(StopGradient(Reduce(ReduceOp::kMax, Where(reachable, logs, -kInfinity), {0})));
   const double most = logs.dtype() == DType::kFloat32 ? 40 : 300;
   const Value overflows = ~reachable & Less(most, logs - shift);
   const Value joint = ahead * Exp(Where(overflows, most, logs - shift));

@@ -145,8 +145,6 @@ Value Largest(const Call& call, Segments s) {
   return MaxByPieces(s, call.context().Contents(s.codes, "the group codes"));
 }
 
-Value FiniteOrZero(Value x) { return Where(Apply("isfinite", x), x, 0); }
-
 Value SegmentMax(const Call& call) {
   const Segments s = SegmentsOf(call);
   const Value largest = Largest(call, s);

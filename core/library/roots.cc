@@ -1,7 +1,6 @@
 #include "core/library/roots.h"
 
 #include <optional>
-#include <vector>
 
 #include "core/graph/scalar_ops.h"
 #include "core/graph/traverse.h"
@@ -32,13 +31,8 @@ std::optional<Multiple> AsMultipleOfRoot(Value x, int depth = 5) {
   for (int k = 0; k < (IsMap(x, "multiply") ? 2 : int{linear}); ++k) {
     const std::optional<Multiple> part = AsMultipleOfRoot(x->operands[k], depth - 1);
     if (!part) continue;
-    const auto with = [&](Value operand) {
-      std::vector<Value> operands(x->operands.begin(), x->operands.end());
-      operands[k] = operand;
-      return Rebuild(x, operands);
-    };
-    return Multiple{Rearranges(x) ? with(part->root) : part->root, with(part->of_square),
-                    with(part->of_one)};
+    return Multiple{Rearranges(x) ? WithOperand(x, k, part->root) : part->root,
+                    WithOperand(x, k, part->of_square), WithOperand(x, k, part->of_one)};
   }
   return std::nullopt;
 }
