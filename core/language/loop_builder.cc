@@ -134,8 +134,8 @@ Value LoopBuilder::Ode(const FlatNode& node) {
   if (t0.rank() > 0 || t1.rank() > 0)
     Refuse("the times of ode must be scalars; for several, call it in a loop over them");
   if (rate.shape() != state.shape()) {
-    Refuse("the function gives shape ", ToString(rate.shape()), ", but y has ",
-           ToString(state.shape()));
+    Refuse("the function given to ode returns shape ", ToString(rate.shape()),
+           ", but y0 has shape ", ToString(state.shape()));
   }
   const auto slope = [&](Value t, Value y) {
     const auto put = [&](Value old, Value rebuilt) {

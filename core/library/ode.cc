@@ -79,6 +79,56 @@ Value Tolerance(const Call& options, absl::string_view name, Value y0) {
                      y0.shape());
 }
 
+// One Runge-Kutta step of size h: the states at which the slope was taken, of which the last is the
+// result, and the estimate of that result's error.
+struct Attempt {
+  Values states;
+  Value error;
+};
+
+Attempt DormandPrince(Value start, Value h, absl::FunctionRef<Value(int stage, Value)> slope_at) {
+  Values states = {start}, slopes = {slope_at(0, start)};
+  for (int k = 1; k < kStages; ++k) {
+    states.push_back(start + h * Weighted(kWeights[k], slopes));
+    slopes.push_back(slope_at(k, states.back()));
+  }
+  return {states, h * Weighted(kErrors, slopes)};
+}
+
+// The slope's Jacobian in y, times `direction`. The result has no checks and no derivatives.
+Value Linearized(const RightHandSide& slope, Value t, Value y, Value direction) {
+  const Value free = StandIn(y.graph(), y.type());
+  const auto put = [&](Value old, Value rebuilt) { return old == free ? y : rebuilt; };
+  const Values tangent = Rewrite(Jvp({slope(t, free)}, {free}, {direction}), put);
+  return StopGradient(WithoutChecks(tangent)[0]);
+}
+
+Value RootMeanSquare(Value x) {
+  // The slope's checks count only in the steps that are kept.
+  x = StopGradient(WithoutChecks({x})[0]);
+  return Sqrt(SumAll(x * x) / static_cast<double>(std::max<int64_t>(x.elements(), 1)));
+}
+
+Value LargerEnd(const Attempt& attempt) {
+  return Apply("maximum", Abs(attempt.states.front()), Abs(attempt.states.back()));
+}
+
+// Where an element of y rests, any step gives its exact value, but a long one makes its derivatives
+// explode. So the solver also follows a *probe*, a small change of y0, and bounds its error too.
+// The probe's elements differ, because equal changes often cancel between compartments.
+Value FirstProbe(Value y0) {
+  const Value positions = Cast(Iota(y0.graph(), {y0.elements()}, 0), y0.dtype());
+  return Reshape(1.0 / Sqrt(1.0 + positions), y0.shape());
+}
+
+// In units of a tolerance that is looser than y's, so that it seldom adds steps where y moves. It
+// is 0 near a point where the Jacobian is infinite, since no step would be short enough there.
+Value ErrorOfProbe(const Attempt& probe, Value rtol, Value share) {
+  const double finest = rtol.dtype() == DType::kFloat32 ? 1e-5 : 1e-12;
+  const Value tolerance = Apply("maximum", 10 * rtol, finest) * (1.0 + LargerEnd(probe));
+  return Where(Less(share, 1e-9), 0.0, FiniteOrZero(RootMeanSquare(probe.error / tolerance)));
+}
+
 // Steps are shares of the interval. So one of no length needs no care, and both its ends have
 // derivatives though the shares have none.
 Value Adapt(const RightHandSide& slope, Value y0, Value t0, Value t1, const Call& options) {
@@ -86,28 +136,25 @@ Value Adapt(const RightHandSide& slope, Value y0, Value t0, Value t1, const Call
   const int64_t most = CountOf(options, "max_steps", 10'000);
   const Value rtol = Tolerance(options, "rtol", y0), atol = Tolerance(options, "atol", y0);
   const Value span = t1 - t0;
-  const auto norm = [&](Value x, Value at) {
-    // The slope's checks count only in the steps that are kept.
-    const Values plain = WithoutChecks({x, at});
-    const Value scaled = StopGradient(plain[0] / (atol + rtol * plain[1]));
-    return Sqrt(SumAll(scaled * scaled) / static_cast<double>(std::max<int64_t>(y0.elements(), 1)));
-  };
+  const auto norm = [&](Value x, Value size) { return RootMeanSquare(x / (atol + rtol * size)); };
 
+  // The states are y, the share covered, the next step's share, the count of steps, and the probe.
   const auto step = [&](const Values& x) -> Values {
     const Value y = x[0], covered = StopGradient(x[1]), wanted = StopGradient(x[2]);
     const Value ends = LessEqual(1 - covered, wanted), share = Where(ends, 1 - covered, wanted);
     const Value t = t0 + covered * span, h = share * span;
-    Values slopes = {slope(t, y)};
-    Value trial;
-    for (int k = 1; k < kStages; ++k) {
-      trial = y + h * Weighted(kWeights[k], slopes);
-      slopes.push_back(slope(t + kTimes[k] * h, trial));
-    }
-    const Value error = norm(h * Weighted(kErrors, slopes), Apply("maximum", Abs(y), Abs(trial)));
+    const auto time = [&](int k) { return k == 0 ? t : t + kTimes[k] * h; };
+    const Attempt trial = DormandPrince(y, h, [&](int k, Value at) { return slope(time(k), at); });
+    const Attempt probe = DormandPrince(x[4], h, [&](int k, Value change) {
+      return Linearized(slope, time(k), trial.states[k], change);
+    });
+    const Value error =
+        Apply("maximum", norm(trial.error, LargerEnd(trial)), ErrorOfProbe(probe, rtol, share));
     const Value good = LessEqual(error, 1);  // And a NaN shrinks the step as far as may be.
     const Value growth = Apply("fmin", Apply("fmax", 0.9 * Apply("power", error, -0.2), 0.2), 10.0);
-    return {Where(good, trial, y), Where(good, Where(ends, 1.0, covered + share), covered),
-            share * growth, x[3] + 1};
+    return {Where(good, trial.states.back(), y),
+            Where(good, Where(ends, 1.0, covered + share), covered), share * growth, x[3] + 1,
+            StopGradient(Where(good, probe.states.back(), x[4]))};
   };
   const auto done = [&](const Values& x) {
     return LessEqual(1, x[1]) | LessEqual(Extent(graph, most), x[3]) | Less(x[2], 1e-30);
@@ -117,12 +164,12 @@ Value Adapt(const RightHandSide& slope, Value y0, Value t0, Value t1, const Call
   const Value size = Abs(y0);
   const Value first =
       Apply("fmin", 0.2 * (norm(y0, size) + 1000) / norm(span * slope(t0, y0), size), 1.0);
-  const Values end =
-      RepeatInRuns(most, {y0, FullLike(t0, 0), first, Integer(graph, 0)}, step, done);
-  return Require(end[0], LessEqual(1, end[1]), end[1],
-                 absl::StrCat("ode stopped short, so the equations may be stiff, or their solution "
-                              "not finite. The share of the interval that it covers in max_steps=",
-                              most, " must be 1"));
+  const Values end = RepeatInRuns(
+      most, {y0, FullLike(t0, 0), first, Integer(graph, 0), FirstProbe(y0)}, step, done);
+  return Require(end[0], LessEqual(1, end[1]), t0 + end[1] * span,
+                 absl::StrCat("ode stopped early, so the equations may be stiff or their solution "
+                              "not finite. The time reached within max_steps=",
+                              most, " must be t1"));
 }
 
 }  // namespace

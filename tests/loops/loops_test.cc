@@ -154,6 +154,27 @@ TEST_F(Loops, SolveEquationsAndExponentiateMatrices) {
   EXPECT_NEAR(Run(slopes[1]).DoubleAt(0), -5.3, 1e-13);
 }
 
+TEST_F(Loops, SolveEquationsWithTheRightDerivativesWhereTheSolutionRests) {
+  Argument("c", {}, {0});
+  for (const auto& [text, expected] : std::vector<std::pair<std::string, double>>{
+           {"def f(t, x) = c - x; ode(f, 0, 0, 10)", 1 - std::exp(-10)},
+           {"def f(t, x) = x * (1 - x); ode(f, c, 0, 3)", std::exp(3)},
+           {"def f(t, x) = [x[1], -sin(x[0])]; ode(f, [c, 0], 0, 10)[0]", std::cos(10)},
+           {"def f(t, x) = [x[1] - x[0], x[0] - x[1]]; ode(f, [1 + c, 1], 0, 10)[0]", 0.5},
+           // The other element moves, but slowly.
+           {"def f(t, x) = [-0.1 * x[0], c - 50 * x[1]]; ode(f, [1, 0], 0, 5)[1]", 0.02}}) {
+    const BuiltModel model = Built(text);
+    const double slope = Run(Gradient(model.result, Parameters(model))[0]).DoubleAt(0);
+    EXPECT_NEAR(slope, expected, 1e-3 * std::abs(expected)) << text;
+  }
+  // The Jacobian starts out infinite, or nearly so.
+  for (const char* start : {"0", "1e-300"}) {
+    const std::string text = absl::StrCat("def f(t, x) = 1 - sqrt(x); ode(f, ", start, ", 0, 50)");
+    EXPECT_EQ(Message(text), "");
+    EXPECT_NEAR(Number(text), 1, 1e-5);
+  }
+}
+
 TEST_F(Loops, FiltersMatchSumsOverAllPaths) {
   Data("gappy", {3, 2}, {0.5, NAN, NAN, NAN, 1, -2});
   const std::string hmm =
