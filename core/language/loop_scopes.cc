@@ -75,8 +75,11 @@ class Scopes {
     const auto op_of = [&](int k) -> const std::string& { return graph_.nodes[node.args[k]].op; };
     if (node.op == "end_for" ? node.args.empty() : node.args.size() != form.arguments)
       Refuse(node.op, " takes ", form.arguments, " arguments");
-    if (!absl::StartsWith(op_of(0), form.first) || (node.op == "ode" && op_of(1) != "ode_state"))
-      Refuse(node.op, " cannot take a node of that kind first");
+    if (!absl::StartsWith(op_of(0), form.first))
+      Refuse("the first argument of ", node.op, " must be a node whose op starts with ",
+             form.first);
+    if (node.op == "ode" && op_of(1) != "ode_state")
+      Refuse("the second argument of ode must be an ode_state node");
     for (const auto& [keyword, argument] : node.keywords) {
       if (node.op != "ode") Refuse("it takes no keywords");
       if (std::ranges::count(kOdeOptions, keyword) == 0)
@@ -117,8 +120,8 @@ std::vector<std::vector<int>> LoopsAround(const FlatGraph& graph) { return Scope
 
 std::optional<int> IdsOfSeries(const FlatNode& node) {
   if (node.op == "for_series") return node.args[0];
-  const bool hmm = node.op == "hmm_marginal" || node.op == "hmm_states";
-  if (!hmm && node.op != "kalman_marginal") return std::nullopt;
+  const bool hmm = node.op.starts_with("hmm_");
+  if (!hmm && !node.op.starts_with("kalman_")) return std::nullopt;
   if (node.keywords.contains("subject")) return node.keywords.at("subject");
   return node.args.size() == (hmm ? 4 : 8) ? std::optional(node.args.back()) : std::nullopt;
 }

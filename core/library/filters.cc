@@ -9,6 +9,7 @@
 #include "core/graph/traverse.h"
 #include "core/library/arrays.h"
 #include "core/library/function.h"
+#include "core/library/matrices.h"
 #include "core/library/stepper.h"
 
 namespace gradport {
@@ -81,10 +82,13 @@ Value HmmStates(const Call& call) {
 // A scalar or a vector is the diagonal.
 Value Covariance(const Call& call, absl::string_view name, int64_t size) {
   const Value x = call.Array(name);
-  if (x.rank() == 0 || x.shape() == Shape{size})
-    return Where(OnDiagonal(call.graph(), {size, size}), Cast(x, StateType(AsFloat(x))), 0.0);
-  const Value matrix = Shaped(call, name, {size, size});
-  return 0.5 * (matrix + TransposeMatrices(matrix));
+  const Value matrix =
+      x.rank() == 0 || x.shape() == Shape{size}
+          ? Where(OnDiagonal(call.graph(), {size, size}), Cast(x, StateType(AsFloat(x))), 0.0)
+          : Symmetrized(Shaped(call, name, {size, size}), name);
+  const Value variances = Diagonal(matrix);
+  return RequireOfRows(matrix, ~Less(variances, 0), variances,
+                       absl::StrCat("the variances in ", name, " must be at least 0"));
 }
 
 // From its lower triangle, so that a step computes and keeps no more than that.
@@ -93,7 +97,15 @@ Value Mirrored(Value matrix) {
   return Where(LessEqual(position(1), position(0)), matrix, TransposeMatrices(matrix));
 }
 
-Value KalmanMarginal(const Call& call) {
+struct KalmanRun {
+  Value log_likelihood;
+  // The rest are only for smoothing, and have a first axis of rows. These two are the state's mean
+  // and covariance given the earlier rows.
+  Value mean, covariance;
+  Value mean_nudge, covariance_nudge;  // Stand-ins for zeros that were added to those two.
+};
+
+KalmanRun KalmanFilter(const Call& call, bool smooths) {
   Value y = AsFloat(call[0]);
   if (y.rank() == 1) y = AddLastAxis(y);
   if (y.rank() != 2) Refuse("y must be a vector or a matrix, not shape ", ToString(y.shape()));
@@ -105,9 +117,17 @@ Value KalmanMarginal(const Call& call) {
   const Value mean = loop.State(BroadcastTo(start, {n}));
   const Value spread = loop.State(Covariance(call, "P0", n));
 
-  const Value expected = MatMul(move, mean);
-  const Value ahead = Mirrored(MatMul(MatMul(move, Mirrored(spread)), TransposeMatrices(move)) +
-                               Covariance(call, "Q", n));
+  Value expected = MatMul(move, mean);
+  Value ahead = Mirrored(MatMul(MatMul(move, Mirrored(spread)), TransposeMatrices(move)) +
+                         Covariance(call, "Q", n));
+  KalmanRun run;
+  if (smooths) {
+    run.mean_nudge = StandIn(call.graph(), {expected.dtype(), {y.shape()[0], n}});
+    run.covariance_nudge = StandIn(call.graph(), {ahead.dtype(), {y.shape()[0], n, n}});
+    const Value nudge = Gather(run.covariance_nudge, {loop.row()});
+    expected = expected + Gather(run.mean_nudge, {loop.row()});
+    ahead = ahead + 0.5 * (nudge + TransposeMatrices(nudge));
+  }
   // A missing element looks at nothing, and is an independent standard normal that came out 0.
   const Value given = Gather(y, {loop.row()}), seen = ~Apply("isnan", given);
   const Value sight = Where(AddLastAxis(seen), look, 0.0), shared = MatMul(sight, ahead);
@@ -126,14 +146,38 @@ Value KalmanMarginal(const Call& call) {
   const Value constant = Where(seen, std::log(2 * std::numbers::pi), 0.0);
   const Value total = loop.Total(-0.5 * (SumLast(z * z) + constant) - Log(scales));
   loop.Finish();
-  return Cast(loop.Last(total), z.dtype());
+  run.log_likelihood = Cast(loop.Last(total), z.dtype());
+  if (smooths) {
+    run.mean = loop.Rows(expected);
+    run.covariance = loop.Rows(ahead);
+  }
+  return run;
+}
+
+enum class Moment : uint8_t { kMean, kCovariance };
+
+// Reverse mode is the smoother's backward pass. Let a row's predicted mean and covariance be a and
+// P, and the slopes of the log likelihood in them r and G. Given the whole series, the state has
+// the mean a + P r and the covariance P + P (2 G - r r') P.
+template <Moment moment>
+Value KalmanSmoother(const Call& call) {
+  const KalmanRun run = KalmanFilter(call, /*smooths=*/true);
+  const std::vector<Value> slopes = Vjp({run.log_likelihood}, {FullLike(run.log_likelihood, 1)},
+                                        {run.mean_nudge, run.covariance_nudge});
+  const Value p = run.covariance, shift = SumLast(p * ExpandDims(slopes[0], 1));
+  const Value smoothed = moment == Moment::kMean ? run.mean + shift
+                                                 : p + 2 * MatMul(MatMul(p, slopes[1]), p) -
+                                                       AddLastAxis(shift) * ExpandDims(shift, 1);
+  return Rewrite({smoothed}, [&](Value old, Value rebuilt) {
+    return old == run.mean_nudge || old == run.covariance_nudge ? FullLike(old, 0) : rebuilt;
+  })[0];
 }
 
 }  // namespace
 
 FunctionGroup TimeSeriesFunctions() {
   return {
-      "Series in time",
+      "Time series",
       {
           {"hmm_marginal", "log_emissions, transition, initial, subject?",
            "The log likelihood of each series of a [hidden Markov "
@@ -144,7 +188,14 @@ FunctionGroup TimeSeriesFunctions() {
           {"kalman_marginal", "y, F, Q, H, R, m0, P0, subject?",
            "The log likelihood of each series of a [linear state-space "
            "model](loops.md#ready-made-loops). NaN in y is missing.",
-           KalmanMarginal},
+           [](const Call& call) { return KalmanFilter(call, /*smooths=*/false).log_likelihood; }},
+          {"kalman_states", "y, F, Q, H, R, m0, P0, subject?",
+           "The mean of the state at each row, given the whole of its series. Rows of NaN at the "
+           "end of a series give forecasts.",
+           KalmanSmoother<Moment::kMean>},
+          {"kalman_covariances", "y, F, Q, H, R, m0, P0, subject?",
+           "The covariance matrix of the state at each row, given the whole of its series.",
+           KalmanSmoother<Moment::kCovariance>},
       }};
 }
 

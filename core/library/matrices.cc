@@ -105,16 +105,19 @@ Value LogDeterminant(Value a) {
 
 }  // namespace
 
-Value FactorOfSymmetric(Value a, absl::string_view what) {
+Value Symmetrized(Value a, absl::string_view what) {
   RequireSquare(what, a);
   a = AsFloat(a);
   const Value root = Sqrt(Abs(Diagonal(a)));
   const double rounding = a.dtype() == DType::kFloat32 ? 1e-4 : 1e-8;
   const Value allowed = rounding * AddLastAxis(root) * ExpandDims(root, a.rank() - 2);
   const Value mirrored = TransposeMatrices(a);
-  const Value symmetric = Require(0.5 * a + 0.5 * mirrored, ~Less(allowed, Abs(a - mirrored)), a,
-                                  absl::StrCat(what, " must be symmetric"));
-  return FactorOfLower(symmetric, what);
+  return Require(0.5 * a + 0.5 * mirrored, ~Less(allowed, Abs(a - mirrored)), a,
+                 absl::StrCat(what, " must be symmetric"));
+}
+
+Value FactorOfSymmetric(Value a, absl::string_view what) {
+  return FactorOfLower(Symmetrized(a, what), what);
 }
 
 FunctionGroup MatrixFunctions() {

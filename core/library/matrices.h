@@ -6,6 +6,9 @@
 
 namespace gradport {
 
+// The mean of `a` and its transpose. The point fails unless they differ only by rounding.
+Value Symmetrized(Value a, absl::string_view what);
+
 // The Cholesky factor, at a point that fails unless `a` is symmetric and positive definite. Both
 // triangles share the adjoint. `what` names the matrix in a failure.
 Value FactorOfSymmetric(Value a, absl::string_view what);

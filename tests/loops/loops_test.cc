@@ -193,6 +193,30 @@ TEST_F(Loops, FiltersMatchSumsOverAllPaths) {
   });
 }
 
+TEST_F(Loops, SmoothStatesAsConditioningOnTheWholeSeriesDoes) {
+  Data("gappy", {3}, {0.5, NAN, NAN});
+  // The levels of series 9 are in rows 1 and 4, and have the prior covariance K.
+  const std::string level =
+      "K = [[3 + a, 3 + a], [3 + a, 3 + 2 * a]]; W = solve(K + 2 * eye(2), K)\n";
+  // A level and its trend, of which the first row sees the level.
+  const std::string trend =
+      "F = [[1., 1], [0, 1]]; Q = diag(v); P = F @ F.T + Q; gain = P[0] / (P[0, 0] + a)\n"
+      "m = F @ v + gain * (0.5 - sum(v)); V = P - outer(gain, P[0])\n";
+  ExpectResults({
+      {"kalman_states(y, 1, a, 1, 2, 0, 3, id)[[1, 4], 0]", level + "[-1, 1] @ W"},
+      {"kalman_covariances(y, 1, a, 1, 2, 0, 3, id)[[1, 4], 0, 0]", level + "diag(K - K @ W)"},
+      {trend + "kalman_states(gappy, F, v, [1, 0], a, v, 1)", trend + "[m, F @ m, F @ F @ m]"},
+      {trend + "kalman_covariances(gappy, F, v, [1, 0], a, v, 1)[:2]",
+       trend + "[V, F @ V @ F.T + Q]"},
+  });
+}
+
+TEST_F(Loops, RefuseInvalidCovariancesInAKalmanFilter) {
+  ExpectErrors(
+      {{"kalman_marginal(y, 1, -a, 1, 50, 0, 50)", "variances in Q must be at least 0"},
+       {"kalman_marginal(y, eye(2), [[1, 0], [a, 1]], v, 1, 0, 1)", "Q must be symmetric"}});
+}
+
 // Each kind of loop, on 11 series of uneven lengths.
 constexpr char kEverything[] = R"(
 def f(t, x, k) = [-k * x[0], k * x[0] - x[1] / (1 + t * t)]
