@@ -7,7 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "core/graph/error.h"
-#include "core/language/hints.h"
+#include "core/language/habits.h"
 #include "core/language/quoting.h"
 #include "core/library/function.h"
 
@@ -90,6 +90,7 @@ void ExpressionParser::Unexpected(absl::string_view expected) const {
   const Token& found = Peek();
   if (found.Is("and") || found.Is("or")) Fail(found, "write & and |, as in (x > 0) & (y < 1)");
   if (found.Is("if")) Fail(found, "write where(condition, a, b) to choose between values");
+  if (found.Is("//")) Fail(found, "comments start with #");
   if (found.type == Token::Type::kString)
     Fail(found, "expected ", expected, ", but found a string; backticks quote a name");
   const bool at_end = found.type == Token::Type::kEnd || found.Is("\n");
@@ -108,9 +109,14 @@ int ExpressionParser::Add(FlatNode node, const Token& at) {
 void ExpressionParser::Bind(const Token& name, int node) {
   if (const auto use = free_names_.find(name.text); use != free_names_.end())
     Fail(use->second, name.text, " is used before it is assigned, on line ", name.position.line);
-  if (!names_.emplace(name.text, node).second)
-    Fail(name, name.text, " already has a value: a name is assigned once");
+  if (!names_.emplace(name.text, node).second) AssignedTwice(name);
   for (OpenLoop& loop : loops_) loop.names.push_back(name.text);
+}
+
+void ExpressionParser::AssignedTwice(const Token& name) const {
+  const bool changes_in_loop = !loops_.empty() && !ends_.contains(name.text);
+  Fail(name, name.text, " already has a value: a name is assigned once",
+       changes_in_loop ? ". A loop carries a value from step to step with state and next" : "");
 }
 
 void ExpressionParser::EnterLoop(const Token& row, int node) {

@@ -81,6 +81,7 @@ class ExpressionParser {
   int Last();
   int Ode(const Token& name);
   int Expand(const Definition& definition, const FlatNode& call, const Token& name);
+  [[noreturn]] void AssignedTwice(const Token& name) const;
   [[noreturn]] void UnknownName(const Token& name) const;
 
   FlatGraph& graph_;

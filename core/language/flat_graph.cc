@@ -7,7 +7,7 @@
 #include "absl/strings/strip.h"
 #include "core/graph/error.h"
 #include "core/language/grouping.h"
-#include "core/language/hints.h"
+#include "core/language/habits.h"
 #include "core/language/loop_scopes.h"
 #include "core/language/messages.h"
 #include "core/library/constraints.h"

@@ -6,14 +6,15 @@
 #include "core/base/text.h"
 #include "core/graph/error.h"
 #include "core/language/expression_parser.h"
-#include "core/language/hints.h"
+#include "core/language/habits.h"
 #include "core/language/loop_scopes.h"
 
 namespace gradport {
 namespace {
 
 constexpr absl::string_view kLoopForms =
-    "there are no loops but for i in series(id) { ... } and for i in range(n) { ... }";
+    "there are no loops of this kind; write for i in range(n) { ... } or "
+    "for i in series(id) { ... }";
 
 class StatementParser {
  public:
@@ -59,6 +60,7 @@ class StatementParser {
       if (in_.Accept("output")) return Output();
       if (first.Is("state") || first.Is("next")) return StatesOrNexts();
       if (first.Is("for") || first.Is("while")) in_.Fail(first, kLoopForms);
+      if (first.Is("if")) in_.Unexpected("a statement");
     }
     if (first.is_name() && second.Is("=")) {
       Assignment();
@@ -120,6 +122,8 @@ class StatementParser {
       const int owner = word.Is("state") ? carried[0] : in_.OfThisLoop(name);
       if (word.Is("next") && (std::ranges::count(carried, owner) == 0 || owner == carried[0]))
         in_.Fail(name, name.text, " is not a state of this loop");
+      if (in_.Peek().Is("["))
+        in_.Fail(in_.Peek(), "a state is set whole, as in ", name.text, " = [a, b]");
       in_.Expect("=");
       carried.push_back(
           in_.Add({.op = std::string(word.text), .args = {owner, in_.Expression()}}, name));

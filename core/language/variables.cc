@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/error.h"
-#include "core/language/hints.h"
+#include "core/language/habits.h"
 #include "core/language/messages.h"
 #include "core/library/arrays.h"
 #include "core/library/complex.h"

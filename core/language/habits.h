@@ -1,4 +1,5 @@
-// Advice for those who write R. Each result is empty, or can be added to an error as it is.
+// Advice for users who bring the habits of R or Stan. Each result is empty, or is ready to be
+// appended to an error message.
 #pragma once
 
 #include <string>
@@ -11,7 +12,7 @@ namespace gradport {
 std::string HintForFunction(absl::string_view name);
 std::string HintForConstant(absl::string_view name);
 
-// For a text that does not parse, if it holds a formula or one of R's operators.
+// For a text that does not parse, if it holds a formula, an operator of R or syntax of Stan.
 std::string HintForText(absl::string_view text);
 
 }  // namespace gradport

@@ -1,4 +1,4 @@
-#include "core/language/hints.h"
+#include "core/language/habits.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/types/span.h"
 #include "core/language/quoting.h"
@@ -98,9 +99,51 @@ bool IsFormula(absl::string_view statement) {
   return std::ranges::count(kTerms, word) > 0;
 }
 
+// As in half_normal, or PyMC's HalfStudentT.
+bool IsHalfDistribution(absl::string_view name) {
+  constexpr absl::string_view kNames[] = {"halfnormal", "halfcauchy", "halfstudentt", "halft"};
+  const std::string letters = absl::AsciiStrToLower(absl::StrReplaceAll(name, {{"_", ""}}));
+  return std::ranges::any_of(kNames, [&](absl::string_view known) {
+    return letters == known || letters == absl::StrCat(known, "lpdf");
+  });
+}
+
+// Advice for one statement, if it is written as in Stan.
+absl::string_view ForStansSyntax(absl::string_view statement) {
+  constexpr absl::string_view kBlocks[] = {"data",      "parameters",  "model",
+                                           "functions", "transformed", "generated"};
+  constexpr absl::string_view kTypes[] = {"real", "int", "vector", "matrix", "array", "simplex"};
+  if (absl::StrContains(statement, '~') && absl::StrContains(statement, ") T["))
+    return "For Stan's T[a, b] write y ~ truncated_normal(mu, sigma, lower=a, upper=b)";
+  absl::string_view word = TakeWord(statement);
+  if (word.empty() && absl::StartsWith(statement, "//")) return "Comments start with #";
+  if (std::ranges::count(kBlocks, word) > 0 && absl::StrContains(statement, '{'))
+    return "A model has no blocks. Write data x, y and param a, b, and then the statements";
+  const bool declares = word == "data" || word == "param";
+  if (declares) word = TakeWord(statement);
+  const bool typed = (declares && word.empty()) || std::ranges::count(kTypes, word) > 0;
+  // A type's size and constraint come before the name.
+  statement = absl::StripTrailingAsciiWhitespace(statement);
+  const bool name_follows = !statement.empty() && IsWordByte(statement.back()) &&
+                            (IsWordByte(statement[0]) || absl::StrContains("<[", statement[0]));
+  if (typed && name_follows)
+    return "A declaration has no type, and its name comes first, as in param sigma[3] <lower=0>";
+  return "";
+}
+
 }  // namespace
 
 std::string HintForFunction(absl::string_view name) {
+  if (name == "if") return "; write where(condition, a, b) to choose between values";
+  if (name == "for") return "; write for i in range(n) { ... }, in which i counts from 0";
+  if (IsHalfDistribution(name)) {
+    return "; for a half distribution, declare the parameter <lower=0> and use the whole one, as "
+           "in sigma ~ normal(0, 1)";
+  }
+  if (absl::EndsWith(name, "_rng")) {
+    return "; a model draws no random numbers. For replicates of the data, sample with "
+           "--predictive, or call to_arviz(predictive=True) in Python";
+  }
   if (const auto ours = Translate(kFunctions, name); !ours.empty()) return Advice(name, ours);
   const std::string ours(name.empty() ? "" : Translate(kDistributions, name.substr(1)));
   if (ours.empty() || (name[0] != 'd' && name[0] != 'p')) return "";
@@ -119,6 +162,8 @@ std::string HintForText(absl::string_view text) {
   for (absl::string_view line : absl::StrSplit(text, '\n')) {
     line = line.substr(0, line.find_first_of("#\"'"));
     for (absl::string_view statement : absl::StrSplit(line, ';')) {
+      if (const absl::string_view advice = ForStansSyntax(statement); !advice.empty())
+        return absl::StrCat("\n", advice);
       if (IsFormula(statement)) {
         return "\nThis looks like a formula: give it to --formula, or to formula() in Python. In a "
                "model, ~ takes a distribution, as in y ~ normal(a + b * x, sigma)";
