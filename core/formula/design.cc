@@ -79,6 +79,14 @@ void LeaveOutAliasedIntercepts(Design& design) {
   }
 }
 
+void FindSharedIntercepts(Design& design) {
+  absl::flat_hash_map<const Variable*, int> intercepts;
+  for (const Design::Effects& effects : design.effects) {
+    if (std::ranges::any_of(effects.blocks, AddsToOne) && ++intercepts[effects.groups] == 2)
+      design.shared_intercepts.push_back(effects.group);
+  }
+}
+
 }  // namespace
 
 int64_t Block::size() const {
@@ -185,6 +193,7 @@ Design DesignOf(const Predictor& predictor, Variables& variables) {
     design.effects.push_back({group, &groups, BlocksOf(effects, kMaxEffectsInGroup, variables)});
   }
   LeaveOutAliasedIntercepts(design);
+  FindSharedIntercepts(design);
   for (const ExprPtr& offset : predictor.offsets)
     design.offsets.push_back(&variables.Numbers(offset));
   return design;

@@ -56,6 +56,9 @@ struct Design {
   // Groups whose lone intercept was left out of `effects`, as no data could tell it from the
   // others.
   std::vector<std::string> aliased_intercepts;
+  // Groups with several sets of effects that each include an intercept. The data determines only
+  // the sum of those intercepts' variances.
+  std::vector<std::string> shared_intercepts;
 };
 
 Design DesignOf(const Predictor& predictor, Variables& variables);

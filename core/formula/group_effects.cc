@@ -83,7 +83,7 @@ class EffectsWriter {
     const double scale = 2.5 * effects_[0].scale;
     script_.Line("param ", sd_, " <lower=0>, ", z_, "[", groups_.Count(), "]");
     draft_.Prior(sd_, "student_t(3, 0, " + Spelled(Rounded(scale, scale)).text + ")",
-                 "the deviation of " + group_ + ":" + effects_[0].name);
+                 "the standard deviation of " + group_ + ":" + effects_[0].name);
     script_.Line(z_, " ~ std_normal()");
     script_.Line("output ", u_, " = ", sd_, " * ", z_);
   }
@@ -97,7 +97,8 @@ class EffectsWriter {
     script_.Line("# ", tau, " and ", factor, " are for centred and scaled columns.");
     script_.Line("param ", tau, "[", size, "] <lower=0>, ", factor, "[", size, ", ", size,
                  "] <cholesky_corr>, ", z_, "[", groups_.Count(), ", ", size, "]");
-    draft_.Prior(tau, "student_t(3, 0, 2.5)", "standardised deviations for " + group_);
+    draft_.Prior(tau, "student_t(3, 0, 2.5)",
+                 "standard deviations, with centred and scaled columns, for " + group_);
     draft_.Prior(factor, "lkj_corr_cholesky(1)", "correlations for " + group_);
     script_.Line(z_, " ~ std_normal()");
     script_.Line(root, " = ", ToOwnUnits(effects_), " @ diag(", tau, ") @ ", factor);

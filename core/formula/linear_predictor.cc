@@ -30,8 +30,8 @@ std::vector<std::vector<bool>> AliasedColumns(const Design& design, const Purpos
   const auto [aliased, complete] = FindAliased(draft.rows, starts.back(), read);
   if (!complete) {
     draft.written.warnings.emplace_back(
-        "the search for aliased coefficients would take too long, so only those that no row has "
-        "were left out");
+        "the search for aliased coefficients would take too long, so only those whose columns "
+        "are all zero were left out");
   }
   std::vector<std::vector<bool>> of_blocks;
   of_blocks.reserve(blocks.size());
@@ -123,6 +123,15 @@ class PredictorWriter {
       draft_.written.warnings.push_back(
           absl::StrCat("a separate intercept for each ", Brief(purpose_.prefix + group),
                        " is left out, as that group's other effects include it"));
+    }
+    for (const std::string& group : design.shared_intercepts) {
+      const std::string name = Brief(purpose_.prefix + group);
+      draft_.written.warnings.push_back(absl::StrCat(
+          "two sets of effects for each ", name,
+          " both include an intercept, as all the levels of a factor do. The data cannot divide "
+          "its variance between them, so their standard deviations and correlations are "
+          "arbitrary. Put them in one term, as in (a + b | ",
+          Brief(group), ")"));
     }
 
     const std::string line = terms_.empty() ? "0.0" : absl::StrJoin(terms_, " + ");

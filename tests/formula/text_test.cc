@@ -94,6 +94,13 @@ TEST_F(TextTest, GroupEffectsTakeFactorsAndNesting) {
   EXPECT_THAT(link, Pointwise(DoubleNear(1e-12), Numbers{2.3, 46, 6.9, 92, 11.5, 11.5, 46, 6.9}));
 }
 
+TEST_F(TextTest, WarnsOfEffectsThatShareAnIntercept) {
+  for (const char* formula : {"y ~ (sex + sick || id)", "y ~ (x | id) + (sex | id)"}) {
+    ASSERT_TRUE(Load({formula}));
+    EXPECT_THAT(written_.warnings, testing::Contains(HasSubstr("both include an intercept")));
+  }
+}
+
 TEST_F(TextTest, LeavesOutAGroupInterceptThatOtherEffectsInclude) {
   for (const auto& [formula, deviations] : std::vector<std::pair<std::string, Strings>>{
            {"y ~ (sex || id)", {"id:sexF", "id:sexM"}},
@@ -161,14 +168,16 @@ TEST_F(TextTest, CoefficientsHaveDistinctNames) {
 TEST_F(TextTest, PriorsAreScaledToTheData) {
   table_.AddNumbers("y", {90, 110, 90, 110, 90, 110, 90, 110});
   ASSERT_TRUE(Load({.formula = "y ~ x + sex + (x | id) + (1 | region)", .priors = true}));
-  EXPECT_THAT(written_.priors,
-              ElementsAre("x ~ normal(0, 9.4)", "sex ~ normal(0, 25)",
-                          "(Intercept), at the means ~ normal(100, 25)",
-                          "standardised deviations for id ~ student_t(3, 0, 2.5)",
-                          "correlations for id ~ lkj_corr_cholesky(1)",
-                          "the deviation of region:(Intercept) ~ student_t(3, 0, 25)",
+  EXPECT_THAT(
+      written_.priors,
+      ElementsAre(
+          "x ~ normal(0, 9.4)", "sex ~ normal(0, 25)",
+          "(Intercept), at the means ~ normal(100, 25)",
+          "standard deviations, with centred and scaled columns, for id ~ student_t(3, 0, 2.5)",
+          "correlations for id ~ lkj_corr_cholesky(1)",
+          "the standard deviation of region:(Intercept) ~ student_t(3, 0, 25)",
 
-                          "sigma ~ exponential(0.1)"));
+          "sigma ~ exponential(0.1)"));
   EXPECT_THAT(written_.text, HasSubstr("at_means = b_x * 4.62\n"));
   EXPECT_THAT(written_.integrate, ElementsAre());
 }
