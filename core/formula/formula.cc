@@ -66,8 +66,8 @@ class ModelWriter {
     const std::optional<Design> zeros = design_of(specification_.zero_inflation);
     const std::optional<Design> dispersion = design_of(specification_.dispersion);
     variables_.Load();
-    survey_ = SurveyOf(response_, specification_, draft_.rows);
-    draft_.idle = survey_.idle;
+    summary_ = SummaryOf(response_, specification_, draft_.rows);
+    draft_.idle = summary_.idle;
 
     script_.Heading("Coefficients");
     const LinearPredictor predictor = WritePredictor(mean, PurposeOfMean(mean), draft_);
@@ -89,9 +89,10 @@ class ModelWriter {
                        .strata = response_.strata};
     if (purpose.hides_intercept) return purpose;
     const Link& link = *specification_.link;
-    if (const double center = link.of(survey_.mean); std::isfinite(center)) purpose.center = center;
+    if (const double center = link.of(summary_.mean); std::isfinite(center))
+      purpose.center = center;
     if (link.name == "identity") {
-      purpose.scale = survey_.spread;
+      purpose.scale = summary_.spread;
     } else if (!link.is_relative && purpose.center != 0) {
       purpose.scale = std::abs(purpose.center);
     }
@@ -155,7 +156,7 @@ class ModelWriter {
     if (extra.name.empty()) return "";
     std::string name = script_.NewName(extra.name);
     script_.Line("param ", name, " <lower=0>");
-    const double rate = 1 / survey_.spread;
+    const double rate = 1 / summary_.spread;
     draft_.Prior(name, Filled(extra.prior, Spelled(Rounded(rate, rate)).text), extra.name);
     Report report = {std::string(extra.name), name};
     // R users know the gamma distribution by its coefficient of variation.
@@ -169,7 +170,7 @@ class ModelWriter {
 
   std::string WriteDispersion(const Design& design) {
     script_.Heading(absl::StrCat("Coefficients of log(", family_.dispersion.name, ")"));
-    const double center = family_.dispersion.name == "sigma" ? std::log(survey_.spread) : 0;
+    const double center = family_.dispersion.name == "sigma" ? std::log(summary_.spread) : 0;
     const LinearPredictor predictor = WritePredictor(design, {"disp~", center}, draft_);
     std::string name = script_.NewName(family_.dispersion.name);
     script_.Line(name, " = exp(", predictor.text, ")");
@@ -234,7 +235,7 @@ class ModelWriter {
   const std::string link_;  // The names of the two outputs.
   const std::string expected_;
   Response response_;
-  Survey survey_;
+  ResponseSummary summary_;
 };
 
 }  // namespace

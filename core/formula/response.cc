@@ -66,10 +66,11 @@ Response ResponseOf(const Specification& specification, Variables& variables) {
   return response;
 }
 
-Survey SurveyOf(const Response& response, const Specification& specification, int64_t rows) {
+ResponseSummary SummaryOf(const Response& response, const Specification& specification,
+                          int64_t rows) {
   CheckValues(response, specification, rows);
   const bool has_trials = response.second != nullptr && !specification.is_cox();
-  Survey survey;
+  ResponseSummary summary;
   double total = 0, squares = 0;
   for (int64_t row = 0; row < rows; ++row) {
     double y = ValueAt(*response.y, row);
@@ -80,17 +81,17 @@ Survey SurveyOf(const Response& response, const Specification& specification, in
       y /= trials;
     }
     if (weight == 0) {
-      survey.idle.resize(rows);
-      survey.idle[row] = true;
+      summary.idle.resize(rows);
+      summary.idle[row] = true;
       continue;
     }
-    const double gap = y - survey.mean;
-    survey.mean += gap * (weight / (total += weight));
-    squares += weight * gap * (y - survey.mean);
+    const double gap = y - summary.mean;
+    summary.mean += gap * (weight / (total += weight));
+    squares += weight * gap * (y - summary.mean);
   }
   if (total == 0) Refuse("no row has ", response.weights != nullptr ? "any weight" : "any trials");
-  if (std::isnormal(squares / total)) survey.spread = std::sqrt(squares / total);
-  return survey;
+  if (std::isnormal(squares / total)) summary.spread = std::sqrt(squares / total);
+  return summary;
 }
 
 }  // namespace gradport::formula

@@ -18,13 +18,14 @@ struct Response {
 
 Response ResponseOf(const Specification& specification, Variables& variables);
 
-struct Survey {
+struct ResponseSummary {
   double mean = 0;
   double spread = 1;
   std::vector<bool> idle;  // As in Draft.
 };
 
 // Refuses values that the family does not allow. The variables have been loaded.
-Survey SurveyOf(const Response& response, const Specification& specification, int64_t rows);
+ResponseSummary SummaryOf(const Response& response, const Specification& specification,
+                          int64_t rows);
 
 }  // namespace gradport::formula

@@ -6,7 +6,7 @@
 #include "core/graph/error.h"
 #include "core/library/arrays.h"
 #include "core/library/indexing.h"
-#include "core/library/recurrences.h"
+#include "core/library/running_totals.h"
 #include "core/library/special.h"
 
 namespace gradport {

@@ -34,7 +34,8 @@ Value Scale(const Call& call, absl::string_view name, int64_t most) {
 
 // `correlation` takes the distance in length scales, and its square. Only the square has second
 // derivatives where two points meet, so a smooth correlation gives its slope in that.
-Function Stationary(std::string names, absl::string_view formula, Formula<Value> correlation) {
+Function Stationary(std::string names, absl::string_view formula,
+                    ArrayFunction<Value> correlation) {
   const auto define = [correlation](const Call& call) {
     const auto [first, second] = Points(call);
     const Value sigma = Scale(call, "sigma", 1);

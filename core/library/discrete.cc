@@ -15,7 +15,7 @@ namespace {
 using enum Domain;
 
 // count * log_p, and 0 for no count even when log_p is -inf.
-Value Times(Value count, Value log_p) { return Where(Equal(count, 0), 0.0, count * log_p); }
+Value TimesCount(Value count, Value log_p) { return Where(Equal(count, 0), 0.0, count * log_p); }
 
 Tails BernoulliTails(Value y, Value theta) {
   return FromShare(Less(y, 0), Where(Less(y, 0) | LessEqual(1, y), 0.0, theta));
@@ -57,7 +57,7 @@ Value RequireAtMostTrials(Value log_mass, Value y, Value n) {
 }
 
 Value BinomialLogit(Value y, Value n, Value alpha) {
-  const Value varying = Times(y, LogSigmoid(alpha)) + Times(n - y, LogSigmoid(-alpha));
+  const Value varying = TimesCount(y, LogSigmoid(alpha)) + TimesCount(n - y, LogSigmoid(-alpha));
   return RequireAtMostTrials(varying - (-LogChoose(n, y)), y, n);
 }
 
@@ -264,7 +264,7 @@ FunctionGroup DiscreteDistributions() {
           {"poisson_log",
            "poisson(exp(alpha))",
            {count, {"alpha"}},
-           [](Value y, Value alpha) { return Times(y, alpha) - Exp(alpha) - Lgamma(y + 1.0); },
+           [](Value y, Value alpha) { return TimesCount(y, alpha) - Exp(alpha) - Lgamma(y + 1.0); },
            [](Value y, Value alpha) { return PoissonTails(y, Exp(alpha), alpha); }},
           {"neg_binomial",
            "A Poisson whose mean is gamma(alpha, beta).",

@@ -38,8 +38,8 @@ struct Distribution {
   std::string name;
   std::string doc;
   std::vector<Parameter> parameters;  // The observation comes first.
-  Formula<Value> log_density;
-  Formula<Tails> tails;  // Optional. Must take any finite y.
+  ArrayFunction<Value> log_density;
+  ArrayFunction<Tails> tails;  // Optional. Must take any finite y.
 };
 
 // name_lpdf or name_lpmf for each. One with tails also gets name_cdf, name_lcdf, name_lccdf,

@@ -35,11 +35,12 @@ const std::vector<FunctionGroup>& Library() {
       BesselFunctions(),
       Reductions(),
       Summaries(),
-      Recurrences(),
+      RunningTotals(),
       ShapeFunctions(),
       GroupFunctions(),
       OrderingFunctions(),
-      DesignFunctions(),
+      CoefficientFunctions(),
+      CurveFunctions(),
       SurvivalFunctions(),
       MatrixFunctions(),
       ComplexFunctions(),
@@ -101,7 +102,7 @@ Definition Primitive(absl::string_view op) {
   return [op](const Call& call) { return Map(op, call.Positional()); };
 }
 
-Definition OfFloats(Formula<Value> formula) {
+Definition OfFloats(ArrayFunction<Value> formula) {
   return [formula](const Call& call) {
     std::vector<Value> arguments = call.Positional();
     const DType dtype = FloatType(arguments);

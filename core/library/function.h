@@ -14,11 +14,11 @@ namespace gradport {
 
 // A function of one to four arrays.
 template <typename Result>
-class Formula {
+class ArrayFunction {
  public:
-  Formula() = default;
+  ArrayFunction() = default;
   template <typename Plain>
-  Formula(Plain plain) : plain_(+plain) {}  // NOLINT(google-explicit-constructor)
+  ArrayFunction(Plain plain) : plain_(+plain) {}  // NOLINT(google-explicit-constructor)
 
   explicit operator bool() const { return plain_.index() != 0; }
 
@@ -52,7 +52,7 @@ class Definition {
   }
 
  private:
-  Formula<Value> formula_;
+  ArrayFunction<Value> formula_;
   std::function<Value(const Call&)> general_;
 };
 
@@ -79,11 +79,12 @@ FunctionGroup IncompleteFunctions();
 FunctionGroup BesselFunctions();
 FunctionGroup Reductions();
 FunctionGroup Summaries();
-FunctionGroup Recurrences();
+FunctionGroup RunningTotals();
 FunctionGroup ShapeFunctions();
 FunctionGroup GroupFunctions();
 FunctionGroup OrderingFunctions();
-FunctionGroup DesignFunctions();
+FunctionGroup CoefficientFunctions();
+FunctionGroup CurveFunctions();
 FunctionGroup SurvivalFunctions();
 FunctionGroup MatrixFunctions();
 FunctionGroup ComplexFunctions();
@@ -110,6 +111,6 @@ std::vector<std::string> MatchParameters(const Function& function, size_t positi
 // The definition of a function that is an entry of core/graph/scalar_ops.h.
 Definition Primitive(absl::string_view op);
 // A formula whose arguments first become floats of one type.
-Definition OfFloats(Formula<Value> formula);
+Definition OfFloats(ArrayFunction<Value> formula);
 
 }  // namespace gradport

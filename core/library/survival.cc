@@ -48,7 +48,7 @@ std::vector<Subject> OrderedSubjects(const Call& call) {
 
 // Going back in time, rows join the risk set in steps. A step ends at a time with events, or at
 // its stratum's start.
-struct Steps {
+struct RiskSets {
   std::vector<int64_t> of_row;
   std::vector<double> died;     // For each row.
   std::vector<double> share;    // For each row: k / d for the k-th of d tied events, from 0.
@@ -56,9 +56,10 @@ struct Steps {
   std::vector<double> ties;     // For each step, and at least 1.
 };
 
-Steps StepsOf(const std::vector<Subject>& subjects) {
+RiskSets RiskSetsOf(const std::vector<Subject>& subjects) {
   const size_t rows = subjects.size();
-  Steps steps = {std::vector<int64_t>(rows), std::vector<double>(rows), std::vector<double>(rows)};
+  RiskSets steps = {std::vector<int64_t>(rows), std::vector<double>(rows),
+                    std::vector<double>(rows)};
   int64_t events = 0;
   for (auto first = subjects.begin(); first != subjects.end();) {
     const bool carries = first != subjects.begin() && first[-1].stratum == first->stratum;
@@ -81,7 +82,7 @@ Steps StepsOf(const std::vector<Subject>& subjects) {
 }
 
 Value CoxPartial(const Call& call) {
-  const Steps steps = StepsOf(OrderedSubjects(call));
+  const RiskSets steps = RiskSetsOf(OrderedSubjects(call));
   const Shape rows = {std::ssize(steps.of_row)};
   const int64_t count = std::ssize(steps.ties);
   Value eta = BroadcastTo(AsFloat(call.Array("eta")), rows);

@@ -1,6 +1,6 @@
 // Running totals and the linear recurrence.
 
-#include "core/library/recurrences.h"
+#include "core/library/running_totals.h"
 
 #include <optional>
 #include <utility>
@@ -63,8 +63,8 @@ Value RunningSum(Value x, int axis, int64_t longest_masked) {
   return SwapWithFirst(masked ? SumLast(Prefixes(x, 0)) : Scan(FullLike(x, 1), x), axis);
 }
 
-FunctionGroup Recurrences() {
-  return {"Recurrences",
+FunctionGroup RunningTotals() {
+  return {"Running totals",
           {
               {"cumsum, cumulative_sum", "x, *, axis?",
                "Running sums; with no axis, of all elements in row-major order.",
