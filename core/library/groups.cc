@@ -76,22 +76,27 @@ FunctionGroup GroupFunctions() {
       {
           {"levels", "g",
            "The number of codes in the data g: the largest, plus 1. A code of 10,000 or more that "
-           "is also 100 times the rows is refused, as an ID.",
+           "is also over 100 times the number of rows is refused, since it looks like an ID.",
            [](const Call& call) { return Extent(call.graph(), Levels(call, "g")); }},
           {"factor", "id, *, levels?, reference?",
            "Codes from 0 for the data id, in the order of its sorted values or of the list levels. "
            "The label or number reference then moves to the front.",
            Factor},
           {"groups", "id",
-           "As factor, for segment functions: rows to predict get codes of their own.", Factor},
+           "Codes from 0 for the data id, to use in segment_sum and its like. Unlike factor, it "
+           "numbers the rows to predict anew, so they may have new IDs.",
+           Factor},
           {"interaction", "a, b",
            "Codes from 0 for the pairs of the codes a and b that occur, sorted by a and then by b.",
            Interaction},
-          {"one_hot", "g, num_groups?", "A column of 0 and 1 for each code; by default levels(g).",
+          {"one_hot", "g, num_groups?",
+           "A column of 0 and 1 for each code in g. By default there are levels(g) columns.",
            OneHot},
           {"segment_sum", "x, g, num_groups?", "Adds the rows of x that share a code in g.",
            [](const Call& call) { return SegmentSum(GroupsOf(call), call[0]); }},
-          {"segment_mean", "x, g, num_groups?", "Their mean; NaN for an empty group.", SegmentMean},
+          {"segment_mean", "x, g, num_groups?",
+           "The mean of the rows of x that share a code in g; NaN for an empty group.",
+           SegmentMean},
       }};
 }
 

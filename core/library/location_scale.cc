@@ -177,7 +177,7 @@ FunctionGroup LocationScaleDistributions() {
              return Tails{LogSigmoid(z), LogSigmoid(-z), Sigmoid(z)};
            }},
           {"double_exponential",
-           "Laplace's, with mean mu and scale sigma.",
+           "Laplace's distribution, with mean mu and scale sigma.",
            {y, mu, sigma},
            [](Value y, Value mu, Value sigma) { return -Abs(y - mu) / sigma - Log(sigma) - ln2; },
            [](Value y, Value mu, Value sigma) {
@@ -185,12 +185,12 @@ FunctionGroup LocationScaleDistributions() {
              return FromOneTail(Less(z, 0), -Distance(z) - ln2);
            }},
           {"skew_double_exponential",
-           "mu is the quantile tau.",
+           "The asymmetric Laplace distribution, whose quantile tau is mu.",
            {y, mu, sigma, {"tau", kOpenProbability}},
            SkewDoubleExponential,
            SkewDoubleExponentialTails},
           {"gumbel",
-           "Of maxima, with mode mu and scale beta.",
+           "The distribution of maxima, with mode mu and scale beta.",
            {y, mu, {"beta", kPositive}},
            [](Value y, Value mu, Value beta) {
              const Value z = (y - mu) / beta;
@@ -212,7 +212,8 @@ FunctionGroup LocationScaleDistributions() {
            },
            ExpModNormalTails},
           {"von_mises",
-           "Of an angle, with mode mu and concentration kappa. Its tails end at mu - pi and mu + "
+           "The distribution of an angle, with mode mu and concentration kappa. Its tails end at "
+           "mu - pi and mu + "
            "pi.",
            {y, mu, {"kappa", kNonNegative}},
            [](Value y, Value mu, Value kappa) {

@@ -73,29 +73,30 @@ Value LkjCorrCholesky(Value factor, Value eta) {
 }  // namespace
 
 FunctionGroup MultivariateDistributions() {
-  return GroupOf("Multivariate distributions",
-                 {
-                     {"multi_normal",
-                      "Mean mu and covariance Sigma.",
-                      {{"y", kReal, 1}, {"mu", kReal, 1}, {"Sigma", kReal, 2}},
-                      MultiNormal},
-                     {"multi_normal_cholesky",
-                      "Covariance L @ L.T. Reads only the lower triangle of L.",
-                      {{"y", kReal, 1}, {"mu", kReal, 1}, {"L", kReal, 2}},
-                      MultiNormalCholesky},
-                     {"dirichlet",
-                      "Of a simplex, with concentrations alpha.",
-                      {{"y", kReal, 1}, {"alpha", kPositive, 1}},
-                      Dirichlet},
-                     {"multinomial",
-                      "Counts of categories whose probabilities are theta.",
-                      {{"y", kCount, 1}, {"theta", kReal, 1}},
-                      Multinomial},
-                     {"lkj_corr_cholesky",
-                      "Of the Cholesky factor L of a correlation matrix.",
-                      {{"L", kReal, 2}, {"eta", kPositive}},
-                      LkjCorrCholesky},
-                 });
+  return GroupOf(
+      "Multivariate distributions",
+      {
+          {"multi_normal",
+           "Mean mu and covariance Sigma.",
+           {{"y", kReal, 1}, {"mu", kReal, 1}, {"Sigma", kReal, 2}},
+           MultiNormal},
+          {"multi_normal_cholesky",
+           "Covariance L @ L.T. Reads only the lower triangle of L.",
+           {{"y", kReal, 1}, {"mu", kReal, 1}, {"L", kReal, 2}},
+           MultiNormalCholesky},
+          {"dirichlet",
+           "The distribution of a simplex, with concentrations alpha.",
+           {{"y", kReal, 1}, {"alpha", kPositive, 1}},
+           Dirichlet},
+          {"multinomial",
+           "Counts of categories whose probabilities are theta.",
+           {{"y", kCount, 1}, {"theta", kReal, 1}},
+           Multinomial},
+          {"lkj_corr_cholesky",
+           "The LKJ distribution of a correlation matrix, stated for its Cholesky factor L.",
+           {{"L", kReal, 2}, {"eta", kPositive}},
+           LkjCorrCholesky},
+      });
 }
 
 }  // namespace gradport

@@ -198,8 +198,7 @@ FunctionGroup SpecialFunctions() {
           {"log_diff_exp", "a, b", "log(exp(a) - exp(b))", OfFloats(LogDifference)},
           {"log_mix", "theta, a, b",
            "log(theta * exp(a) + (1 - theta) * exp(b)). Its slope in theta is right at 0 and 1 "
-           "too, "
-           "where logsumexp(log(w) + a) gives 0 for a weight of 0.",
+           "too, where logsumexp(log(w) + a) gives 0 for a weight of 0.",
            OfFloats(LogMix)},
           {"xlogy, lmultiply, multiply_log", "x, y", "x * log(y), and 0 where x is 0.", Xlogy},
           {"xlog1py", "x, y", "x * log(1 + y), and 0 where x is 0.", Xlog1py},

@@ -18,12 +18,13 @@ namespace {
 
 constexpr char kIntroduction[] = R"(# Functions
 
-Generated from the table in `core/library`. [The language](language.md) gives the conventions, and
-[accuracy](accuracy.md) the measured errors.
+<!-- tests/language/reference_test.cc generates this page from the tables in core/library. -->
 
-A parameter marked `?` may be left out, and those after `*` are given by name. Any other may be given
-by name too. A log density gives one value for each observation, and `y ~ name(...)` adds their sum to
-the target.
+This page lists every function and distribution that a model can use. [The language](language.md) gives the
+conventions, and [accuracy](accuracy.md) the measured errors.
+
+An argument marked `?` may be left out. Arguments after `*` must be given by name, and the others may be.
+A log density gives one value for each observation, and `y ~ name(...)` adds their sum to the target.
 
 A distribution that lists `cdf`, `lcdf` and `lccdf` has these too. The normal's are shown.
 
@@ -55,7 +56,7 @@ std::string Reference() {
   std::string text = kIntroduction;
   for (const FunctionGroup& group : Library()) {
     absl::StrAppend(&text, "\n## ", group.title,
-                    "\n\n| Function | Also | Meaning |\n|---|---|---|\n");
+                    "\n\n| Function | Other names | Meaning |\n|---|---|---|\n");
     for (const Function& function : group.functions) {
       const bool derived = function.names.ends_with("cdf") ||
                            function.names.ends_with("_linterval") ||
