@@ -14,6 +14,38 @@ namespace {
 
 constexpr int64_t kFewVariables = 30;  // With these, another descent is cheap to try.
 
+// Nothing is known of the scales yet, and a coefficient near 1 on a column in the millions is
+// hopeless. So the draw is divided by 10 again and again, while that lowers the value by a tenth.
+Point Shrink(Search& search, const Vector& given, const Vector& draw) {
+  const auto at = [&](double factor) {
+    return search.At(given.array().isNaN().select(factor * draw, given));
+  };
+  Point best = at(1);
+  for (int digits = 1; digits <= 30; ++digits) {
+    Point next = at(std::pow(0.1, digits));
+    if (!best.failed() && next.value > best.value - 0.1 * std::abs(best.value)) break;
+    if (!next.failed()) best = std::move(next);
+  }
+  return best;
+}
+
+// Returns the given start, with random numbers for the elements that are NaN: one point with mixed
+// signs, and then a positive one. If every try fails, it returns one failed point.
+std::vector<Point> ChooseStarts(Search& search, const Vector& given) {
+  if (!given.hasNaN()) return {search.At(given)};
+  const Vector draw = search.Draw();
+  const Point mixed = Shrink(search, given, draw);
+  // This suits scales and rates that were declared without a bound.
+  const Point positive = Shrink(search, given, draw.cwiseAbs());
+  if (!mixed.failed() && !positive.failed() && mixed.x != positive.x) return {mixed, positive};
+  if (!mixed.failed()) return {mixed};
+  for (int attempt = 0; attempt < 8 && positive.failed(); ++attempt) {
+    const Point other = Shrink(search, given, std::pow(10, attempt / 2) * search.Draw());
+    if (!other.failed()) return {other};
+  }
+  return {positive};
+}
+
 // A minimum must not win over a point that is clearly lower, whatever is wrong with that point.
 bool IsBetter(Search& search, const Solution& candidate, const Solution& best) {
   const double gain = best.point.value - candidate.point.value;

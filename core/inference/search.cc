@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
-#include "core/inference/differences.h"
+#include "core/laplace/differences.h"
 
 namespace gradport::inference {
 namespace {
@@ -13,19 +14,21 @@ Point Failed(const Vector& x, std::string why) {
   return {x, INFINITY, Vector::Zero(x.size()), std::move(why)};
 }
 
-// Nothing is known of the scales yet, and a coefficient near 1 on a column in the millions is
-// hopeless. So the draw shrinks towards zero for as long as that helps much.
-Point Shrink(Search& search, const Vector& given, const Vector& draw) {
-  const auto at = [&](double factor) {
-    return search.At(given.array().isNaN().select(factor * draw, given));
+constexpr laplace::StrideRule kStrideRule = {.standard_errors = 1e-3, .largest_share = 0.01};
+
+// Whether `hessian`, which was measured at `x - change`, holds at `x` to a relative `tolerance`.
+// It may call `times`, for one product of the Hessian at `x`.
+bool StillHolds(const Matrix& hessian, const Vector& x, const Vector& change, double tolerance,
+                absl::FunctionRef<Vector(const Vector&)> times) {
+  const Vector curvatures = hessian.diagonal().cwiseAbs();
+  const double squared_errors = curvatures.dot(change.cwiseAbs2());
+  if (kStrideRule.StrideFor(squared_errors, x, change) > 10) return true;
+  if (!(squared_errors < 1)) return false;
+  const Vector expected = hessian * change;
+  const auto scaled = [&](const Vector& v) {
+    return v.cwiseQuotient(curvatures.cwiseSqrt()).norm();
   };
-  Point best = at(1);
-  for (int digits = 1; digits <= 30; ++digits) {
-    Point next = at(std::pow(0.1, digits));
-    if (!best.failed() && next.value > best.value - 0.1 * std::abs(best.value)) break;
-    if (!next.failed()) best = std::move(next);
-  }
-  return best;
+  return scaled(times(change) - expected) < tolerance * scaled(expected);
 }
 
 }  // namespace
@@ -58,10 +61,9 @@ Point Search::AtUnpinned(const Vector& x) {
 Vector Search::HessianTimes(const Vector& x, const Vector& direction) {
   const Vector free = pinned_.select(0, direction);
   if (pinned_.any() && free.isZero(0)) return direction;
-  const auto at = [&](const Vector& near) { return At(near); };
   return pinned_.select(direction, has_exact_hessian()
                                        ? ExactProduct(pinned_.select(pins_, x), free)
-                                       : ProductByDifferences(at, x, free, hessian_.diagonal()));
+                                       : DifferencedProduct(x, free));
 }
 
 const Matrix& Search::Hessian(const Vector& x) {
@@ -103,6 +105,22 @@ Vector Search::ExactProduct(const Vector& x, const Vector& direction) {
   return Vector::Constant(size(), NAN);
 }
 
+Vector Search::DifferencedProduct(const Vector& x, const Vector& direction) {
+  const auto gradient_along = [&](double stride) -> std::optional<std::vector<double>> {
+    const Point near = At(x + stride * direction);
+    if (near.failed()) return std::nullopt;
+    return std::vector<double>(near.gradient.begin(), near.gradient.end());
+  };
+  // The last Hessian usually gives the right stride at the first try.
+  const Vector known = hessian_.diagonal().cwiseAbs();
+  const double curvature = known.size() > 0 && known.allFinite() ? known.dot(direction.cwiseAbs2())
+                                                                 : 1e4 * direction.squaredNorm();
+  const auto product =
+      laplace::ProductByDifferences(gradient_along, x, direction, curvature, kStrideRule);
+  if (!product) return Vector::Constant(size(), NAN);
+  return Vector::Map(product->data(), size());
+}
+
 double Search::Noise(const Point& point) {
   double noise = std::max(epsilon() * std::abs(point.value), 1e-290);
   for (int sample = 0; sample < 3; ++sample) {
@@ -131,21 +149,6 @@ void Search::Report(absl::string_view method, const Point& point) {
 void Search::CountIteration(absl::string_view method, const Point& point) {
   ++iterations_;
   Report(method, point);
-}
-
-std::vector<Point> ChooseStarts(Search& search, const Vector& given) {
-  if (!given.hasNaN()) return {search.At(given)};
-  const Vector draw = search.Draw();
-  const Point mixed = Shrink(search, given, draw);
-  // This suits scales and rates that were declared without a bound.
-  const Point positive = Shrink(search, given, draw.cwiseAbs());
-  if (!mixed.failed() && !positive.failed() && mixed.x != positive.x) return {mixed, positive};
-  if (!mixed.failed()) return {mixed};
-  for (int attempt = 0; attempt < 8 && positive.failed(); ++attempt) {
-    const Point other = Shrink(search, given, std::pow(10, attempt / 2) * search.Draw());
-    if (!other.failed()) return {other};
-  }
-  return {positive};
 }
 
 }  // namespace gradport::inference

@@ -57,6 +57,7 @@ class Search {
 
  private:
   Vector ExactProduct(const Vector& x, const Vector& direction);
+  Vector DifferencedProduct(const Vector& x, const Vector& direction);
 
   const Objective& objective_;
   const int64_t size_;
@@ -73,9 +74,5 @@ class Search {
   Vector held_at_;     // The last point for which it was given.
   Matrix hessian_;
 };
-
-// The given start, with draws for the elements that are NaN: one of mixed signs, and then a
-// positive one. There is a failed point only if none would do, and then no other.
-std::vector<Point> ChooseStarts(Search& search, const Vector& given);
 
 }  // namespace gradport::inference

@@ -2,22 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/laplace/differences.h"
 
 namespace gradport {
-namespace {
-
-// A difference moves no variable by more than this, or by this share of a larger one.
-constexpr double kStride = 1e-4;
-// A stride is shortened if the target bends along it by more than this share of its size, as it
-// does for the coefficient of a column of large numbers.
-constexpr double kMostBend = 1e-6;
-constexpr int kMostStrides = 8;
-
-}  // namespace
 
 MarginalPoint::MarginalPoint(const Integral& integral, std::vector<Argument> arguments,
                              Numbers numbers, Times* times)
@@ -78,39 +69,38 @@ absl::StatusOr<MarginalPoint> MarginalPoint::Beside(const Numbers& direction, do
 }
 
 absl::StatusOr<MarginalPoint::Numbers> MarginalPoint::HessianTimes(const Numbers& direction) {
-  Numbers product(direction.size());
-  double reach = 0;
-  for (size_t k = 0; k < direction.size(); ++k) {
-    if (!std::isfinite(direction[k])) return Numbers(direction.size(), NAN);
-    reach = std::max(reach, std::abs(direction[k]) / std::max(1.0, std::abs(numbers_[k])));
-  }
-  if (reach == 0 || !failure().empty()) return product;
+  if (!std::ranges::all_of(direction, [](double d) { return std::isfinite(d); }))
+    return Numbers(direction.size(), NAN);
+  if (!failure().empty()) return Numbers(direction.size());
 
-  const double allowed = kMostBend * (1 + std::abs(solution_.value));
-  double length = kStride / reach;
-  std::string reason = "the target bends too sharply";
-  for (int stride = 0; stride < kMostStrides; ++stride) {
-    Numbers start = solution_.modes, gradients[2];
-    bool failed = false;
-    for (int side = 0; side < 2 && !failed; ++side) {
-      GP_ASSIGN_OR_RETURN(MarginalPoint point, Beside(direction, side ? -length : length, start));
-      GP_ASSIGN_OR_RETURN(gradients[side], point.Gradient());
-      failed = !point.failure().empty();
-      if (failed) reason = point.failure();
-      // The modes on the other side are nearly the mirror image of these.
-      for (size_t k = 0; !failed && k < start.size(); ++k)
-        start[k] += start[k] - point.solution_.modes[k];
+  absl::Status status;
+  std::string reason = "the gradient is not finite";
+  Numbers mirrored;  // The modes behind are nearly the mirror image of those ahead.
+  const auto gradient_along = [&](double stride) -> std::optional<Numbers> {
+    if (!status.ok()) return std::nullopt;
+    absl::StatusOr<MarginalPoint> point =
+        Beside(direction, stride, stride > 0 ? solution_.modes : mirrored);
+    absl::StatusOr<Numbers> gradient = point.ok() ? point->Gradient() : point.status();
+    status = gradient.status();
+    if (!status.ok()) return std::nullopt;
+    if (!point->failure().empty()) {
+      reason = point->failure();
+      return std::nullopt;
     }
-    for (size_t k = 0; !failed && k < product.size(); ++k)
-      product[k] = (gradients[0][k] - gradients[1][k]) / (2 * length);
-    const double bend =
-        length * length *
-        std::abs(std::inner_product(product.begin(), product.end(), direction.begin(), 0.0));
-    if (!failed && bend <= allowed) return product;
-    length *= failed ? 1e-3 : std::max(std::sqrt(allowed / bend) / 10, 1e-3);
-  }
+    mirrored = solution_.modes;
+    for (size_t k = 0; k < mirrored.size(); ++k)
+      mirrored[k] += mirrored[k] - point->solution_.modes[k];
+    return *std::move(gradient);
+  };
+  // A caller's point may be far from the optimum, where a large value has large rounding errors.
+  const laplace::StrideRule rule = {
+      .standard_errors = 3e-5 * std::sqrt(1 + std::abs(solution_.value)), .largest_share = 1e-4};
+  std::optional<Numbers> product =
+      laplace::ProductByDifferences(gradient_along, numbers_, direction, /*curvature=*/0, rule);
+  GP_RETURN_IF_ERROR(status);
+  if (product) return *std::move(product);
   solution_.failure = absl::StrCat("no difference of gradients can be taken here: ", reason);
-  return product;
+  return Numbers(direction.size());
 }
 
 absl::StatusOr<MarginalPoint::Numbers> MarginalPoint::Hessian() {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/inference/minimize.h"
+#include "core/laplace/differences.h"
 #include "tests/inference/regressions.h"
 
 namespace gradport::inference {
@@ -71,6 +72,18 @@ TEST(Differences, GiveTheErrorsOfTheExactHessianInAnyUnits) {
     EXPECT_LT((found.point.x - expected.point.x).cwiseQuotient(errors).norm(), 1e-6) << seed;
     EXPECT_LT((ErrorsOf(found) - errors).cwiseQuotient(errors).norm(), 1e-4) << seed;
   }
+}
+
+// The first stride moves the exponent by about 100, which overstates the curvature by 1e41.
+TEST(Differences, RecoverFromAStrideThatIsFarTooLong) {
+  constexpr double kRate = 1e7;
+  const auto gradient_along = [](double stride) {
+    return std::optional(std::vector{kRate * std::exp(kRate * ((1 + stride) - 1))});
+  };
+  const auto product =
+      laplace::ProductByDifferences(gradient_along, {1.0}, {1.0}, 1e4, {1e-3, 0.01});
+  ASSERT_TRUE(product.has_value());
+  EXPECT_NEAR(product->at(0) / (kRate * kRate), 1, 1e-3);
 }
 
 TEST(Differences, SeeThatOnlyTheSumOfTwoVariancesIsDetermined) {
