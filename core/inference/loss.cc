@@ -4,20 +4,18 @@
 
 namespace gradport::inference {
 
-absl::StatusOr<std::vector<Point>> Loss::Evaluate(absl::Span<const Vector> xs) const {
-  GP_ASSIGN_OR_RETURN(std::vector<Point> points, target_.Evaluate(xs));
-  for (Point& point : points) {
-    if (point.failed()) continue;
-    point.value *= sign_;
-    point.gradient *= sign_;
-    for (const auto& [offset, size] : spheres_) {
-      const auto u = point.x.segment(offset, size);
-      const double excess = u.squaredNorm() - 1;
-      point.value += excess * excess / 2;
-      point.gradient.segment(offset, size) += 2 * excess * u;
-    }
+absl::StatusOr<Point> Loss::Evaluate(const Vector& x) const {
+  GP_ASSIGN_OR_RETURN(Point point, target_.Evaluate(x));
+  if (point.failed()) return point;
+  point.value *= sign_;
+  point.gradient *= sign_;
+  for (const auto& [offset, size] : spheres_) {
+    const auto u = x.segment(offset, size);
+    const double excess = u.squaredNorm() - 1;
+    point.value += excess * excess / 2;
+    point.gradient.segment(offset, size) += 2 * excess * u;
   }
-  return points;
+  return point;
 }
 
 absl::StatusOr<Vector> Loss::HessianTimes(const Vector& x, const Vector& direction) const {

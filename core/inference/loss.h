@@ -23,7 +23,7 @@ class Loss final : public Objective {
   Loss(const Objective& target, bool minimize, std::vector<Sphere> spheres)
       : target_(target), sign_(minimize ? 1 : -1), spheres_(std::move(spheres)) {}
 
-  absl::StatusOr<std::vector<Point>> Evaluate(absl::Span<const Vector> xs) const final;
+  absl::StatusOr<Point> Evaluate(const Vector& x) const final;
   absl::StatusOr<Vector> HessianTimes(const Vector& x, const Vector& direction) const final;
   bool has_exact_hessian() const final { return target_.has_exact_hessian(); }
   double epsilon() const final { return target_.epsilon(); }

@@ -5,52 +5,28 @@
 #include "core/base/status.h"
 
 namespace gradport::inference {
-namespace {
-
-Query ValueAndGradient() { return {.value = true, .gradient = true}; }
-
-}  // namespace
 
 absl::StatusOr<ModelObjective> ModelObjective::Create(Model& model, const NamedArguments& inputs) {
   const ArrayType flat = FlatType(model);
   GP_ASSIGN_OR_RETURN(FlatCall gradient,
-                      FlatCall::Prepare(model, ValueAndGradient(), flat, inputs));
+                      FlatCall::Prepare(model, {.value = true, .gradient = true}, flat, inputs));
   const ArrayType& result = gradient.labels()[0].type;
   if (!result.shape.empty() || IsComplex(result.dtype)) {
     return Invalid("a fit needs a result that is a real scalar, but this is ", ToString(result));
   }
-  if (!model.integrated().empty()) return ModelObjective(model, inputs, std::move(gradient), {});
+  if (!model.integrated().empty()) return ModelObjective(model, std::move(gradient), {});
   GP_ASSIGN_OR_RETURN(FlatCall product, FlatCall::Prepare(model, {.hvp = true}, flat, inputs,
                                                           FlatCall::Tangent::kFlat));
-  return ModelObjective(model, inputs, std::move(gradient), std::move(product));
+  return ModelObjective(model, std::move(gradient), std::move(product));
 }
 
-absl::StatusOr<std::vector<Point>> ModelObjective::Evaluate(absl::Span<const Vector> xs) const {
-  std::vector<Point> points;
-  if (xs.empty()) return points;
-  Vector modes = history_.Guess(xs[0]);
-  const RunOptions options = StartingFrom(modes);
-  GP_ASSIGN_OR_RETURN(Evaluation evaluation, xs.size() == 1 ? gradient_.Run(ViewOf(xs[0]), options)
-                                                            : RunBatch(xs, options));
-  const Vector values = ToVector(evaluation.results[0]);
-  const Vector gradients = ToVector(evaluation.results[1]);
-  const int64_t size = model_.flat_size();
-  points.reserve(xs.size());
-  for (int64_t k = 0; k < values.size(); ++k) {
-    points.push_back({xs[k], values[k], gradients.segment(k * size, size)});
-  }
-  for (auto& [k, message] : evaluation.failures) points[k].failure = std::move(message);
-  if (modes.size() > 0 && !points.back().failed()) history_.Add(points.back(), std::move(modes));
-  return points;
-}
-
-absl::StatusOr<Evaluation> ModelObjective::RunBatch(absl::Span<const Vector> xs,
-                                                    const RunOptions& options) const {
-  HostArray rows = {{DType::kFloat64, {std::ssize(xs), model_.flat_size()}}};
-  for (const Vector& x : xs) absl::StrAppend(&rows.bytes, ViewOf(x).bytes);
-  GP_ASSIGN_OR_RETURN(const FlatCall call,
-                      FlatCall::Prepare(model_, ValueAndGradient(), rows.type, inputs_));
-  return call.Run(rows.view(), options);
+absl::StatusOr<Point> ModelObjective::Evaluate(const Vector& x) const {
+  Vector modes = history_.Guess(x);
+  GP_ASSIGN_OR_RETURN(Evaluation evaluation, gradient_.Run(ViewOf(x), StartingFrom(modes)));
+  Point point = {x, ToVector(evaluation.results[0])[0], ToVector(evaluation.results[1])};
+  if (!evaluation.failures.empty()) point.failure = std::move(evaluation.failures[0].message);
+  if (modes.size() > 0 && !point.failed()) history_.Add(point, std::move(modes));
+  return point;
 }
 
 absl::StatusOr<std::unique_ptr<const Conditional>> ModelObjective::ConditionalAt(

@@ -29,8 +29,7 @@ class Objective {
  public:
   virtual ~Objective() = default;
 
-  // One point for each of `xs`, in their order.
-  virtual absl::StatusOr<std::vector<Point>> Evaluate(absl::Span<const Vector> xs) const = 0;
+  virtual absl::StatusOr<Point> Evaluate(const Vector& x) const = 0;
   // `x` is inside the domain.
   virtual absl::StatusOr<Vector> HessianTimes(const Vector& x, const Vector& direction) const = 0;
   // If not, the algorithms take differences of gradients, and never call HessianTimes.

@@ -46,10 +46,10 @@ Point Search::At(const Vector& x) {
 Point Search::AtUnpinned(const Vector& x) {
   if (!status_.ok() || !x.allFinite()) return Failed(x, "a parameter is not finite");
   ++evaluations_;
-  absl::StatusOr<std::vector<Point>> points = objective_.Evaluate({&x, 1});
-  status_ = points.status();
-  if (!points.ok()) return Failed(x, "the evaluation failed");
-  Point& point = points->front();
+  absl::StatusOr<Point> evaluated = objective_.Evaluate(x);
+  status_ = evaluated.status();
+  if (!evaluated.ok()) return Failed(x, "the evaluation failed");
+  Point& point = *evaluated;
   if (point.failed()) return Failed(x, std::move(point.failure));
   if (std::isnan(point.value)) return Failed(x, "the value is nan");
   if (std::isinf(point.value)) return Failed(x, "the value is infinite");

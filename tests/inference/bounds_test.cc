@@ -15,9 +15,7 @@ using ::testing::IsEmpty;
 struct GradientsOnly final : Objective {
   explicit GradientsOnly(HostObjective exact) : exact(std::move(exact)) {}
 
-  absl::StatusOr<std::vector<Point>> Evaluate(absl::Span<const Vector> xs) const final {
-    return exact.Evaluate(xs);
-  }
+  absl::StatusOr<Point> Evaluate(const Vector& x) const final { return exact.Evaluate(x); }
   absl::StatusOr<Vector> HessianTimes(const Vector& /*x*/, const Vector& /*v*/) const final {
     return absl::InternalError("there is no Hessian");
   }

@@ -72,7 +72,6 @@ inline Duals Sweep(const Function& function, const Vector& x, const Vector& dire
   return results;
 }
 
-// Takes the points of a batch one at a time.
 struct HostObjective final : Objective {
   using AtPoint = std::function<absl::StatusOr<Point>(const Vector& x)>;
   using Product = std::function<Vector(const Vector& x, const Vector& direction)>;
@@ -80,14 +79,10 @@ struct HostObjective final : Objective {
   HostObjective(AtPoint evaluate, Product hessian_times)
       : evaluate(std::move(evaluate)), hessian_times(std::move(hessian_times)) {}
 
-  absl::StatusOr<std::vector<Point>> Evaluate(absl::Span<const Vector> xs) const final {
-    std::vector<Point> points;
-    for (const Vector& x : xs) {
-      GP_ASSIGN_OR_RETURN(Point point, evaluate(x));
-      point.x = x;
-      points.push_back(std::move(point));
-    }
-    return points;
+  absl::StatusOr<Point> Evaluate(const Vector& x) const final {
+    GP_ASSIGN_OR_RETURN(Point point, evaluate(x));
+    point.x = x;
+    return point;
   }
   absl::StatusOr<Vector> HessianTimes(const Vector& x, const Vector& direction) const final {
     return hessian_times(x, direction);

@@ -14,7 +14,7 @@ Dual TargetWithDirection(const Duals& x) {
   return Log(x[0]) - x[0] + (3 * x[1] + 4 * x[2]) * Pow(Square(x[1]) + Square(x[2]), -0.5);
 }
 
-TEST(Loss, IsTheSignedTargetPlusThePenaltyAtEachPointOfABatch) {
+TEST(Loss, IsTheSignedTargetPlusThePenalty) {
   const HostObjective target = ObjectiveOf(TargetWithDirection);
   const std::vector<Vector> xs = {Eigen::Vector3d(2, 0.5, -1.5), Eigen::Vector3d(-1, 1, 1),
                                   Eigen::Vector3d(0.1, 3, 2)};
@@ -25,14 +25,13 @@ TEST(Loss, IsTheSignedTargetPlusThePenaltyAtEachPointOfABatch) {
       return (minimize ? 1 : -1) * TargetWithDirection(x) +
              Square(Square(x[1]) + Square(x[2]) - 1) / 2;
     });
-    const std::vector<Point> points = loss.Evaluate(xs).value();
-    ASSERT_EQ(points.size(), 3);
-    EXPECT_EQ(points[1].failure, "outside the domain");
+    EXPECT_EQ(loss.Evaluate(xs[1]).value().failure, "outside the domain");
     for (const int k : {0, 2}) {
+      const Point point = loss.Evaluate(xs[k]).value();
       const Point expected = written.evaluate(xs[k]).value();
-      EXPECT_FALSE(points[k].failed());
-      EXPECT_NEAR(points[k].value, expected.value, 1e-12);
-      EXPECT_LT((points[k].gradient - expected.gradient).norm(), 1e-12);
+      EXPECT_FALSE(point.failed());
+      EXPECT_NEAR(point.value, expected.value, 1e-12);
+      EXPECT_LT((point.gradient - expected.gradient).norm(), 1e-12);
       const Vector product = loss.HessianTimes(xs[k], direction).value();
       EXPECT_LT((product - written.hessian_times(xs[k], direction)).norm(), 1e-12);
     }

@@ -11,7 +11,7 @@
 namespace gradport::inference {
 namespace {
 
-TEST(ModelObjective, EachPointOfABatchHasItsOwnNumbersOrItsOwnFailure) {
+TEST(ModelObjective, GivesTheNumbersAtAPointOrItsFailure) {
   const std::shared_ptr<Model> model =
       Model::Create(Parse("input c; param a, b; target += log(a) + c * a * b * b").value(),
                     {.device = &TestDevice()})
@@ -21,22 +21,19 @@ TEST(ModelObjective, EachPointOfABatchHasItsOwnNumbersOrItsOwnFailure) {
   const std::vector<Vector> xs = {Eigen::Vector2d(1, 2), Eigen::Vector2d(-1, 2),
                                   Eigen::Vector2d(0.5, -4)};
 
-  const std::vector<Point> points = objective.Evaluate(xs).value();
-  ASSERT_EQ(points.size(), 3);
-  EXPECT_THAT(points[1].failure, testing::HasSubstr("the target must be a number"));
+  EXPECT_THAT(objective.Evaluate(xs[1]).value().failure,
+              testing::HasSubstr("the target must be a number"));
   for (const int k : {0, 2}) {
     const double a = xs[k][0];
     const double b = xs[k][1];
-    for (const Point& point : {points[k], objective.Evaluate({&xs[k], 1}).value().at(0)}) {
-      EXPECT_FALSE(point.failed());
-      EXPECT_EQ(point.x, xs[k]);
-      EXPECT_NEAR(point.value, std::log(a) + 3 * a * b * b, 1e-13);
-      EXPECT_LT((point.gradient - Eigen::Vector2d(1 / a + 3 * b * b, 6 * a * b)).norm(), 1e-13);
-    }
+    const Point point = objective.Evaluate(xs[k]).value();
+    EXPECT_FALSE(point.failed());
+    EXPECT_EQ(point.x, xs[k]);
+    EXPECT_NEAR(point.value, std::log(a) + 3 * a * b * b, 1e-13);
+    EXPECT_LT((point.gradient - Eigen::Vector2d(1 / a + 3 * b * b, 6 * a * b)).norm(), 1e-13);
   }
   const Vector product = objective.HessianTimes(xs[0], Eigen::Vector2d(1, 0)).value();
   EXPECT_LT((product - Eigen::Vector2d(-1, 12)).norm(), 1e-13);
-  EXPECT_TRUE(objective.Evaluate({}).value().empty());
 }
 
 }  // namespace
