@@ -4,33 +4,15 @@
 
 #include "absl/strings/match.h"
 #include "core/base/status.h"
+#include "core/inference/source_nodes.h"
 #include "core/language/analysis.h"
 
 namespace gradport::inference {
 namespace {
 
-// For each node, whether it is made from one that `is_wanted`. Sizes do not count.
-std::vector<bool> MadeFrom(const FlatGraph& source,
-                           absl::FunctionRef<bool(const FlatNode&)> is_wanted) {
-  std::vector<bool> made;
-  for (const FlatNode& node : source.nodes) {
-    const bool opaque = RoleOf(node) || node.op == "levels";
-    made.push_back(
-        is_wanted(node) ||
-        (!opaque && std::ranges::any_of(OperandsOf(node), [&](int k) -> bool { return made[k]; })));
-  }
-  return made;
-}
-
 std::vector<bool> MadeFromData(const FlatGraph& source) {
   return MadeFrom(source, [](const FlatNode& node) {
     return RoleOf(node) == Role::kData || RoleOf(node) == Role::kUndeclared;
-  });
-}
-
-std::vector<bool> MadeFromAny(const FlatGraph& source, const std::set<std::string>& parameters) {
-  return MadeFrom(source, [&](const FlatNode& node) {
-    return node.op == "param" && parameters.contains(node.name);
   });
 }
 

@@ -8,6 +8,7 @@
 #include "core/graph/math_ops.h"
 #include "core/graph/scalar_ops.h"
 #include "core/graph/traverse.h"
+#include "core/inference/source_nodes.h"
 #include "core/model/checks.h"
 
 namespace gradport::inference {
@@ -89,10 +90,9 @@ Links::Links(const Draft& draft) {
     const FlatNode* declared = FindDeclaration(draft.source(), parameter.name);
     if (declared == nullptr) continue;
     const Value natural = WithoutChecks({parameter.natural})[0];
-    const bool bounded =
-        declared->keywords.contains("lower") || declared->keywords.contains("upper");
     // A bound that is estimated too leaves no single scale.
-    if (bounded && natural != parameter.input && draft.ParametersIn(natural).size() == 1) {
+    if (HasBounds(*declared) && natural != parameter.input &&
+        draft.ParametersIn(natural).size() == 1) {
       known_[natural] = {parameter.input, parameter.input};
     } else if (const std::optional<Link> link = LinkOfConstraint(declared->constraint, natural)) {
       known_[natural] = *link;
@@ -125,12 +125,6 @@ std::optional<Link> Links::Of(Value quantity) const {
     node = operand;
   }
   return known_.at(node);
-}
-
-const FlatNode* FindDeclaration(const FlatGraph& source, const std::string& name) {
-  const auto found = std::ranges::find_if(
-      source.nodes, [&](const FlatNode& node) { return node.op == "param" && node.name == name; });
-  return found == source.nodes.end() ? nullptr : &*found;
 }
 
 }  // namespace gradport::inference

@@ -32,7 +32,4 @@ class Links {
   absl::flat_hash_map<Value, Link> known_;  // Of parameters, and of some outputs.
 };
 
-// The `param` node of that name, or null.
-const FlatNode* FindDeclaration(const FlatGraph& source, const std::string& name);
-
 }  // namespace gradport::inference

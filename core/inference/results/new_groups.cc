@@ -12,7 +12,7 @@
 #include "core/graph/traverse.h"
 #include "core/inference/results/conjugate_gradients.h"
 #include "core/inference/results/effect_roles.h"
-#include "core/inference/results/links.h"
+#include "core/inference/source_nodes.h"
 
 namespace gradport::inference {
 namespace {
@@ -93,8 +93,7 @@ absl::StatusOr<DraftCall> PriorOf(Model& model, const NamedArguments& inputs,
   FlatGraph source = model.source();
   for (const std::string& name : effects) {
     const FlatNode& declared = *FindDeclaration(source, name);
-    if (!declared.constraint.empty() || declared.keywords.contains("lower") ||
-        declared.keywords.contains("upper")) {
+    if (!declared.constraint.empty() || HasBounds(declared)) {
       return Invalid(name, " has a constraint. Write it as a function of effects that have none");
     }
     if (PriorTerms(source, {name}).empty()) {

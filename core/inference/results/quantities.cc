@@ -7,6 +7,7 @@
 #include "core/graph/builder.h"
 #include "core/graph/error.h"
 #include "core/inference/results/links.h"
+#include "core/inference/source_nodes.h"
 #include "core/model/checks.h"
 
 namespace gradport::inference {

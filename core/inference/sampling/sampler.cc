@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/inference/source_nodes.h"
 #include "core/inference/start.h"
 
 namespace gradport::sampling {
@@ -17,19 +18,6 @@ absl::Status CheckChainStarts(const Model& model, const SampleOptions& options) 
   if (type.shape == needed && !IsComplex(type.dtype)) return absl::OkStatus();
   return Invalid("chain_starts is ", ToString(type), ", but must be a real matrix of shape ",
                  ToString(needed), ", with a flat vector for each chain");
-}
-
-// For each node of the model's source.
-std::vector<bool> UsesIntegrated(const Model& model) {
-  std::vector<bool> uses;
-  for (const FlatNode& node : model.source().nodes) {
-    const bool is_one =
-        RoleOf(node) == Role::kParam &&
-        std::ranges::count(model.integrated(), node.name, &ParameterLayout::name) > 0;
-    uses.push_back(is_one ||
-                   std::ranges::any_of(OperandsOf(node), [&](int k) -> bool { return uses[k]; }));
-  }
-  return uses;
 }
 
 }  // namespace
@@ -83,7 +71,8 @@ Sampler::Sampler(std::shared_ptr<Model> model, SampleOptions options, ModelTarge
       chains_(target_, options_.settings) {}
 
 std::vector<std::string> Sampler::Warnings() const {
-  const std::vector<bool> uses = UsesIntegrated(*model_);
+  const std::vector<bool> uses =
+      inference::MadeFromAny(model_->source(), model_->data().integration.names);
   std::vector<std::string> warnings;
   for (const auto& [name, node] : model_->source().outputs) {
     if (!uses[node] || std::ranges::count(options_.quantities.outputs, name) == 0) continue;
