@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
+#include "core/inference/source_nodes.h"
 
 namespace gradport::inference {
 namespace {
@@ -54,6 +57,67 @@ absl::StatusOr<Vector> Unconstrain(Model& model, const NamedArguments& point) {
   return Invalid("at the start: ", evaluation.failures[0].message);
 }
 
+// The parameters that the bounds of `parameter` are computed from.
+std::set<std::string> ParametersInBounds(const Model& model, const ParameterLayout& parameter) {
+  std::vector<int> bounds;
+  for (const auto& [keyword, node] : model.Declaration(parameter).keywords) {
+    if (keyword == "lower" || keyword == "upper") bounds.push_back(node);
+  }
+  const std::vector<bool> used = NodesUnder(model.source(), bounds);
+  std::set<std::string> names;
+  for (size_t k = 0; k < used.size(); ++k) {
+    const FlatNode& node = model.source().nodes[k];
+    if (used[k] && node.op == "param") names.insert(node.name);
+  }
+  return names;
+}
+
+// The same model and flat layout, but `parameters` have no bounds.
+absl::StatusOr<std::shared_ptr<Model>> WithoutBounds(Model& model,
+                                                     const std::set<std::string>& parameters) {
+  FlatGraph source = model.source();
+  for (FlatNode& node : source.nodes) {
+    if (node.op == "param" && parameters.contains(node.name)) node.keywords.clear();
+  }
+  // Fitted facts save a second look at the data, but a model that has them integrates nothing out.
+  return Model::Create(std::move(source), model.data(),
+                       model.integrated().empty() ? std::optional(model.Fitted()) : std::nullopt);
+}
+
+// `start` has some of the parameters. A model unconstrains them all together, so the others get
+// stand-ins, whose elements of the result mean nothing.
+absl::StatusOr<Vector> UnconstrainSome(Model& model, const NamedArguments& start,
+                                       const NamedArguments& inputs) {
+  NamedArguments point = start;
+  std::map<std::string, HostArray> stand_ins;
+  if (start.size() < model.parameters().size()) {
+    const Vector inside = Vector::Constant(model.flat_size(), 0.5);
+    GP_ASSIGN_OR_RETURN(stand_ins, NaturalStart(model, ViewOf(inside), inputs));
+    for (const auto& [name, value] : stand_ins) point.emplace(name, value.view());
+  }
+  point.insert(inputs.begin(), inputs.end());
+
+  std::set<std::string> displaced;  // Stand-ins whose bounds move with the start.
+  std::string advice;
+  for (const ParameterLayout& parameter : model.parameters()) {
+    const bool given = start.contains(parameter.name);
+    for (const std::string& other : ParametersInBounds(model, parameter)) {
+      if (!given && start.contains(other)) displaced.insert(parameter.name);
+      if (given && !start.contains(other)) {
+        advice = absl::StrCat(". A bound of `", parameter.name, "` depends on `", other,
+                              "`, so give that a start too");
+      }
+    }
+  }
+  std::shared_ptr<Model> relaxed;
+  if (!displaced.empty()) {
+    GP_ASSIGN_OR_RETURN(relaxed, WithoutBounds(model, displaced));
+  }
+  absl::StatusOr<Vector> flat = Unconstrain(relaxed ? *relaxed : model, point);
+  if (absl::IsInvalidArgument(flat.status())) return Invalid(flat.status().message(), advice);
+  return flat;
+}
+
 bool IsFiniteOnHost(const Argument& array) {
   const auto* host = std::get_if<HostView>(&array);
   return host != nullptr && ToVector(HostArray{host->type, std::string(host->bytes)}).allFinite();
@@ -96,16 +160,7 @@ absl::StatusOr<Vector> FlatStart(Model& model, const NamedArguments& start,
                                       HostArray{one->type, std::string(one->bytes)}.DoubleAt(0));
     given->second = filled.emplace_back(HostArray::FromDoubles(parameter.type, numbers)).view();
   }
-  // Parameters are unconstrained all together, so those without a start get stand-ins.
-  std::map<std::string, HostArray> stand_ins;
-  if (point.size() < model.parameters().size()) {
-    const Vector inside = Vector::Constant(flat.size(), 0.5);
-    GP_ASSIGN_OR_RETURN(stand_ins, NaturalStart(model, ViewOf(inside), inputs));
-    for (const auto& [name, value] : stand_ins) point.emplace(name, value.view());
-  }
-  point.insert(inputs.begin(), inputs.end());
-
-  GP_ASSIGN_OR_RETURN(const Vector all, Unconstrain(model, point));
+  GP_ASSIGN_OR_RETURN(const Vector all, UnconstrainSome(model, point, inputs));
   for (const auto& [name, type, offset, size] : model.parameters()) {
     if (!start.contains(name)) continue;
     const auto own = all.segment(offset, size).array();
