@@ -12,8 +12,8 @@ namespace {
 
 constexpr int kMostStrides = 12;
 
-// Far below what matters to a likelihood, and far above rounding.
-bool IsLevel(const Point& a, const Point& b) {
+// The tolerance is far below what matters to a likelihood, and far above rounding.
+bool HaveSameValue(const Point& a, const Point& b) {
   return std::abs(a.value - b.value) <= std::max(1e-8, 1e-11 * std::abs(a.value));
 }
 
@@ -27,34 +27,34 @@ class Walk {
     return point.gradient.dot(Stride(point.x, 1e-3) - point.x) < 0 ? 1 : -1;
   }
 
-  // Takes strides while each gains something that matters. Returns whether the value is then level.
+  // Takes strides while each gains something that matters. Returns whether it ends on a plateau.
   bool Descend(Point& point, double sign) const {
     // A short step rules most variables out, and a marginal costs far less to evaluate there.
     const Point near = search_.At(Stride(point.x, 0.02 * sign));
-    if (near.value > point.value && !IsLevel(point, near)) return false;
+    if (near.value > point.value && !HaveSameValue(point, near)) return false;
     for (int k = 0; k < 2 * kMostStrides; ++k) {
       Point next = search_.At(Stride(point.x, sign));
-      if (IsLevel(point, next)) return true;
+      if (HaveSameValue(point, next)) return true;
       if (next.value > point.value) break;
       point = std::move(next);
     }
     return false;
   }
 
-  bool IsOnLevel(const Point& point) const {
-    return IsLevel(point, search_.AtUnpinned(Stride(point.x, 1))) ||
-           IsLevel(point, search_.AtUnpinned(Stride(point.x, -1)));
+  bool IsOnPlateau(const Point& point) const {
+    return HaveSameValue(point, search_.AtUnpinned(Stride(point.x, 1))) ||
+           HaveSameValue(point, search_.AtUnpinned(Stride(point.x, -1)));
   }
 
-  // Where the level stretch around `point` ends, on the side that is lower. Null if it has no end.
-  std::optional<Point> EndOfLevel(const Point& point) const {
+  // Where the plateau around `point` ends, on the side that is lower. Null if it has no end.
+  std::optional<Point> EndOfPlateau(const Point& point) const {
     std::optional<Point> lowest;
     for (const double sign : {1, -1}) {
       Point next = point;
-      for (int k = 0; k < kMostStrides && IsLevel(point, next); ++k) {
+      for (int k = 0; k < kMostStrides && HaveSameValue(point, next); ++k) {
         next = search_.AtUnpinned(Stride(next.x, sign));
       }
-      if (!IsLevel(point, next) && (!lowest || next.value < lowest->value)) lowest = next;
+      if (!HaveSameValue(point, next) && (!lowest || next.value < lowest->value)) lowest = next;
     }
     return lowest;
   }
@@ -85,37 +85,20 @@ int64_t Leader(const Vector& x, const Bounded& run) {
   return run.offset + position;
 }
 
-// Radial runs of 1, 2, 3... numbers are the rows of a correlation factor. To negate an effect is to
-// negate its row, and its place in each later row.
-std::vector<Vector> WithEachEffectNegated(absl::Span<const Bounded> runs, const Vector& x) {
-  std::vector<Vector> negated;
-  size_t first = 0;
-  for (const Bounded& row : runs) {
-    if (!row.radial) continue;
-    if (row.size == 1) {
-      first = negated.size();
-      negated.push_back(x);
-    }
-    for (int64_t k = 0; k < row.size; ++k) negated[first + k][row.offset + k] *= -1;
-    negated.emplace_back(x).segment(row.offset, row.size) *= -1;
-  }
-  return negated;
-}
-
 }  // namespace
 
 bool PinAtBounds(Search& search, Point& point) {
   bool changed = false;
-  for (const Bounded& run : search.bounded()) {
+  for (const Bounded& run : search.bounds().runs) {
     if (IsPinned(search, run)) continue;
     const Walk walk(search, run);
     const double before = point.value;
     const double sign = walk.Downhill(point);
-    const bool level = walk.Descend(point, sign);
+    const bool on_plateau = walk.Descend(point, sign);
     changed |= point.value < before;
-    if (!level) continue;
+    if (!on_plateau) continue;
 
-    const std::optional<Point> end = walk.EndOfLevel(point);
+    const std::optional<Point> end = walk.EndOfPlateau(point);
     if (end && end->value < point.value) {
       point = search.At(end->x);
       changed = true;
@@ -142,24 +125,25 @@ bool FreeFromBounds(Search& search, Point& point) {
     return true;
   };
   // A pin that was harmless may have come to matter, since the other variables have moved.
-  for (const Bounded& run : search.bounded()) {
-    if (IsPinned(search, run) && !Walk(search, run).IsOnLevel(point)) return free_at(point.x);
+  for (const Bounded& run : search.bounds().runs) {
+    if (IsPinned(search, run) && !Walk(search, run).IsOnPlateau(point)) return free_at(point.x);
   }
-  // The slope in a deviation of zero has the sign of its effect's correlations, which cost nothing
-  // to reverse.
+  // The way off a bound may be downhill only after a reflection.
   std::vector<Point> alike = {point};
-  for (const Vector& x : WithEachEffectNegated(search.bounded(), point.x)) {
+  for (const std::vector<int64_t>& reflection : search.bounds().reflections) {
+    Vector x = point.x;
+    for (const int64_t variable : reflection) x[variable] = -x[variable];
     Point other = search.AtUnpinned(x);
-    if (IsLevel(point, other)) {
+    if (HaveSameValue(point, other)) {
       alike.push_back(std::move(other));
     } else if (other.value < point.value) {
       return free_at(x);
     }
   }
   for (const Point& from : alike) {
-    for (const Bounded& run : search.bounded()) {
+    for (const Bounded& run : search.bounds().runs) {
       if (!IsPinned(search, run)) continue;
-      const std::optional<Point> end = Walk(search, run).EndOfLevel(from);
+      const std::optional<Point> end = Walk(search, run).EndOfPlateau(from);
       if (end && end->value < std::min(from.value, point.value)) return free_at(end->x);
     }
   }
@@ -172,7 +156,7 @@ bool PinUndetermined(Search& search, const Point& point, absl::Span<const int64_
     const auto holds_it = [&](const Bounded& run) {
       return run.radial && run.offset <= suspect && suspect < run.offset + run.size;
     };
-    if (search.pinned()[suspect] || std::ranges::none_of(search.bounded(), holds_it)) continue;
+    if (search.pinned()[suspect] || std::ranges::none_of(search.bounds().runs, holds_it)) continue;
     search.Pin(suspect, point.x);
     return true;
   }
@@ -181,9 +165,9 @@ bool PinUndetermined(Search& search, const Point& point, absl::Span<const int64_
 
 std::vector<int64_t> PinnedOnARidge(Search& search, const Point& point, const Matrix& root) {
   std::vector<int64_t> suspects;
-  for (const Bounded& run : search.bounded()) {
+  for (const Bounded& run : search.bounds().runs) {
     if (run.radial || !IsPinned(search, run) || root.size() == 0) continue;
-    const std::optional<Point> end = Walk(search, run).EndOfLevel(point);
+    const std::optional<Point> end = Walk(search, run).EndOfPlateau(point);
     if (!end || end->failed()) continue;
     const Vector pull = search.pinned().select(0, end->gradient);
     const double regained = (root.transpose() * pull).squaredNorm() / 2;
@@ -192,20 +176,25 @@ std::vector<int64_t> PinnedOnARidge(Search& search, const Point& point, const Ma
   return suspects;
 }
 
-Point UnpinOntoBounds(Search& search, Point point) {
+void UnpinOntoBounds(Search& search, Solution& solution) {
   constexpr double kUnderflow = -800;  // Its exponential is exactly zero.
+  Point& point = solution.point;
   const Search::Mask pinned = search.pinned();
   search.PinOnly(Search::Mask::Zero(search.size()), point.x);
-  for (const Bounded& run : search.bounded()) {
+  for (const Bounded& run : search.bounds().runs) {
     if (run.radial || !pinned[run.offset]) continue;
     Vector x = point.x;
     x[run.offset] = kUnderflow;
     Point there = search.At(x);
     const double gain = point.value - there.value;
     const double doubt = kVisible * search.epsilon() * std::abs(point.value);
-    if (gain > -doubt && gain < 1e-7 + 1e3 * doubt) point = std::move(there);
+    if (gain > -doubt && gain < 1e-7 + 1e3 * doubt) {
+      point = std::move(there);
+    } else if (const std::optional<Point> end = Walk(search, run).EndOfPlateau(point);
+               end && end->x[run.offset] < point.x[run.offset]) {
+      solution.at_plus_infinity.push_back(run.offset);
+    }
   }
-  return point;
 }
 
 }  // namespace gradport::inference

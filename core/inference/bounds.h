@@ -26,8 +26,8 @@ bool PinUndetermined(Search& search, const Point& point, absl::Span<const int64_
 // that of the covariance at `point`, which is a minimum.
 std::vector<int64_t> PinnedOnARidge(Search& search, const Point& point, const Matrix& root);
 
-// Frees all variables. Moves those that were pinned exactly onto their bounds, if the objective is
-// defined there.
-Point UnpinOntoBounds(Search& search, Point point);
+// Frees all variables. A pinned one is moved exactly onto its bound if that is at minus infinity,
+// and the objective is defined there. If it is at plus infinity, the solution notes that.
+void UnpinOntoBounds(Search& search, Solution& solution);
 
 }  // namespace gradport::inference

@@ -92,7 +92,7 @@ Solution Finish(Search& search, Point point) {
       solution = {.outcome = Outcome::kSingular, .point = solution.point, .suspects = open};
   }
   LeaveOutPinned(search, solution);
-  solution.point = UnpinOntoBounds(search, std::move(solution.point));
+  UnpinOntoBounds(search, solution);
   return solution;
 }
 

@@ -21,11 +21,19 @@ struct Bounded {
   bool radial = false;
 };
 
+// Where a minimum may lie on a bound.
+struct Bounds {
+  std::vector<Bounded> runs;
+  // Each lists variables that can all change sign, at no cost, while some variable is on its bound.
+  // Whether that variable can leave the bound may depend on those signs.
+  std::vector<std::vector<int64_t>> reflections;
+};
+
 struct SearchOptions {
   uint64_t seed = 0;
   int64_t max_iterations = 10'000;
   int64_t max_hessian_size = 1'000;
-  std::vector<Bounded> bounded;  // A minimum may lie on the bounds of these.
+  Bounds bounds;
 };
 
 enum class Outcome : uint8_t {
@@ -43,8 +51,9 @@ struct Solution {
   // The variables that run away or are not determined, ascending. After convergence, those that
   // may be determined by nothing but the rounding of the data.
   std::vector<int64_t> suspects;
-  std::vector<int64_t> on_bound;  // Ascending. They have no standard errors.
-  std::string obstacle;           // After a stall at the edge of the domain, the failure beyond it.
+  std::vector<int64_t> on_bound;          // Ascending. They have no standard errors.
+  std::vector<int64_t> at_plus_infinity;  // Those of `on_bound` that got there by growing.
+  std::string obstacle;  // After a stall at the edge of the domain, the failure beyond it.
   // Empty with more than `max_hessian_size` variables, and unless the fit converged or only some of
   // its variables ran away.
   Uncertainty uncertainty;

@@ -28,7 +28,7 @@ class Search {
   bool dense() const { return size() <= options_.max_hessian_size; }
   double epsilon() const { return objective_.epsilon(); }
   bool has_exact_hessian() const { return objective_.has_exact_hessian(); }
-  absl::Span<const Bounded> bounded() const { return options_.bounded; }
+  const Bounds& bounds() const { return options_.bounds; }
 
   // A point whose value or gradient is not finite fails too. A failed point's value is inf.
   Point At(const Vector& x);

@@ -24,9 +24,11 @@ struct GradientsOnly final : Objective {
   HostObjective exact;
 };
 
-Solution FitWithin(const Function& function, int size, std::vector<Bounded> bounded, int seed) {
-  const SearchOptions options = {.seed = static_cast<uint64_t>(seed),
-                                 .bounded = std::move(bounded)};
+Solution FitWithin(const Function& function, int size, std::vector<Bounded> runs, int seed) {
+  SearchOptions options = {.seed = static_cast<uint64_t>(seed), .bounds = {std::move(runs)}};
+  for (const Bounded& run : options.bounds.runs) {
+    if (run.radial) options.bounds.reflections.push_back({run.offset});  // A lone correlation.
+  }
   return Minimize(GradientsOnly(ObjectiveOf(function)), Drawn(size), options).value();
 }
 
@@ -102,12 +104,29 @@ TEST(Bounds, AVarianceOfZeroIsAResult) {
     const Solution found = FitWithin(OneWay(0.5, 2, unit), 3, {{1}, {2}}, seed);
     ASSERT_EQ(found.outcome, Outcome::kConverged);
     EXPECT_THAT(found.on_bound, ElementsAre(1));
+    EXPECT_THAT(found.at_plus_infinity, IsEmpty());
     const double pooled = (24 * 2 + 6 * 0.5) / 30;
     EXPECT_NEAR(found.point.x[0] / unit, 3, 1e-8);
     EXPECT_EQ(std::exp(found.point.x[1]), 0);
     EXPECT_NEAR(std::exp(found.point.x[2]) / unit, std::sqrt(pooled), 1e-7);
     EXPECT_NEAR(ErrorsOf(found)[0] / unit, std::sqrt(pooled / 30), 1e-5);
     EXPECT_EQ(found.uncertainty.loose.cols(), 1);
+  }
+}
+
+// The function fails at a standard deviation of exactly zero, and its plateau may begin anywhere.
+TEST(Bounds, TheSideOfAPlateauIsToldInAnyUnits) {
+  for (const double sign : {1, -1}) {
+    for (const double shift : {-25, 0, 25}) {
+      const Function loss = [=](const Duals& x) {
+        return x[1].value < -100 ? Dual(NAN) : 5 + Square(x[0]) + Softplus(sign * (shift - x[1]));
+      };
+      const SearchOptions options = {.bounds = {{{1}}}};
+      const Solution found =
+          Minimize(ObjectiveOf(loss), Eigen::Vector2d(1, shift), options).value();
+      ASSERT_THAT(found.on_bound, ElementsAre(1)) << sign << " " << shift;
+      EXPECT_EQ(found.at_plus_infinity.size(), sign > 0 ? 1 : 0) << sign << " " << shift;
+    }
   }
 }
 

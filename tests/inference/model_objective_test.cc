@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "core/inference/bounded_variables.h"
+#include "core/inference/start.h"
 #include "core/language/parser.h"
 #include "tests/support/test_device.h"
 
@@ -34,6 +36,33 @@ TEST(ModelObjective, GivesTheNumbersAtAPointOrItsFailure) {
   }
   const Vector product = objective.HessianTimes(xs[0], Eigen::Vector2d(1, 0)).value();
   EXPECT_LT((product - Eigen::Vector2d(-1, 12)).norm(), 1e-13);
+}
+
+TEST(BoundsOf, EachReflectionReversesTheCorrelationsOfOneEffect) {
+  const std::shared_ptr<Model> model =
+      Model::Create(Parse("param a, s <lower=0>, L[2, 4, 4] <cholesky_corr>; target += a").value(),
+                    {.device = &TestDevice()})
+          .value();
+  const Bounds bounds = BoundsOf(*model);
+  std::vector<int64_t> offsets;
+  for (const Bounded& run : bounds.runs) offsets.push_back(run.offset);
+  EXPECT_THAT(offsets, testing::ElementsAre(1, 2, 3, 5, 8, 9, 11));
+
+  const auto correlations = [&](const Vector& x, size_t matrix) -> Matrix {
+    const HostArray both = NaturalStart(*model, ViewOf(x)).value().at("L");
+    const Matrix upper = Matrix::Map(&both.elements<double>()[16 * matrix], 4, 4);
+    return upper.transpose() * upper;
+  };
+  const Vector x = Vector::LinSpaced(14, 0.1, 1.4);
+  ASSERT_EQ(bounds.reflections.size(), 8);
+  for (size_t k = 0; k < 8; ++k) {
+    Vector reflected = x;
+    for (const int64_t variable : bounds.reflections[k]) reflected[variable] *= -1;
+    Matrix expected = correlations(x, k / 4);
+    expected.row(k % 4) *= -1;
+    expected.col(k % 4) *= -1;
+    EXPECT_LT((correlations(reflected, k / 4) - expected).norm(), 1e-13) << k;
+  }
 }
 
 }  // namespace

@@ -113,7 +113,7 @@ absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& op
     if (listener) listener(progress);
   };
   SearchOptions search = options.search;
-  if (AllowsBounds(*problem.model, options)) search.bounded = BoundedVariables(*problem.model);
+  if (AllowsBounds(*problem.model, options)) search.bounds = BoundsOf(*problem.model);
   GP_ASSIGN_OR_RETURN(const Solution solution, Minimize(loss, problem.start, search, relay));
 
   FitResult result = {.outcome = solution.outcome,
