@@ -6,37 +6,31 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/inference/element_names.h"
 #include "core/inference/random_effects.h"
+#include "core/inference/source_nodes.h"
 
 namespace gradport::inference {
 namespace {
-
-std::string ElementName(const ParameterLayout& parameter, int64_t position) {
-  const Shape& shape = parameter.type.shape;
-  // Such a parameter's unconstrained numbers are not its elements.
-  if (shape.empty() || parameter.flat_size != Elements(shape)) return parameter.name;
-  return parameter.name + ToString(Coordinates(position, shape));
-}
 
 struct Suspects {
   std::string names;
   bool bounded = true;  // All of them.
 };
 
-Suspects SuspectsOf(const Model& model, absl::Span<const int64_t> variables) {
+// `variables` are positions in the flat vector, in ascending order.
+Suspects SuspectsOf(Model& model, absl::Span<const int64_t> variables) {
   constexpr size_t kShown = 8;
   Suspects suspects;
+  if (variables.empty()) return suspects;
+  const ElementNames elements(model);
   std::vector<std::string> names;
-  for (const ParameterLayout& parameter : model.parameters()) {
+  for (const int64_t variable : variables) {
+    const ParameterLayout& parameter = ParameterAt(model, variable);
     const FlatNode& node = model.Declaration(parameter);
-    for (const int64_t suspect : variables) {
-      const int64_t position = suspect - parameter.flat_offset;
-      if (position < 0 || position >= parameter.flat_size) continue;
-      suspects.bounded &= !node.constraint.empty() || node.keywords.contains("lower") ||
-                          node.keywords.contains("upper");
-      std::string name = ElementName(parameter, position);
-      if (names.empty() || names.back() != name) names.push_back(std::move(name));
-    }
+    suspects.bounded &= !node.constraint.empty() || HasBounds(node);
+    std::string name = elements.OfFlat(parameter, variable);
+    if (names.empty() || names.back() != name) names.push_back(std::move(name));
   }
   const size_t hidden = names.size() - std::min(names.size(), kShown);
   names.resize(names.size() - hidden);
@@ -45,9 +39,36 @@ Suspects SuspectsOf(const Model& model, absl::Span<const int64_t> variables) {
   return suspects;
 }
 
+// On the unconstrained scale, a parameter with one bound reaches it at minus infinity. At plus
+// infinity the parameter is infinite itself.
+void WarnOfBounds(Model& model, const Solution& solution, std::vector<std::string>& warnings) {
+  std::vector<int64_t> finite, infinite;
+  for (const int64_t variable : solution.on_bound) {
+    const auto& keywords = model.Declaration(ParameterAt(model, variable)).keywords;
+    const bool is_infinite = keywords.contains("lower") != keywords.contains("upper") &&
+                             std::ranges::binary_search(solution.at_plus_infinity, variable);
+    (is_infinite ? infinite : finite).push_back(variable);
+  }
+  if (!finite.empty()) {
+    warnings.push_back(absl::StrCat(
+        "the estimate of ", SuspectsOf(model, finite).names,
+        " is on a bound, such as a standard deviation of 0 or a correlation of 1 or -1, and has no "
+        "standard error. The other estimates are valid, and take it as fixed there. A simpler "
+        "model may fit as well"));
+  }
+  if (!infinite.empty()) {
+    warnings.push_back(absl::StrCat(
+        "the estimate of ", SuspectsOf(model, infinite).names,
+        " is infinite, and has no standard error. The number shown is only where the fit stopped "
+        "improving. The other estimates are valid. A simpler model may fit as well: Student's t "
+        "with infinite degrees of freedom is a normal distribution, and a negative binomial with "
+        "an infinite dispersion parameter is a Poisson"));
+  }
+}
+
 }  // namespace
 
-std::string DescribeOutcome(const Model& model, const Solution& solution, bool minimize) {
+std::string DescribeOutcome(Model& model, const Solution& solution, bool minimize) {
   const auto [names, bounded] = SuspectsOf(model, solution.suspects);
   const char* optimum = minimize ? "minimum" : "maximum";
   switch (solution.outcome) {
@@ -86,7 +107,7 @@ std::string DescribeOutcome(const Model& model, const Solution& solution, bool m
                    solution.obstacle;
 }
 
-std::vector<std::string> FitWarnings(const Model& model, const Solution& solution) {
+std::vector<std::string> FitWarnings(Model& model, const Solution& solution) {
   std::vector<std::string> warnings;
   std::set<std::string> effects = RandomEffects(model.source());
   std::erase_if(effects, [&](const std::string& name) {  // Those that are integrated out.
@@ -99,13 +120,7 @@ std::vector<std::string> FitWarnings(const Model& model, const Solution& solutio
         "scale, and so do the standard errors. Integrate them out with --integrate ",
         absl::StrJoin(effects, ","), " (`integrate` when compiling), or sample the posterior"));
   }
-  if (!solution.on_bound.empty()) {
-    warnings.push_back(absl::StrCat(
-        "the estimate of ", SuspectsOf(model, solution.on_bound).names,
-        " is on a bound, such as a deviation of 0 or a correlation of 1 or -1, and has no standard "
-        "error. The other estimates are valid, and take it as fixed there. A simpler model may fit "
-        "as well"));
-  }
+  WarnOfBounds(model, solution, warnings);
   if (solution.outcome == Outcome::kConverged && !solution.suspects.empty()) {
     warnings.push_back(absl::StrCat(
         "the data barely tells apart ", SuspectsOf(model, solution.suspects).names,

@@ -10,9 +10,9 @@
 namespace gradport::inference {
 
 // It names the parameters at fault. `minimize` says which way the target was to go.
-std::string DescribeOutcome(const Model& model, const Solution& solution, bool minimize);
+std::string DescribeOutcome(Model& model, const Solution& solution, bool minimize);
 
 // What the user should know, whatever the outcome.
-std::vector<std::string> FitWarnings(const Model& model, const Solution& solution);
+std::vector<std::string> FitWarnings(Model& model, const Solution& solution);
 
 }  // namespace gradport::inference

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/inference/sampling/warnings.h"
 #include "server/handlers/handlers.h"
 #include "server/wire/array.h"
 #include "server/wire/legend.h"
@@ -149,7 +150,13 @@ absl::Status HandleSummarize(Tenant& tenant, absl::FunctionRef<bool(v1::Summariz
   if (summarizer) {
     GP_ASSIGN_OR_RETURN(summary, summarizer->Finish());
   }
-  WriteSummary(summary, WarningsOf(summary, options.settings), sampled.numbers(), tenant, reply);
+  inference::ElementNames names;
+  if (const auto model = tenant.models.Find(sampled.model()); model.ok()) {
+    names = inference::ElementNames(**model);
+    names.AddOutputs(**model);
+  }
+  WriteSummary(summary, WarningsOf(summary, options.settings, names), sampled.numbers(), tenant,
+               reply);
   return absl::OkStatus();
 }
 

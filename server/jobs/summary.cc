@@ -5,6 +5,7 @@
 
 #include "core/base/interrupt.h"
 #include "core/base/status.h"
+#include "core/inference/sampling/warnings.h"
 #include "server/jobs/fetch.h"
 #include "server/wire/sample.h"
 
@@ -20,6 +21,17 @@ Variables ColumnsOf(const google::protobuf::RepeatedPtrField<v1::ModelInfo::Para
         {each.name(), {DType::kFloat64, Shape(each.shape().begin(), each.shape().end())}});
   }
   return variables;
+}
+
+inference::ElementNames NamesIn(const v1::Job& job) {
+  inference::ElementNames names;
+  for (const auto* arrays : {&job.parameters(), &job.outputs()}) {
+    for (const v1::ModelInfo::Parameter& array : *arrays) {
+      for (const v1::ModelInfo::Axis& axis : array.axes())
+        names.AddAxis(array.name(), {.names = {axis.names().begin(), axis.names().end()}});
+    }
+  }
+  return names;
 }
 
 // Adds one chain's part of `rows`, where each draw of each chain has `variables` side by side.
@@ -80,7 +92,8 @@ absl::Status SummarizeDraws(Folder& folder, Tenant& tenant, const std::string& i
     for (const Draws& piece : pieces) GP_RETURN_IF_ERROR(summarizer.Add(piece));
   }
   GP_ASSIGN_OR_RETURN(const sampling::Summary summary, summarizer.Finish());
-  WriteSummary(summary, WarningsOf(summary, options.settings), /*numbers=*/false, tenant, reply);
+  WriteSummary(summary, WarningsOf(summary, options.settings, NamesIn(job)), /*numbers=*/false,
+               tenant, reply);
   return absl::OkStatus();
 }
 

@@ -10,6 +10,7 @@
 #include "core/inference/sampling/chains.h"
 #include "core/inference/sampling/sampler.h"
 #include "core/inference/sampling/summary.h"
+#include "core/inference/sampling/warnings.h"
 
 namespace gradport::sampling {
 
@@ -99,7 +100,7 @@ struct Sampled {
                           .stats = StatsOf(transitions[chain])});
       if (!status.ok()) return {status.ToString()};
     }
-    return WarningsOf(summarizer.Finish().value(), settings);
+    return WarningsOf(summarizer.Finish().value(), settings, {});
   }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/status.h"
+#include "core/inference/element_names.h"
 
 namespace gradport::sampling {
 namespace {
@@ -54,13 +55,7 @@ absl::StatusOr<std::string> ModelTarget::WhyFirstPointFails(const Batch& batch) 
 }
 
 std::string ModelTarget::NameOf(int64_t element) const {
-  const auto& [name, type, offset, size] =
-      *std::ranges::find_if(model_.parameters(), [&](const ParameterLayout& parameter) {
-        return element < parameter.flat_offset + parameter.flat_size;
-      });
-  // A simplex, for one, has fewer unconstrained numbers than elements.
-  if (type.shape.empty() || size != Elements(type.shape)) return name;
-  return name + ToString(Coordinates(element - offset, type.shape));
+  return inference::ElementNames(model_).OfFlat(inference::ParameterAt(model_, element), element);
 }
 
 }  // namespace gradport::sampling

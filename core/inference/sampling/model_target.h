@@ -26,13 +26,13 @@ class ModelTarget final : public Target {
   bool repeatable() const { return repeatable_; }
 
  private:
-  ModelTarget(const Model& model, std::shared_ptr<const Evaluator> evaluator,
+  ModelTarget(Model& model, std::shared_ptr<const Evaluator> evaluator,
               std::vector<Argument> arguments)
       : model_(model), evaluator_(std::move(evaluator)), arguments_(std::move(arguments)) {}
 
   absl::Span<const Argument> ArgumentsAt(const Matrix& points) const;
 
-  const Model& model_;
+  Model& model_;
   std::shared_ptr<const Evaluator> evaluator_;
   mutable std::vector<Argument> arguments_;  // The last is the points.
   mutable bool repeatable_ = true;

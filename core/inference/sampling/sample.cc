@@ -8,6 +8,7 @@
 
 #include "core/base/interrupt.h"
 #include "core/base/status.h"
+#include "core/inference/sampling/warnings.h"
 
 namespace gradport::sampling {
 namespace {
@@ -147,7 +148,11 @@ absl::StatusOr<SampleResult> Sample(std::shared_ptr<Model> model, const SampleOp
   summary.transitions = settings.chains * settings.draws;
   summary.divergences = total.divergences;
   summary.at_max_tree_depth = total.at_max_tree_depth;
-  std::vector<std::string> warnings = WarningsOf(summary, settings);
+  inference::ElementNames names(sampler->model());
+  if (!options.quantities.outputs.empty()) {
+    names.AddOutputs(options.quantities.new_rows ? *options.quantities.new_rows : sampler->model());
+  }
+  std::vector<std::string> warnings = WarningsOf(summary, settings, names);
   for (const std::string& warning : sampler->chains().warnings()) warnings.push_back(warning);
   for (const std::string& warning : sampler->Warnings()) warnings.push_back(warning);
   if (!sampler->target().repeatable()) {

@@ -45,6 +45,7 @@ class Sampler {
   // Hands over the next `count` of the draws that a chain holds.
   absl::Status Take(int chain, int64_t count, DrawSink sink);
 
+  Model& model() const { return *model_; }
   Chains& chains() { return chains_; }
   const Generator& generator() const { return generator_; }
   const ModelTarget& target() const { return target_; }

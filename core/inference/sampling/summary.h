@@ -32,9 +32,6 @@ struct Summary {
   int64_t at_max_tree_depth = 0;
 };
 
-// What is wrong with the draws and what to try, the worst first.
-std::vector<std::string> WarningsOf(const Summary& summary, const Settings& settings);
-
 // Collects the parameters and outputs of some draws. Its memory holds only a few scalars' draws.
 class Summarizer {
  public:

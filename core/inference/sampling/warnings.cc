@@ -1,4 +1,6 @@
 // The thresholds are those of Vehtari et al. (2021), and of Betancourt (2016) for the energy.
+#include "core/inference/sampling/warnings.h"
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -7,12 +9,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "core/inference/sampling/summary.h"
 
 namespace gradport::sampling {
 namespace {
 
 using absl::StrCat;
+using inference::ElementNames;
 using Warning = std::optional<std::string>;
 
 constexpr double kHighRHat = 1.01;
@@ -29,7 +31,7 @@ struct Offenders {
 
 // The scalars whose `badness` exceeds `threshold`. NaN does not.
 std::optional<Offenders> FindOffenders(
-    const Summary& summary, double threshold,
+    const Summary& summary, const ElementNames& names, double threshold,
     absl::FunctionRef<double(const Summary::Entry&, const Statistics&)> badness) {
   Offenders offenders = {.worst = threshold};
   int64_t count = 0;
@@ -38,8 +40,7 @@ std::optional<Offenders> FindOffenders(
       const double own = badness(entry, entry.elements[k]);
       count += own > threshold;
       if (!(own > offenders.worst)) continue;
-      const std::string index = entry.shape.empty() ? "" : ToString(Coordinates(k, entry.shape));
-      offenders = {StrCat("`", entry.name, index, "`"), own};
+      offenders = {StrCat("`", names.Of(entry.name, entry.shape, k), "`"), own};
     }
   }
   if (count == 0) return std::nullopt;
@@ -55,12 +56,13 @@ std::string NameChains(const std::vector<int>& chains) {
 }
 
 // A bounded parameter that nothing holds back ends where its transform overflows or underflows.
-Warning OfExtremes(const Summary& summary) {
+Warning OfExtremes(const Summary& summary, const ElementNames& names) {
   constexpr double kMostDigits = 100;
-  const auto found = FindOffenders(summary, kMostDigits, [](const auto& entry, const auto& scalar) {
-    const double size = std::abs(scalar.median());
-    return entry.is_parameter && size > 0 ? std::abs(std::log10(size)) : 0;
-  });
+  const auto found =
+      FindOffenders(summary, names, kMostDigits, [](const auto& entry, const auto& scalar) {
+        const double size = std::abs(scalar.median());
+        return entry.is_parameter && size > 0 ? std::abs(std::log10(size)) : 0;
+      });
   if (!found) return std::nullopt;
   return StrCat("the posterior is probably improper: the draws of ", found->names,
                 " are near the limits of floating point. Give it a prior that keeps it from zero "
@@ -86,8 +88,8 @@ Warning OfDivergences(const Summary& summary, const Settings& settings) {
                 smaller_steps, kNonCentred);
 }
 
-Warning OfRHat(const Summary& summary) {
-  const auto found = FindOffenders(summary, kHighRHat,
+Warning OfRHat(const Summary& summary, const ElementNames& names) {
+  const auto found = FindOffenders(summary, names, kHighRHat,
                                    [](const auto&, const auto& scalar) { return scalar.r_hat; });
   if (!found) return std::nullopt;
   return absl::StrFormat(
@@ -98,9 +100,10 @@ Warning OfRHat(const Summary& summary) {
             "not help, the posterior may have several modes, or be improper: try stronger priors");
 }
 
-Warning OfEffectiveSize(const Summary& summary, const Settings& settings) {
+Warning OfEffectiveSize(const Summary& summary, const ElementNames& names,
+                        const Settings& settings) {
   const int wanted = 100 * std::min(settings.chains, 4);
-  const auto found = FindOffenders(summary, -wanted, [](const auto&, const auto& scalar) {
+  const auto found = FindOffenders(summary, names, -wanted, [](const auto&, const auto& scalar) {
     return -std::min(scalar.ess_bulk, scalar.ess_tail);
   });
   if (!found) return std::nullopt;
@@ -125,15 +128,16 @@ Warning OfEnergy(const Summary& summary) {
 Warning OfTreeDepth(const Summary& summary, const Settings& settings) {
   constexpr int64_t kOneIn = 100;  // Fewer cost next to nothing.
   if (summary.at_max_tree_depth * kOneIn <= summary.transitions) return std::nullopt;
-  return StrCat(summary.at_max_tree_depth, " of ", summary.transitions,
-                " draws reached the max_tree_depth of ", settings.max_tree_depth,
-                ". That is slow, but no bias. The usual cause is parameters that are strongly "
-                "correlated, or that the data cannot tell apart. Centre the predictors, ",
-                settings.low_rank ? "" : "try the low-rank metric, ", "or raise max_tree_depth");
+  return StrCat(
+      summary.at_max_tree_depth, " of ", summary.transitions,
+      " draws reached the max_tree_depth of ", settings.max_tree_depth,
+      ". That costs time, and causes no bias. The usual cause is parameters that are strongly "
+      "correlated, or that the data cannot tell apart. Centre the predictors, ",
+      settings.low_rank ? "" : "try the low-rank metric, ", "or raise max_tree_depth");
 }
 
-Warning OfNonFinite(const Summary& summary) {
-  const auto found = FindOffenders(summary, 0, [&](const auto&, const auto& scalar) {
+Warning OfNonFinite(const Summary& summary, const ElementNames& names) {
+  const auto found = FindOffenders(summary, names, 0, [&](const auto&, const auto& scalar) {
     return summary.length > 0 && std::isnan(scalar.median()) ? 1.0 : 0.0;
   });
   if (!found) return std::nullopt;
@@ -147,12 +151,13 @@ Warning OfLength(const Summary& summary) {
 
 }  // namespace
 
-std::vector<std::string> WarningsOf(const Summary& summary, const Settings& settings) {
+std::vector<std::string> WarningsOf(const Summary& summary, const Settings& settings,
+                                    const ElementNames& names) {
   std::vector<std::string> warnings;
   for (const Warning& warning :
-       {OfExtremes(summary), OfStuckChains(summary), OfDivergences(summary, settings),
-        OfRHat(summary), OfEffectiveSize(summary, settings), OfEnergy(summary),
-        OfTreeDepth(summary, settings), OfNonFinite(summary), OfLength(summary)}) {
+       {OfExtremes(summary, names), OfStuckChains(summary), OfDivergences(summary, settings),
+        OfRHat(summary, names), OfEffectiveSize(summary, names, settings), OfEnergy(summary),
+        OfTreeDepth(summary, settings), OfNonFinite(summary, names), OfLength(summary)}) {
     if (warning) warnings.push_back(*warning);
   }
   return warnings;

@@ -1,0 +1,36 @@
+// Names array elements in messages as the clients' tables do: "sigma", "a[north]", "W[north, 2]".
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/inference/axes.h"
+
+namespace gradport::inference {
+
+class ElementNames {
+ public:
+  // An array that was not added, and an axis with no labels, get positions from 0.
+  ElementNames() = default;
+  // Adds the model's parameters, the integrated ones too.
+  explicit ElementNames(Model& model);
+
+  void AddOutputs(Model& model);
+  void AddAxis(const std::string& array, Axis axis);  // It follows the array's earlier axes.
+
+  // `position` counts in row-major order.
+  std::string Of(const std::string& array, const Shape& shape, int64_t position) const;
+  // `position` is in the flat vector. A simplex or a correlation factor has fewer unconstrained
+  // numbers than elements, so it is named as a whole.
+  std::string OfFlat(const ParameterLayout& parameter, int64_t position) const;
+
+ private:
+  std::map<std::string, std::vector<std::shared_ptr<const Axis>>> axes_;  // Null if unknown.
+};
+
+// Returns the parameter that holds this position of the flat vector.
+const ParameterLayout& ParameterAt(const Model& model, int64_t position);
+
+}  // namespace gradport::inference
