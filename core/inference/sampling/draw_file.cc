@@ -10,6 +10,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "core/base/interrupt.h"
+#include "core/base/status.h"
 
 namespace gradport::sampling {
 namespace {
@@ -53,6 +55,7 @@ absl::StatusOr<std::vector<double>> DrawFile::Read(int64_t first_column, int64_t
   std::vector<double> table(columns * chains_ * length), row(columns);
   const ssize_t bytes = columns * sizeof(double);
   for (int64_t draw = 0; draw < length; ++draw) {
+    GP_RETURN_IF_ERROR(InterruptScope::Check());
     for (int chain = 0; chain < chains_; ++chain) {
       const ssize_t read = TEMP_FAILURE_RETRY(
           pread(fileno(file_.get()), row.data(), bytes, OffsetOf(chain, draw, first_column)));

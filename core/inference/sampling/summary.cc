@@ -96,6 +96,7 @@ absl::Status Summarizer::Add(const Draws& draws) {
   GP_RETURN_IF_ERROR(Check(draws));
   std::vector<double> row;
   for (int64_t draw = 0; draw < draws.count; ++draw) {
+    GP_RETURN_IF_ERROR(InterruptScope::Check());
     row.clear();
     for (const char* name : kStoredStats) {
       const auto stat = draws.stats.find(name);
