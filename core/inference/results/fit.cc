@@ -71,16 +71,18 @@ std::vector<Sphere> SpheresOf(const Model& model) {
 }
 
 // Fixed effects count even when they are integrated out, as R counts them under REML.
-void AddCriteria(const Model& model, bool minimize, FitResult& result) {
+absl::Status AddCriteria(Model& model, const FitOptions& options, FitResult& result) {
   int64_t count = model.flat_size() - std::ssize(SpheresOf(model));
   for (const ParameterLayout& parameter : model.integrated()) {
     if (GroupEffects(model.source(), {parameter.name}).empty()) count += parameter.flat_size;
   }
-  const double deviance = minimize ? NAN : -2 * result.value;
+  const double deviance = options.minimize ? NAN : -2 * result.value;
   result.rows = CountRows(model);
   result.aic = deviance + 2 * static_cast<double>(count);
+  GP_ASSIGN_OR_RETURN(const int64_t observations, CountObservations(model, options.inputs));
   result.bic =
-      result.rows > 0 ? deviance + std::log(result.rows) * static_cast<double>(count) : NAN;
+      observations > 0 ? deviance + std::log(observations) * static_cast<double>(count) : NAN;
+  return absl::OkStatus();
 }
 
 // Nothing if there are no standard errors.
@@ -123,7 +125,7 @@ absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& op
                       .flat = solution.point.x,
                       .iterations = solution.iterations,
                       .evaluations = solution.evaluations};
-  AddCriteria(*problem.model, options.minimize, result);
+  GP_RETURN_IF_ERROR(AddCriteria(*problem.model, options, result));
   GP_ASSIGN_OR_RETURN(std::optional<Uncertainty> uncertainty,
                       UncertaintyOf(problem, loss, solution, search, result.warnings));
   std::unique_ptr<const Conditional> conditional;

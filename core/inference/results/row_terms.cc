@@ -1,6 +1,7 @@
 #include "core/inference/results/row_terms.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "core/graph/loop_axes.h"
 #include "core/graph/traverse.h"
 #include "core/inference/results/effect_roles.h"
+#include "core/inference/source_nodes.h"
 #include "core/language/analysis.h"
 #include "core/model/checks.h"
 
@@ -101,6 +103,35 @@ int64_t CountRows(const Model& model) {
     if (role != Role::kData || TargetUses(model.source(), name)) rows = shape[0];
   }
   return rows;
+}
+
+absl::StatusOr<int64_t> CountObservations(Model& model, const NamedArguments& inputs) {
+  std::vector<int> terms = model.source().target;
+  if (model.source().result) terms.push_back(*model.source().result);
+  const std::vector<bool> in_target = NodesUnder(model.source(), terms);
+  Query wanted;
+  std::vector<FlatOutput> events;
+  for (size_t k = 0; k < in_target.size(); ++k) {
+    const FlatNode& node = model.source().nodes[k];
+    if (!in_target[k] || !IsCoxPartial(node)) continue;
+    wanted.outputs.push_back(absl::StrCat("events", events.size()));
+    events.push_back(
+        {wanted.outputs.back(), node.args.size() > 1 ? node.args[1] : node.keywords.at("event")});
+  }
+  if (events.empty()) return CountRows(model);
+
+  FlatGraph source = model.source();
+  source.outputs = std::move(events);
+  GP_ASSIGN_OR_RETURN(const Draft draft,
+                      Draft::Create(model.joint(), source, inputs, wanted, Units::kUnconstrained));
+  return Catching([&] {
+    std::vector<Value> flags;
+    for (const NamedValue& output : draft.built().outputs) flags.push_back(output.value);
+    int64_t count = 0;
+    for (HostArray& array : ValueOrThrow(draft.data().Evaluate(WithoutChecks(flags))))
+      count += std::llround(ToVector(std::move(array)).sum());
+    return count;
+  });
 }
 
 Value RowTerms(Draft& draft) {
