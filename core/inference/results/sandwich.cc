@@ -55,17 +55,15 @@ Value MeatTimesDirection(Draft& draft, Value terms, const std::optional<Clusters
 
 absl::StatusOr<Clusters> Clusters::Of(const HostArray& ids) {
   if (ids.type.shape.size() != 1 || IsComplex(ids.type.dtype)) {
-    return Invalid("the clusters must be a vector of whole numbers, not ", ToString(ids.type));
+    return Invalid("the clusters must be a vector of real numbers, not ", ToString(ids.type));
   }
   Clusters clusters;
-  absl::flat_hash_map<int64_t, int64_t> code_of;
+  // Every int64 and every double has an exact long double, so no two IDs merge.
+  absl::flat_hash_map<long double, int64_t> code_of;
   for (int64_t row = 0; row < ids.type.shape[0]; ++row) {
-    const double id = ids.DoubleAt(row);
-    if (IsFloat(ids.type.dtype) && (id != std::floor(id) || std::abs(id) >= 0x1p63)) {
-      return Invalid("the clusters must be whole numbers, but element ", row, " is ", id);
-    }
-    const auto whole = static_cast<int64_t>(ids.ExactAt(row));
-    clusters.codes.push_back(code_of.emplace(whole, code_of.size()).first->second);
+    const long double id = ids.ExactAt(row);
+    if (std::isnan(id)) return Invalid("the cluster of row ", row, " is nan");
+    clusters.codes.push_back(code_of.emplace(id, code_of.size()).first->second);
   }
   clusters.count = std::ssize(code_of);
   if (clusters.count < 2) return Invalid("there must be at least two clusters");

@@ -13,7 +13,7 @@
 namespace gradport::inference {
 
 struct Clusters {
-  // INVALID_ARGUMENT unless `ids` is a vector of whole numbers, and two of them differ.
+  // INVALID_ARGUMENT unless `ids` is a vector of numbers other than NaN, and two of them differ.
   static absl::StatusOr<Clusters> Of(const HostArray& ids);
 
   std::vector<int64_t> codes;  // For each row, from 0.
