@@ -12,6 +12,7 @@
 #include "core/inference/results/row_terms.h"
 #include "core/inference/start.h"
 #include "core/language/analysis.h"
+#include "server/jobs/columns.h"
 #include "server/jobs/work.h"
 #include "server/wire/fit.h"
 
@@ -35,18 +36,6 @@ void Append(const std::vector<inference::Estimate>& estimates, std::string& valu
     absl::StrAppend(&values, inference::ViewOf(value).bytes);
     absl::StrAppend(&errors, inference::ViewOf(error).bytes);
   }
-}
-
-// The outline is saved again after each chunk, and is listed with a thousand others.
-void AddWithFewNames(v1::ModelInfo::Parameter array,
-                     google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& arrays) {
-  constexpr int kMostNames = 10'000;
-  for (v1::ModelInfo::Axis& axis : *array.mutable_axes()) {
-    if (axis.names_size() > kMostNames) axis.clear_names();
-  }
-  array.clear_flat_offset();
-  array.clear_flat_size();
-  *arrays.Add() = std::move(array);
 }
 
 class Fits final : public Work {
@@ -129,17 +118,9 @@ class Fits final : public Work {
     if (outputs.empty() && model_->integrated().empty()) return;
     v1::ModelInfo info;
     WriteArrays(*model_, owner_, info);
-    for (const auto& effect : info.integrated())
-      AddWithFewNames(effect, *outline_.mutable_parameters());
-    for (const inference::Quantities::Array& output : outputs) {
-      v1::ModelInfo::Parameter array;
-      for (const auto& known : info.output_axes()) {
-        if (known.name() == output.name) array = known;
-      }
-      array.set_name(output.name);
-      array.mutable_shape()->Assign(output.shape.begin(), output.shape.end());
-      AddWithFewNames(std::move(array), *outline_.mutable_outputs());
-    }
+    for (const auto& effect : info.integrated()) AddColumns(effect, *outline_.mutable_parameters());
+    for (const inference::Quantities::Array& output : outputs)
+      AddColumns(output.name, output.shape, info, *outline_.mutable_outputs());
   }
 
   // Resampling takes whole clusters. Other fits get robust errors from them.

@@ -45,6 +45,7 @@ absl::Status RunChunk(Work& work, Results& results, const DeviceInfo& device, v1
   if (count == 0) return absl::OkStatus();
   GP_ASSIGN_OR_RETURN(const Chunk chunk,
                       work.Run(job.first_item() + job.finished_items(), count, job.chunk_size()));
+  work.Annotate(job);
   if (chunk.paused) return absl::OkStatus();
   for (const auto& [name, row] : job.results()) {
     const std::string& bytes = chunk.rows.at(name);

@@ -4,7 +4,9 @@
 #include <bit>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "core/base/status.h"
+#include "server/jobs/columns.h"
 #include "server/jobs/results.h"
 #include "server/jobs/work.h"
 #include "server/wire/sample.h"
@@ -27,13 +29,10 @@ constexpr DrawnResult kDrawnResults[] = {
     {"log_likelihood", &Layout::log_likelihood, &Draws::log_likelihood},
     {"predictive", &Layout::predictive, &Draws::predictive}};
 
-void WriteColumns(const std::vector<sampling::Variable>& variables,
-                  google::protobuf::RepeatedPtrField<v1::ModelInfo::Parameter>& messages) {
-  for (const auto& [name, type] : variables) {
-    v1::ModelInfo::Parameter& message = *messages.Add();
-    message.set_name(name);
-    message.mutable_shape()->Assign(type.shape.begin(), type.shape.end());
-  }
+v1::DType WireDType(const ArrayType& type) {
+  v1::Array message;
+  WriteType(type, message);
+  return message.dtype();
 }
 
 class Samples final : public Work {
@@ -45,9 +44,12 @@ class Samples final : public Work {
     sampling::Chains& chains = sampler_->chains();
     if (!started_ || chains[0].kept().first > first) GP_RETURN_IF_ERROR(sampler_->Start());
     started_ = true;
+    // Thinning may drop the last draws, but their divergences still count.
+    const bool is_last = first + count == outline_.all_items();
     // A pause comes only after the slowest chain has ended an iteration, so that a job gains from
     // every turn, however long its trajectories are.
-    for (const int64_t slowest = chains.slowest(); !Holds(first, count);) {
+    for (const int64_t slowest = chains.slowest();
+         !Holds(first, count) || (is_last && !chains.finished());) {
       if (chains.slowest() > slowest) return Chunk{.paused = true};
       GP_RETURN_IF_ERROR(chains.Tick());
     }
@@ -71,6 +73,17 @@ class Samples final : public Work {
   double checkpoint_bytes() const final {
     const sampling::Target& target = sampler_->target();
     return sampling::Chains::Bytes(options_.settings, target.size(), target.modes_size());
+  }
+
+  void Annotate(v1::Job& job) final {
+    const sampling::Chains& chains = sampler_->chains();
+    v1::Job::Sampling& noted = *job.mutable_sampling();
+    for (const std::string& warning : chains.warnings()) {
+      if (!absl::c_linear_search(noted.warnings(), warning)) noted.add_warnings(warning);
+    }
+    if (!chains.finished()) return;
+    noted.set_divergences(chains.total().divergences);
+    noted.set_at_max_tree_depth(chains.total().at_max_tree_depth);
   }
 
  private:
@@ -125,9 +138,20 @@ class Samples final : public Work {
     };
     parameters.erase(std::remove_if(parameters.begin(), parameters.end(), is_dropped),
                      parameters.end());
-    WriteColumns(layout().outputs, *outline_.mutable_outputs());
-    WriteColumns(options_.quantities.predictive ? layout().predictive : layout().log_likelihood,
-                 *outline_.mutable_observations());
+
+    v1::Job::Sampling& noted = *outline_.mutable_sampling();
+    noted.set_seed(options_.settings.seed);
+    v1::ModelInfo info;
+    if (!layout().outputs.empty()) WriteArrays(*model_, owner_, info);
+    for (const auto& [name, type] : layout().outputs) {
+      AddColumns(name, type.shape, info, *outline_.mutable_outputs());
+      noted.add_output_dtypes(WireDType(type));
+    }
+    const bool predictive = options_.quantities.predictive;
+    for (const auto& [name, type] : predictive ? layout().predictive : layout().log_likelihood) {
+      AddColumns(name, type.shape, {}, *outline_.mutable_observations());
+      if (predictive) noted.add_predictive_dtypes(WireDType(type));
+    }
   }
 
   // Whether every chain holds these draws. It drops earlier ones, which were made again because

@@ -91,9 +91,16 @@ absl::Status SummarizeDraws(Folder& folder, Tenant& tenant, const std::string& i
     }
     for (const Draws& piece : pieces) GP_RETURN_IF_ERROR(summarizer.Add(piece));
   }
-  GP_ASSIGN_OR_RETURN(const sampling::Summary summary, summarizer.Finish());
-  WriteSummary(summary, WarningsOf(summary, options.settings, NamesIn(job)), /*numbers=*/false,
-               tenant, reply);
+  GP_ASSIGN_OR_RETURN(sampling::Summary summary, summarizer.Finish());
+  const v1::Job::Sampling& noted = job.sampling();
+  if (job.finished_items() == job.items() && noted.has_divergences()) {  // Thinning hides none.
+    summary.transitions = chains * options.settings.draws;
+    summary.divergences = noted.divergences();
+    summary.at_max_tree_depth = noted.at_max_tree_depth();
+  }
+  std::vector<std::string> warnings = WarningsOf(summary, options.settings, NamesIn(job));
+  warnings.insert(warnings.end(), noted.warnings().begin(), noted.warnings().end());
+  WriteSummary(summary, warnings, /*numbers=*/false, tenant, reply);
   return absl::OkStatus();
 }
 

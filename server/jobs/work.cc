@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "server/jobs/columns.h"
 #include "server/wire/legend.h"
 
 namespace gradport::jobs {
@@ -43,8 +44,7 @@ absl::Status Work::Compile() {
   GP_ASSIGN_OR_RETURN(model_,
                       Model::Create(definition_.source, definition_.data, definition_.fitted));
   if (model_->flat_size() == 0) return Invalid("a job needs a model that declares parameters");
-  // The outline is saved again after each chunk, and is listed with a thousand others.
-  WriteParameters(*model_, *outline_.mutable_parameters(), /*max_names=*/10'000);
+  WriteParameters(*model_, *outline_.mutable_parameters(), kMostLabels);
   return absl::OkStatus();
 }
 

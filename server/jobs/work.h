@@ -55,6 +55,8 @@ class Work {
   virtual std::string Checkpoint() { return ""; }
   virtual void Resume(absl::string_view /*checkpoint*/) {}
   virtual double checkpoint_bytes() const { return 0; }
+  // Adds to the job's record what the runs so far have shown, beside their rows.
+  virtual void Annotate(v1::Job& /*job*/) {}
 
  protected:
   Work(v1::JobRequest request, ArrayFiles& files, const Tenant& owner);

@@ -145,6 +145,12 @@ int64_t Chains::slowest() const {
   return fewest;
 }
 
+// A chain that has made its last kept draw needs no more room, and so may run to its end.
+bool Chains::IsFull(const Chain& chain) const {
+  const Kept& kept = chain.kept();
+  return kept.count() >= backlog_ && kept.first + kept.count() < settings_.kept();
+}
+
 bool Chains::backed_up() const {
   return std::ranges::any_of(chains_, [&](const Chain& chain) { return IsFull(chain); });
 }

@@ -47,7 +47,7 @@ class Chains {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  bool IsFull(const Chain& chain) const { return chain.kept().count() >= backlog_; }
+  bool IsFull(const Chain& chain) const;
   void RescueStrays();
   absl::Status CheckProper(const Chain& chain) const;
 
