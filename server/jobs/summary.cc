@@ -75,21 +75,21 @@ absl::Status SummarizeDraws(Folder& folder, Tenant& tenant, const std::string& i
   for (int64_t chunk = 0; chunk < results->finished_chunks(); ++chunk) {
     GP_RETURN_IF_ERROR(InterruptScope::Check());
     const int64_t count = results->ItemsIn(chunk);
-    std::vector<Draws> pieces;
-    pieces.reserve(chains);
+    std::vector<Draws> by_chain;
+    by_chain.reserve(chains);
     for (int chain = 0; chain < chains; ++chain) {
-      pieces.push_back({chain, chunk * job.chunk_size(), count});
+      by_chain.push_back({chain, chunk * job.chunk_size(), count});
     }
     for (const auto& [name, content] : contents) {
       std::string rows;  // A result with no columns is not stored.
       if (job.results().contains(name)) {
         GP_ASSIGN_OR_RETURN(rows, mender.Read(name, chunk, 1));
       }
-      for (Draws& piece : pieces) {
-        Extract(rows, content.first, chains, piece.chain, count, piece.*content.second);
+      for (Draws& draws : by_chain) {
+        Extract(rows, content.first, chains, draws.chain, count, draws.*content.second);
       }
     }
-    for (const Draws& piece : pieces) GP_RETURN_IF_ERROR(summarizer.Add(piece));
+    for (const Draws& draws : by_chain) GP_RETURN_IF_ERROR(summarizer.Add(draws));
   }
   GP_ASSIGN_OR_RETURN(sampling::Summary summary, summarizer.Finish());
   const v1::Job::Sampling& noted = job.sampling();

@@ -48,7 +48,7 @@ double SkewNormal(Random& r, double alpha) {
                            : (alpha * folded + r.Normal()) / std::hypot(1.0, alpha);
 }
 
-double ExpModNormal(Random& r, Settings x) {
+double ExpModNormal(Random& r, DrawArguments x) {
   const double normal = x[0] + Positive(x[1]) * r.Normal();
   return normal + r.Exponential() / Positive(x[2]);
 }
@@ -57,7 +57,7 @@ double NegativeBinomial(Random& r, double mean, double phi) {
   return DrawPoisson(r, mean * (DrawGamma(r, phi) / phi));
 }
 
-double Categorical(Random& r, Settings x) {
+double Categorical(Random& r, DrawArguments x) {
   const Numbers shares = x.arrays[0];
   if (!IsSimplex(shares)) return NAN;
   const double chosen = r.Uniform() * Sum(shares);
@@ -67,7 +67,7 @@ double Categorical(Random& r, Settings x) {
   return category;
 }
 
-double CategoricalLogit(Random& r, Settings x) {
+double CategoricalLogit(Random& r, DrawArguments x) {
   double best = -HUGE_VAL;
   double category = NAN;
   for (int k = 0; k < x.arrays[0].size(); ++k) {
@@ -85,7 +85,7 @@ double CutsBelow(double latent, Numbers cuts) {
   return static_cast<double>(std::ranges::lower_bound(cuts, latent) - cuts.begin());
 }
 
-void MultiNormalCholesky(Random& r, Settings x, absl::Span<double> y) {
+void MultiNormalCholesky(Random& r, DrawArguments x, absl::Span<double> y) {
   const Numbers factor = x.arrays[1];
   const size_t size = y.size();
   std::ranges::copy(x.arrays[0], y.begin());
@@ -95,7 +95,7 @@ void MultiNormalCholesky(Random& r, Settings x, absl::Span<double> y) {
   }
 }
 
-void Dirichlet(Random& r, Settings x, absl::Span<double> y) {
+void Dirichlet(Random& r, DrawArguments x, absl::Span<double> y) {
   double largest = -HUGE_VAL;
   for (size_t k = 0; k < y.size(); ++k) {
     y[k] = DrawLogGamma(r, x.arrays[0][k]);
@@ -107,7 +107,7 @@ void Dirichlet(Random& r, Settings x, absl::Span<double> y) {
 }
 
 // From the last category down, each count is a binomial of the trials that are left.
-void Multinomial(Random& r, Settings x, absl::Span<double> y) {
+void Multinomial(Random& r, DrawArguments x, absl::Span<double> y) {
   const Numbers shares = x.arrays[0];
   double trials = IsSimplex(shares) ? Sum(x.arrays[1]) : NAN;
   std::partial_sum(shares.begin(), shares.end(), y.begin());
@@ -118,7 +118,7 @@ void Multinomial(Random& r, Settings x, absl::Span<double> y) {
 }
 
 // Each row has length 1. Its squared diagonal is a beta, and the rest points anywhere.
-void LkjCorrCholesky(Random& r, Settings x, absl::Span<double> y) {
+void LkjCorrCholesky(Random& r, DrawArguments x, absl::Span<double> y) {
   const auto size = static_cast<int>(std::lround(std::sqrt(y.size())));
   std::ranges::fill(y, 0);
   for (int i = 0; i < size; ++i) {
@@ -134,77 +134,89 @@ using Table = std::map<absl::string_view, Generator>;
 using Numeric = std::initializer_list<std::pair<absl::string_view, decltype(Generator::number)>>;
 
 const Numeric kOfReals = {
-    {"std_normal", [](Random& r, Settings) { return r.Normal(); }},
-    {"normal", [](Random& r, Settings x) { return x[0] + Positive(x[1]) * r.Normal(); }},
-    {"student_t", [](Random& r, Settings x) { return x[1] + Positive(x[2]) * StudentT(r, x[0]); }},
+    {"std_normal", [](Random& r, DrawArguments) { return r.Normal(); }},
+    {"normal", [](Random& r, DrawArguments x) { return x[0] + Positive(x[1]) * r.Normal(); }},
+    {"student_t",
+     [](Random& r, DrawArguments x) { return x[1] + Positive(x[2]) * StudentT(r, x[0]); }},
     {"cauchy",
-     [](Random& r, Settings x) {
+     [](Random& r, DrawArguments x) {
        return x[0] + Positive(x[1]) * std::tan(std::numbers::pi * (r.Uniform() - 0.5));
      }},
-    {"logistic", [](Random& r, Settings x) { return x[0] + Positive(x[1]) * Logistic(r); }},
+    {"logistic", [](Random& r, DrawArguments x) { return x[0] + Positive(x[1]) * Logistic(r); }},
     {"double_exponential",
-     [](Random& r, Settings x) { return x[0] + Positive(x[1]) * TwoExponentials(r, 0.5); }},
+     [](Random& r, DrawArguments x) { return x[0] + Positive(x[1]) * TwoExponentials(r, 0.5); }},
     {"skew_double_exponential",
-     [](Random& r, Settings x) { return x[0] + Positive(x[1]) * TwoExponentials(r, x[2]); }},
-    {"gumbel", [](Random& r, Settings x) { return x[0] + Positive(x[1]) * Gumbel(r); }},
+     [](Random& r, DrawArguments x) { return x[0] + Positive(x[1]) * TwoExponentials(r, x[2]); }},
+    {"gumbel", [](Random& r, DrawArguments x) { return x[0] + Positive(x[1]) * Gumbel(r); }},
     {"skew_normal",
-     [](Random& r, Settings x) { return x[0] + Positive(x[1]) * SkewNormal(r, x[2]); }},
+     [](Random& r, DrawArguments x) { return x[0] + Positive(x[1]) * SkewNormal(r, x[2]); }},
     {"exp_mod_normal", ExpModNormal},
-    {"von_mises", [](Random& r, Settings x) { return x[0] + DrawVonMises(r, x[1]); }},
-    {"uniform", [](Random& r, Settings x) { return x[0] + Positive(x[1] - x[0]) * r.Uniform(); }},
+    {"von_mises", [](Random& r, DrawArguments x) { return x[0] + DrawVonMises(r, x[1]); }},
+    {"uniform",
+     [](Random& r, DrawArguments x) { return x[0] + Positive(x[1] - x[0]) * r.Uniform(); }},
 
-    {"exponential", [](Random& r, Settings x) { return r.Exponential() / Positive(x[0]); }},
+    {"exponential", [](Random& r, DrawArguments x) { return r.Exponential() / Positive(x[0]); }},
     {"lognormal",
-     [](Random& r, Settings x) { return std::exp(x[0] + Positive(x[1]) * r.Normal()); }},
-    {"gamma", [](Random& r, Settings x) { return DrawGamma(r, x[0]) / Positive(x[1]); }},
-    {"chi_square", [](Random& r, Settings x) { return 2 * DrawGamma(r, x[0] / 2); }},
-    {"inv_gamma", [](Random& r, Settings x) { return Positive(x[1]) / DrawGamma(r, x[0]); }},
-    {"inv_chi_square", [](Random& r, Settings x) { return 0.5 / DrawGamma(r, x[0] / 2); }},
+     [](Random& r, DrawArguments x) { return std::exp(x[0] + Positive(x[1]) * r.Normal()); }},
+    {"gamma", [](Random& r, DrawArguments x) { return DrawGamma(r, x[0]) / Positive(x[1]); }},
+    {"chi_square", [](Random& r, DrawArguments x) { return 2 * DrawGamma(r, x[0] / 2); }},
+    {"inv_gamma", [](Random& r, DrawArguments x) { return Positive(x[1]) / DrawGamma(r, x[0]); }},
+    {"inv_chi_square", [](Random& r, DrawArguments x) { return 0.5 / DrawGamma(r, x[0] / 2); }},
     {"scaled_inv_chi_square",
-     [](Random& r, Settings x) {
+     [](Random& r, DrawArguments x) {
        return x[0] / 2 * x[1] * Positive(x[1]) / DrawGamma(r, x[0] / 2);
      }},
     {"loglogistic",
-     [](Random& r, Settings x) { return Positive(x[0]) * std::exp(Logistic(r) / Positive(x[1])); }},
+     [](Random& r, DrawArguments x) {
+       return Positive(x[0]) * std::exp(Logistic(r) / Positive(x[1]));
+     }},
     {"weibull",
-     [](Random& r, Settings x) { return Positive(x[1]) * std::exp(-Gumbel(r) / Positive(x[0])); }},
+     [](Random& r, DrawArguments x) {
+       return Positive(x[1]) * std::exp(-Gumbel(r) / Positive(x[0]));
+     }},
     {"frechet",
-     [](Random& r, Settings x) { return Positive(x[1]) * std::exp(Gumbel(r) / Positive(x[0])); }},
+     [](Random& r, DrawArguments x) {
+       return Positive(x[1]) * std::exp(Gumbel(r) / Positive(x[0]));
+     }},
     {"rayleigh",
-     [](Random& r, Settings x) { return Positive(x[0]) * std::sqrt(2 * r.Exponential()); }},
+     [](Random& r, DrawArguments x) { return Positive(x[0]) * std::sqrt(2 * r.Exponential()); }},
     {"pareto",
-     [](Random& r, Settings x) {
+     [](Random& r, DrawArguments x) {
        return Positive(x[0]) * std::exp(r.Exponential() / Positive(x[1]));
      }},
     {"pareto_type_2",
-     [](Random& r, Settings x) {
+     [](Random& r, DrawArguments x) {
        return x[0] + Positive(x[1]) * std::expm1(r.Exponential() / Positive(x[2]));
      }},
-    {"beta", [](Random& r, Settings x) { return DrawBeta(r, x[0], x[1]); }},
+    {"beta", [](Random& r, DrawArguments x) { return DrawBeta(r, x[0], x[1]); }},
     {"beta_proportion",
-     [](Random& r, Settings x) { return DrawBeta(r, x[0] * Positive(x[1]), (1 - x[0]) * x[1]); }},
+     [](Random& r, DrawArguments x) {
+       return DrawBeta(r, x[0] * Positive(x[1]), (1 - x[0]) * x[1]);
+     }},
 };
 
 const Numeric kOfWholes = {
-    {"bernoulli", [](Random& r, Settings x) { return DrawBinomial(r, 1, x[0]); }},
-    {"bernoulli_logit", [](Random& r, Settings x) { return DrawBinomial(r, 1, Sigmoid(x[0])); }},
-    {"binomial", [](Random& r, Settings x) { return DrawBinomial(r, x[0], x[1]); }},
-    {"binomial_logit", [](Random& r, Settings x) { return DrawBinomial(r, x[0], Sigmoid(x[1])); }},
+    {"bernoulli", [](Random& r, DrawArguments x) { return DrawBinomial(r, 1, x[0]); }},
+    {"bernoulli_logit",
+     [](Random& r, DrawArguments x) { return DrawBinomial(r, 1, Sigmoid(x[0])); }},
+    {"binomial", [](Random& r, DrawArguments x) { return DrawBinomial(r, x[0], x[1]); }},
+    {"binomial_logit",
+     [](Random& r, DrawArguments x) { return DrawBinomial(r, x[0], Sigmoid(x[1])); }},
     {"beta_binomial",
-     [](Random& r, Settings x) { return DrawBinomial(r, x[0], DrawBeta(r, x[1], x[2])); }},
-    {"poisson", [](Random& r, Settings x) { return DrawPoisson(r, x[0]); }},
-    {"poisson_log", [](Random& r, Settings x) { return DrawPoisson(r, std::exp(x[0])); }},
+     [](Random& r, DrawArguments x) { return DrawBinomial(r, x[0], DrawBeta(r, x[1], x[2])); }},
+    {"poisson", [](Random& r, DrawArguments x) { return DrawPoisson(r, x[0]); }},
+    {"poisson_log", [](Random& r, DrawArguments x) { return DrawPoisson(r, std::exp(x[0])); }},
     {"neg_binomial",
-     [](Random& r, Settings x) { return NegativeBinomial(r, x[0] / Positive(x[1]), x[0]); }},
-    {"neg_binomial_2", [](Random& r, Settings x) { return NegativeBinomial(r, x[0], x[1]); }},
+     [](Random& r, DrawArguments x) { return NegativeBinomial(r, x[0] / Positive(x[1]), x[0]); }},
+    {"neg_binomial_2", [](Random& r, DrawArguments x) { return NegativeBinomial(r, x[0], x[1]); }},
     {"neg_binomial_2_log",
-     [](Random& r, Settings x) { return NegativeBinomial(r, std::exp(x[0]), x[1]); }},
+     [](Random& r, DrawArguments x) { return NegativeBinomial(r, std::exp(x[0]), x[1]); }},
     {"categorical", Categorical},
     {"categorical_logit", CategoricalLogit},
     {"ordered_logistic",
-     [](Random& r, Settings x) { return CutsBelow(x[0] + Logistic(r), x.arrays[1]); }},
+     [](Random& r, DrawArguments x) { return CutsBelow(x[0] + Logistic(r), x.arrays[1]); }},
     {"ordered_probit",
-     [](Random& r, Settings x) { return CutsBelow(x[0] + r.Normal(), x.arrays[1]); }},
+     [](Random& r, DrawArguments x) { return CutsBelow(x[0] + r.Normal(), x.arrays[1]); }},
 };
 
 Table AllGenerators() {

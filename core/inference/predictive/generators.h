@@ -10,7 +10,7 @@
 namespace gradport::inference {
 
 // The arguments of one observation's distribution, in the order that its density takes them.
-struct Settings {
+struct DrawArguments {
   absl::Span<const absl::Span<const double>> arrays;  // A matrix is row-major.
 
   double operator[](int position) const { return arrays[position][0]; }
@@ -22,8 +22,8 @@ struct Generator {
 
   Support support = Support::kReal;
   // One of these two.
-  double (*number)(Random&, Settings) = nullptr;
-  void (*array)(Random&, Settings, absl::Span<double> drawn) = nullptr;
+  double (*number)(Random&, DrawArguments) = nullptr;
+  void (*array)(Random&, DrawArguments, absl::Span<double> drawn) = nullptr;
 
   // The observation follows the settings, since only it shows a size or a total.
   bool needs_observation = false;

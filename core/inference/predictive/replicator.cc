@@ -123,7 +123,7 @@ absl::StatusOr<HostArray> Replicator::Draw(const NodeValues& values, const HostV
   std::vector<double> drawn(points * count * event_size);
   std::vector<Quantile> quantiles;
   std::vector<absl::Span<const double>> arrays(operands_.size());
-  const Settings settings = {arrays};
+  const DrawArguments settings = {arrays};
   for (int64_t position = 0; position < points * count; ++position) {
     if (position % 4096 == 0) GP_RETURN_IF_ERROR(InterruptScope::Check());
     const auto [point, element] = std::div(position, count);

@@ -49,19 +49,19 @@ std::vector<Variable> Draft::Parameters() const {
   return parameters;
 }
 
-std::vector<Piece> Draft::Pieces() const {
-  std::vector<Piece> pieces;
+std::vector<Part> Draft::Parts() const {
+  std::vector<Part> parts;
   int64_t offset = 0;
   for (const Variable& parameter : Parameters()) {
-    pieces.push_back({parameter.name, offset, parameter.input.shape()});
+    parts.push_back({parameter.name, offset, parameter.input.shape()});
     offset += parameter.input.elements();
   }
-  return pieces;
+  return parts;
 }
 
 int64_t Draft::point_size() const {
-  const std::vector<Piece> pieces = Pieces();
-  return pieces.empty() ? 0 : pieces.back().offset + pieces.back().size();
+  const std::vector<Part> parts = Parts();
+  return parts.empty() ? 0 : parts.back().offset + parts.back().size();
 }
 
 std::set<std::string> Draft::ParametersIn(Value value) const {

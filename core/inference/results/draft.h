@@ -17,7 +17,7 @@ namespace gradport::inference {
 enum class Units : bool { kUnconstrained, kNatural };
 
 // One parameter's part of a point.
-struct Piece {
+struct Part {
   std::string name;
   int64_t offset = 0;
   Shape shape;
@@ -57,7 +57,7 @@ class Draft {
   const BuiltModel& built() const { return built_; }
   const BoundData& data() const { return data_; }
   std::vector<Variable> Parameters() const;
-  std::vector<Piece> Pieces() const;
+  std::vector<Part> Parts() const;
   int64_t point_size() const;
   std::set<std::string> ParametersIn(Value value) const;
   std::vector<std::string> Warnings() const;

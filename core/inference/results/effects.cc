@@ -25,17 +25,17 @@ constexpr size_t kMostEntries = size_t{1} << 25;  // Of a sparse matrix here.
 constexpr double kMostPairs = 1e9;
 
 // The runs of a parameter along its longest axis, which is that of its groups.
-std::vector<Positions> RunsOf(const Piece& piece) {
-  if (piece.size() == 0) return {};
+std::vector<Positions> RunsOf(const Part& part) {
+  if (part.size() == 0) return {};
   int64_t length = 1;
   int64_t stride = 1;
-  for (int64_t after = piece.size(); const int64_t extent : piece.shape) {
+  for (int64_t after = part.size(); const int64_t extent : part.shape) {
     after /= extent;
     if (extent > length) std::tie(length, stride) = std::pair(extent, after);
   }
-  std::vector<Positions> runs(piece.size() / length);
-  for (int64_t k = 0; k < piece.size(); ++k) {
-    runs[k / (length * stride) * stride + k % stride].push_back(piece.offset + k);
+  std::vector<Positions> runs(part.size() / length);
+  for (int64_t k = 0; k < part.size(); ++k) {
+    runs[k / (length * stride) * stride + k % stride].push_back(part.offset + k);
   }
   return runs;
 }
@@ -187,7 +187,7 @@ absl::StatusOr<Vector> ByGradients(const Quantities& quantities, const Vector& p
                                    const RowMask& wanted) {
   GradientFinder finder(quantities, point, wanted);
   for (const std::string& name : names) {
-    for (const Positions& run : RunsOf(quantities.PieceOf(name))) {
+    for (const Positions& run : RunsOf(quantities.PartOf(name))) {
       GP_RETURN_IF_ERROR(finder.Add(run));
     }
   }

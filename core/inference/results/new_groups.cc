@@ -142,8 +142,8 @@ absl::StatusOr<std::optional<NewGroups>> NewGroups::Open(Model& model, const Nam
     const ValueMap unseen = UnseenCodes(roots, of_effects);
     if (!population && !HasAny(unseen, draft.data())) return std::nullopt;
 
-    std::vector<Piece> pieces = draft.Pieces();
-    std::erase_if(pieces, [&](const Piece& piece) { return !effects.contains(piece.name); });
+    std::vector<Part> parts = draft.Parts();
+    std::erase_if(parts, [&](const Part& part) { return !effects.contains(part.name); });
     ValueMap fresh;
     for (const Variable& parameter : parameters) {
       if (!effects.contains(parameter.name)) continue;
@@ -154,14 +154,14 @@ absl::StatusOr<std::optional<NewGroups>> NewGroups::Open(Model& model, const Nam
     for (size_t k = 0; k < roots.size(); ++k) draft.built().outputs[k].value = roots[k];
     absl::StatusOr<DraftCall> prior = PriorOf(model, inputs, effects);
     ThrowIfError(At(prior.status(), kNoNewGroups));
-    return NewGroups(*std::move(prior), std::move(pieces), population);
+    return NewGroups(*std::move(prior), std::move(parts), population);
   });
 }
 
-NewGroups::NewGroups(DraftCall prior, std::vector<Piece> effects, bool population)
+NewGroups::NewGroups(DraftCall prior, std::vector<Part> effects, bool population)
     : prior_(std::move(prior)), effects_(std::move(effects)), population_(population) {
-  for (const Piece& piece : effects_) {
-    for (int64_t k = 0; k < piece.size(); ++k) positions_.push_back(piece.offset + k);
+  for (const Part& part : effects_) {
+    for (int64_t k = 0; k < part.size(); ++k) positions_.push_back(part.offset + k);
   }
 }
 
@@ -191,9 +191,9 @@ absl::StatusOr<Vector> NewGroups::Solve(const Vector& right) const {
 absl::Status NewGroups::FindMode(const Vector& point) {
   constexpr int kMostSteps = 30;
   mode_ = point;
-  for (const Piece& piece : effects_) {
-    auto elements = mode_.segment(piece.offset, piece.size());
-    if (piece.size() > 0) elements.setConstant(elements.mean());
+  for (const Part& part : effects_) {
+    auto elements = mode_.segment(part.offset, part.size());
+    if (part.size() > 0) elements.setConstant(elements.mean());
   }
   for (int steps = 0; steps < kMostSteps; ++steps) {
     GP_ASSIGN_OR_RETURN(const auto derivatives, Derivatives(Vector::Zero(point.size())));
@@ -220,7 +220,7 @@ absl::Status NewGroups::Extend(Vector& point, std::optional<Spread>& spread) {
   };
   if (population_) return absl::OkStatus();
   Effects& fresh = spread->effects.emplace_back();
-  for (const Piece& piece : effects_) fresh.names.insert(FreshName(piece.name));
+  for (const Part& part : effects_) fresh.names.insert(FreshName(part.name));
   fresh.times_covariance = [this, joined](const Vector& right) -> absl::StatusOr<Vector> {
     GP_ASSIGN_OR_RETURN(const Vector solved, Solve(right.tail(std::ssize(positions_))));
     return joined(Vector::Zero(mode_.size()), solved);

@@ -29,7 +29,7 @@ class NewGroups {
   absl::Status Extend(Vector& point, std::optional<Spread>& spread);
 
  private:
-  NewGroups(DraftCall prior, std::vector<Piece> effects, bool population);
+  NewGroups(DraftCall prior, std::vector<Part> effects, bool population);
 
   absl::Status FindMode(const Vector& point);
   // The prior's gradient at the mode and its Hessian times `direction`, in the effects alone.
@@ -40,7 +40,7 @@ class NewGroups {
   Vector Placed(const Vector& of_effects) const;
 
   DraftCall prior_;
-  std::vector<Piece> effects_;
+  std::vector<Part> effects_;
   bool population_;
   std::vector<int64_t> positions_;  // Of the effects, in a point without fresh ones.
   Vector mode_;                     // Such a point.

@@ -79,7 +79,7 @@ absl::StatusOr<Prediction> Predict(Model& model, const PredictOptions& options) 
   std::optional<Spread> spread;
   std::vector<std::string> unknown;
   if (!options.uncertainty.empty()) {
-    GP_ASSIGN_OR_RETURN(spread, LoadSpread(options.uncertainty, draft.Pieces(), unknown));
+    GP_ASSIGN_OR_RETURN(spread, LoadSpread(options.uncertainty, draft.Parts(), unknown));
   }
   GP_ASSIGN_OR_RETURN(std::optional<NewGroups> new_groups,
                       NewGroups::Open(model, options.inputs, effects, options.population, draft));

@@ -86,14 +86,14 @@ absl::StatusOr<Quantities> Quantities::Create(Draft draft, Choices choices) {
       query.outputs.push_back(absl::StrCat(query.outputs.size()));
       draft.built().outputs.push_back({query.outputs.back(), value});
     }
-    std::vector<Piece> pieces = draft.Pieces();
+    std::vector<Part> parts = draft.Parts();
     return Quantities(ValueOrThrow(std::move(draft).Finish(std::move(query))),
-                      std::move(listing.arrays), std::move(pieces), listing.elements, listing.rows);
+                      std::move(listing.arrays), std::move(parts), listing.elements, listing.rows);
   });
 }
 
-const Piece& Quantities::PieceOf(const std::string& parameter) const {
-  return *std::ranges::find(pieces_, parameter, &Piece::name);
+const Part& Quantities::PartOf(const std::string& parameter) const {
+  return *std::ranges::find(parts_, parameter, &Part::name);
 }
 
 absl::StatusOr<std::vector<Result>> Quantities::Run(const Vector& point, const Vector& tangent,

@@ -37,8 +37,8 @@ class Quantities {
   static absl::StatusOr<Quantities> Create(Draft draft, Choices choices);
 
   const std::vector<Array>& arrays() const { return arrays_; }
-  const std::vector<Piece>& pieces() const { return pieces_; }  // Of a point.
-  const Piece& PieceOf(const std::string& parameter) const;
+  const std::vector<Part>& parts() const { return parts_; }  // Of a point.
+  const Part& PartOf(const std::string& parameter) const;
   int64_t elements() const { return elements_; }  // Of the arrays.
   int64_t rows() const { return rows_; }
 
@@ -49,11 +49,11 @@ class Quantities {
   absl::StatusOr<Vector> Along(const Vector& point, const Vector& tangent) const;
 
  private:
-  Quantities(DraftCall call, std::vector<Array> arrays, std::vector<Piece> pieces, int64_t elements,
+  Quantities(DraftCall call, std::vector<Array> arrays, std::vector<Part> parts, int64_t elements,
              int64_t rows)
       : call_(std::move(call)),
         arrays_(std::move(arrays)),
-        pieces_(std::move(pieces)),
+        parts_(std::move(parts)),
         elements_(elements),
         rows_(rows) {}
 
@@ -62,7 +62,7 @@ class Quantities {
 
   DraftCall call_;  // It gives the values of the arrays and the links, and then their tangents.
   std::vector<Array> arrays_;
-  std::vector<Piece> pieces_;
+  std::vector<Part> parts_;
   int64_t elements_;
   int64_t rows_;
 };

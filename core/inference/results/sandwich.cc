@@ -35,14 +35,14 @@ Value SumInClusters(Draft& draft, Value rows, const Clusters& clusters) {
 // S'S v is a forward pass for S v, and a reverse pass from that.
 Value MeatTimesDirection(Draft& draft, Value terms, const std::optional<Clusters>& clusters) {
   const std::vector<Variable> parameters = draft.Parameters();
-  const std::vector<Piece> pieces = draft.Pieces();
+  const std::vector<Part> parts = draft.Parts();
   const Value direction = draft.AddInput(kDirections, {draft.point_size()});
   std::vector<Value> inputs;
   std::vector<Value> tangents;
-  for (size_t k = 0; k < pieces.size(); ++k) {
+  for (size_t k = 0; k < parts.size(); ++k) {
     inputs.push_back(parameters[k].input);
     tangents.push_back(
-        Reshape(Slice(direction, 0, pieces[k].offset, pieces[k].size()), pieces[k].shape));
+        Reshape(Slice(direction, 0, parts[k].offset, parts[k].size()), parts[k].shape));
   }
   Value scores = Centred(Jvp({terms}, inputs, tangents)[0]);
   if (clusters) scores = SumInClusters(draft, scores, *clusters);

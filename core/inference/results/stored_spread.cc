@@ -14,7 +14,7 @@ namespace {
 
 constexpr int64_t kMostSpreadNumbers = int64_t{1} << 28;
 
-constexpr std::pair<const char*, Matrix Uncertainty::*> kStoredParts[] = {
+constexpr std::pair<const char*, Matrix Uncertainty::*> kStoredMatrices[] = {
     {"root ", &Uncertainty::root}, {"loose ", &Uncertainty::loose}};
 
 absl::Status Unsuited(const std::string& key) {
@@ -30,11 +30,11 @@ const HostArray* FindStored(const NamedHostArrays& stored, const std::string& ke
   return fits ? &found->second : nullptr;
 }
 
-absl::Status LoadColumns(const NamedHostArrays& stored, const std::string& key, const Piece& piece,
+absl::Status LoadColumns(const NamedHostArrays& stored, const std::string& key, const Part& part,
                          Matrix& columns) {
   if (!stored.contains(key)) return absl::OkStatus();
   const HostArray* array = FindStored(stored, key, 2);
-  if (array == nullptr || piece.size() == 0 || array->type.shape[1] != piece.size())
+  if (array == nullptr || part.size() == 0 || array->type.shape[1] != part.size())
     return Unsuited(key);
   const int64_t count = array->type.shape[0];
   if (count > kMostSpreadNumbers / columns.rows()) {
@@ -42,7 +42,7 @@ absl::Status LoadColumns(const NamedHostArrays& stored, const std::string& key, 
   }
   if (columns.cols() == 0) columns.setZero(columns.rows(), count);
   if (columns.cols() != count) return Unsuited(key);
-  columns.middleRows(piece.offset, piece.size()) = ToVector(*array).reshaped(piece.size(), count);
+  columns.middleRows(part.offset, part.size()) = ToVector(*array).reshaped(part.size(), count);
   return absl::OkStatus();
 }
 
@@ -100,15 +100,14 @@ class Precision {
   std::shared_ptr<const cholesky::Factor> factor_;
 };
 
-absl::StatusOr<Effects> LoadEffects(const NamedHostArrays& stored,
-                                    const std::vector<Piece>& pieces) {
+absl::StatusOr<Effects> LoadEffects(const NamedHostArrays& stored, const std::vector<Part>& parts) {
   Effects effects;
-  std::map<double, const Piece*> by_place;
-  for (const Piece& piece : pieces) {
-    const HostArray* place = FindStored(stored, "place " + piece.name, 0);
-    if (place == nullptr || !IsInteger(place->type.dtype) || piece.size() == 0) continue;
-    by_place[place->DoubleAt(0)] = &piece;
-    effects.names.insert(piece.name);
+  std::map<double, const Part*> by_place;
+  for (const Part& part : parts) {
+    const HostArray* place = FindStored(stored, "place " + part.name, 0);
+    if (place == nullptr || !IsInteger(place->type.dtype) || part.size() == 0) continue;
+    by_place[place->DoubleAt(0)] = &part;
+    effects.names.insert(part.name);
   }
   if (effects.names.empty()) return effects;
 
@@ -125,17 +124,17 @@ absl::StatusOr<Effects> LoadEffects(const NamedHostArrays& stored,
       const double place = places->DoubleAt(k);
       const auto after = by_place.upper_bound(place);
       if (after == by_place.begin()) return Unsuited(key);
-      const auto& [first, piece] = *std::prev(after);
-      if (!(place - first < static_cast<double>(piece->size()))) return Unsuited(key);
-      entries[k].*position = piece->offset + static_cast<int64_t>(place - first);
+      const auto& [first, part] = *std::prev(after);
+      if (!(place - first < static_cast<double>(part->size()))) return Unsuited(key);
+      entries[k].*position = part->offset + static_cast<int64_t>(place - first);
     }
   }
   // The other parameters get a 1 on the diagonal, which no gradient meets.
   int64_t size = 0;
-  for (const Piece& piece : pieces) {
-    for (int64_t k = 0; k < piece.size() && !effects.names.contains(piece.name); ++k)
+  for (const Part& part : parts) {
+    for (int64_t k = 0; k < part.size() && !effects.names.contains(part.name); ++k)
       entries.push_back({size + k, size + k, 1});
-    size += piece.size();
+    size += part.size();
   }
   const auto precision = std::make_shared<Precision>(std::move(entries), size);
   effects.times_covariance = [precision](const Vector& right) { return precision->Solve(right); };
@@ -148,8 +147,8 @@ absl::StatusOr<Effects> LoadEffects(const NamedHostArrays& stored,
 }  // namespace
 
 void StoreShared(const Estimate& parameter, NamedHostArrays& stored) {
-  for (const auto& [prefix, part] : kStoredParts) {
-    const Matrix& columns = parameter.shared.*part;
+  for (const auto& [prefix, member] : kStoredMatrices) {
+    const Matrix& columns = parameter.shared.*member;
     if (columns.size() == 0) continue;
     stored[prefix + parameter.name] =
         HostArray::FromDoubles({DType::kFloat64, {columns.cols(), columns.rows()}}, columns);
@@ -163,7 +162,7 @@ absl::Status StoreEffects(const Quantities& quantities, const std::set<std::stri
   Vector slopes(point.size());  // Of natural units.
   for (const Quantities::Array& array : quantities.arrays()) {
     if (!array.parameter || !names.contains(array.name)) continue;
-    const int64_t offset = quantities.PieceOf(array.name).offset;
+    const int64_t offset = quantities.PartOf(array.name).offset;
     slopes.segment(offset, array.size()) = changes.segment(array.row, array.size());
     stored["place " + array.name] = HostArray::FromIntegers({}, {offset});
   }
@@ -183,21 +182,21 @@ absl::Status StoreEffects(const Quantities& quantities, const std::set<std::stri
   return absl::OkStatus();
 }
 
-absl::StatusOr<Spread> LoadSpread(const NamedHostArrays& stored, const std::vector<Piece>& pieces,
+absl::StatusOr<Spread> LoadSpread(const NamedHostArrays& stored, const std::vector<Part>& parts,
                                   std::vector<std::string>& unknown) {
-  const int64_t size = pieces.back().offset + pieces.back().size();
-  GP_ASSIGN_OR_RETURN(Effects effects, LoadEffects(stored, pieces));
+  const int64_t size = parts.back().offset + parts.back().size();
+  GP_ASSIGN_OR_RETURN(Effects effects, LoadEffects(stored, parts));
   Uncertainty shared = {Matrix(size, 0), Matrix(size, 0)};
   Vector loose = Vector::Zero(size);
-  for (const Piece& piece : pieces) {
-    for (const auto& [prefix, part] : kStoredParts) {
-      GP_RETURN_IF_ERROR(LoadColumns(stored, prefix + piece.name, piece, shared.*part));
+  for (const Part& part : parts) {
+    for (const auto& [prefix, member] : kStoredMatrices) {
+      GP_RETURN_IF_ERROR(LoadColumns(stored, prefix + part.name, part, shared.*member));
     }
-    if (piece.size() == 0 || stored.contains("root " + piece.name) ||
-        effects.names.contains(piece.name))
+    if (part.size() == 0 || stored.contains("root " + part.name) ||
+        effects.names.contains(part.name))
       continue;
-    loose.segment(piece.offset, piece.size()).setOnes();
-    unknown.push_back(piece.name);
+    loose.segment(part.offset, part.size()).setOnes();
+    unknown.push_back(part.name);
   }
   if (!unknown.empty()) {
     shared.loose.conservativeResize(size, shared.loose.cols() + 1);

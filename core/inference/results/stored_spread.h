@@ -24,9 +24,9 @@ void StoreShared(const Estimate& parameter, NamedHostArrays& stored);
 absl::Status StoreEffects(const Quantities& quantities, const std::set<std::string>& names,
                           const Conditional& conditional, NamedHostArrays& stored);
 
-// For a point of `pieces` in natural units. The parameters that `stored` says nothing of are loose,
-// and are added to `unknown`. INVALID_ARGUMENT if it does not suit the pieces.
-absl::StatusOr<Spread> LoadSpread(const NamedHostArrays& stored, const std::vector<Piece>& pieces,
+// For a point of `parts` in natural units. The parameters that `stored` says nothing of are loose,
+// and are added to `unknown`. INVALID_ARGUMENT if it does not suit the parts.
+absl::StatusOr<Spread> LoadSpread(const NamedHostArrays& stored, const std::vector<Part>& parts,
                                   std::vector<std::string>& unknown);
 
 }  // namespace gradport::inference

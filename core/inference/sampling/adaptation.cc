@@ -20,7 +20,7 @@ constexpr int64_t kFewestDraws = 3;
 // this many standard deviations of the draws. In the posterior it is at most one.
 constexpr double kMostDeviations = 10;
 
-// No diagonal metric removes a correlation. A path then swings quickly across the narrow
+// No diagonal metric removes a correlation. A trajectory then swings quickly across the narrow
 // directions, which often looks like a U-turn long before it has got anywhere along the wide ones.
 // The sign is that trees differ much in depth. The deep ones then show what the wide directions
 // need.
@@ -41,7 +41,7 @@ int MinDepth(const std::vector<int64_t>& counts) {
 Adaptation::Adaptation(const Position& start)
     : metric_{.scale = start.gradient.array().abs().max(1.0).rsqrt()} {}
 
-PathShape Adaptation::NextPath(const Settings& settings) const {
+TrajectoryShape Adaptation::NextTrajectory(const Settings& settings) const {
   if (step_size_.searching()) return {.step_size = step_size_.value(), .max_depth = 1};
   return {step_size_.value(), min_depth_, settings.max_tree_depth};
 }

@@ -25,9 +25,9 @@ class Adaptation {
   explicit Adaptation(const Position& start);
 
   const Metric& metric() const { return metric_; }
-  // While it is, the next path is a single step on trial, and no transition.
+  // While it is, the next trajectory is a single step on trial, and no transition.
   bool searching() const { return step_size_.searching(); }
-  PathShape NextPath(const Settings& settings) const;
+  TrajectoryShape NextTrajectory(const Settings& settings) const;
 
   // After each trial.
   void Search(const Settings& settings, const Trajectory& trial);

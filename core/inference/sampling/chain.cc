@@ -6,7 +6,8 @@ void Chain::Propose(const Settings& settings, Batch& batch) {
   if (!under_way_) {
     const inference::Random random(settings.seed, inference::Random::Purpose::kTransition, number_,
                                    tally_.iterations, /*element=*/adaptation_.searching());
-    trajectory_.Begin(position_, adaptation_.metric(), adaptation_.NextPath(settings), random);
+    trajectory_.Begin(position_, adaptation_.metric(), adaptation_.NextTrajectory(settings),
+                      random);
     under_way_ = true;
   }
   trajectory_.Propose(adaptation_.metric(), batch, number_);

@@ -14,7 +14,7 @@ namespace {
 using inference::FlatCall;
 using inference::NamedArguments;
 
-constexpr double kNumbersInPiece = 1 << 17;
+constexpr double kNumbersInChunk = 1 << 17;
 
 // A power of two, up to 64.
 int64_t DrawsThatFit(double room, double each) {
@@ -81,10 +81,10 @@ absl::StatusOr<Generator> Generator::Create(Model& model, const NamedArguments& 
                                                  "bytes in one draw (ask for less of each)"));
 
   const double room = std::min(
-      kNumbersInPiece, static_cast<double>(options.message_bytes.most) / (2 * kLongestNumber));
-  made.piece_ = DrawsThatFit(room, made.elements());
+      kNumbersInChunk, static_cast<double>(options.message_bytes.most) / (2 * kLongestNumber));
+  made.chunk_draws_ = DrawsThatFit(room, made.elements());
   for (const auto* batched : {&made.parameters_, &made.outputs_}) {
-    if (*batched) made.piece_ = std::min(made.piece_, (*batched)->points);
+    if (*batched) made.chunk_draws_ = std::min(made.chunk_draws_, (*batched)->points);
   }
   return made;
 }
@@ -107,7 +107,7 @@ absl::Status Generator::AddParameters(Model& model, const NamedArguments& inputs
     return Invalid("`", name, "` is to be kept, but is not among the parameters: ",
                    absl::StrJoin(names, ", "));
   }
-  const int64_t points = DrawsThatFit(kNumbersInPiece, static_cast<double>(flat_size_));
+  const int64_t points = DrawsThatFit(kNumbersInChunk, static_cast<double>(flat_size_));
   GP_ASSIGN_OR_RETURN(FlatCall call,
                       FlatCall::Prepare(model, {.task = Query::Task::kConstrain},
                                         {DType::kFloat64, {points, flat_size_}}, inputs));
@@ -128,7 +128,7 @@ absl::Status Generator::AddOutputs(Model& model, const NamedArguments& inputs) {
   // On its way to a small output, a batch may store an array of rows by points.
   constexpr double kRowsByPoints = 1 << 23;
   const int64_t points =
-      std::min(DrawsThatFit(kNumbersInPiece,
+      std::min(DrawsThatFit(kNumbersInChunk,
                             CountElements(layout_.outputs) + static_cast<double>(flat_size_)),
                DrawsThatFit(kRowsByPoints, static_cast<double>(LongestAxis(model.data()))));
   GP_ASSIGN_OR_RETURN(
@@ -158,16 +158,16 @@ absl::Status Generator::Run(int chain, int64_t first, absl::Span<const double> f
                             DrawSink sink) const {
   while (!flat.empty()) {
     GP_RETURN_IF_ERROR(InterruptScope::Check());
-    const auto piece = flat.subspan(0, (piece_ - first % piece_) * flat_size_);
-    GP_ASSIGN_OR_RETURN(Draws draws, RunPiece(chain, first, piece));
+    const auto chunk = flat.subspan(0, (chunk_draws_ - first % chunk_draws_) * flat_size_);
+    GP_ASSIGN_OR_RETURN(Draws draws, RunChunk(chain, first, chunk));
     first += draws.count;
-    flat.remove_prefix(piece.size());
+    flat.remove_prefix(chunk.size());
     GP_RETURN_IF_ERROR(sink(std::move(draws)));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Draws> Generator::RunPiece(int chain, int64_t first,
+absl::StatusOr<Draws> Generator::RunChunk(int chain, int64_t first,
                                           absl::Span<const double> flat) const {
   Draws draws = {.chain = chain, .first = first, .count = std::ssize(flat) / flat_size_};
   if (options_.flat) {

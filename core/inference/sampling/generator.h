@@ -46,7 +46,7 @@ class Generator {
   double elements() const;
 
   // `flat` has a row for each of a chain's kept draws, from its `first` on. They go to `sink` in
-  // pieces of at most about 1 MiB, or of one draw. They have no `stats` or `observed`.
+  // chunks of at most about 1 MiB, or of one draw. They have no `stats` or `observed`.
   absl::Status Run(int chain, int64_t first, absl::Span<const double> flat, DrawSink sink) const;
   absl::StatusOr<Arrays> Observed() const;
 
@@ -63,15 +63,15 @@ class Generator {
   absl::Status AddOutputs(Model& model, const inference::NamedArguments& inputs);
   absl::Status AddPredictive(Model& model, const inference::NamedArguments& inputs);
 
-  // For these two, the draws lie between neighbouring multiples of `piece_`.
-  absl::StatusOr<Draws> RunPiece(int chain, int64_t first, absl::Span<const double> flat) const;
+  // For these two, the draws lie between neighbouring multiples of `chunk_draws_`.
+  absl::StatusOr<Draws> RunChunk(int chain, int64_t first, absl::Span<const double> flat) const;
   absl::StatusOr<Arrays> RunBatch(const Batched& batched, const std::vector<Variable>& variables,
                                   int64_t first, absl::Span<const double> flat) const;
 
   Options options_;
   int64_t flat_size_;
   Layout layout_;
-  int64_t piece_ = 1;  // A power of two, and no more than any batch.
+  int64_t chunk_draws_ = 1;  // A power of two, and no more than any batch.
   // An output that fails at a draw must not take the parameters with it, so these run apart.
   std::optional<Batched> parameters_;
   std::optional<Batched> outputs_;

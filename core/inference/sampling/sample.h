@@ -36,7 +36,7 @@ struct SampleResult {
   double seconds = 0;
 };
 
-// Equal arguments give equal draws, though in pieces of other lengths. INVALID_ARGUMENT if no chain
+// Equal arguments give equal draws, though in chunks of other lengths. INVALID_ARGUMENT if no chain
 // can start, or if the target is improper. To stop it, run it inside an InterruptScope.
 absl::StatusOr<SampleResult> Sample(std::shared_ptr<Model> model, const SampleOptions& options,
                                     const Listener& listener);

@@ -34,7 +34,7 @@ bool MoveApart(const Vector& first, const Vector& last, const Vector& a, const V
 
 }  // namespace
 
-void Trajectory::Begin(const Position& from, const Metric& metric, const PathShape& shape,
+void Trajectory::Begin(const Position& from, const Metric& metric, const TrajectoryShape& shape,
                        const inference::Random& random) {
   random_ = random;
   shape_ = shape;
@@ -121,7 +121,7 @@ bool Trajectory::AddToSubtree(const Vector& momentum) {
 }
 
 bool Trajectory::Join(Stretch& earlier, Stretch& later) const {
-  // A path that has gone once round passes the first test. It fails one of the others, which
+  // A trajectory that has gone once round passes the first test. It fails one of the others, which
   // extend each half by the nearest point of the other.
   const bool apart =
       ++earlier.depth < shape_.min_depth ||

@@ -24,19 +24,19 @@ struct Transition {
   }
 };
 
-struct PathShape {
+struct TrajectoryShape {
   double step_size = 0;
   int min_depth = 0;  // No stretch of fewer than 2^min_depth points is tested for a U-turn.
   int max_depth = 0;
 };
 
-// The path doubles, forwards or backwards at random, until it turns back. One of its points is
-// chosen by its probability (Betancourt 2017, appendix A). Once its vectors have their sizes, it
+// The trajectory doubles, forwards or backwards at random, until it turns back. One of its points
+// is chosen by its probability (Betancourt 2017, appendix A). Once its vectors have their sizes, it
 // allocates nothing.
 class Trajectory {
  public:
   // The calls that follow must have the same `metric`.
-  void Begin(const Position& from, const Metric& metric, const PathShape& shape,
+  void Begin(const Position& from, const Metric& metric, const TrajectoryShape& shape,
              const inference::Random& random);
   // Puts the next point in its column of the batch.
   void Propose(const Metric& metric, Batch& batch, int64_t column);
@@ -74,7 +74,7 @@ class Trajectory {
   double signed_step() const { return forwards_ ? shape_.step_size : -shape_.step_size; }
 
   inference::Random random_;
-  PathShape shape_;
+  TrajectoryShape shape_;
   double first_energy_ = 0;
 
   std::array<End, 2> ends_;  // Backwards and forwards.
