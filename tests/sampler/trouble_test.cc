@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/base/interrupt.h"
 #include "tests/sampler/host_target.h"
 
 namespace gradport::sampling {
@@ -113,6 +114,9 @@ TEST(Trouble, AStuckChainIsReportedAndAConstantIsNot) {
     for (size_t k = 0; k < chain.size(); k += 2) chain[k] = 1;
   }
   EXPECT_THAT(found.Warnings(), testing::IsEmpty());
+  // Nor is a constant whose rounding differs from chain to chain.
+  for (size_t k = 0; k < found.flat[0].size(); k += 2) found.flat[0][k] = std::nextafter(1.0, 0);
+  EXPECT_THAT(found.Warnings(), testing::IsEmpty());
 
   const HostTarget spike(1, [](const Vector& x, Vector& gradient) {
     gradient[0] = 0;
@@ -121,6 +125,16 @@ TEST(Trouble, AStuckChainIsReportedAndAConstantIsNot) {
   found = RunChains(spike, {.chains = 2}, Matrix::Zero(1, 2)).value();
   EXPECT_THAT(found.Warnings(), Contains(HasSubstr("chains 0, 1 (counting from 0) never moved")));
   EXPECT_GT(found.transitions[0][0].step_size, 0);
+}
+
+TEST(Summarizer, CanBeCancelledWhileItStores) {
+  const Layout layout = {.parameters = {{"x", {DType::kFloat64, {}}}}};
+  Summarizer summarizer = Summarizer::Create(layout, {.chains = 1}, {}, 100).value();
+  int checks = 0;
+  const InterruptScope scope(
+      [&] { return ++checks > 10 ? absl::CancelledError() : absl::OkStatus(); });
+  const HostArray zeros = HostArray::Zeros({DType::kFloat64, {100}});
+  EXPECT_TRUE(absl::IsCancelled(summarizer.Add({.count = 100, .parameters = {{"x", zeros}}})));
 }
 
 // A normal around `centre`, which exists only within `radius` of it.

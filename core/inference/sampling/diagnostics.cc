@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <complex>
+#include <limits>
 #include <unsupported/Eigen/FFT>
 #include <unsupported/Eigen/SpecialFunctions>
 #include <utility>
@@ -156,14 +157,16 @@ Statistics Diagnostics::Of(absl::Span<const double> draws) const {
   for (size_t k = 0; k < kProbabilities.size(); ++k) {
     found.quantiles[k] = Quantile(sorted, kProbabilities[k]);
   }
-  if (sorted.size() > 1 && sorted.front() == sorted.back()) {
-    found.mean = sorted.front();
+  // A constant may carry rounding, as the diagonal of a correlation matrix does.
+  constexpr double kRounding = 8 * std::numeric_limits<double>::epsilon();
+  const double unit = std::max(-sorted.front(), sorted.back());
+  if (sorted.size() > 1 && sorted.back() - sorted.front() <= kRounding * unit) {
+    found.mean = found.median();
     found.sd = 0;
     if (length_ >= kShortestChain) found.mcse = 0;
     return found;
   }
-  // The squares of very large or small draws are out of range.
-  const double unit = std::max(-sorted.front(), sorted.back());
+  // Without the unit, the squares of very large or small draws would be out of range.
   found.sd = unit * std::sqrt(SampleVariance(all / unit));
   if (length_ < kShortestChain) return found;
 
