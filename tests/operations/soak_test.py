@@ -1,5 +1,5 @@
-"""64 clients mix right, wrong, cancelled and abandoned calls, in rounds. After each round the
-server must hold no more than it did."""
+"""64 clients mix right, wrong, cancelled and abandoned calls, in rounds. They evaluate, sample and
+use the local channel. After each round the server must hold no more than it did."""
 
 import os
 import queue
@@ -13,11 +13,14 @@ import grpc
 import numpy as np
 import pytest
 
-from gradport.v1 import service_pb2
+import gradport
+from gradport.v1 import sample_pb2, service_pb2
 from operations.lab import TEXT, TOKENS, X, call, check, compile_model, eventually, refused
-from server.wire import Wire, inline, request_type
+from server.wire import Wire, inline, named, read, request_type
 
 CLIENTS = 64
+POSTERIOR = "data x; param b; target += -(x - b)**2"
+WIDE = "data x; param b[len(x)]; target += (x - b)**2"  # Its points go through shared memory.
 
 
 class Client:
@@ -27,6 +30,7 @@ class Client:
         self.wire = Wire(lab.address, self.token)
         self.x = X + number  # An answer that was meant for another client is a wrong one.
         self.model = compile_model(self.wire, self.x)
+        self.posterior = self.wire("Compile", text=POSTERIOR, data=named(x=self.x)).handle
 
     def point(self):
         return float(self.random.randrange(1000))
@@ -99,6 +103,38 @@ class Client:
         chunks.put(None)
         requests.put(None)
 
+    def sample(self, draws):
+        options = {"chains": 2, "warmup": 5, "max_tree_depth": 2, "seed": int(self.point())}
+        request = sample_pb2.SampleRequest(model=self.posterior, draws=draws, **options)
+        return self.wire.method("Sample")(request)
+
+    def right_draws(self):
+        replies = list(self.sample(draws=5))
+        chunks = [reply.draws for reply in replies if reply.HasField("draws")]
+        b = np.concatenate([read(chunk.parameters["b"]) for chunk in chunks])
+        lp = np.concatenate([read(chunk.stats["lp"]) for chunk in chunks])
+        assert len(b) == 10
+        np.testing.assert_allclose(lp, -np.sum((self.x - b[:, None]) ** 2, axis=1), rtol=1e-12)
+        assert read(replies[-1].summary.variables[0].mean) == pytest.approx(b.mean())
+
+    def cancelled_sampling(self):
+        replies = self.sample(draws=10_000)
+        assert next(replies).HasField("progress")
+        time.sleep(self.random.random() / 50)
+        assert replies.cancel()
+
+    def right_on_the_local_channel(self):
+        with gradport.connect(self.lab.address, token=self.token) as gp:
+            model = gp.compile(WIDE, {"x": self.x})
+            for _ in range(3):
+                b = X + self.point()
+                value, gradient = model.value_and_grad(b)
+                assert value == np.sum((self.x - b) ** 2)
+                np.testing.assert_array_equal(gradient, 2 * (b - self.x))
+            # A client whose channel does not open falls back to gRPC, and says nothing.
+            assert "memfd:gradport" in Path(f"/proc/{self.lab.process.pid}/maps").read_text()
+            model.release()
+
     def run(self, seconds):
         actions = [
             self.right,
@@ -110,6 +146,9 @@ class Client:
             self.cancelled,
             self.past_its_deadline,
             self.abandoned_stream_and_upload,
+            self.right_draws,
+            self.cancelled_sampling,
+            self.right_on_the_local_channel,
         ]
         done, end = Counter(), time.monotonic() + seconds
         with self.wire.channel:
@@ -117,8 +156,15 @@ class Client:
                 for action in self.random.sample(actions, len(actions)):
                     action()
                     done[action.__name__] += 1
-            self.wire("Release", handles=[self.model])
+            self.wire("Release", handles=[self.model, self.posterior])
         return done
+
+    def warm_up(self):
+        """PoCL's compiles stall every call, and could outlast a tape."""
+        self.right()
+        self.right_draws()
+        self.right_on_the_local_channel()
+        self.run(seconds=0)
 
 
 def holdings(lab):
@@ -137,11 +183,8 @@ def holdings(lab):
 )
 def test_soak(lab, rounds, seconds):
     lab.start("--tape-expiry=5")
-    for tenant in TOKENS:  # PoCL's compiles stall every call, and could outlast a tape.
-        wire = lab.wire(tenant)
-        model = compile_model(wire)
-        check(wire("Evaluate", **call(model)))
-        wire("Release", handles=[model])
+    for number in range(len(TOKENS)):
+        Client(lab, number, "warm-up").warm_up()
 
     after, done = [], Counter()
     for seed in range(rounds):
