@@ -35,6 +35,15 @@ def test_the_printed_text_is_the_same_model(server, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("family", "name"), [("student", "df"), ("nbinom2", "dispersion")])
+def test_an_infinite_estimate_is_called_so(gp, family, name):
+    """The counts have lighter tails than a normal, and vary less than Poisson's."""
+    table = pd.DataFrame({"y": [1, 2, 2, 3, 3, 4] * 10})
+    with pytest.warns(UserWarning, match=f"the estimate of {name} is infinite"):
+        assert gp.formula("y ~ 1", data=table, family=family).fit().converged
+
+
+@pytest.mark.slow
 def test_correlated_slopes_do_not_depend_on_the_units(gp):
     rng = np.random.default_rng(2)
     g, x = np.repeat(np.arange(18), 10), np.tile(np.arange(10.0), 18)

@@ -16,19 +16,29 @@ pytestmark = pytest.mark.filterwarnings("ignore::gradport.SampleWarning")
 
 
 def test_a_job_has_the_draws_and_the_summary_of_a_call(keeper):
-    text = "data x; param mu[2], s <lower=0>; x ~ normal(mu, s); output cv = s / mu"
-    model = keeper.gp.compile(text, {"x": X[:6].reshape(3, 2)})
-    options = {"chains": 3, "warmup": 100, "draws": 141, "thin": 2, "seed": 4, "outputs": ["cv"]}
-    options |= {"log_likelihood": True, "predictive": True, "max_tree_depth": 2}
+    text = """
+        data x, k, g; param mu[levels(g)], s <lower=0>; x ~ normal(mu[g], s); k ~ poisson(s)
+        output cv = s / mu; output high = mu > 3; output count = sum(high)"""
+    model = keeper.gp.compile(text, {"x": X[:6], "k": [2, 0], "g": ["north", "south"] * 3})
+    options = {"chains": 3, "warmup": 100, "draws": 142, "thin": 2, "seed": 4, "max_tree_depth": 2}
+    options |= {"outputs": ["cv", "high", "count"], "log_likelihood": True, "predictive": True}
     job = model.submit_sample({"s": 2.0}, **options)
     stored, direct = model.posterior(job), model.sample({"s": 2.0}, **options)
     assert job.fetch()["draws"].shape == (71, 3, 3)
     for group in "draws", "stats", "log_likelihood", "predictive", "observed", "r_hat":
         assert stored[group].keys() == direct[group].keys()
         for name, array in direct[group].items():
-            assert_array_equal(stored[group][name], array)
+            assert_array_equal(stored[group][name], array, strict=True)
+    assert (stored.draws["high"].dtype, stored.predictive["k"].dtype) == (bool, np.int64)
+    assert_array_equal(stored.generate(predictive=True).predictive["x"], direct.predictive["x"])
+    assert stored.warnings == direct.warnings  # They count the draws that thinning dropped.
     assert any("max_tree_depth of 2" in warning for warning in stored.warnings)
     assert not list(keeper.jobs_folder.rglob("checkpoint*"))
+
+
+def test_a_job_repeats_the_warnings_of_its_start(keeper):
+    job = keeper.model.submit_sample(chains=2, warmup=0, draws=4, chain_starts=[[3, 0], [3, -800]])
+    assert any("took another chain's" in each for each in keeper.model.posterior(job).warnings)
 
 
 def test_kills_in_warm_up_and_after_it_change_no_bit(keeper):

@@ -73,3 +73,10 @@ def test_a_graph_predicts_without_its_response_and_with_its_own_arrays(gp):
     with gp.compile(source, data={"y": [3.0, 8.0], "shop": [1, 4]}) as model:
         predicted = model.outputs(model.fit().estimate, data={"shop": [19]})
     assert_allclose(predicted["mean"], [22.0], rtol=1e-9)
+
+
+def test_a_start_may_move_the_bound_of_a_parameter_that_has_none(gp):
+    model = gp.compile("param a, b <lower=a>; a ~ normal(3, 1); b ~ normal(9, 1)")
+    assert model.fit({"a": 8.0}).estimate == pytest.approx({"a": 3, "b": 9})
+    with pytest.raises(gradport.InvalidArgument, match="`b` depends on `a`, so give that a start"):
+        model.fit({"b": -8.0})

@@ -62,6 +62,11 @@ def test_errors_of_clusters(model, glm, visits):
     )
 
 
+def test_any_number_is_the_id_of_a_cluster(model, visits):
+    codes = pd.factorize(visits["clinic"])[0]
+    assert_allclose(model.fit(cluster=codes / 4).covariance, model.fit(cluster=codes).covariance)
+
+
 def test_predictions_have_intervals_on_both_scales(model, glm):
     fit, theirs = model.fit(), glm().get_prediction(NEW)
     table = fit.predict(NEW).to_frame()

@@ -109,6 +109,19 @@ def test_an_improper_target_and_a_hopeless_start_end_with_their_reasons(gp):
         model.sample(inputs={"s": -1.0})
 
 
+def test_warnings_name_elements_as_the_table_does(gp):
+    text = "data g; param a[levels(factor(g))]; output b = 2 * a; a[factor(g)][0] ~ normal(0, 1)"
+    data = {"g": [308, 349]}
+    with pytest.raises(gradport.InvalidArgument, match=r"nothing holds `a\[349\]` back"):
+        gp.compile(text, data).sample()
+    with pytest.warns(gradport.FitWarning, match=r"does not determine a\[349\]"):
+        gp.compile(text, data).fit()
+
+    model = gp.compile(text.replace("2 * a", "log(a)") + "; a[1] ~ normal(50, 1)", data)
+    with pytest.warns(gradport.SampleWarning, match=r"no summary of `b\[308\]`"):
+        model.sample(outputs=["b"])
+
+
 @pytest.mark.slow
 def test_an_integrated_model_has_the_marginal_posterior(gp):
     y = np.array([0.5, 3.0, -1.0, 2.0, 4.5])
