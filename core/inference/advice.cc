@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/inference/element_names.h"
 #include "core/inference/random_effects.h"
 #include "core/inference/source_nodes.h"
 
@@ -19,11 +18,12 @@ struct Suspects {
 };
 
 // `variables` are positions in the flat vector, in ascending order.
-Suspects SuspectsOf(Model& model, absl::Span<const int64_t> variables) {
+Suspects SuspectsOf(Model& model, const GivenNames& given, absl::Span<const int64_t> variables) {
   constexpr size_t kShown = 8;
   Suspects suspects;
   if (variables.empty()) return suspects;
-  const ElementNames elements(model);
+  ElementNames elements(model);
+  elements.Override(given);
   std::vector<std::string> names;
   for (const int64_t variable : variables) {
     const ParameterLayout& parameter = ParameterAt(model, variable);
@@ -41,7 +41,8 @@ Suspects SuspectsOf(Model& model, absl::Span<const int64_t> variables) {
 
 // On the unconstrained scale, a parameter with one bound reaches it at minus infinity. At plus
 // infinity the parameter is infinite itself.
-void WarnOfBounds(Model& model, const Solution& solution, std::vector<std::string>& warnings) {
+void WarnOfBounds(Model& model, const GivenNames& given, const Solution& solution,
+                  std::vector<std::string>& warnings) {
   std::vector<int64_t> finite, infinite;
   for (const int64_t variable : solution.on_bound) {
     const auto& keywords = model.Declaration(ParameterAt(model, variable)).keywords;
@@ -51,14 +52,14 @@ void WarnOfBounds(Model& model, const Solution& solution, std::vector<std::strin
   }
   if (!finite.empty()) {
     warnings.push_back(absl::StrCat(
-        "the estimate of ", SuspectsOf(model, finite).names,
+        "the estimate of ", SuspectsOf(model, given, finite).names,
         " is on a bound, such as a standard deviation of 0 or a correlation of 1 or -1, and has no "
         "standard error. The other estimates are valid, and take it as fixed there. A simpler "
         "model may fit as well"));
   }
   if (!infinite.empty()) {
     warnings.push_back(absl::StrCat(
-        "the estimate of ", SuspectsOf(model, infinite).names,
+        "the estimate of ", SuspectsOf(model, given, infinite).names,
         " is infinite, and has no standard error. The number shown is only where the fit stopped "
         "improving. The other estimates are valid. A simpler model may fit as well: Student's t "
         "with infinite degrees of freedom is a normal distribution, and a negative binomial with "
@@ -68,8 +69,9 @@ void WarnOfBounds(Model& model, const Solution& solution, std::vector<std::strin
 
 }  // namespace
 
-std::string DescribeOutcome(Model& model, const Solution& solution, bool minimize) {
-  const auto [names, bounded] = SuspectsOf(model, solution.suspects);
+std::string DescribeOutcome(Model& model, const GivenNames& given, const Solution& solution,
+                            bool minimize) {
+  const auto [names, bounded] = SuspectsOf(model, given, solution.suspects);
   const char* optimum = minimize ? "minimum" : "maximum";
   switch (solution.outcome) {
     case Outcome::kConverged:
@@ -107,7 +109,8 @@ std::string DescribeOutcome(Model& model, const Solution& solution, bool minimiz
                    solution.obstacle;
 }
 
-std::vector<std::string> FitWarnings(Model& model, const Solution& solution) {
+std::vector<std::string> FitWarnings(Model& model, const GivenNames& given,
+                                     const Solution& solution) {
   std::vector<std::string> warnings;
   std::set<std::string> effects = RandomEffects(model.source());
   std::erase_if(effects, [&](const std::string& name) {  // Those that are integrated out.
@@ -120,10 +123,10 @@ std::vector<std::string> FitWarnings(Model& model, const Solution& solution) {
         "scale, and so do the standard errors. Integrate them out with --integrate ",
         absl::StrJoin(effects, ","), " (`integrate` when compiling), or sample the posterior"));
   }
-  WarnOfBounds(model, solution, warnings);
+  WarnOfBounds(model, given, solution, warnings);
   if (solution.outcome == Outcome::kConverged && !solution.suspects.empty()) {
     warnings.push_back(absl::StrCat(
-        "the data barely tells apart ", SuspectsOf(model, solution.suspects).names,
+        "the data barely tells apart ", SuspectsOf(model, given, solution.suspects).names,
         ". If their columns are collinear but for rounding, these estimates mean nothing: remove "
         "one. If the columns are only far from zero, as dates are, the estimates hold"));
   }

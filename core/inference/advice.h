@@ -4,15 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "core/inference/element_names.h"
 #include "core/inference/minimize.h"
 #include "core/model/model.h"
 
 namespace gradport::inference {
 
 // It names the parameters at fault. `minimize` says which way the target was to go.
-std::string DescribeOutcome(Model& model, const Solution& solution, bool minimize);
+std::string DescribeOutcome(Model& model, const GivenNames& given, const Solution& solution,
+                            bool minimize);
 
 // What the user should know, whatever the outcome.
-std::vector<std::string> FitWarnings(Model& model, const Solution& solution);
+std::vector<std::string> FitWarnings(Model& model, const GivenNames& given,
+                                     const Solution& solution);
 
 }  // namespace gradport::inference

@@ -24,6 +24,10 @@ void ElementNames::AddAxis(const std::string& array, Axis axis) {
 }
 
 std::string ElementNames::Of(const std::string& array, const Shape& shape, int64_t position) const {
+  const auto given = given_.find(array);
+  if (given != given_.end() && position < std::ssize(given->second) &&
+      !given->second[position].empty())
+    return given->second[position];
   if (shape.empty()) return array;
   const auto known = axes_.find(array);
   const bool has_axes = known != axes_.end() && known->second.size() == shape.size();

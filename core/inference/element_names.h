@@ -4,11 +4,16 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/inference/axes.h"
 
 namespace gradport::inference {
+
+// Names that a caller prefers, such as R's for a formula's coefficients. An array has one for each
+// element, in row-major order. An element whose name is empty or missing keeps its usual one.
+using GivenNames = std::map<std::string, std::vector<std::string>>;
 
 class ElementNames {
  public:
@@ -19,6 +24,7 @@ class ElementNames {
 
   void AddOutputs(Model& model);
   void AddAxis(const std::string& array, Axis axis);  // It follows the array's earlier axes.
+  void Override(GivenNames given) { given_ = std::move(given); }
 
   // `position` counts in row-major order.
   std::string Of(const std::string& array, const Shape& shape, int64_t position) const;
@@ -28,6 +34,7 @@ class ElementNames {
 
  private:
   std::map<std::string, std::vector<std::shared_ptr<const Axis>>> axes_;  // Null if unknown.
+  GivenNames given_;
 };
 
 // Returns the parameter that holds this position of the flat vector.

@@ -155,6 +155,7 @@ absl::Status HandleSummarize(Tenant& tenant, absl::FunctionRef<bool(v1::Summariz
     names = inference::ElementNames(**model);
     names.AddOutputs(**model);
   }
+  names.Override(options.names);
   WriteSummary(summary, WarningsOf(summary, options.settings, names), sampled.numbers(), tenant,
                reply);
   return absl::OkStatus();

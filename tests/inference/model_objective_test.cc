@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/inference/bounded_variables.h"
+#include "core/inference/element_names.h"
 #include "core/inference/start.h"
 #include "core/language/parser.h"
 #include "tests/support/test_device.h"
@@ -63,6 +64,18 @@ TEST(BoundsOf, EachReflectionReversesTheCorrelationsOfOneEffect) {
     expected.col(k % 4) *= -1;
     EXPECT_LT((correlations(reflected, k / 4) - expected).norm(), 1e-13) << k;
   }
+}
+
+TEST(ElementNames, PreferGivenNamesThenLabelsThenPositions) {
+  ElementNames names;
+  names.AddAxis("W", {.names = {"north", "south"}});
+  names.AddAxis("W", {});
+  names.Override({{"W", {"", "(Intercept)"}}});
+  EXPECT_EQ(names.Of("W", {2, 3}, 0), "W[north, 0]");
+  EXPECT_EQ(names.Of("W", {2, 3}, 1), "(Intercept)");
+  EXPECT_EQ(names.Of("W", {2, 3}, 5), "W[south, 2]");
+  EXPECT_EQ(names.Of("W", {3, 2}, 5), "W[2, 1]");  // The labels are of another size.
+  EXPECT_EQ(names.Of("sigma", {}, 0), "sigma");
 }
 
 }  // namespace

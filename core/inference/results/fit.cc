@@ -118,13 +118,14 @@ absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& op
   if (AllowsBounds(*problem.model, options)) search.bounds = BoundsOf(*problem.model);
   GP_ASSIGN_OR_RETURN(const Solution solution, Minimize(loss, problem.start, search, relay));
 
-  FitResult result = {.outcome = solution.outcome,
-                      .message = DescribeOutcome(*problem.model, solution, options.minimize),
-                      .warnings = FitWarnings(*problem.model, solution),
-                      .value = loss.ToTarget(solution.point.value),
-                      .flat = solution.point.x,
-                      .iterations = solution.iterations,
-                      .evaluations = solution.evaluations};
+  FitResult result = {
+      .outcome = solution.outcome,
+      .message = DescribeOutcome(*problem.model, options.names, solution, options.minimize),
+      .warnings = FitWarnings(*problem.model, options.names, solution),
+      .value = loss.ToTarget(solution.point.value),
+      .flat = solution.point.x,
+      .iterations = solution.iterations,
+      .evaluations = solution.evaluations};
   GP_RETURN_IF_ERROR(AddCriteria(*problem.model, options, result));
   GP_ASSIGN_OR_RETURN(std::optional<Uncertainty> uncertainty,
                       UncertaintyOf(problem, loss, solution, search, result.warnings));

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/limit.h"
+#include "core/inference/element_names.h"
 #include "core/inference/minimize.h"
 #include "core/inference/progress.h"
 #include "core/inference/results/sandwich.h"
@@ -29,6 +30,7 @@ struct FitOptions {
   std::optional<Clusters> clusters;  // They imply `robust`.
   int64_t max_uncertainty_size = 0;
   Limit result_bytes;
+  GivenNames names;  // For messages.
 };
 
 struct FitResult {

@@ -149,6 +149,7 @@ absl::StatusOr<SampleResult> Sample(std::shared_ptr<Model> model, const SampleOp
   summary.divergences = total.divergences;
   summary.at_max_tree_depth = total.at_max_tree_depth;
   inference::ElementNames names(sampler->model());
+  names.Override(options.names);
   if (!options.quantities.outputs.empty()) {
     names.AddOutputs(options.quantities.new_rows ? *options.quantities.new_rows : sampler->model());
   }

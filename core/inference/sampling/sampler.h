@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/inference/element_names.h"
 #include "core/inference/sampling/chains.h"
 #include "core/inference/sampling/generator.h"
 #include "core/inference/sampling/model_target.h"
@@ -23,6 +24,7 @@ struct SampleOptions {
   bool flat = false;
   Quantities quantities;
   SampleLimits limits;
+  inference::GivenNames names;  // For warnings.
 };
 
 // The arrays of Draws::stats, for these draws.
