@@ -8,6 +8,7 @@
 #include "server/handlers/handlers.h"
 #include "server/wire/array.h"
 #include "server/wire/legend.h"
+#include "server/wire/reports.h"
 
 namespace gradport {
 
@@ -23,6 +24,7 @@ absl::Status HandleFit(Tenant& tenant, const v1::FitRequest& request,
 
   GP_ASSIGN_OR_RETURN(inference::FitOptions options, ReadFitOptions(request, tenant.limits));
   GP_ASSIGN_OR_RETURN(const std::shared_ptr<Model> model, tenant.models.Find(request.model()));
+  ApplyReports(request.reports(), model->source(), options);
   Scratch scratch;
   GP_ASSIGN_OR_RETURN(options.start, ReadNamed(request.start(), "start", tenant, scratch));
   GP_ASSIGN_OR_RETURN(options.inputs, ReadNamed(request.inputs(), "input", tenant, scratch));

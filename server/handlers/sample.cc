@@ -11,6 +11,7 @@
 #include "server/handlers/handlers.h"
 #include "server/wire/array.h"
 #include "server/wire/legend.h"
+#include "server/wire/reports.h"
 
 namespace gradport {
 namespace {
@@ -63,6 +64,7 @@ absl::Status Handle(Tenant& tenant, const v1::SampleRequest& request,
   GP_ASSIGN_OR_RETURN(sampling::SampleOptions options, ReadSampleOptions(request, tenant.limits));
   GP_ASSIGN_OR_RETURN(const std::shared_ptr<Model> model, tenant.models.Find(request.model()));
   GP_ASSIGN_OR_RETURN(options.quantities, FindQuantities(request.quantities(), tenant));
+  ApplyReports(request.reports(), model->source(), options);
   Scratch scratch;
   GP_ASSIGN_OR_RETURN(options.start, ReadNamed(request.start(), "start", tenant, scratch));
   GP_ASSIGN_OR_RETURN(options.inputs, ReadNamed(request.inputs(), "input", tenant, scratch));
@@ -155,7 +157,7 @@ absl::Status HandleSummarize(Tenant& tenant, absl::FunctionRef<bool(v1::Summariz
     names = inference::ElementNames(**model);
     names.AddOutputs(**model);
   }
-  names.Override(options.names);
+  names.Override(CoefficientNames(sampled.reports()));
   WriteSummary(summary, WarningsOf(summary, options.settings, names), sampled.numbers(), tenant,
                reply);
   return absl::OkStatus();

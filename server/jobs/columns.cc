@@ -24,4 +24,10 @@ void AddColumns(const std::string& name, const Shape& shape, const v1::ModelInfo
   AddColumns(std::move(array), arrays);
 }
 
+void AddReports(const Reports& reports, v1::Job& job) {
+  for (const v1::FormulaResponse::Report& report : reports) {
+    if (report.names_size() <= kMostLabels) *job.add_reports() = report;
+  }
+}
+
 }  // namespace gradport::jobs

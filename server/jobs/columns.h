@@ -4,7 +4,8 @@
 #include <string>
 
 #include "core/base/array.h"
-#include "gradport/v1/service.pb.h"
+#include "gradport/v1/jobs.pb.h"
+#include "server/wire/reports.h"
 
 namespace gradport::jobs {
 
@@ -19,5 +20,8 @@ void AddColumns(v1::ModelInfo::Parameter array, ColumnArrays& arrays);
 // The array gets the axes of the output of that name, if `model` describes one.
 void AddColumns(const std::string& name, const Shape& shape, const v1::ModelInfo& model,
                 ColumnArrays& arrays);
+
+// Leaves out a report with more than kMostLabels names.
+void AddReports(const Reports& reports, v1::Job& job);
 
 }  // namespace gradport::jobs

@@ -56,9 +56,12 @@ class Fits final : public Work {
  private:
   const v1::JobRequest::Fits& fits() const { return request_.fits(); }
   bool resamples() const { return fits().has_bootstraps() || fits().has_folds(); }
-  std::string weights() const {
-    return fits().weigh_rows() ? "weight of each row" : fits().weights();
+  // Whether the job adds the weights to the model itself, as it must for a formula's.
+  bool weighs_rows() const {
+    return fits().weigh_rows() ||
+           (resamples() && fits().weights().empty() && !fits().options().reports().empty());
   }
+  std::string weights() const { return weighs_rows() ? "weight of each row" : fits().weights(); }
   // What resampling draws: rows, or clusters of them.
   int64_t units() const { return clusters_ ? clusters_->count : rows_; }
   uint64_t seed() const { return options_.search.seed; }
@@ -68,16 +71,18 @@ class Fits final : public Work {
     if (!options.model().empty() || options.has_format()) {
       return Invalid("the options of a job's fits have no model or format");
     }
-    if (resamples() == weights().empty() || (fits().weigh_rows() && !fits().weights().empty())) {
+    if (resamples() == weights().empty() || (weighs_rows() && !fits().weights().empty())) {
       return Invalid(
           "bootstraps and folds need the name of the weights, and nothing else takes it");
     }
     GP_ASSIGN_OR_RETURN(options_, ReadFitOptions(options, owner_.limits));
+    ApplyReports(options.reports(), definition_.source, options_);
+    AddReports(options.reports(), outline_);
     options_.level.reset();
     options_.max_uncertainty_size = 0;
     GP_ASSIGN_OR_RETURN(options_.start, LoadNamed(options.start()));
     GP_ASSIGN_OR_RETURN(options_.inputs, LoadNamed(options.inputs()));
-    if (resamples()) GP_RETURN_IF_ERROR(fits().weigh_rows() ? WeighRows() : SetWeightsToOne());
+    if (resamples()) GP_RETURN_IF_ERROR(weighs_rows() ? WeighRows() : SetWeightsToOne());
     if (options.has_clusters()) GP_RETURN_IF_ERROR(ReadClusters());
     GP_RETURN_IF_ERROR(Compile());
     GP_ASSIGN_OR_RETURN(const int64_t items, CountItems());

@@ -99,6 +99,8 @@ class Samples final : public Work {
     }
     GP_ASSIGN_OR_RETURN(options_, ReadSampleOptions(request, owner_.limits));
     GP_RETURN_IF_ERROR(Compile());
+    ApplyReports(request.reports(), model_->source(), options_);
+    AddReports(request.reports(), outline_);
     GP_ASSIGN_OR_RETURN(options_.start, LoadNamed(request.start()));
     GP_ASSIGN_OR_RETURN(options_.inputs, LoadNamed(request.inputs()));
     if (request.has_chain_starts()) {

@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/inference/sampling/warnings.h"
 #include "server/jobs/fetch.h"
+#include "server/wire/reports.h"
 #include "server/wire/sample.h"
 
 namespace gradport::jobs {
@@ -23,9 +24,9 @@ Variables ColumnsOf(const google::protobuf::RepeatedPtrField<v1::ModelInfo::Para
   return variables;
 }
 
-inference::ElementNames NamesIn(const v1::Job& job, const inference::GivenNames& given) {
+inference::ElementNames NamesIn(const v1::Job& job) {
   inference::ElementNames names;
-  names.Override(given);
+  names.Override(CoefficientNames(job.reports()));
   for (const auto* arrays : {&job.parameters(), &job.outputs()}) {
     for (const v1::ModelInfo::Parameter& array : *arrays) {
       for (const v1::ModelInfo::Axis& axis : array.axes())
@@ -99,8 +100,7 @@ absl::Status SummarizeDraws(Folder& folder, Tenant& tenant, const std::string& i
     summary.divergences = noted.divergences();
     summary.at_max_tree_depth = noted.at_max_tree_depth();
   }
-  std::vector<std::string> warnings =
-      WarningsOf(summary, options.settings, NamesIn(job, options.names));
+  std::vector<std::string> warnings = WarningsOf(summary, options.settings, NamesIn(job));
   warnings.insert(warnings.end(), noted.warnings().begin(), noted.warnings().end());
   WriteSummary(summary, warnings, /*numbers=*/false, tenant, reply);
   return absl::OkStatus();
