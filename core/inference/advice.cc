@@ -22,7 +22,8 @@ Suspects SuspectsOf(Model& model, const GivenNames& given, absl::Span<const int6
   constexpr size_t kShown = 8;
   Suspects suspects;
   if (variables.empty()) return suspects;
-  ElementNames elements(model);
+  // A matrix's columns keep their positions, which the command's table of a fit shows too.
+  ElementNames elements(model, ElementNames::Labelled::kGroups);
   elements.Override(given);
   std::vector<std::string> names;
   for (const int64_t variable : variables) {

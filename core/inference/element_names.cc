@@ -8,9 +8,12 @@
 
 namespace gradport::inference {
 
-ElementNames::ElementNames(Model& model) {
+ElementNames::ElementNames(Model& model, Labelled labelled) {
   for (auto& [name, axes] : DescribeAxes(model.joint())) {
-    for (Axis& axis : axes) AddAxis(name, std::move(axis));
+    for (Axis& axis : axes) {
+      if (labelled == Labelled::kGroups && axis.codes_of.empty()) axis.names.clear();
+      AddAxis(name, std::move(axis));
+    }
   }
 }
 

@@ -17,10 +17,13 @@ using GivenNames = std::map<std::string, std::vector<std::string>>;
 
 class ElementNames {
  public:
+  // Which axes use their labels: all, or only those that the codes of some data index.
+  enum class Labelled : bool { kAll, kGroups };
+
   // An array that was not added, and an axis with no labels, get positions from 0.
   ElementNames() = default;
   // Adds the model's parameters, the integrated ones too.
-  explicit ElementNames(Model& model);
+  explicit ElementNames(Model& model, Labelled labelled = Labelled::kAll);
 
   void AddOutputs(Model& model);
   void AddAxis(const std::string& array, Axis axis);  // It follows the array's earlier axes.

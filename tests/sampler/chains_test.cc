@@ -121,5 +121,16 @@ TEST(Chains, HoldOnlyABoundedNumberOfDraws) {
   EXPECT_EQ(chains[0].kept().count(), Chains::kLeastBacklog);
 }
 
+// A job takes its last chunk only once the chains have ended.
+TEST(Chains, RunToTheirEndWhileTheyHoldAFullLastChunk) {
+  const HostTarget target = StandardNormal(20'000);
+  const Settings settings = {
+      .chains = 2, .warmup = 0, .draws = 2 * Chains::kLeastBacklog, .thin = 2, .max_tree_depth = 1};
+  Chains chains(target, settings);
+  ASSERT_TRUE(chains.Start(RandomStarts(target, settings)).ok());
+  for (int tick = 0; tick < 100; ++tick) ASSERT_TRUE(chains.Tick().ok());
+  EXPECT_TRUE(chains.finished());
+}
+
 }  // namespace
 }  // namespace gradport::sampling
