@@ -104,8 +104,8 @@ absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
   const absl::StatusOr<Job> submitted = jobs.Submit(request);
   if (absl::IsAlreadyExists(submitted.status())) return Taken(options.out, "other inputs");
   GP_RETURN_IF_ERROR(call.Blame(submitted.status()));
-  call.WarnOfMissing();
-  for (const std::string& warning : submitted->warnings) Warn(warning);
+  WarnOfMissing(call.missing);
+  WarnAll(submitted->warnings);
   const absl::Cleanup tidy = [&] {
     if (spent) jobs.Delete(submitted->id).IgnoreError();
   };
@@ -126,7 +126,7 @@ absl::Status RunShard(const Options& options, Shard shard, bool& spent) {
   }
   Json report = Report(*job);
   report["labels"] = call.labels;
-  AddColumnNames(*job, call.formula, report);
+  AddColumnNames(*job, report);
   if (options.level > 0) report["level"] = options.level;
   GP_RETURN_IF_ERROR(SaveResults(jobs, *job, report, folder));
   spent = true;
@@ -152,7 +152,7 @@ absl::Status Join(const std::vector<fs::path>& folders, const std::vector<Json>&
     Shape shape = part->shape();
     if (shape.empty()) return Invalid(place, " has no rows");
     shape[0] = reports[k].value("all_items", int64_t{0});
-    whole.Append(k == 0 ? NpyHeader(part->dtype(), shape) : "").Append(part->bytes());
+    whole.Append(k == 0 ? StartOfNpy(part->dtype(), shape) : "").Append(part->bytes());
   }
   return whole.Commit();
 }
@@ -176,7 +176,8 @@ absl::StatusOr<Output> Run(const Options& options) {
     status = RunShard(with_state, shard, spent);
   }
   // What an earlier run left goes only once the results are saved.
-  const bool refused = spent || absl::IsInvalidArgument(status) || absl::IsNotFound(status);
+  const bool refused = spent || absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
+                       absl::IsUnimplemented(status);
   if (status.ok() || (refused && !resumed)) {
     std::error_code ignored;
     fs::remove_all(with_state.state_dir, ignored);

@@ -8,28 +8,9 @@
 #include "client/cli/coefficients.h"
 #include "client/cli/files/npy.h"
 #include "core/base/status.h"
-#include "gradport/labels.h"
 
 namespace gradport::client {
 namespace {
-
-std::vector<std::string> ColumnNames(const std::vector<ModelInfo::Parameter>& arrays,
-                                     const std::optional<FormulaReply>& formula) {
-  const ModelInfo model = {.parameters = arrays};
-  const std::vector<FormulaReply::Report> reports = formula.value_or(FormulaReply()).reports;
-  std::vector<std::string> names;
-  for (const ModelInfo::Parameter& array : arrays) {
-    const auto report = std::ranges::find(reports, array.name, &FormulaReply::Report::array);
-    const int64_t size =
-        std::accumulate(array.shape.begin(), array.shape.end(), int64_t{1}, std::multiplies());
-    for (int64_t k = 0; k < size; ++k) {
-      const bool named =
-          report != reports.end() && k < std::ssize(report->names) && !report->names[k].empty();
-      names.push_back(named ? report->names[k] : LabelledName(model, array.name, array.shape, k));
-    }
-  }
-  return names;
-}
 
 // Between the two nearest of the `sorted` numbers, as R and NumPy do by default.
 double Quantile(const std::vector<double>& sorted, double probability) {
@@ -65,12 +46,6 @@ absl::StatusOr<Array> ReadResult(const std::filesystem::path& file, const Shape&
 }
 
 }  // namespace
-
-void AddColumnNames(const Job& job, const std::optional<FormulaReply>& formula, Json& report) {
-  if (job.kind == "evaluate") return;
-  report["names"] = ColumnNames(job.parameters, formula);
-  if (!job.outputs.empty()) report["output_names"] = ColumnNames(job.outputs, formula);
-}
 
 absl::Status AddBootstrapSummary(const std::filesystem::path& folder, Json& report) {
   if (report.at("kind") != "bootstrap" || report.at("items") != report.at("all_items"))

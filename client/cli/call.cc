@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "absl/algorithm/container.h"
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/files/missing_rows.h"
@@ -16,7 +13,9 @@
 
 namespace gradport::client {
 
-void Warn(absl::string_view message) { std::cerr << "gradport: warning: " << message << '\n'; }
+void WarnOfMissing(const std::vector<std::string>& places) {
+  for (const std::string& place : places) Warn(absl::StrCat(place, ", and is read as NaN"));
+}
 
 absl::StatusOr<Client> ConnectFor(const Options& options) {
   if (options.server.empty())
@@ -26,6 +25,17 @@ absl::StatusOr<Client> ConnectFor(const Options& options) {
                    " has its device already");
   }
   return Client::Connect(options.server);
+}
+
+InputOptions InputOptionsFor(const Options& options, const Client& client) {
+  return {.numbered_header = options.numbered_header,
+          .on_server = [&options, client](const std::string& name, const std::string& path) {
+            return client.UploadFile(path, absl::c_linear_search(options.shard_rows, name));
+          }};
+}
+
+Array ShardIfAsked(const Options& options, const std::string& name, const Array& array) {
+  return absl::c_linear_search(options.shard_rows, name) ? array.Sharded() : array;
 }
 
 absl::StatusOr<Model> Call::Compile() const {
@@ -45,15 +55,16 @@ absl::Status Call::Blame(const absl::Status& status) const {
                  kept ? "" : "\n--drop-missing leaves out the rows that have one");
 }
 
-void Call::WarnOfMissing() const {
-  for (const std::string& place : missing) Warn(absl::StrCat(place, ", and is read as NaN"));
-}
-
 absl::Status Call::DropMissing(const Names& data, Contents& files, bool may_drop_all) {
   const std::vector<std::string> places = files.missing;
   kept = DropMissingRows(data, files);
   dropped_rows = std::ranges::count(*kept, false);
   if (dropped_rows == 0) return absl::OkStatus();
+  for (const auto& [name, array] : files.arrays) {
+    const bool has_rows = !array.shape().empty() && array.shape()[0] == std::ssize(*kept);
+    if (array.resident() && has_rows && data.contains(name))
+      return Invalid(Quoted(name), " is on the server already, so its rows cannot be dropped");
+  }
   const std::string where = places.empty() ? "" : ":\n  " + absl::StrJoin(places, "\n  ");
   if (kept_rows() == 0 && !may_drop_all) return Invalid("every row has a missing value", where);
   Warn(absl::StrCat("dropped ", dropped_rows, " of ", kept->size(), " rows for a missing value",
@@ -74,24 +85,6 @@ Array Call::InPlace(const ModelInfo& info, const std::string& name, const Array&
   return by_rows ? WithDroppedRows(output, *kept) : output;
 }
 
-absl::Status Call::TakeClusters(const std::string& column, const Contents& files) {
-  if (column.empty()) return absl::OkStatus();
-  clusters = files.arrays.at(column);
-  if (!IsFloating(clusters.dtype())) return absl::OkStatus();
-  GP_ASSIGN_OR_RETURN(const Array ids, clusters.As(DType::kFloat64));
-  absl::flat_hash_map<double, int64_t> known;
-  std::vector<int64_t> codes;
-  for (const double id : ids.elements<double>()) {
-    if (std::isnan(id)) {
-      return Invalid("the clusters in ", Quoted(column), " have a missing value. ",
-                     "--drop-missing leaves out the rows that have one");
-    }
-    codes.push_back(known.try_emplace(id, known.size()).first->second);
-  }
-  clusters = Array::Copy<int64_t>(codes, ids.shape());
-  return absl::OkStatus();
-}
-
 absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& options) {
   FitRequest request = {.minimize = options.minimize,
                         .seed = options.seed,
@@ -100,13 +93,8 @@ absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& option
                         .max_hessian_size = options.max_hessian_size,
                         .level = options.level,
                         .robust = options.robust,
-                        .clusters = call.clusters,
-                        .allow_bounds = call.formula.has_value()};
-  for (const auto& report : call.formula ? call.formula->reports : FormulaReply().reports) {
-    if (absl::c_linear_search(call.model.outputs, report.array) &&
-        !absl::c_linear_search(request.outputs, report.array))
-      request.outputs.push_back(report.array);
-  }
+                        .clusters = call.clusters};
+  if (call.formula) request.reports = call.formula->reports;
   for (const auto& [name, role] : call.model.names) {
     if (role == Role::kParam && !options.wrt.empty()) {
       return Invalid("--wrt is for a bare expression. To hold a param fixed, declare it as data");

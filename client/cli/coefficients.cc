@@ -1,7 +1,6 @@
 #include "client/cli/coefficients.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -95,7 +94,8 @@ void AddByPosition(const ModelInfo& model, const std::string& name, const Estima
       const Texts& names = known->axes[axis].names;
       if (std::ssize(names) == array.shape()[axis]) label.push_back(names[index[axis]]);
     }
-    table.Add({ElementName(name, array.shape(), k), absl::StrJoin(label, ", ")}, array.At(k, ""));
+    table.Add({LabelledName({}, name, array.shape(), k), absl::StrJoin(label, ", ")},
+              array.At(k, ""));
   }
   table.AddRest(array.size() - most);
 }
@@ -176,26 +176,13 @@ std::string NumberTable::Format() const {
   return FormatTable(rows);
 }
 
-std::string ElementName(const std::string& name, const Shape& shape, int64_t position) {
-  if (shape.empty()) return name;
-  return absl::StrCat(name, "[", absl::StrJoin(IndexOf(shape, position), ", "), "]");
-}
-
-void AppendMember(std::string name, Json value, Json& object) {
-  if (object.is_null()) object = Json::object();
-  object.get_ref<Json::object_t&>().emplace_back(std::move(name), std::move(value));
-}
-
 std::string TabulateEstimates(const FitResult& fit, const ModelInfo& model, const Call& call) {
   using enum NumberTable::Column;
-  NumberTable estimates({"", ""}, {kEstimate, kStdError, kZ}, fit.level,
-                        fit.converged ? "estimate" : "last value");
-  NumberTable intervals({""}, {kEstimate, kLower, kUpper, kPValue}, fit.level);
+  NumberTable table({"", ""}, {kEstimate, kStdError, kZ, kLower, kUpper, kPValue}, fit.level,
+                    fit.converged ? "estimate" : "last value");
   const auto add = [&](const std::string& name, const Estimated& array, int64_t most, bool apart) {
-    if (apart) estimates.AddGap();
-    if (apart) intervals.AddGap();
-    AddByPosition(model, name, array, most, estimates);
-    intervals.Add(model, name, array, most);
+    if (apart) table.AddGap();
+    AddByPosition(model, name, array, most, table);
   };
   for (const std::string& name : fit.parameters)
     add(name, Estimated::OfParameter(fit, name), kMaxParameterRows, false);
@@ -203,8 +190,7 @@ std::string TabulateEstimates(const FitResult& fit, const ModelInfo& model, cons
     add(name, Estimated::OfParameter(fit, name), kMaxOutputRows, true);
   for (const auto& [name, value] : fit.outputs)
     add(name, Estimated::OfOutput(fit, name), kMaxOutputRows, true);
-  return absl::StrCat(estimates.Format(), fit.lower.empty() ? "" : "\n" + intervals.Format(),
-                      TabulateCodes(call.labels));
+  return table.Format() + TabulateCodes(call.labels);
 }
 
 }  // namespace gradport::client

@@ -71,13 +71,7 @@ class NumberTable {
 inline constexpr int64_t kMaxParameterRows = 60;
 inline constexpr int64_t kMaxOutputRows = 10;
 
-// "W[1, 2]" for the element at a row-major position, or "W" if it is a scalar.
-std::string ElementName(const std::string& name, const Shape& shape, int64_t position);
-
-// Unlike operator[], this does not search the object first, so it suits a great many names.
-void AppendMember(std::string name, Json value, Json& object);
-
-// The estimates by position, their intervals by label, and the codes of the inputs' labels.
+// A row for each estimate, with its position and labels, and then the codes of the inputs' labels.
 std::string TabulateEstimates(const FitResult& fit, const ModelInfo& model, const Call& call);
 
 }  // namespace gradport::client

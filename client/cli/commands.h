@@ -27,6 +27,7 @@ struct Options {
   bool source = false;
   bool loops = false;
   bool drop_missing = false;
+  std::vector<std::string> shard_rows;
 
   std::optional<std::string> formula;
   std::string family;

@@ -9,13 +9,7 @@
 namespace gradport::client {
 namespace {
 
-absl::StatusOr<DeviceList> List(const std::string& server) {
-  if (server.empty()) return LocalDevices();
-  GP_ASSIGN_OR_RETURN(const Client client, Client::Connect(server));
-  return client.Devices();
-}
-
-Json Report(const DeviceList& list) {
+Json Report(const DeviceList& list, const std::vector<Rank>& ranks) {
   Json devices = Json::array();
   for (const Device& device : list.devices) {
     devices.push_back({{"index", device.index},
@@ -27,7 +21,14 @@ Json Report(const DeviceList& list) {
                        {"memory_bytes", device.memory_bytes},
                        {"max_buffer_bytes", device.max_buffer_bytes}});
   }
-  return {{"devices", devices}, {"advice", list.advice}};
+  Json report = {{"devices", devices}, {"advice", list.advice}};
+  for (const Rank& rank : ranks) {
+    report["ranks"].push_back({{"host", rank.host},
+                               {"device", rank.device},
+                               {"device_bytes", rank.device_bytes},
+                               {"peak_device_bytes", rank.peak_device_bytes}});
+  }
+  return report;
 }
 
 std::string Tabulate(const DeviceList& list) {
@@ -42,11 +43,29 @@ std::string Tabulate(const DeviceList& list) {
   return text;
 }
 
+std::string TabulateRanks(const std::vector<Rank>& ranks) {
+  TextRows rows = {{"rank", "host", "memory in use", "device"}};
+  for (const Rank& rank : ranks) {
+    rows.push_back(
+        {absl::StrCat(rows.size() - 1), rank.host, FormatBytes(rank.device_bytes), rank.device});
+  }
+  return ranks.empty() ? "" : "\n" + FormatTable(rows);
+}
+
 }  // namespace
 
 absl::StatusOr<Output> Devices(const Options& options) {
-  GP_ASSIGN_OR_RETURN(const DeviceList list, List(options.server));
-  return Output{options.json ? FormatJson(Report(list)) : Tabulate(list)};
+  DeviceList list;
+  ServerInfo info;
+  if (options.server.empty()) {
+    GP_ASSIGN_OR_RETURN(list, LocalDevices());
+  } else {
+    GP_ASSIGN_OR_RETURN(const Client client, Client::Connect(options.server));
+    GP_ASSIGN_OR_RETURN(list, client.Devices());
+    GP_ASSIGN_OR_RETURN(info, client.Info());
+  }
+  if (options.json) return Output{FormatJson(Report(list, info.ranks))};
+  return Output{Tabulate(list) + TabulateRanks(info.ranks)};
 }
 
 }  // namespace gradport::client

@@ -110,9 +110,9 @@ absl::StatusOr<Output> Eval(const Options& options) {
   const absl::StatusOr<Reply> answer = call.client.Evaluate(call.definition, call.request);
   GP_RETURN_IF_ERROR(call.Blame(answer.status()));
   const Reply& reply = *answer;
-  for (const std::string& warning : reply.warnings) Warn(warning);
+  WarnAll(reply.warnings);
   if (!reply.failures.empty()) return call.Blame(Invalid(reply.failures[0].message));
-  call.WarnOfMissing();
+  WarnOfMissing(call.missing);
   if (reply.gradient.empty() && !options.wrt.empty() && reply.value.given()) {
     Warn(absl::StrCat("the result is ", reply.value.Describe(),
                       ", not a real scalar, so it has a gradient only with --seed-input"));

@@ -89,7 +89,7 @@ std::string Tabulate(const Explanation& plan) {
 
 absl::StatusOr<Output> Explain(const Options& options) {
   GP_ASSIGN_OR_RETURN(Call call, PrepareCall(options, Purpose::kExplain));
-  call.WarnOfMissing();
+  WarnOfMissing(call.missing);
   GP_ASSIGN_OR_RETURN(const Model model, call.client.Compile(call.definition));
   // Passes are counted over arrays on the device. In a bare expression any name may be the data.
   if (model.info().parameters.empty()) {
@@ -100,7 +100,7 @@ absl::StatusOr<Output> Explain(const Options& options) {
   }
   GP_ASSIGN_OR_RETURN(const Explanation plan,
                       model.Explain(call.request, options.source, options.loops));
-  for (const std::string& warning : plan.warnings) Warn(warning);
+  WarnAll(plan.warnings);
   return Output{options.json ? FormatJson(Report(plan)) : Tabulate(plan)};
 }
 

@@ -56,7 +56,7 @@ Json Report(const FitResult& fit, const ModelInfo& model, const Call& call,
   for (const std::string& name : fit.parameters) {
     const Array& estimate = fit.estimate.at(name);
     for (int64_t k = 0; k < estimate.size(); ++k) {
-      names.push_back(ElementName(name, estimate.shape(), k));
+      names.push_back(LabelledName({}, name, estimate.shape(), k));
       labelled.push_back(LabelledName(model, name, estimate.shape(), k));
     }
   }
@@ -139,11 +139,10 @@ absl::StatusOr<Output> Fit(const Options& options) {
   GP_ASSIGN_OR_RETURN(FitRequest request, FitRequestFor(call, options));
   if (options.json) request.max_uncertainty_size = kMaxUncertaintySize;
   GP_ASSIGN_OR_RETURN(const Model model, call.Compile());
-  absl::StatusOr<FitResult> fit = model.Fit(request, ProgressPrinter());
-  if (fit.ok() && call.formula) NameCoefficients(*call.formula, *fit);
-  for (const std::string& warning : fit.ok() ? fit->warnings : model.info().warnings) Warn(warning);
+  const absl::StatusOr<FitResult> fit = model.Fit(request, ProgressPrinter());
+  WarnAll(fit.ok() ? fit->warnings : model.info().warnings);
   GP_RETURN_IF_ERROR(call.Blame(fit.status()));
-  call.WarnOfMissing();
+  WarnOfMissing(call.missing);
 
   const std::string failure = fit->converged ? "" : "the fit did not converge: " + fit->message;
   if (!options.json) {

@@ -25,11 +25,7 @@ std::vector<std::string> WordsOf(const std::string& formula) {
 }
 
 void PrintNotes(const FormulaReply& reply) {
-  for (const std::string& warning : reply.warnings) Warn(warning);
-  if (!reply.aliased.empty()) {
-    Warn(absl::StrCat("these coefficients are left out, as others determine them: ",
-                      ListNames(reply.aliased)));
-  }
+  WarnAll(reply.warnings);
   if (!reply.priors.empty()) std::cerr << "Default priors:\n";
   for (const std::string& prior : reply.priors) std::cerr << "  " << Printable(prior) << '\n';
 }
@@ -61,15 +57,16 @@ absl::StatusOr<FormulaTable> WriteModel(const Options& options, bool priors,
   FormulaTable table = {.other_inputs = others};
   Contents& read = table.columns;
   GP_ASSIGN_OR_RETURN(read, ReadInputs(tables, columns, required, how));
-  for (const std::string& warning : std::exchange(read.warnings, {})) Warn(warning);
+  WarnAll(std::exchange(read.warnings, {}));
   GP_RETURN_IF_ERROR(call.DropMissing(columns, read));
   DropUnusedLabels(columns, /*together=*/false, read);
-  GP_RETURN_IF_ERROR(call.TakeClusters(options.cluster, read));
+  if (!options.cluster.empty()) call.clusters = read.arrays.at(options.cluster);
   if (columns.contains(options.weights))
     read.arrays.emplace(options.weights, std::vector<double>(call.kept_rows(), 1));
 
   for (const std::string& name : outline.columns) {
-    absl::StatusOr<Array> uploaded = call.client.Upload(read.arrays.at(name));
+    absl::StatusOr<Array> uploaded =
+        call.client.Upload(ShardIfAsked(options, name, read.arrays.at(name)));
     GP_RETURN_IF_ERROR(At(uploaded.status(), Printable(name)));
     request.data[name] = read.arrays[name] = *std::move(uploaded);
   }
@@ -83,7 +80,8 @@ absl::StatusOr<Output> PrintFormula(const Options& options) {
   GP_ASSIGN_OR_RETURN(Client client, ConnectFor(options));
   Call call = {.client = std::move(client)};
   FileTexts texts;
-  const InputOptions how = {.numbered_header = options.numbered_header, .texts = &texts};
+  InputOptions how = InputOptionsFor(options, call.client);
+  how.texts = &texts;
   GP_RETURN_IF_ERROR(WriteModel(options, options.priors, how, call).status());
   const FormulaReply& reply = *call.formula;
   if (!options.json) return Output{reply.text};

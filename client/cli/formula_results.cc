@@ -7,7 +7,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
 
 namespace gradport::client {
 namespace {
@@ -103,18 +102,12 @@ std::string TabulateSpreads(const FitResult& fit, const FormulaReply& formula) {
 
 }  // namespace
 
-void NameCoefficients(const FormulaReply& formula, FitResult& fit) {
-  std::vector<std::pair<std::string, std::string>> names;
-  for (const auto& [section, array, own] : formula.reports) {
-    if (section != kCoefficients || !fit.estimate.contains(array)) continue;
-    for (int64_t k = 0; k < std::ssize(own); ++k) {
-      if (!own[k].empty())
-        names.emplace_back(ElementName(array, fit.estimate.at(array).shape(), k),
-                           Printable(own[k]));
-    }
-  }
-  absl::StrReplaceAll(names, &fit.message);
-  for (std::string& warning : fit.warnings) absl::StrReplaceAll(names, &warning);
+std::string ReportedName(const FormulaReply::Report& report, int64_t position) {
+  if (IsOneNumber(report)) return report.section;
+  if (position >= std::ssize(report.names) || report.names[position].empty()) return "";
+  const std::string& name = report.names[position];
+  if (report.section == kGroupSd) return "sd(" + name + ")";
+  return report.section == kGroupCorrelation ? "cor(" + name + ")" : name;
 }
 
 void AddFormulaResults(const FitResult& fit, const FormulaReply& formula, Json& report) {

@@ -7,8 +7,9 @@
 
 namespace gradport::client {
 
-// Puts R's names of coefficients in place of the model's own, in the message and the warnings.
-void NameCoefficients(const FormulaReply& formula, FitResult& fit);
+// Returns a name that tells the element at `position` from those of other sections: "age",
+// "sd(clinic:age)", "sigma". It is empty for an element that is not shown.
+std::string ReportedName(const FormulaReply::Report& report, int64_t position);
 
 // Adds a key for each section of the formula's reports.
 void AddFormulaResults(const FitResult& fit, const FormulaReply& formula, Json& report);

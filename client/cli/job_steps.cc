@@ -4,6 +4,7 @@
 #include <chrono>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -11,10 +12,12 @@
 #include "client/cli/files/atomic_file.h"
 #include "client/cli/files/inputs.h"
 #include "client/cli/files/npy.h"
+#include "client/cli/formula_results.h"
 #include "client/cli/posterior.h"
 #include "client/cli/result_checks.h"
 #include "client/cli/sample.h"
 #include "core/base/status.h"
+#include "gradport/labels.h"
 
 namespace gradport::client {
 namespace {
@@ -24,7 +27,7 @@ absl::StatusOr<Array> ReadRows(const std::string& name, const std::string& file,
   const InputOptions how = {.numbered_header = options.numbered_header};
   GP_ASSIGN_OR_RETURN(const Contents contents,
                       ReadInputs({name + "=" + file}, {name}, {name}, how));
-  for (const std::string& warning : contents.warnings) Warn(warning);
+  WarnAll(contents.warnings);
   if (!contents.missing.empty()) return Invalid(contents.missing[0]);
   if (!contents.labels.empty()) return Invalid(Printable(file), ": the ", name, " must be numbers");
   // A header that only numbers the columns suggests no other order.
@@ -43,8 +46,25 @@ absl::StatusOr<Json> SummaryOfDraws(const Jobs& jobs, const Job& job) {
   found.draws.stats["lp"] =
       Array::Copy(lp.elements<double>(), {lp.shape()[1], lp.shape()[0]}, Order::kColumnMajor);
   Json summary = ReportPosterior(found);
+  if (!job.reports.empty()) summary.update(ReportByFormula(found.summary, job.reports));
   for (const char* key : {"gradients", "seconds", "device"}) summary.erase(key);
   return summary;
+}
+
+std::vector<std::string> ResultColumns(const std::vector<ModelInfo::Parameter>& arrays,
+                                       const std::vector<FormulaReply::Report>& reports) {
+  const ModelInfo model = {.parameters = arrays};
+  std::vector<std::string> names;
+  for (const ModelInfo::Parameter& array : arrays) {
+    const auto report = std::ranges::find(reports, array.name, &FormulaReply::Report::array);
+    const int64_t size =
+        std::accumulate(array.shape.begin(), array.shape.end(), int64_t{1}, std::multiplies());
+    for (int64_t k = 0; k < size; ++k) {
+      const std::string name = report == reports.end() ? "" : ReportedName(*report, k);
+      names.push_back(name.empty() ? LabelledName(model, array.name, array.shape, k) : name);
+    }
+  }
+  return names;
 }
 
 }  // namespace
@@ -74,8 +94,6 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
   }
   Fits& fits = request.kind.emplace<Fits>();
   fits = {fit, {}, options.random_starts, options.bootstraps, options.folds, options.weights};
-  fits.weigh_rows =
-      call.formula && options.weights.empty() && options.bootstraps + options.folds > 0;
   if (!options.starts.empty()) {
     GP_ASSIGN_OR_RETURN(fits.starts, ReadRows("starts", options.starts, options));
   }
@@ -109,7 +127,7 @@ absl::Status SaveResults(const Jobs& jobs, const Job& job, Json& report,
     const size_t row_bytes = array.bytes().size() / std::max<int64_t>(shape[0], 1);
     shape[0] = job.finished_items;
     GP_RETURN_IF_ERROR(AtomicFile(folder / std::filesystem::path(name + ".npy").filename())
-                           .Append(NpyHeader(array.dtype(), shape))
+                           .Append(StartOfNpy(array.dtype(), shape))
                            .Append(array.bytes().substr(0, shape[0] * row_bytes))
                            .Commit());
   }
@@ -130,12 +148,6 @@ bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
               const std::string& value) {
   const Json report = Json::parse(ReadText(folder / kJobFile).value_or(""), nullptr, false);
   return report.contains(field) && report[field] == value;
-}
-
-absl::Status MakeFolder(const std::filesystem::path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  return absl::ErrnoToStatus(error.value(), Printable(folder.string()));
 }
 
 std::string StateName(Job::State state) {
@@ -179,6 +191,12 @@ Json Report(const Job& job) {
           {"repeatable", job.repeatable},
           {"failed_items", job.failed_items},
           {"first_failure", job.first_failure}};
+}
+
+void AddColumnNames(const Job& job, Json& report) {
+  if (job.kind == "evaluate") return;
+  report["names"] = ResultColumns(job.parameters, job.reports);
+  if (!job.outputs.empty()) report["output_names"] = ResultColumns(job.outputs, job.reports);
 }
 
 void WarnOfFlaws(const Json& report) {

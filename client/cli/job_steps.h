@@ -27,10 +27,11 @@ absl::Status SaveReport(Json& report, const std::filesystem::path& folder);
 // Whether the folder has a kJobFile with this value in that field.
 bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
               const std::string& value);
-absl::Status MakeFolder(const std::filesystem::path& folder);
 
 std::string StateName(Job::State state);
 Json Report(const Job& job);
+// Adds "names" and "output_names" to a job's report. What a formula reports gets R's names.
+void AddColumnNames(const Job& job, Json& report);
 // Of items that failed, of draws that may mislead, and of bits that may differ from an undisturbed
 // run's.
 void WarnOfFlaws(const Json& report);

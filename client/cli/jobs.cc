@@ -46,8 +46,8 @@ absl::StatusOr<Output> SubmitJob(const Options& options) {
   GP_ASSIGN_OR_RETURN(const JobRequest request, JobRequestFor(call, options));
   const absl::StatusOr<Job> job = Jobs(call.client).Submit(request);
   GP_RETURN_IF_ERROR(call.Blame(job.status()));
-  call.WarnOfMissing();
-  for (const std::string& warning : job->warnings) Warn(warning);
+  WarnOfMissing(call.missing);
+  WarnAll(job->warnings);
   return Output{options.json ? FormatJson(Report(*job)) : job->id + "\n"};
 }
 
@@ -88,7 +88,8 @@ absl::StatusOr<Output> FetchJob(const Options& options) {
                    " has other results. Choose another --out, or remove it");
   }
   Json report = Report(job);
-  AddColumnNames(job, std::nullopt, report);
+  AddColumnNames(job, report);
+  if (options.level > 0) report["level"] = options.level;
   GP_RETURN_IF_ERROR(SaveResults(jobs, job, report, options.out));
   if (job.finished_items < job.items) {
     Warn(absl::StrCat("only ", job.finished_items, " of ", job.items, " rows are finished"));

@@ -1,7 +1,9 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "absl/strings/numbers.h"
 #include "client/cli/commands.h"
+#include "client/cli/print.h"
 
 #if __has_include("absl/log/initialize.h")
 #include "absl/log/initialize.h"
@@ -50,7 +52,11 @@ CLI::Option* AddFormulaFlags(CLI::App& command, const char* name, Options& optio
 void AddInputFlags(CLI::App& command, Options& options) {
   AddList(command, "--inputs", options.inputs, "SOURCE",
           "FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER. "
-          "A table may also be .parquet. May repeat");
+          "A table may also be .parquet. With NAME=server:FILE.npy the server reads a file in "
+          "its --data-dir. May repeat");
+  AddList(command, "--shard-rows", options.shard_rows, "a,b",
+          "Data to split by rows among the ranks of gradport-server-mpi")
+      ->delimiter(',');
   command
       .add_option_function<std::string>(
           "--numbered-header",
@@ -63,12 +69,11 @@ void AddInputFlags(CLI::App& command, Options& options) {
 }
 
 void AddModelFlags(CLI::App& command, Options& options) {
-  auto* file = command.add_option("MODEL", options.model_file, "A file of the model language");
-  auto* text =
-      command
-          .add_option("-e,--expression", options.model_text, "The model's text, in place of a file")
-          ->excludes(file);
-  AddFormulaFlags(command, "--formula", options)->excludes(file, text);
+  // PrepareCall checks that MODEL comes alone. Here that error would hide an unknown flag's.
+  command.add_option("MODEL", options.model_file, "A file of the model language");
+  auto* text = command.add_option("-e,--expression", options.model_text,
+                                  "The model's text, in place of a file");
+  AddFormulaFlags(command, "--formula", options)->excludes(text);
   AddInputFlags(command, options);
   command.add_flag("--drop-missing", options.drop_missing,
                    "Leave out rows with a missing value in a column in use");
@@ -86,7 +91,11 @@ void AddModelFlags(CLI::App& command, Options& options) {
 
 void AddLevelFlag(CLI::App& command, Options& options) {
   command.add_option("--level", options.level, "Of the intervals. By default 0.95")
-      ->check(CLI::PositiveNumber);
+      ->check([](const std::string& text) {
+        double level = 0;
+        const bool valid = absl::SimpleAtod(text, &level) && level > 0 && level < 1;
+        return valid ? "" : "it must be between 0 and 1, such as 0.95";
+      });
 }
 
 void AddDerivativeFlags(CLI::App& command, Options& options) {
@@ -199,6 +208,7 @@ void AddJobCommands(CLI::App& app, Options& options, Command& chosen) {
   jobs.require_subcommand(1);
   CLI::App& submit = AddCommand(jobs, "submit", SubmitJob, chosen, "Start a job, and print its ID");
   AddJobFlags(submit, options);
+  submit.remove_option(submit.get_option("--level"));  // It is for `fetch`.
   submit.add_option("--request-id", options.request_id, "Submitting it again makes no second job");
   AddCommonFlags(AddCommand(jobs, "list", ListJobs, chosen, "Show all jobs"), options);
   for (const auto& [name, run, help] :
@@ -209,7 +219,10 @@ void AddJobCommands(CLI::App& app, Options& options, Command& chosen) {
         std::tuple("delete", &DeleteJob, "Stop a job, and free its disk")}) {
     CLI::App& command = AddCommand(jobs, name, run, chosen, help);
     command.add_option("ID", options.job, "From submit or list")->required();
-    if (run == &FetchJob) command.add_option("--out", options.out, "A folder")->required();
+    if (run == &FetchJob) {
+      command.add_option("--out", options.out, "A folder")->required();
+      AddLevelFlag(command, options);
+    }
     AddCommonFlags(command, options);
   }
 
@@ -259,7 +272,7 @@ int Main(int argc, char** argv) {
     failure = "cannot write to standard output";
   }
   if (output.ok() && failure.empty()) return 0;
-  std::cerr << "gradport: " << failure << '\n';
+  Say(failure);
   return 1;
 }
 

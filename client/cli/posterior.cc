@@ -4,7 +4,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/formula_results.h"
 #include "gradport/labels.h"
 
 namespace gradport::client {
@@ -34,6 +37,28 @@ std::vector<SummaryColumn> ColumnsOf(const Summarized& variable,
   return columns;
 }
 
+// Adds a row for each of the first `most` elements that have a name.
+void AddRows(const std::vector<SummaryColumn>& columns,
+             absl::FunctionRef<std::string(int64_t)> name_at, int64_t most, TextRows& rows) {
+  if (rows.empty()) {
+    rows.push_back({""});
+    for (const SummaryColumn& column : columns) rows[0].push_back(column.heading);
+  }
+  int64_t count = 0;
+  for (int64_t k = 0; k < columns[0].values.size(); ++k) {
+    const std::string name = name_at(k);
+    if (name.empty() || ++count > most) continue;
+    rows.push_back({name});
+    for (const auto& [heading, values, digits, fixed] : columns) {
+      const double value = values.elements<double>().at(k);
+      rows.back().push_back(std::isnan(value) ? ""
+                            : fixed           ? absl::StrFormat("%.*f", digits, value)
+                                              : absl::StrFormat("%.*g", digits, value));
+    }
+  }
+  if (count > most) rows.push_back({absl::StrCat("... ", count - most, " more")});
+}
+
 void AlignRight(TextRows& rows) {
   for (size_t column = 1; !rows.empty() && column < rows[0].size(); ++column) {
     size_t width = 0;
@@ -50,29 +75,32 @@ const Shape& CountsOf(const SampleResult& found) { return found.draws.stats.at("
 
 }  // namespace
 
-std::string TabulatePosterior(const SampleResult& found, const ModelInfo& model) {
+std::string TabulatePosterior(const SampleResult& found, const ModelInfo& model,
+                              const std::vector<FormulaReply::Report>& reports) {
   const SampleSummary& summary = found.summary;
   TextRows rows;
-  for (const Summarized& variable : summary.variables) {
-    const std::vector<SummaryColumn> columns = ColumnsOf(variable, summary.probabilities);
-    if (rows.empty()) {
-      rows.push_back({""});
-      for (const SummaryColumn& column : columns) rows[0].push_back(column.heading);
-    }
-    // A table is for a look. JSON has everything.
-    const int64_t most = found.draws.outputs.contains(variable.name) ? 10 : 60;
-    const int64_t size = variable.mean.size();
-    for (int64_t k = 0; k < std::min(size, most); ++k) {
-      rows.push_back({LabelledName(model, variable.name, variable.mean.shape(), k)});
-      for (const auto& [heading, values, digits, fixed] : columns) {
-        const double value = values.elements<double>().at(k);
-        rows.back().push_back(std::isnan(value) ? ""
-                              : fixed           ? absl::StrFormat("%.*f", digits, value)
-                                                : absl::StrFormat("%.*g", digits, value));
-      }
-    }
-    if (size > most) rows.push_back({absl::StrCat("... ", size - most, " more")});
+  for (const FormulaReply::Report& report : reports) {
+    const auto variable = std::ranges::find(summary.variables, report.array, &Summarized::name);
+    if (variable == summary.variables.end()) continue;  // It was not kept.
+    const auto name_at = [&](int64_t k) { return ReportedName(report, k); };
+    AddRows(ColumnsOf(*variable, summary.probabilities), name_at, kMaxParameterRows, rows);
   }
+  const bool by_formula = !rows.empty();
+  std::vector<std::string> hidden;
+  for (const Summarized& variable : summary.variables) {
+    if (std::ranges::count(reports, variable.name, &FormulaReply::Report::array) > 0) continue;
+    const bool is_output = found.draws.outputs.contains(variable.name);
+    if (by_formula && !is_output) {
+      hidden.push_back(variable.name);
+      continue;
+    }
+    const auto name_at = [&](int64_t k) {
+      return LabelledName(model, variable.name, variable.mean.shape(), k);
+    };
+    AddRows(ColumnsOf(variable, summary.probabilities), name_at,
+            is_output ? kMaxOutputRows : kMaxParameterRows, rows);
+  }
+  if (!hidden.empty()) rows.push_back({"Also in the draws: " + absl::StrJoin(hidden, ", ") + "."});
   AlignRight(rows);
   const Shape& counts = CountsOf(found);
   return absl::StrCat(FormatTable(rows), "\n",
@@ -118,17 +146,23 @@ Json ReportPosterior(const SampleResult& found) {
           {"device", summary.device}};
 }
 
-Json ReportByFormula(const SampleSummary& summary, const FormulaReply& formula) {
-  Json sections = {{"priors", formula.priors}};
-  for (const auto& [section, array, names] : formula.reports) {
+Json ReportByFormula(const SampleSummary& summary,
+                     const std::vector<FormulaReply::Report>& reports) {
+  Json sections = Json::object();
+  for (const auto& [section, array, names] : reports) {
     const auto variable = std::ranges::find(summary.variables, array, &Summarized::name);
     if (variable == summary.variables.end()) continue;  // It was not kept.
     const std::vector<SummaryColumn> columns = ColumnsOf(*variable, summary.probabilities);
     for (int64_t k = 0; k < variable->mean.size(); ++k) {
       if (!names.empty() && names.at(k).empty()) continue;
-      Json& entry = names.empty() ? sections[section] : sections[section][names[k]];
+      Json entry;
       for (const SummaryColumn& column : columns)
         entry[column.heading] = ToJson(Array(column.values.elements<double>().at(k)));
+      if (names.empty()) {
+        sections[section] = std::move(entry);
+      } else {
+        AppendMember(names[k], std::move(entry), sections[section]);
+      }
     }
   }
   return sections;

@@ -8,10 +8,13 @@
 
 namespace gradport::client {
 
-// `model` gives the elements their labels.
-std::string TabulatePosterior(const SampleResult& found, const ModelInfo& model);
+// `model` gives the elements their labels. With a formula's `reports`, the table has what those
+// name and the other outputs.
+std::string TabulatePosterior(const SampleResult& found, const ModelInfo& model,
+                              const std::vector<FormulaReply::Report>& reports);
 Json ReportPosterior(const SampleResult& found);
-// The priors, and the summary under R's names, in the sections of a fit's JSON.
-Json ReportByFormula(const SampleSummary& summary, const FormulaReply& formula);
+// The summary under R's names, in the sections of a fit's JSON.
+Json ReportByFormula(const SampleSummary& summary,
+                     const std::vector<FormulaReply::Report>& reports);
 
 }  // namespace gradport::client

@@ -13,6 +13,14 @@
 namespace gradport::client {
 namespace {
 
+// A fit's JSON has its model, so it may stand in the place of MODEL.
+Options WithFitAmongInputs(Options options) {
+  std::string& file = options.model_file;
+  if (file.ends_with(".json") && ReadText(file).value_or("").starts_with('{'))
+    options.inputs.push_back(std::exchange(file, ""));
+  return options;
+}
+
 PredictRequest PredictRequestFor(const Call& call, const Options& options) {
   PredictRequest request = {.uncertainty = call.uncertainty,
                             .integrated = call.definition.integrate,
@@ -113,15 +121,15 @@ std::string TabulatePrediction(const Prediction& prediction, const ModelInfo& mo
 
 }  // namespace
 
-absl::StatusOr<Output> Predict(const Options& options) {
-  if (options.level >= 1) return Invalid("--level must be between 0 and 1, such as 0.95");
+absl::StatusOr<Output> Predict(const Options& given) {
+  const Options options = WithFitAmongInputs(given);
   GP_ASSIGN_OR_RETURN(const Call call, PrepareCall(options, Purpose::kPredict));
   GP_ASSIGN_OR_RETURN(const Model model, call.Compile());
   Reply reply = {.device = model.info().device};
   absl::StatusOr<Prediction> prediction = PredictionOf(model, call, options, reply);
   GP_RETURN_IF_ERROR(call.Blame(prediction.status()));
-  for (const std::string& warning : prediction->warnings) Warn(warning);
-  call.WarnOfMissing();
+  WarnAll(prediction->warnings);
+  WarnOfMissing(call.missing);
   for (NamedArrays* arrays :
        {&prediction->outputs, &prediction->std_error, &prediction->lower, &prediction->upper}) {
     for (auto& [name, array] : *arrays) array = call.InPlace(model.info(), name, array);

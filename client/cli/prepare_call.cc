@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "client/cli/call.h"
 #include "client/cli/files/inputs.h"
 #include "client/cli/files/missing_rows.h"
@@ -11,8 +12,17 @@
 namespace gradport::client {
 namespace {
 
+absl::Status Misplaced(const std::string& file) {
+  return Invalid(Quoted(file), " is not a model's text. Give it after --inputs");
+}
+
 // Nothing if a formula or a fit is to supply it.
 absl::StatusOr<std::optional<std::string>> ReadModel(const Options& options, Purpose purpose) {
+  if (!options.model_file.empty() && (options.model_text || options.formula)) {
+    if (IsInputFile(options.model_file)) return Misplaced(options.model_file);
+    return Invalid("the MODEL file ", Quoted(options.model_file), " excludes ",
+                   options.formula ? "--formula" : "--expression");
+  }
   if (options.model_text) return options.model_text;
   if (options.model_file.empty()) {
     if (options.formula || purpose == Purpose::kPredict) return std::nullopt;
@@ -29,6 +39,7 @@ absl::StatusOr<std::optional<std::string>> ReadModel(const Options& options, Pur
 // What is not differentiated is best fixed: the server can then sort it and take sizes from it.
 bool IsFixed(const std::string& name, Role role, const Array& array, const Options& options) {
   if (role != Role::kFree) return role == Role::kData;
+  if (absl::c_linear_search(options.shard_rows, name)) return true;
   return options.wrt.empty() ? !IsFloating(array.dtype())
                              : !absl::c_linear_search(options.wrt, name);
 }
@@ -54,7 +65,9 @@ class Preparation {
             .request = {.wrt = options.wrt,
                         .outputs = options.outputs,
                         .hessian = options.hessian}},
-        table_{.other_inputs = options.inputs} {}
+        table_{.other_inputs = options.inputs} {
+    how_.texts = &texts_;
+  }
 
   absl::StatusOr<Call> Run(std::optional<std::string> text) && {
     if (predicts()) {
@@ -66,9 +79,13 @@ class Preparation {
       Integrate(call_.formula->integrate);
     }
     call_.definition.source = *std::move(text);
-    GP_ASSIGN_OR_RETURN(call_.model, call_.client.Inspect(call_.definition.source));
+    const absl::StatusOr<Inspection> model = call_.client.Inspect(call_.definition.source);
+    if (absl::IsInvalidArgument(model.status()) && IsInputFile(options_.model_file))
+      return Misplaced(options_.model_file);
+    GP_ASSIGN_OR_RETURN(call_.model, model);
     GP_RETURN_IF_ERROR(ChooseNames());
     GP_ASSIGN_OR_RETURN(Contents files, Read());
+    GP_RETURN_IF_ERROR(CheckShardRows(files));
     Distribute(std::move(files));
     return std::move(call_);
   }
@@ -146,12 +163,17 @@ class Preparation {
   }
 
   absl::StatusOr<Contents> Read() {
-    GP_ASSIGN_OR_RETURN(Contents files, ReadInputs(table_.other_inputs, wanted_, required_, how_));
+    absl::StatusOr<Contents> read = ReadInputs(table_.other_inputs, wanted_, required_, how_);
+    for (const std::string& groups : how_.extended) {
+      if (absl::StartsWith(read.status().message(), "the model needs " + Quoted(groups)))
+        return Invalid(read.status().message(), "\nWith --population, the rows need no groups");
+    }
+    GP_ASSIGN_OR_RETURN(Contents files, std::move(read));
     for (const auto& [column, labels] : files.labels) {
       if (predicts() && call_.formula && !files.fit->labels.contains(column))
         return Invalid(Quoted(column), " holds text, but was fitted with numbers");
     }
-    for (const std::string& warning : files.warnings) Warn(warning);
+    WarnAll(files.warnings);
     if (has_table()) {
       files.arrays.merge(table_.columns.arrays);
       files.labels = std::move(table_.columns.labels);
@@ -164,9 +186,18 @@ class Preparation {
       GP_RETURN_IF_ERROR(call_.DropMissing(data, files, /*may_drop_all=*/predicts()));
       if (!files.fit) DropUnusedLabels(data, /*together=*/true, files);
     }
-    GP_RETURN_IF_ERROR(call_.TakeClusters(options_.cluster, files));
+    if (!options_.cluster.empty()) call_.clusters = files.arrays.at(options_.cluster);
     if (!own.contains(options_.cluster)) files.labels.erase(options_.cluster);
     return files;
+  }
+
+  absl::Status CheckShardRows(const Contents& files) const {
+    for (const std::string& name : options_.shard_rows) {
+      if (!absl::c_linear_search(files.names, name) &&
+          !absl::c_linear_search(table_.columns.names, name))
+        return Invalid("--shard-rows names ", Quoted(name), ", which no --inputs gives");
+    }
+    return absl::OkStatus();
   }
 
   void Distribute(Contents files) {
@@ -200,7 +231,8 @@ class Preparation {
         Warn(absl::StrCat(Quoted(name), " has no decimal point, so it is held fixed; --wrt says ",
                           "what to differentiate by"));
       }
-      (fixed ? call_.definition.data : request.inputs).insert(*found);
+      (fixed ? call_.definition.data : request.inputs)[name] =
+          ShardIfAsked(options_, name, found->second);
     }
   }
 
@@ -209,7 +241,7 @@ class Preparation {
   Call call_;
   FormulaTable table_;  // Empty without a formula.
   FileTexts texts_;
-  InputOptions how_ = {.numbered_header = options_.numbered_header, .texts = &texts_};
+  InputOptions how_ = InputOptionsFor(options_, call_.client);
   bool drops_missing_ = options_.drop_missing;
   Names wanted_;
   Names required_;
@@ -231,8 +263,8 @@ absl::StatusOr<Definition> NewRows(const Call& call, const Options& options) {
       .numbered_header = options.numbered_header,
       .fit = FitRecord{call.labels, call.columns}};
   GP_ASSIGN_OR_RETURN(Contents files, ReadInputs(options.new_rows, data, {}, how));
-  for (const std::string& warning : files.warnings) Warn(warning);
-  Call{.client = call.client, .missing = std::move(files.missing)}.WarnOfMissing();
+  WarnAll(files.warnings);
+  WarnOfMissing(files.missing);
   Definition definition = call.definition;
   definition.data = std::move(files.arrays);
   return definition;

@@ -1,10 +1,12 @@
 #include "client/cli/print.h"
 
 #include <algorithm>
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 
 namespace gradport::client {
 namespace {
@@ -49,6 +51,19 @@ std::string FormatBytes(int64_t bytes) {
 
 std::string FormatJson(const Json& json) {
   return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
+void Say(absl::string_view message) {
+  std::string text = "gradport: ";  // One write, since a private server shares the stream.
+  for (const absl::string_view line : absl::StrSplit(message, '\n'))
+    absl::StrAppend(&text, Printable(line), "\n");
+  std::cerr << text;
+}
+
+void Warn(absl::string_view message) { Say(absl::StrCat("warning: ", message)); }
+
+void WarnAll(const std::vector<std::string>& messages) {
+  for (const std::string& message : messages) Warn(message);
 }
 
 }  // namespace gradport::client

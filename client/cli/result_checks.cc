@@ -23,10 +23,10 @@ std::vector<std::string> FilesOf(const Json& report) {
 
 absl::StatusOr<uint32_t> ChecksumOf(const std::filesystem::path& path) {
   GP_ASSIGN_OR_RETURN(std::ifstream file, OpenBinary(path));
-  std::string piece(1 << 20, '\0');
+  std::string chunk(1 << 20, '\0');
   uint32_t checksum = 0;
-  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0)
-    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(piece.data()), file.gcount());
+  while (file.read(chunk.data(), std::ssize(chunk)).gcount() > 0)
+    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(chunk.data()), file.gcount());
   if (file.bad()) return absl::DataLossError("reading it failed");
   return checksum;
 }

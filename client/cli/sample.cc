@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "client/cli/job_steps.h"
 #include "client/cli/posterior.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/stan_csv.h"
@@ -36,8 +35,7 @@ absl::StatusOr<SampleResult> SampleUntilInterrupted(const Model& model,
   });
 }
 
-absl::StatusOr<Model> CompileNewRows(Call call, const Model& model, const Options& options) {
-  call.kept.reset();  // None is dropped: a row whose outcome is missing is the kind to predict.
+absl::StatusOr<Model> CompileNewRows(const Call& call, const Model& model, const Options& options) {
   GP_ASSIGN_OR_RETURN(Definition definition, NewRows(call, options));
   GP_ASSIGN_OR_RETURN(definition.fitted, model.Fitted());
   absl::StatusOr<Model> rows = call.client.Compile(definition);
@@ -61,7 +59,8 @@ absl::StatusOr<SampleRequest> SampleRequestFor(const Call& call, const Options& 
                        .max_tree_depth = options.max_tree_depth,
                        .metric = options.low_rank ? kLowRank : kDiagonal,
                        .keep = options.keep,
-                       .quantities = {given.outputs, options.log_likelihood, options.predictive}};
+                       .quantities = {given.outputs, options.log_likelihood, options.predictive},
+                       .reports = std::move(given.reports)};
 }
 
 absl::StatusOr<Output> Sample(const Options& options) {
@@ -83,22 +82,22 @@ absl::StatusOr<Output> Sample(const Options& options) {
   if (!options.out.empty()) GP_RETURN_IF_ERROR(MakeFolder(options.out));
 
   const absl::StatusOr<SampleResult> found = SampleUntilInterrupted(model, request);
-  for (const std::string& warning : found.ok() ? found->summary.warnings : model.info().warnings)
-    Warn(warning);
+  WarnAll(found.ok() ? found->summary.warnings : model.info().warnings);
   GP_RETURN_IF_ERROR(call.Blame(found.status()));
-  call.WarnOfMissing();
+  WarnOfMissing(call.missing);
 
   ModelInfo names = model.info();
   if (new_rows) names.output_axes = new_rows->info().output_axes;
   Output output;
   if (options.json) {
     Json report = ReportPosterior(*found);
-    if (call.formula) report.update(ReportByFormula(found->summary, *call.formula));
+    if (call.formula) report["priors"] = call.formula->priors;
+    report.update(ReportByFormula(found->summary, request.reports));
     report.update(Json{{"labels", call.labels}, {"columns", call.columns}});
     if (call.kept) report["dropped_rows"] = call.dropped_rows;
     output.text = FormatJson(report);
   } else {
-    output.text = TabulatePosterior(*found, names);
+    output.text = TabulatePosterior(*found, names, request.reports);
   }
   if (!found->complete) output.failure = "interrupted; these results are of the draws so far";
   if (options.out.empty()) return output;

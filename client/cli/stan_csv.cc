@@ -8,8 +8,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "client/cli/call.h"
 #include "client/cli/files/atomic_file.h"
+#include "client/cli/print.h"
 #include "core/base/status.h"
 
 namespace gradport::client {
@@ -116,6 +116,9 @@ absl::Status WriteStanCsv(const SampleResult& found, const SampleRequest& reques
   for (int64_t chain = 0; chain < chains; ++chain) {
     AtomicFile file(path(chain));
     file.Append(absl::StrFormat(
+        "# stan_version_major = 2\n"  // Readers choose their parser by these three.
+        "# stan_version_minor = 36\n"
+        "# stan_version_patch = 0\n"
         "# gradport_version = %s\n"
         "# model = gradport\n"
         "# method = sample\n"
@@ -129,16 +132,21 @@ absl::Status WriteStanCsv(const SampleResult& found, const SampleRequest& reques
         "#         engine = nuts\n"
         "#           nuts\n"
         "#             max_depth = %d\n"
+        "#         metric = diag_e\n"
         "# id = %d\n"
         "# random\n"
         "#   seed = %d\n"
         "%s\n"
         "# Adaptation terminated\n"
-        "# Step size = %.17g\n",
+        "# Step size = %.17g\n"
+        "# Diagonal elements of inverse mass matrix:\n"
+        "# nan\n",  // The server does not report it, but readers need the line.
         GRADPORT_VERSION, length * thin, request.warmup.value_or(1000), thin,
         request.max_tree_depth > 0 ? request.max_tree_depth : 10, chain + 1, request.seed,
         table.header(), step_sizes.elements<double>().at(chain * length)));
     for (int64_t draw = 0; draw < length; ++draw) file.Append(table.Row(chain * length + draw));
+    file.Append(
+        absl::StrFormat("#\n#  Elapsed Time: %.3f seconds (Total)\n#\n", found.summary.seconds));
     GP_RETURN_IF_ERROR(file.Commit());
   }
   if (Exists(path(chains))) {

@@ -109,6 +109,12 @@ Array Array::WithLegend(Legend legend) const {
   return array;
 }
 
+Array Array::Sharded() const {
+  Array array = *this;
+  array.sharded_ = true;
+  return array;
+}
+
 Array internal::ResidentArray(DType dtype, Shape shape,
                               std::shared_ptr<const std::string> reference) {
   Array array;
@@ -148,7 +154,10 @@ absl::StatusOr<Array> Array::As(DType dtype) const {
   absl::StatusOr<Array> converted = VisitElementType(dtype, [&]<typename To>(To) {
     return VisitElementType(dtype_, [&]<typename From>(From) { return Convert<To, From>(*this); });
   });
-  if (converted.ok()) converted->legend_ = legend_;
+  if (converted.ok()) {
+    converted->legend_ = legend_;
+    converted->sharded_ = sharded_;
+  }
   return converted;
 }
 

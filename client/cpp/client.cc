@@ -12,13 +12,6 @@
 #include "core/base/status.h"
 
 namespace gradport::client {
-namespace {
-
-bool Integrates(const Definition& definition) {
-  return !definition.integrate.empty() && !definition.fitted;
-}
-
-}  // namespace
 
 using Stub = Connection::Stub;
 
@@ -97,6 +90,7 @@ absl::StatusOr<Tape> Model::Record(const Request& request) const {
 }
 
 absl::StatusOr<Explanation> Model::Explain(const Request& request, bool source, bool loops) const {
+  if (loops) GP_RETURN_IF_ERROR(connection_->Require("show a kernel's loops"));
   v1::ExplainRequest message;
   message.set_source(source);
   message.set_loops(loops);
@@ -127,6 +121,7 @@ absl::StatusOr<Array> Model::Unconstrain(const NamedArrays& parameters) const {
 
 absl::StatusOr<FitResult> Model::Fit(
     const FitRequest& request, const std::function<bool(const FitProgress&)>& progress) const {
+  if (request.level != 0) GP_RETURN_IF_ERROR(connection_->Require("compute intervals"));
   v1::FitRequest message;
   message.set_model(*handle_);
   Encoder encoder(*connection_);
@@ -160,10 +155,10 @@ absl::StatusOr<Prediction> Model::Predict(const PredictRequest& request) const {
 
   Connection::Context context(*connection_);
   const auto reader = connection_->stub().Predict(&context, message);
-  std::vector<v1::PredictResponse> pieces;
-  for (v1::PredictResponse piece; reader->Read(&piece);) pieces.emplace_back().Swap(&piece);
+  std::vector<v1::PredictResponse> chunks;
+  for (v1::PredictResponse chunk; reader->Read(&chunk);) chunks.emplace_back().Swap(&chunk);
   GP_RETURN_IF_ERROR(connection_->Check(reader->Finish(), "Predict"));
-  return Decode(pieces, *connection_);
+  return Decode(chunks, *connection_);
 }
 
 absl::StatusOr<Client> Client::Connect(std::string address, const Credentials& credentials) {
@@ -198,6 +193,10 @@ absl::StatusOr<Array> Client::Upload(const Array& array) const {
   return connection_->Upload(array);
 }
 
+absl::StatusOr<Array> Client::UploadFile(const std::string& path, bool sharded) const {
+  return connection_->UploadFile(path, sharded);
+}
+
 absl::StatusOr<Array> Client::Download(const Array& array, Order order) const {
   if (!array.resident()) return array.As(array.dtype());
   v1::DownloadRequest request;
@@ -215,37 +214,31 @@ absl::StatusOr<Inspection> Client::Inspect(const Source& source,
   message.mutable_only_outputs()->Assign(only_outputs.begin(), only_outputs.end());
   Encoder encoder(*connection_);
   GP_RETURN_IF_ERROR(encoder.Put(source, message));
-  GP_ASSIGN_OR_RETURN(const auto response, connection_->Call(&Stub::Inspect, message));
-  return Decode(response);
+  const auto response = connection_->Call(&Stub::Inspect, message);
+  GP_RETURN_IF_ERROR(connection_->NoteAge(response.status()));
+  return Decode(*response);
 }
 
 absl::StatusOr<Model> Client::Compile(const Definition& definition) const {
   v1::ModelDefinition message;
   Encoder encoder(*connection_);
   GP_RETURN_IF_ERROR(encoder.Put(definition, message));
-  GP_ASSIGN_OR_RETURN(const auto response, connection_->Call(&Stub::Compile, message));
+  const auto response = connection_->Call(&Stub::Compile, message);
+  GP_RETURN_IF_ERROR(connection_->NoteAge(response.status()));
   Model model;
   model.connection_ = connection_;
-  model.handle_ = connection_->Adopt(response.handle());
-  model.info_ = Decode(response);
-  // An older server ignores the field, and would answer for the joint model.
-  if (Integrates(definition) && model.info_.integrated.empty()) {
-    return absl::UnimplementedError(
-        absl::StrCat("the server at ", address(),
-                     " cannot integrate parameters out: it is older than this client"));
-  }
+  model.handle_ = connection_->Adopt(response->handle());
+  model.info_ = Decode(*response);
   return model;
 }
 
 absl::StatusOr<Reply> Client::Evaluate(const Definition& definition, const Request& request) const {
-  if (Integrates(definition)) {  // Only Compile shows whether the server can.
-    GP_ASSIGN_OR_RETURN(const Model model, Compile(definition));
-    return model.Evaluate(request);
-  }
   v1::EvaluateRequest message;
   Encoder encoder(*connection_);
   GP_RETURN_IF_ERROR(encoder.Put(definition, *message.mutable_definition()));
-  return connection_->Evaluate(request, message, std::move(encoder));
+  absl::StatusOr<Reply> reply = connection_->Evaluate(request, message, std::move(encoder));
+  GP_RETURN_IF_ERROR(connection_->NoteAge(reply.status()));
+  return reply;
 }
 
 absl::StatusOr<DeviceList> LocalDevices(const PrivateServerOptions& options) {

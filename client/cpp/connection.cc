@@ -1,7 +1,10 @@
 #include "client/cpp/connection.h"
 
+#include <utf8.h>
+
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/cpp/lane.h"
 
@@ -45,9 +48,11 @@ Connection::Connection(Route route, std::unique_ptr<PrivateServer> server)
 
 absl::Status Connection::Check(const grpc::Status& status, absl::string_view call) const {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
-  if (code == absl::StatusCode::kUnimplemented && status.error_message().empty()) {
-    return {code, absl::StrCat("the server at ", address(), " does not have ", call,
-                               ": it is older than this client, so upgrade it")};
+  if (code == absl::StatusCode::kUnimplemented && status.error_message().empty())
+    return TooOld(absl::StrCat("does not have ", call));
+  for (const v1::DType dtype : {v1::DTYPE_INT8, v1::DTYPE_UINT8, v1::DTYPE_INT16}) {
+    if (absl::EndsWith(status.error_message(), absl::StrCat("dtype ", dtype, " is unknown")))
+      return TooOld("cannot take integers of 8 or 16 bits");
   }
   if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kDeadlineExceeded) {
     return {code, status.error_message()};
@@ -56,16 +61,51 @@ absl::Status Connection::Check(const grpc::Status& status, absl::string_view cal
                              status.error_message())};
 }
 
+absl::Status Connection::TooOld(absl::string_view lack) const {
+  return absl::UnimplementedError(absl::StrCat("the server at ", address(), " ", lack,
+                                               ": it is older than this client, so upgrade it"));
+}
+
+absl::Status Connection::Require(absl::string_view ability) {
+  if (known_to_be_recent_) return absl::OkStatus();
+  GP_ASSIGN_OR_RETURN(const v1::ServerInfo info, Call(&Stub::GetInfo, {}, /*quick=*/true));
+  if (info.revision() == 0) return TooOld(absl::StrCat("cannot ", ability));
+  known_to_be_recent_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status Connection::NoteAge(const absl::Status& refusal) {
+  if (!absl::IsInvalidArgument(refusal) || !absl::IsUnimplemented(Require("read the model")))
+    return refusal;
+  return Invalid(refusal.message(),
+                 "\nThe server is older than this client. It has no loops or strings, and fewer ",
+                 "functions");
+}
+
 absl::StatusOr<Array> Connection::Upload(const Array& array) {
   if (array.resident()) return array;
   GP_RETURN_IF_ERROR(array.As(array.dtype()).status());
   v1::ArrayChunk chunk;
   EncodeHeader(array, *chunk.mutable_header());
-  absl::string_view rest = array.bytes();
-  if (const auto lane = rest.size() < kLeastBytesForLane
+  GP_ASSIGN_OR_RETURN(const Array stored, Send(std::move(chunk), array.bytes()));
+  return array.sharded() ? stored.Sharded() : stored;
+}
+
+absl::StatusOr<Array> Connection::UploadFile(const std::string& path, bool sharded) {
+  if (!utf8::is_valid(path.begin(), path.end())) return Invalid("the file's path is not UTF-8");
+  GP_RETURN_IF_ERROR(Require("read arrays from its own files"));
+  v1::ArrayChunk chunk;
+  chunk.mutable_header()->set_file(path);
+  chunk.mutable_header()->set_sharded(sharded);
+  GP_ASSIGN_OR_RETURN(const Array stored, Send(std::move(chunk), ""));
+  return sharded ? stored.Sharded() : stored;
+}
+
+absl::StatusOr<Array> Connection::Send(v1::ArrayChunk chunk, absl::string_view bytes) {
+  if (const auto lane = bytes.size() < kLeastBytesForLane
                             ? nullptr
                             : Lane::Open(*this, v1::LaneRequest::PURPOSE_UPLOAD)) {
-    lane->Upload(std::move(chunk), rest);
+    lane->Upload(std::move(chunk), bytes);
     GP_RETURN_IF_ERROR(Check(lane->Finish()));
     return Decode(lane->uploaded(), *this);
   }
@@ -73,12 +113,12 @@ absl::StatusOr<Array> Connection::Upload(const Array& array) {
   v1::Array stored;
   const auto writer = stub_.Upload(&context, &stored);
   do {
-    const absl::string_view piece = rest.substr(0, kChunkBytes);
-    rest.remove_prefix(piece.size());
-    chunk.mutable_data()->assign(piece.data(), piece.size());
+    const absl::string_view part = bytes.substr(0, kChunkBytes);
+    bytes.remove_prefix(part.size());
+    chunk.mutable_data()->assign(part.data(), part.size());
     if (!writer->Write(chunk)) break;  // Finish says why.
     chunk.clear_header();
-  } while (!rest.empty());
+  } while (!bytes.empty());
   writer->WritesDone();
   GP_RETURN_IF_ERROR(Check(writer->Finish()));
   return Decode(stored, *this);

@@ -53,7 +53,11 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
   }
 
   absl::StatusOr<Array> Upload(const Array& array) override;
+  absl::StatusOr<Array> UploadFile(const std::string& path, bool sharded);
+  absl::Status Require(absl::string_view ability) override;
   std::shared_ptr<const std::string> Adopt(std::string handle) override;
+  // Tells the user of an old server that a refused model may only be too new for it.
+  absl::Status NoteAge(const absl::Status& refusal);
   // Joins the chunks of one array.
   absl::StatusOr<Array> Receive(grpc::ClientReader<v1::ArrayChunk>& reader);
 
@@ -65,6 +69,11 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
   std::atomic<bool> may_be_local = true;  // Until a lane has failed to open.
 
  private:
+  absl::Status TooOld(absl::string_view lack) const;
+  // `chunk` has the header.
+  absl::StatusOr<Array> Send(v1::ArrayChunk chunk, absl::string_view bytes);
+
+  std::atomic<bool> known_to_be_recent_ = false;
   Route route_;
   std::unique_ptr<PrivateServer> server_;
   std::shared_ptr<grpc::Channel> channel_;

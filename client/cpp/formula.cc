@@ -33,18 +33,16 @@ absl::StatusOr<FormulaReply> Client::Formula(const FormulaRequest& request) cons
   const auto list = [](const auto& texts) {
     return std::vector<std::string>(texts.begin(), texts.end());
   };
-  FormulaReply reply = {.columns = list(response.columns()),
-                        .predictors = list(response.predictors()),
-                        .text = response.text(),
-                        .integrate = list(response.integrate()),
-                        .link_output = response.link_output(),
-                        .response_output = response.response_output(),
-                        .aliased = list(response.aliased()),
-                        .priors = list(response.priors()),
-                        .warnings = list(response.warnings())};
-  for (const auto& report : response.reports())
-    reply.reports.push_back({report.section(), report.array(), list(report.names())});
-  return reply;
+  return FormulaReply{.columns = list(response.columns()),
+                      .predictors = list(response.predictors()),
+                      .text = response.text(),
+                      .integrate = list(response.integrate()),
+                      .reports = Decode(response.reports()),
+                      .link_output = response.link_output(),
+                      .response_output = response.response_output(),
+                      .aliased = list(response.aliased()),
+                      .priors = list(response.priors()),
+                      .warnings = list(response.warnings())};
 }
 
 }  // namespace gradport::client

@@ -66,7 +66,8 @@ Job DecodeJob(const v1::Job& message) {
              .first_failure = message.first_failure(),
              .warnings = {message.warnings().begin(), message.warnings().end()},
              .outputs = Decode(message.outputs()),
-             .observations = Decode(message.observations())};
+             .observations = Decode(message.observations()),
+             .reports = Decode(message.reports())};
   for (const auto& [name, row] : message.results()) job.results.push_back(name);
   std::ranges::sort(job.results);
   for (const v1::Job::Span& span : message.spans()) {
@@ -84,16 +85,10 @@ absl::StatusOr<Job> DecodeJob(const absl::StatusOr<v1::Job>& reply) {
 }  // namespace
 
 absl::StatusOr<Job> Jobs::Submit(const JobRequest& request) const {
-  if (!request.definition.integrate.empty()) {
-    // An older server would ignore the field, and work on the joint model. It lacks this limit too.
-    GP_ASSIGN_OR_RETURN(const v1::ServerInfo info,
-                        connection_->Call(&Connection::Stub::GetInfo, v1::GetInfoRequest()));
-    if (info.limits().max_sampler_bytes() == 0) {
-      return absl::UnimplementedError(
-          absl::StrCat("the server at ", connection_->address(),
-                       " cannot integrate parameters out: it is older than this client"));
-    }
-  }
+  if (std::holds_alternative<SampleRequest>(request.kind))
+    GP_RETURN_IF_ERROR(connection_->Require("sample"));
+  if (const Fits* fits = std::get_if<Fits>(&request.kind); fits && !fits->options.outputs.empty())
+    GP_RETURN_IF_ERROR(connection_->Require("compute outputs in a job"));
   v1::JobRequest message;
   message.set_request_id(request.request_id);
   message.set_shard(request.shard);

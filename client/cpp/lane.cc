@@ -97,10 +97,10 @@ void Lane::Upload(v1::ArrayChunk chunk, absl::string_view bytes) {
   constexpr int64_t kSlots = 6, kSlotBytes = 4 << 20;
   for (int64_t sent = 0; !bytes.empty(); ++sent, chunk.Clear()) {
     if (sent >= kSlots && !socket_->ReceiveSizes()) return;
-    const absl::string_view piece = bytes.substr(0, kSlotBytes);
-    bytes.remove_prefix(piece.size());
+    const absl::string_view part = bytes.substr(0, kSlotBytes);
+    bytes.remove_prefix(part.size());
     memory_->Reset(sent % kSlots * kSlotBytes);
-    PutElements(piece, &*memory_, chunk);
+    PutElements(part, &*memory_, chunk);
     if (!socket_->Send(chunk, memory_->reach())) return;
   }
 }

@@ -9,7 +9,6 @@ namespace gradport::client {
 namespace {
 
 constexpr size_t kLeastBorrowedBytes = size_t{32} << 10;
-constexpr size_t kMostBorrowedBytes = size_t{64} << 20;  // The encoder uploads what is larger.
 
 // The start of a field that holds `head` and then `tail` more bytes.
 std::string StartOfField(int field, absl::string_view head, size_t tail) {
@@ -43,7 +42,7 @@ Request RequestWriter::Borrow(Request request) {
 bool RequestWriter::Borrow(int field, const std::string* name, const Array& array) {
   const absl::string_view bytes = array.bytes();
   if (!array.status().ok() || bytes.size() < kLeastBorrowedBytes ||
-      bytes_ + bytes.size() > kMostBorrowedBytes)
+      std::cmp_greater(bytes_ + bytes.size(), kMaxInlineBytes))
     return false;
   bytes_ += bytes.size();
 

@@ -24,6 +24,7 @@ absl::Status PutSampleRequest(const SampleRequest& request, Encoder& encoder,
   message.set_metric(static_cast<v1::SampleRequest::Metric>(request.metric));
   message.mutable_keep()->Assign(request.keep.begin(), request.keep.end());
   message.set_flat(request.flat);
+  EncodeReports(request.reports, *message.mutable_reports());
   PutQuantities(request.quantities, *message.mutable_quantities());
   if (request.chain_starts.given())
     GP_RETURN_IF_ERROR(encoder.Put(request.chain_starts, *message.mutable_chain_starts()));

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "client/cpp/connection.h"
-#include "client/cpp/draw_pieces.h"
+#include "client/cpp/draw_chunks.h"
 #include "client/cpp/sample_wire.h"
 #include "gradport/client.h"
 
@@ -24,8 +24,8 @@ absl::StatusOr<SampleSummary> Model::StreamDraws(const SampleRequest& request,
   const auto pass_on = [&](v1::SampleResponse& event) {
     if (event.has_progress()) return !progress || progress(Decode(event.progress()));
     if (!event.has_draws() || !take) return true;
-    v1::Draws& piece = *event.mutable_draws();
-    return take(piece.chain(), piece.first(), Decode(piece, *connection_));
+    v1::Draws& chunk = *event.mutable_draws();
+    return take(chunk.chain(), chunk.first(), Decode(chunk, *connection_));
   };
   v1::SampleResponse event;
   while (reader->Read(&event)) {
@@ -41,8 +41,8 @@ absl::StatusOr<SampleSummary> Model::StreamDraws(const SampleRequest& request,
 absl::StatusOr<SampleResult> Model::Sample(const SampleRequest& request,
                                            const ProgressListener& progress) const {
   DrawGatherer gatherer;
-  const auto gather = [&](int chain, int64_t, Draws piece) {
-    gatherer.Add(chain, std::move(piece));
+  const auto gather = [&](int chain, int64_t, Draws chunk) {
+    gatherer.Add(chain, std::move(chunk));
     return true;
   };
   std::optional<SampleProgress> stopped_at;
@@ -84,20 +84,20 @@ absl::StatusOr<SampleSummary> Model::Summarize(const Draws& draws, SampleRequest
   v1::SampleSummary summary;
   const auto writer = connection_->stub().Summarize(&context, &summary);
   bool refused = false;
-  const auto send = [&](int chain, int64_t first, int64_t count, const Draws& piece) {
+  const auto send = [&](int chain, int64_t first, int64_t count, const Draws& chunk) {
     v1::Draws& out = *message.mutable_draws();
     out.set_chain(chain);
     out.set_first(first);
     out.set_count(count);
     Encoder encoder(*connection_);
-    GP_RETURN_IF_ERROR(encoder.Put(piece.parameters, *out.mutable_parameters()));
-    GP_RETURN_IF_ERROR(encoder.Put(piece.stats, *out.mutable_stats()));
-    GP_RETURN_IF_ERROR(encoder.Put(piece.outputs, *out.mutable_outputs()));
+    GP_RETURN_IF_ERROR(encoder.Put(chunk.parameters, *out.mutable_parameters()));
+    GP_RETURN_IF_ERROR(encoder.Put(chunk.stats, *out.mutable_stats()));
+    GP_RETURN_IF_ERROR(encoder.Put(chunk.outputs, *out.mutable_outputs()));
     refused = !writer->Write(message);
     message.Clear();
     return refused ? absl::AbortedError("the server ended the call") : absl::OkStatus();
   };
-  absl::Status sent = ForEachPiece(
+  absl::Status sent = ForEachChunk(
       {.parameters = draws.parameters, .stats = draws.stats, .outputs = draws.outputs}, send);
   if (!sent.ok() && !refused) {  // Otherwise Finish says why.
     context.TryCancel();
@@ -121,20 +121,20 @@ absl::StatusOr<Draws> Model::Generate(const Array& flat, const Quantities& quant
   GP_RETURN_IF_ERROR(held.Put(inputs, *message.mutable_inputs()));
 
   DrawGatherer gatherer;
-  const auto generate = [&](int chain, int64_t first, int64_t count, const Draws& piece) {
+  const auto generate = [&](int chain, int64_t first, int64_t count, const Draws& chunk) {
     message.clear_draws();
     v1::Draws& out = *message.mutable_draws();
     out.set_chain(chain);
     out.set_first(first);
     out.set_count(count);
     Encoder encoder(*connection_);
-    GP_RETURN_IF_ERROR(encoder.Put(piece.flat, *out.mutable_flat()));
+    GP_RETURN_IF_ERROR(encoder.Put(chunk.flat, *out.mutable_flat()));
     Connection::Context context(*connection_);
     const auto reader = connection_->stub().Generate(&context, message);
     for (v1::Draws reply; reader->Read(&reply);) gatherer.Add(chain, Decode(reply, *connection_));
     return connection_->Check(reader->Finish(), "Generate");
   };
-  GP_RETURN_IF_ERROR(ForEachPiece({.flat = flat}, generate));
+  GP_RETURN_IF_ERROR(ForEachChunk({.flat = flat}, generate));
   return std::move(gatherer).Join();
 }
 

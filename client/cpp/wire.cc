@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
@@ -123,19 +124,31 @@ void EncodeHeader(const Array& array, v1::Array& message) {
   message.set_dtype(Encode(array.dtype()));
   Assign(array.shape(), message.mutable_shape());
   message.set_order(Encode(array.order()));
+  message.set_sharded(array.sharded());
   EncodeLegend(array, message);
+}
+
+void EncodeReports(const std::vector<FormulaReply::Report>& reports, ReportList& messages) {
+  for (const auto& [section, array, names] : reports) {
+    v1::FormulaResponse::Report& message = *messages.Add();
+    message.set_section(section);
+    message.set_array(array);
+    Assign(names, message.mutable_names());
+  }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a sparse matrix's parts are arrays.
 absl::Status Encoder::Put(const Array& array, v1::Array& message) {
   if (!array.given()) return absl::InvalidArgumentError("no array was given");
   GP_RETURN_IF_ERROR(array.status());
+  message.set_sharded(array.sharded());
   if (array.resident()) {
     message.set_handle(array.handle());
     EncodeLegend(array, message);
     return absl::OkStatus();
   }
   if (const Csr* csr = array.csr()) {
+    GP_RETURN_IF_ERROR(remote_.Require("take sparse matrices"));
     EncodeLegend(array, message);
     Assign(array.shape(), message.mutable_shape());
     v1::Csr& parts = *message.mutable_csr();
@@ -203,6 +216,8 @@ absl::Status Encoder::Put(const Source& source, v1::InspectRequest& message) {
 }
 
 absl::Status Encoder::Put(const Definition& definition, v1::ModelDefinition& message) {
+  if (!definition.integrate.empty())
+    GP_RETURN_IF_ERROR(remote_.Require("integrate parameters out"));
   message.set_dtype(Encode(definition.dtype));
   v1::PlanOptions& options = *message.mutable_options();
   options.set_schedule(static_cast<v1::PlanOptions::Schedule>(definition.schedule));
@@ -217,6 +232,8 @@ absl::Status Encoder::Put(const Definition& definition, v1::ModelDefinition& mes
 }
 
 absl::Status Encoder::Put(const FitRequest& request, v1::FitRequest& message) {
+  if (request.clusters.given()) GP_RETURN_IF_ERROR(remote_.Require("take clusters"));
+  if (request.robust) GP_RETURN_IF_ERROR(remote_.Require("compute robust errors"));
   message.set_minimize(request.minimize);
   message.set_seed(request.seed);
   Assign(request.outputs, message.mutable_outputs());
@@ -226,6 +243,7 @@ absl::Status Encoder::Put(const FitRequest& request, v1::FitRequest& message) {
   message.set_robust(request.robust);
   message.set_allow_bounds(request.allow_bounds);
   message.set_max_uncertainty_size(request.max_uncertainty_size);
+  EncodeReports(request.reports, *message.mutable_reports());
   if (request.clusters.given()) {
     GP_RETURN_IF_ERROR(At(Put(request.clusters, *message.mutable_clusters()), "clusters"));
   }
@@ -322,6 +340,7 @@ Reply Decode(v1::EvaluateResponse& message, Remote& remote) {
 }
 
 FitResult Decode(v1::FitResult& message, Remote& remote) {
+  const bool has_criteria = message.level() > 0;  // The first release sends none of the three.
   return {.converged = message.converged(),
           .outcome = static_cast<FitResult::Outcome>(message.outcome()),
           .message = message.message(),
@@ -347,8 +366,8 @@ FitResult Decode(v1::FitResult& message, Remote& remote) {
           .output_p_value = Decode(*message.mutable_output_p_value(), remote),
           .level = message.level(),
           .rows = message.rows(),
-          .aic = message.aic(),
-          .bic = message.bic(),
+          .aic = has_criteria ? message.aic() : NAN,
+          .bic = has_criteria ? message.bic() : NAN,
           .uncertainty = Decode(*message.mutable_uncertainty(), remote)};
 }
 
@@ -375,6 +394,13 @@ Prediction Decode(std::vector<v1::PredictResponse>& messages, Remote& remote) {
   }
   if (!messages.empty()) prediction.warnings = ToVector(messages[0].warnings());
   return prediction;
+}
+
+std::vector<FormulaReply::Report> Decode(const ReportList& messages) {
+  std::vector<FormulaReply::Report> reports;
+  for (const auto& message : messages)
+    reports.push_back({message.section(), message.array(), ToVector(message.names())});
+  return reports;
 }
 
 FitProgress Decode(const v1::FitProgress& message) {
@@ -451,6 +477,9 @@ DeviceList Decode(const v1::DeviceList& message) {
 
 ServerInfo Decode(const v1::ServerInfo& message) {
   const v1::Usage& usage = message.usage();
+  std::vector<Rank> ranks;
+  for (const v1::Rank& rank : message.ranks())
+    ranks.push_back({rank.host(), rank.device(), rank.device_bytes(), rank.peak_device_bytes()});
   return {.version = message.version(),
           .device = Decode(message.device()),
           .tenant = message.tenant(),
@@ -460,7 +489,8 @@ ServerInfo Decode(const v1::ServerInfo& message) {
                     .arrays = usage.arrays(),
                     .models = usage.models(),
                     .tapes = usage.tapes()},
-          .limits = NumbersByName(message.limits())};
+          .limits = NumbersByName(message.limits()),
+          .ranks = std::move(ranks)};
 }
 
 }  // namespace gradport::client

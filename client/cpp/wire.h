@@ -13,6 +13,10 @@
 namespace gradport::client {
 
 using ArrayMap = google::protobuf::Map<std::string, v1::Array>;
+using ReportList = google::protobuf::RepeatedPtrField<v1::FormulaResponse::Report>;
+
+// The arrays inside one request have at most this many bytes. Any more are uploaded first.
+inline constexpr int64_t kMaxInlineBytes = int64_t{64} << 20;
 
 // What the conversions need of a server.
 class Remote {
@@ -20,6 +24,9 @@ class Remote {
   virtual ~Remote() = default;
 
   virtual absl::StatusOr<Array> Upload(const Array& array) = 0;
+  // Fails if the server is of the first release, which would ignore a new field in silence and so
+  // answer wrongly. `ability` completes "the server cannot".
+  virtual absl::Status Require(absl::string_view ability) = 0;
   // Takes over the reference that a handle in a reply carries.
   virtual std::shared_ptr<const std::string> Adopt(std::string handle) = 0;
 };
@@ -46,7 +53,7 @@ class Encoder {
 
   Remote& remote_;
   SharedMemory* shared_;
-  int64_t inline_budget_ = int64_t{64} << 20;
+  int64_t inline_budget_ = kMaxInlineBytes;
   std::vector<Array> uploads_;
 };
 
@@ -65,6 +72,7 @@ DType Decode(v1::DType dtype);
 v1::Order Encode(Order order);
 // The type, shape, order and legend, without the elements.
 void EncodeHeader(const Array& array, v1::Array& message);
+void EncodeReports(const std::vector<FormulaReply::Report>& reports, ReportList& messages);
 
 // These take the bytes out of the message.
 Array Decode(v1::Array& message, Remote& remote);
@@ -73,6 +81,7 @@ Reply Decode(v1::EvaluateResponse& message, Remote& remote);
 FitResult Decode(v1::FitResult& message, Remote& remote);
 Prediction Decode(std::vector<v1::PredictResponse>& messages, Remote& remote);
 
+std::vector<FormulaReply::Report> Decode(const ReportList& messages);
 FitProgress Decode(const v1::FitProgress& message);
 Inspection Decode(const v1::InspectResponse& message);
 std::vector<ModelInfo::Parameter> Decode(

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/language/parser.h"
 #include "server/handlers/handlers.h"
@@ -50,6 +51,13 @@ void WriteFormulaModel(const formula::Written& written, v1::FormulaResponse& rep
   copy(written.aliased, reply.mutable_aliased());
   copy(written.priors, reply.mutable_priors());
   copy(written.warnings, reply.mutable_warnings());
+  if (!written.aliased.empty()) {
+    constexpr size_t kShown = 20;
+    reply.add_warnings(
+        absl::StrCat("these coefficients are left out, as others determine them: ",
+                     absl::StrJoin(absl::MakeConstSpan(written.aliased).subspan(0, kShown), ", "),
+                     written.aliased.size() > kShown ? ", ..." : ""));
+  }
   for (const auto& [section, array, names] : written.reports) {
     v1::FormulaResponse::Report& report = *reply.add_reports();
     report.set_section(section);

@@ -8,6 +8,8 @@
 namespace gradport {
 namespace {
 
+constexpr int kRevision = 1;  // ServerInfo.revision says when it grows.
+
 void WriteDevice(const DeviceInfo& info, v1::Device& device) {
   device.set_index(info.index);
   device.set_name(info.name);
@@ -52,6 +54,7 @@ v1::DeviceList DescribeDevices() {
 
 absl::Status Handle(Tenant& tenant, const v1::GetInfoRequest& /*request*/, v1::ServerInfo& reply) {
   reply.set_version(GRADPORT_VERSION);
+  reply.set_revision(kRevision);
   reply.set_tenant(tenant.name);
   WriteDevice(tenant.device.info(), *reply.mutable_device());
 

@@ -50,6 +50,23 @@ def test_logit(report, cli, vote, election):
     shown = cli("fit", *vote)
     assert "Newton" in shown.stderr
     assert f"beta[1] PID {theirs.params['PID']:#.7g}" in " ".join(shown.stdout.split())
+    (row,) = (line.split() for line in shown.stdout.splitlines() if "PID" in line)
+    assert_allclose(np.float64(row[5:7]), theirs.conf_int().loc["PID"], rtol=1e-4)
+
+
+def test_a_misplaced_argument_is_named(cli, vote):
+    table = vote[-1]
+    assert "--data" in cli("fit", "--formula", "vote ~ age", "--data", table).stderr
+    assert "after --inputs" in cli("fit", "--formula", "vote ~ age", table).stderr
+    assert "after --inputs" in cli("fit", table).stderr
+
+
+def test_a_fit_may_stand_for_its_model(cli, vote):
+    with open("fit.json", "w") as file:
+        file.write(cli("fit", *vote, "--json").stdout)
+    shown = cli("predict", "fit.json", *vote[1:]).stdout
+    assert "probability[0]" in shown
+    assert shown == cli("predict", *vote, "--inputs", "fit.json").stdout
 
 
 def test_the_scales_of_columns_do_not_matter(report, vote, election):

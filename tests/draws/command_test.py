@@ -57,6 +57,11 @@ def test_json_and_files_have_what_python_gets(command, found):
     assert report["labels"] == {"site": SITES}
 
     assert sorted(os.listdir("out")) == [f"chain_{k}.csv" for k in (1, 2, 3, 4)]
+    # cmdstanpy and cmdstanr need these lines, and the time after the draws.
+    comments = [line for line in Path("out/chain_3.csv").read_text().splitlines() if line[0] == "#"]
+    assert {"# stan_version_major = 2", "#         metric = diag_e"} <= set(comments)
+    assert comments[-5:-3] == ["# Diagonal elements of inverse mass matrix:", "# nan"]
+    assert re.fullmatch(r"#  Elapsed Time: [\d.]+ seconds \(Total\)", comments[-2])
     third = read_chain("out/chain_3.csv")
     assert list(third)[:2] == ["lp__", "accept_stat__"]
     assert list(third)[10:15] == ["b", "sigma", "W.1.1", "W.2.1", "W.1.2"]

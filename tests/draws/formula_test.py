@@ -36,6 +36,13 @@ def test_python_and_the_command_agree(gp, server, tmp_path, capsys):
     assert report["sigma"]["mean"] == pytest.approx(found.mean["sigma"], abs=0.02)
     assert list(report["group_correlation"]) == ["site:(Intercept),x"]
 
+    spreads = ["sd(site:(Intercept))", "sd(site:x)", "cor(site:(Intercept),x)", "sigma"]
+    assert list(found.summary().index) == ["(Intercept)", "x", *spreads]
+    assert found.summary()["mean"]["sd(site:x)"] == found.mean["sd_site"][1]
+    shown = subprocess.check_output([*command, "--server", server], text=True).splitlines()
+    assert [line.split()[0] for line in shown[1:7]] == list(found.summary().index)
+    assert shown[7] in str(found).splitlines() and "z_site" in shown[7]
+
 
 @pytest.mark.filterwarnings("ignore:.*on a bound")
 def test_a_fit_whose_deviation_is_zero_starts_chains_and_another_fit(gp):

@@ -8,21 +8,12 @@ import pytest
 import scipy.sparse
 
 import gradport
+from compatibility.first_release import as_first_release
 from gradport.v1 import service_pb2
 from python.proxy import proxy
 
 TEXT = "data y, g; param a, u; u ~ std_normal(); y ~ normal(a + u, 1); output twice = 2 * a"
 DATA = {"y": [1.0, 2.0], "g": [0, 1]}
-
-
-def as_first_release(method, requests, forward):
-    if method == "Sample":
-        return None
-    if method != "GetInfo":
-        return forward(requests)
-    info = service_pb2.ServerInfo.FromString(next(forward(requests)))
-    info.limits.ClearField("max_sampler_bytes")
-    return [info.SerializeToString()]
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +45,17 @@ def test_python_names_what_is_missing(older, call, lack):
 
 @pytest.mark.parametrize(
     ("arguments", "lack"),
-    [("sample", "does not have Sample")],
+    [
+        ("sample", "does not have Sample"),
+        ("jobs submit --sample", "cannot sample"),
+        ("fit --robust", "cannot compute robust errors"),
+        ("fit --level 0.9", "cannot compute intervals"),
+        ("jobs submit --folds 2 --cluster g", "cannot take clusters"),
+        ("jobs submit --fit --output twice", "cannot compute outputs in a job"),
+        ("explain --loops", "cannot show a kernel's loops"),
+        ("fit --integrate u", "cannot integrate parameters out"),
+        ("fit --inputs a=server:a.npy", "cannot read arrays from its own files"),
+    ],
 )
 def test_the_command_names_what_is_missing(older, tmp_path, arguments, lack):
     pd.DataFrame(DATA).to_csv(tmp_path / "t.csv", index=False)

@@ -75,3 +75,14 @@ def test_folds_of_a_cox_formula_leave_the_risk_sets_too(private, visits):
         for _, half in rows.groupby(halves)
     ]
     assert_allclose(sorted(job.wait().to_frame()["age"]), sorted(expected), rtol=1e-6)
+
+
+@pytest.mark.slow
+def test_any_client_fetches_a_formula_under_its_names(private, visits, tmp_path):
+    job = private.formula("y ~ age", data=visits).submit_fits(bootstraps=10)
+    job.wait()
+    summary = private.job(job.id).fetch().summary(0.8)
+    assert sorted(summary.index) == ["(Intercept)", "age", "sigma"]
+    command = ["gradport", "jobs", "fetch", job.id, "--server", private.address, "--json"]
+    report = json.loads(subprocess.check_output([*command, "--level", "0.8", "--out", tmp_path]))
+    assert_allclose(pd.DataFrame(report["summary"]).T.loc[summary.index], summary, rtol=1e-9)

@@ -57,6 +57,12 @@ bool Exists(const std::filesystem::path& path) {
   return std::filesystem::exists(path, ignored);
 }
 
+absl::Status MakeFolder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  return absl::ErrnoToStatus(error.value(), Printable(folder.string()));
+}
+
 absl::StatusOr<std::ifstream> OpenBinary(const std::string& path) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) return Invalid("it is a folder, not a file");

@@ -35,7 +35,7 @@ struct FitRecord {
 
 struct Contents {
   NamedArrays arrays;
-  std::vector<std::string> names;  // All that the file offers, read or not.
+  std::vector<std::string> names;  // All that the files offer, read or not.
   TextLists labels;                // For each text column, the text of each code.
   TextLists columns;               // For each matrix that has a header, the names in it.
   std::optional<FitRecord> fit;
@@ -60,6 +60,7 @@ std::optional<std::string> TwoAlike(const std::vector<std::string>& texts,
                                     absl::FunctionRef<std::string(absl::string_view)> key);
 
 bool Exists(const std::filesystem::path& path);
+absl::Status MakeFolder(const std::filesystem::path& folder);
 
 // Errors here and in the readers leave the path to the caller. Text loses its byte-order mark.
 absl::StatusOr<std::ifstream> OpenBinary(const std::string& path);

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "client/cli/files/csv.h"
 #include "client/cli/files/json.h"
 #include "client/cli/files/npy.h"
@@ -109,7 +110,9 @@ std::optional<Array> AsNumber(absl::string_view text) {
 }
 
 absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableRequest request,
-                              FileTexts* texts) try {
+                              const InputOptions& options) try {
+  absl::string_view remote = flag.path;
+  const bool is_remote = !Exists(flag.path) && absl::ConsumePrefix(&remote, "server:");
   const bool is_npy = absl::EndsWithIgnoreCase(flag.path, ".npy");
   const std::optional<Array> number = AsNumber(flag.path);
   if (flag.name.empty()) {
@@ -120,14 +123,19 @@ absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableReques
       GP_ASSIGN_OR_RETURN(Table table, OpenTable(flag.path, request));
       return AsVectors(std::move(table));
     }
-    if (IsJson(flag)) return ReadJsonOnce(flag.path, wanted, texts);
-  } else if (is_npy || IsTable(flag.path) || number) {
+    if (IsJson(flag)) return ReadJsonOnce(flag.path, wanted, options.texts);
+  } else if (is_remote || is_npy || IsTable(flag.path) || number) {
     if (!wanted.contains(flag.name)) {
-      if (!number) GP_RETURN_IF_ERROR(OpenBinary(flag.path).status());
+      if (!number && !is_remote) GP_RETURN_IF_ERROR(OpenBinary(flag.path).status());
       return Contents{.names = {flag.name},
                       .warnings = {absl::StrCat("the model does not use ", Quoted(flag.name))}};
     }
     if (number) return Contents{.arrays = {{flag.name, *number}}, .names = {flag.name}};
+    if (is_remote) {
+      if (!options.on_server) return Invalid("only a model's arrays can be files of the server");
+      GP_ASSIGN_OR_RETURN(const Array array, options.on_server(flag.name, std::string(remote)));
+      return Contents{.arrays = {{flag.name, array}}, .names = {flag.name}};
+    }
     if (!is_npy) {
       GP_ASSIGN_OR_RETURN(Table table, OpenTable(flag.path, request));
       return AsMatrix(std::move(table), flag.name);
@@ -137,7 +145,7 @@ absl::StatusOr<Contents> Read(const Flag& flag, const Names& wanted, TableReques
   }
   return Invalid(
       "--inputs takes FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] or NAME=NUMBER. "
-      "A table may also be .parquet");
+      "A table may also be .parquet, and NAME=server:FILE.npy is a file of the server");
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("there is not enough memory for its arrays");
 }
@@ -159,7 +167,7 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
                             .labels = KnownLabels(flag, all.fit, options.recoded),
                             .numbered_header = options.numbered_header,
                             .extended = options.extended};
-    absl::StatusOr<Contents> contents = Read(flag, wanted, std::move(request), options.texts);
+    absl::StatusOr<Contents> contents = Read(flag, wanted, std::move(request), options);
     GP_RETURN_IF_ERROR(At(contents.status(), file));
 
     const bool columns = flag.name.empty() && IsTable(flag.path);
@@ -169,6 +177,7 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
         return Invalid(Quoted(name), " is given twice: by ", earlier->second, " and by ", file);
       }
     }
+    all.names.insert(all.names.end(), contents->names.begin(), contents->names.end());
     all.arrays.merge(contents->arrays);
     all.columns.merge(contents->columns);
     all.complete_types.merge(contents->complete_types);
@@ -192,6 +201,11 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
   return Invalid("the model needs ", ListNames(absent), ", which no --inputs gives", offers);
 }
 
+bool IsInputFile(const std::string& path) {
+  const auto has = [&](const char* extension) { return absl::EndsWithIgnoreCase(path, extension); };
+  return IsParquet(path) || has(".csv") || has(".tsv") || has(".json") || has(".npy");
+}
+
 absl::StatusOr<FitRecord> FindFit(const std::vector<std::string>& flags,
                                   const InputOptions& options) {
   std::vector<std::string> documents;
@@ -207,7 +221,7 @@ absl::StatusOr<std::vector<std::string>> ColumnNames(const std::vector<std::stri
   const auto names_in = [&](const Flag& flag) -> absl::StatusOr<Contents> {
     if (!flag.name.empty())
       return AsNumber(flag.path) ? Contents() : Contents{.names = {flag.name}};
-    if (!IsTable(flag.path)) return Read(flag, {}, {}, options.texts);
+    if (!IsTable(flag.path)) return Read(flag, {}, {}, options);
     GP_ASSIGN_OR_RETURN(Table table, OpenTable(flag.path, {.columns = likely, .names_only = true}));
     return std::move(table.notes);
   };

@@ -1,6 +1,7 @@
 // The --inputs flags, taken together.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -19,12 +20,17 @@ struct InputOptions {
   Names extended;                       // Likewise.
   std::optional<FitRecord> fit;         // As if its JSON were among the flags.
   FileTexts* texts = nullptr;           // For flags that are read more than once.
+  // Gives the resident array for NAME=server:PATH.
+  std::function<absl::StatusOr<Array>(const std::string& name, const std::string& path)> on_server;
 };
 
 // Reads the `wanted` arrays from FILE.json, FILE.csv, NAME=FILE.npy, NAME=FILE.csv[:a,b,c] and
 // NAME=NUMBER. It is an error if one of the `required` names is in none of them.
 absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const Names& wanted,
                                     const Names& required, const InputOptions& options = {});
+
+// Whether the path's extension shows it to hold data. A .txt file might be a model too.
+bool IsInputFile(const std::string& path);
 
 // The fit whose JSON is among the flags. Empty if there is none.
 absl::StatusOr<FitRecord> FindFit(const std::vector<std::string>& flags,

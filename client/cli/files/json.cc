@@ -308,4 +308,9 @@ Json ToJson(const NamedArrays& arrays) {
   return object;
 }
 
+void AppendMember(std::string name, Json value, Json& object) {
+  if (object.is_null()) object = Json::object();
+  object.get_ref<Json::object_t&>().emplace_back(std::move(name), std::move(value));
+}
+
 }  // namespace gradport::client

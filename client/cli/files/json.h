@@ -18,4 +18,7 @@ absl::StatusOr<Contents> ParseJson(const std::string& text, const Names& wanted)
 Json ToJson(const Array& array);
 Json ToJson(const NamedArrays& arrays);
 
+// Unlike operator[], this does not search the object first, so it suits a great many names.
+void AppendMember(std::string name, Json value, Json& object);
+
 }  // namespace gradport::client

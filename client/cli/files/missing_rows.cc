@@ -96,7 +96,7 @@ std::vector<bool> DropMissingRows(const Names& data, Contents& contents) {
 
   const int64_t count = std::ranges::count(kept, true);
   for (auto& entry : contents.arrays) {
-    if (count == rows || length(entry) != rows) continue;
+    if (count == rows || length(entry) != rows || entry.second.resident()) continue;
     auto& [name, array] = entry;
     const DType dtype = contents.complete_types.try_emplace(name, array.dtype()).first->second;
     array = KeptRows(array, kept, count, dtype);

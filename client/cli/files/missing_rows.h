@@ -9,7 +9,7 @@ namespace gradport::client {
 
 // The table is those of the arrays in `data` that have the longest first axis. A shorter one may
 // have a row for each group, so it stays whole. Returns whether each row is kept. Columns get back
-// the types that they would have had.
+// the types that they would have had. Resident arrays stay whole.
 std::vector<bool> DropMissingRows(const Names& data, Contents& contents);
 
 // Gives new codes to the text columns among `data`, without the labels that no row has. With

@@ -12,6 +12,6 @@ namespace gradport::client {
 absl::StatusOr<Array> ReadNpy(const std::string& path);
 
 // The start of the file of a row-major float32, float64 or int64 array. Its bytes follow.
-std::string NpyHeader(DType dtype, const Shape& shape);
+std::string StartOfNpy(DType dtype, const Shape& shape);
 
 }  // namespace gradport::client

@@ -51,8 +51,7 @@ class Channel:
         return self.call("GetInfo", service_pb2.GetInfoRequest(), service_pb2.ServerInfo)
 
     def is_first_release(self) -> bool:
-        """Later servers report a limit that the first release does not have."""
-        return not self.info().limits.max_sampler_bytes
+        return self.info().revision == 0
 
     def require(self, abilities: Mapping[str, object]) -> None:
         """Refuses what the first release would ignore in silence, and so answer wrongly. Each key
@@ -70,7 +69,8 @@ class Channel:
             if not self.is_first_release():
                 raise
             raise InvalidArgument(
-                f"{error}\nThe server is older than this client, and may lack what the model uses"
+                f"{error}\nThe server is older than this client. It has no loops or strings, and "
+                "fewer functions"
             ) from None
 
     def evaluate(

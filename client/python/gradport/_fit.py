@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
 # Gets the method, iteration, evaluations, value and seconds so far.
 FitProgress = Callable[[dict[str, Any]], object]
 
-_ELEMENT = re.compile(r"\w+(\[[\d, ]+\])?")  # As the server names one.
 _BY_NAME = ("coefficients", "group_sd", "group_correlation")
 _SINGLE = ("sigma", "dispersion", "df")
 
@@ -246,21 +244,6 @@ class Fit:
         self.aliased = list(formula.aliased)
         reml = any(report.array in self.integrated for report in formula.reports)
         self._target = "REML log likelihood" if reml else "Log likelihood"
-
-        shown = {
-            own: name
-            for report in formula.reports
-            if report.section == "coefficients" and report.array in self.estimate
-            for own, name in zip(
-                element_names(report.array, np.shape(self.estimate[report.array])),
-                report.names,
-                strict=False,
-            )
-        }
-        self.message, *self.warnings = (
-            _ELEMENT.sub(lambda match: shown.get(match[0]) or match[0], text)
-            for text in [self.message, *self.warnings]
-        )
 
 
 def run_fit(

@@ -5,7 +5,7 @@ import dataclasses
 
 from gradport._channel import Channel
 from gradport._definition import Definition, columns_of
-from gradport._errors import warn, warn_of
+from gradport._errors import warn_of
 from gradport._model import Model
 from gradport._tables import Table, names_of
 from gradport.v1 import formula_pb2, service_pb2
@@ -25,9 +25,6 @@ class FormulaModel(Model):
         self.aliased = list(reply.aliased)  # Coefficients that were left out.
         super().__init__(channel, definition)
         warn_of(reply.warnings)
-        if self.aliased:
-            shown = ", ".join(self.aliased[:20]) + ", ..." * (len(self.aliased) > 20)
-            warn(f"these coefficients are left out, as others determine them: {shown}")
 
     def release(self) -> None:
         if self._with_priors is not None:

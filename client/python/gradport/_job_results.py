@@ -10,7 +10,7 @@ from gradport._arrays import Array, split_columns
 from gradport._errors import InvalidArgument
 from gradport._estimates import Row, first_few, format_rows, frame_of, interval_columns, make_frame
 from gradport._legend import labelled_names, read_axes, reported_names
-from gradport.v1 import formula_pb2, jobs_pb2, service_pb2
+from gradport.v1 import jobs_pb2, service_pb2
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,20 +21,16 @@ _Layouts = Sequence[service_pb2.ModelInfo.Parameter]
 class JobResults(dict[str, Array]):
     """Each result of a job, with a row for each finished item. A bootstrap's prints as a table."""
 
-    def __init__(
-        self,
-        arrays: Mapping[str, Array],
-        job: jobs_pb2.Job,
-        formula: formula_pb2.FormulaResponse | None = None,
-    ) -> None:
+    def __init__(self, arrays: Mapping[str, Array], job: jobs_pb2.Job) -> None:
         super().__init__(arrays)
         self._bootstrap = job.kind == "bootstrap"
         # For fits: each parameter and output, with a leading axis of items.
         self.estimates = split_columns(self.get("estimates"), job.parameters)
         self.outputs = split_columns(self.get("outputs"), job.outputs) if self.estimates else {}
         # Labelled, for the columns of the results "estimates" and "outputs".
-        self.names = _column_names(job.parameters, formula) if self.estimates else []
-        self.output_names = _column_names(job.outputs, formula) if self.outputs else []
+        reported = reported_names(job.reports)
+        self.names = _column_names(job.parameters, reported) if self.estimates else []
+        self.output_names = _column_names(job.outputs, reported) if self.outputs else []
 
     def to_frame(self) -> "pd.DataFrame":
         """A pandas frame with a row for each fit, and a labelled column for each number."""
@@ -75,9 +71,7 @@ class JobResults(dict[str, Array]):
                 yield Row(name, draws.mean(), draws.std(ddof=1), lower, upper)
 
 
-def _column_names(layouts: _Layouts, formula: formula_pb2.FormulaResponse | None) -> list[str]:
-    """What a formula reports gets R's names."""
-    reported = reported_names(formula.reports if formula else ())
+def _column_names(layouts: _Layouts, reported: Mapping[str, list[str]]) -> list[str]:
     names = []
     for layout in layouts:
         own = iter(reported.get(layout.name, ()))

@@ -13,7 +13,7 @@ from gradport._errors import JobFailed, Unavailable, warn_of
 from gradport._job_results import JobResults
 from gradport._messages import enum_name, to_dict
 from gradport._transport import Transport
-from gradport.v1 import array_pb2, formula_pb2, jobs_pb2
+from gradport.v1 import array_pb2, jobs_pb2
 
 Status = dict[str, Any]
 
@@ -23,11 +23,8 @@ _SERVICE = "/gradport.v1.Jobs/"
 class Job:
     """A job on a server. It stays there, whatever becomes of this object, until it is deleted."""
 
-    def __init__(
-        self, channel: Channel, job_id: str, formula: formula_pb2.FormulaResponse | None = None
-    ) -> None:
+    def __init__(self, channel: Channel, job_id: str) -> None:
         self._channel = channel
-        self._formula = formula  # It names the results.
         self.id = job_id
 
     def status(self) -> Status:
@@ -60,7 +57,7 @@ class Job:
         """Each result, with a row for each item that is finished."""
         job = self._channel.call(_SERVICE + "Get", self._name(), jobs_pb2.Job)
         results = {name: self._fetch(name)[: job.finished_items] for name in sorted(job.results)}
-        return JobResults(results, job, self._formula)
+        return JobResults(results, job)
 
     def cancel(self) -> Status:
         """Keeps what is finished."""
@@ -86,7 +83,6 @@ class Submission(contextlib.ExitStack):
     def __init__(self, channel: Channel, definition: Definition, request_id: str | None) -> None:
         super().__init__()
         self._channel = channel
-        self._formula = definition.formula
         # With an ID, the request can be repeated if the server goes before it answers.
         self.request = jobs_pb2.JobRequest(
             request_id=request_id or uuid.uuid4().hex, definition=definition.message()
@@ -103,7 +99,7 @@ class Submission(contextlib.ExitStack):
     def send(self) -> Job:
         reply = self._channel.call(_SERVICE + "Submit", self.request, jobs_pb2.Job)
         warn_of(reply.warnings)
-        return Job(self._channel, reply.id, self._formula)
+        return Job(self._channel, reply.id)
 
 
 def statuses(channel: Channel, page_size: int) -> Iterator[Status]:

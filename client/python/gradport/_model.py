@@ -280,12 +280,7 @@ class Model(Compiled):
         )
         self._channel.require({"compute outputs in a job": outputs})
         self._fill_fit(start, inputs, outputs, cluster, options)
-        resamples = bootstraps is not None or folds is not None
-        kind = jobs_pb2.JobRequest.Fits(
-            options=options,
-            weights=weights,
-            weigh_rows=resamples and not weights and self._definition.formula is not None,
-        )
+        kind = jobs_pb2.JobRequest.Fits(options=options, weights=weights)
         put_numbers(kind, random_starts=random_starts, bootstraps=bootstraps, folds=folds)
         with Submission(self._channel, self._definition, request_id) as submission:
             if starts is not None:
@@ -359,7 +354,7 @@ class Model(Compiled):
             ids = ids[kept]
         if (missing := (ids != ids) | (column.labels is not None and ids < 0)).any():
             raise InvalidArgument(f"the cluster of row {missing.argmax()} in use is missing")
-        return np.unique(ids, return_inverse=True)[1] if ids.dtype.kind == "f" else ids
+        return ids
 
     def _fill_fit(
         self,
@@ -377,10 +372,7 @@ class Model(Compiled):
             }
         )
         request.outputs.extend(as_names(outputs))
-        if (formula := self._definition.formula) is not None:
-            request.allow_bounds = True
-            reported = {report.array for report in formula.reports} - set(request.outputs)
-            request.outputs.extend(name for name in self.output_names if name in reported)
+        request.reports.extend(self._definition.reports)
         if cluster is not None:
             put("cluster", self._clusters(cluster), request.clusters)
         if start is not None:

@@ -82,10 +82,7 @@ def sample_request(
         else:
             put_numbers(request, **{key: value})
     request.flat = not request.keep
-    outputs, formula = request.quantities.outputs, model._definition.formula
-    for report in formula.reports if formula else ():
-        if report.array in model.output_names and report.array not in outputs:
-            outputs.append(report.array)
+    request.reports.extend(model._definition.reports)
     if isinstance(start, int | float):
         raise InvalidArgument(f"the first argument is the start; did you mean draws={start}?")
     if isinstance(start, Fit):

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import queue
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -254,6 +255,8 @@ class Transport:
             return errors.Unavailable("the connection is closed")
         if error.code() == grpc.StatusCode.UNIMPLEMENTED and method:
             return errors.too_old(self.endpoint.address, f"does not have {method.split('/')[-1]}")
+        if re.search(r"dtype (8|9|10) is unknown$", error.details() or ""):
+            return errors.too_old(self.endpoint.address, "cannot take integers of 8 or 16 bits")
         if error.code() in _GONE:
             return errors.Unavailable(f"cannot reach {self.endpoint.address}: {error.details()}")
         return _ERRORS.get(error.code(), errors.Error)(error.details())

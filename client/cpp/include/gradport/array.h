@@ -165,6 +165,10 @@ class Array {
   // The same elements, with a legend in UTF-8 that goes to the server wherever they do.
   Array WithLegend(Legend legend) const;
 
+  // The same array, as data whose rows gradport-server-mpi splits among its ranks. Any other server
+  // ignores that. To shard an upload, call this before Client::Upload.
+  Array Sharded() const;
+
   bool given() const { return given_; }
   const absl::Status& status() const { return status_; }
 
@@ -176,6 +180,8 @@ class Array {
 
   bool resident() const { return handle_ != nullptr; }
   const std::string& handle() const { return *handle_; }  // Only of a resident array.
+
+  bool sharded() const { return sharded_; }
 
   const Csr* csr() const { return csr_.get(); }  // Null for a dense array.
 
@@ -254,6 +260,7 @@ class Array {
   }
 
   bool given_ = false;
+  bool sharded_ = false;
   absl::Status status_;
   DType dtype_ = DType::kFloat64;
   Shape shape_;

@@ -144,6 +144,9 @@ class Client {
   // Between host memory and the device, in chunks. Every call uploads large host arrays by itself,
   // so Upload is for an array that several calls or models share.
   absl::StatusOr<Array> Upload(const Array& array) const;
+  // Has the server read an .npy file, whose path is relative to its --data-dir. `sharded` is as
+  // Array::Sharded.
+  absl::StatusOr<Array> UploadFile(const std::string& path, bool sharded = false) const;
   absl::StatusOr<Array> Download(const Array& array, Order order = Order::kRowMajor) const;
 
   // The names that a model uses, and their roles. With `only_outputs`, those that predicting needs.

@@ -74,6 +74,7 @@ struct Job {
   std::vector<std::string> warnings;
   std::vector<ModelInfo::Parameter> outputs;
   std::vector<ModelInfo::Parameter> observations;
+  std::vector<FormulaReply::Report> reports;
 };
 
 struct JobPage {

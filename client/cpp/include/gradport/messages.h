@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "gradport/array.h"
+#include "gradport/formula.h"
 
 namespace gradport::client {
 
@@ -172,10 +173,11 @@ struct FitRequest {
   int64_t max_hessian_size = 0;
   double level = 0;           // Of the intervals. 0 means 0.95.
   bool robust = false;        // Sandwich standard errors.
-  Array clusters;             // Whole numbers, one for each row, for cluster-robust errors.
+  Array clusters;             // An ID for each row, for cluster-robust errors.
   bool allow_bounds = false;  // An estimate on a bound of its constraint counts as converged.
   // Asks for FitResult::uncertainty, with at most this many numbers about integrated parameters.
   int64_t max_uncertainty_size = 0;
+  std::vector<FormulaReply::Report> reports;  // For a formula's model, from its FormulaReply.
 };
 
 struct FitProgress {
@@ -305,6 +307,14 @@ struct Usage {
   int64_t tapes = 0;
 };
 
+// One process of gradport-server-mpi.
+struct Rank {
+  std::string host;
+  std::string device;
+  int64_t device_bytes = 0;
+  int64_t peak_device_bytes = 0;
+};
+
 struct ServerInfo {
   std::string version;
   Device device;
@@ -312,6 +322,7 @@ struct ServerInfo {
   Usage usage;
   // By the names of the fields of Limits in service.proto, such as "max_batch".
   std::map<std::string, double> limits;
+  std::vector<Rank> ranks;  // Empty for an ordinary server.
 };
 
 }  // namespace gradport::client

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gradport/array.h"
+#include "gradport/formula.h"
 
 namespace gradport::client {
 
@@ -42,6 +43,7 @@ struct SampleRequest {
   std::vector<std::string> keep;  // By default, every parameter.
   bool flat = false;              // Model::Generate needs it.
   Quantities quantities;
+  std::vector<FormulaReply::Report> reports;  // For a formula's model, from its FormulaReply.
 };
 
 struct SampleProgress {
@@ -101,7 +103,7 @@ struct SampleResult {
 
 // Each returns false to stop the sampler.
 using ProgressListener = std::function<bool(const SampleProgress&)>;
-// `piece` has one chain, and its draws from position `first`.
-using DrawsListener = std::function<bool(int chain, int64_t first, Draws piece)>;
+// `chunk` has one chain, and its draws from position `first`.
+using DrawsListener = std::function<bool(int chain, int64_t first, Draws chunk)>;
 
 }  // namespace gradport::client

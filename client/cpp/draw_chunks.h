@@ -1,4 +1,4 @@
-// Draws travel in pieces, each of one chain. This cuts them, and joins them again.
+// Draws travel in chunks, each of one chain. This cuts them, and joins them again.
 #pragma once
 
 #include <cstdint>
@@ -11,15 +11,15 @@
 
 namespace gradport::client {
 
-// Gives `take` the pieces of about 1 MiB, in order, until it fails. They have no axis of chains.
-absl::Status ForEachPiece(
+// Gives `take` the chunks of about 1 MiB, in order, until it fails. They have no axis of chains.
+absl::Status ForEachChunk(
     const Draws& draws,
     absl::FunctionRef<absl::Status(int chain, int64_t first, int64_t count, const Draws&)> take);
 
 class DrawGatherer {
  public:
-  // Each chain's pieces come in order.
-  void Add(int chain, Draws piece);
+  // Each chain's chunks come in order.
+  void Add(int chain, Draws chunk);
   bool empty() const { return chains_.empty(); }
 
   // Of unequal chains, it takes the longest ones and cuts them to one length, so as to keep as many
@@ -29,7 +29,7 @@ class DrawGatherer {
  private:
   struct Chain {
     int64_t length = 0;
-    std::vector<Draws> pieces;
+    std::vector<Draws> chunks;
   };
 
   std::map<int, Chain> chains_;

@@ -1,4 +1,4 @@
-#include "client/cpp/draw_pieces.h"
+#include "client/cpp/draw_chunks.h"
 
 #include <algorithm>
 #include <string>
@@ -9,7 +9,7 @@
 namespace gradport::client {
 namespace {
 
-constexpr int64_t kPieceBytes = 1 << 20;
+constexpr int64_t kDrawChunkBytes = 1 << 20;
 
 // Those with axes of chains and draws. Draws with the same names give them in the same order.
 std::vector<Array*> ArraysOf(Draws& draws) {
@@ -28,11 +28,11 @@ int64_t BytesOfOneDraw(const Array& array) {
 
 }  // namespace
 
-absl::Status ForEachPiece(
+absl::Status ForEachChunk(
     const Draws& draws,
     absl::FunctionRef<absl::Status(int chain, int64_t first, int64_t count, const Draws&)> take) {
-  Draws whole = draws, piece = draws;
-  const std::vector<Array*> wholes = ArraysOf(whole), parts = ArraysOf(piece);
+  Draws whole = draws, chunk = draws;
+  const std::vector<Array*> wholes = ArraysOf(whole), parts = ArraysOf(chunk);
   if (wholes.empty()) return Invalid("there are no draws");
   const Shape& leading = wholes[0]->shape();
   int64_t draw_bytes = 1;
@@ -47,7 +47,7 @@ absl::Status ForEachPiece(
     draw_bytes += BytesOfOneDraw(*array);
   }
 
-  const int64_t step = std::max<int64_t>(kPieceBytes / draw_bytes, 1);
+  const int64_t step = std::max<int64_t>(kDrawChunkBytes / draw_bytes, 1);
   for (int chain = 0; chain < leading[0]; ++chain) {
     for (int64_t first = 0; first < leading[1]; first += step) {
       const int64_t count = std::min(step, leading[1] - first);
@@ -60,18 +60,18 @@ absl::Status ForEachPiece(
             array.bytes().substr((chain * leading[1] + first) * size, count * size);
         *parts[k] = Array::FromBytes(array.dtype(), shape, Order::kRowMajor, std::string(bytes));
       }
-      GP_RETURN_IF_ERROR(take(chain, first, count, piece));
+      GP_RETURN_IF_ERROR(take(chain, first, count, chunk));
     }
   }
   return absl::OkStatus();
 }
 
-void DrawGatherer::Add(int chain, Draws piece) {
-  observed_.merge(piece.observed);
-  const std::vector<Array*> arrays = ArraysOf(piece);
+void DrawGatherer::Add(int chain, Draws chunk) {
+  observed_.merge(chunk.observed);
+  const std::vector<Array*> arrays = ArraysOf(chunk);
   if (arrays.empty()) return;
   chains_[chain].length += arrays[0]->shape()[1];
-  chains_[chain].pieces.push_back(std::move(piece));
+  chains_[chain].chunks.push_back(std::move(chunk));
 }
 
 Draws DrawGatherer::Join() && {
@@ -86,20 +86,20 @@ Draws DrawGatherer::Join() && {
     kept = as_long;
   }
 
-  Draws joined = empty() ? Draws() : chains_.begin()->second.pieces[0];
+  Draws joined = empty() ? Draws() : chains_.begin()->second.chunks[0];
   const std::vector<Array*> arrays = ArraysOf(joined);
   std::vector<std::string> bytes(arrays.size());
   for (size_t k = 0; k < arrays.size(); ++k)
     bytes[k].reserve(kept * length * BytesOfOneDraw(*arrays[k]));
   for (auto& [number, chain] : chains_) {
     int64_t wanted = chain.length < length ? 0 : length;
-    for (Draws& piece : chain.pieces) {
-      const std::vector<Array*> parts = ArraysOf(piece);
+    for (Draws& chunk : chain.chunks) {
+      const std::vector<Array*> parts = ArraysOf(chunk);
       const int64_t count = std::min(wanted, parts[0]->shape()[1]);
       for (size_t k = 0; k < std::min(parts.size(), bytes.size()); ++k)
         bytes[k].append(parts[k]->bytes().data(), count * BytesOfOneDraw(*parts[k]));
       wanted -= count;
-      piece = {};  // The draws may fill most of the memory.
+      chunk = {};  // The draws may fill most of the memory.
     }
   }
   for (size_t k = 0; k < arrays.size(); ++k) {
