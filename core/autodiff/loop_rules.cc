@@ -17,7 +17,7 @@ using Nodes = absl::flat_hash_set<Value>;
 constexpr int kFirstArray = LoopBody::kFirstArray;
 
 // Adds to `nodes` all of a step that they can change, in this step or a later one.
-Nodes Changed(const LoopBody& body, Nodes nodes) {
+Nodes Downstream(const LoopBody& body, Nodes nodes) {
   const std::vector<Value> order = TopologicalOrder(body.Roots());
   for (bool grew = true; std::exchange(grew, false);) {
     for (Value node : order) {
@@ -32,7 +32,7 @@ Nodes Changed(const LoopBody& body, Nodes nodes) {
 }
 
 // Adds to `nodes` all of a step that can change them, from this step or an earlier one.
-Nodes Changing(const LoopBody& body, Nodes nodes) {
+Nodes Upstream(const LoopBody& body, Nodes nodes) {
   const std::vector<Value> order = TopologicalOrder(body.Roots());
   for (bool grew = true; std::exchange(grew, false);) {
     for (Value node : std::views::reverse(order)) {
@@ -116,13 +116,13 @@ class Reversal {
     for (int k = 0; k < body_.stand_ins.size(); ++k) {
       if (active[kFirstArray + k]) varying.insert(body_.stand_ins[k]);
     }
-    const Nodes changed = Changed(body_, varying), changing = Changing(body_, seeded);
+    const Nodes downstream = Downstream(body_, varying), upstream = Upstream(body_, seeded);
 
     std::vector<int> wanted;
     std::vector<Value> inputs;
     for (int k = 0; k < body_.stand_ins.size(); ++k) {
       const Value stand_in = body_.stand_ins[k];
-      if (!changed.contains(stand_in) || !changing.contains(stand_in)) continue;
+      if (!downstream.contains(stand_in) || !upstream.contains(stand_in)) continue;
       wanted.push_back(k);
       inputs.push_back(stand_in);
       if (k >= body_.states()) continue;
@@ -204,12 +204,12 @@ LoopTangents::LoopTangents(Value result, absl::Span<const Value> tangents) {
   for (int k = 0; k < body.stand_ins.size(); ++k) {
     if (tangents[kFirstArray + k]) varying.insert(body.stand_ins[k]);
   }
-  const Nodes changed = Changed(body, varying);
+  const Nodes downstream = Downstream(body, varying);
 
   std::vector<Value> inputs, directions, outputs;
   states_.assign(body.states(), -1);
   for (int k = 0; k < body.stand_ins.size(); ++k) {
-    if (!changed.contains(body.stand_ins[k])) continue;
+    if (!downstream.contains(body.stand_ins[k])) continue;
     const Value given = tangents[kFirstArray + k];
     const Value direction = NewLike(inputs.emplace_back(body.stand_ins[k]));
     directions.push_back(direction);
@@ -224,8 +224,8 @@ LoopTangents::LoopTangents(Value result, absl::Span<const Value> tangents) {
   const size_t carried = outputs.size();
   for (Value value : body.emitted) {
     const auto number = static_cast<int>(body.emitted.size() + outputs.size() - carried);
-    emitted_.push_back(changed.contains(value) ? number : -1);
-    if (changed.contains(value)) outputs.push_back(value);
+    emitted_.push_back(downstream.contains(value) ? number : -1);
+    if (downstream.contains(value)) outputs.push_back(value);
   }
   outputs = Jvp(outputs, inputs, directions);
   for (size_t k = 0; k < carried; ++k) loop.states[body.states() + k].next = outputs[k];

@@ -34,7 +34,7 @@ class KernelPrinter {
       Include(*algorithm, algorithm->file);
     }
     launch_.code = absl::StrCat("(", Arguments(), ") {\n");
-    if (plan_.target.launched_idly) launch_.code += "  if (first_group < 0) return;\n";
+    if (plan_.device.launched_idly) launch_.code += "  if (first_group < 0) return;\n";
     if (local_slots_ > 0) {
       absl::StrAppend(&launch_.code, "  local double memory[", local_slots_,
                       "] __attribute__((aligned(16)));\n");
@@ -193,21 +193,22 @@ class KernelPrinter {
     needs_.files.insert("atomics.cl");
     needs_.repeatable &= !IsFloat(assign.value->dtype);
     return absl::StrCat("ADD_", TypeName(assign.value->dtype),
-                        assign.target->kind == ExprKind::kLoad ? "(global, &" : "(local, &",
+                        assign.destination->kind == ExprKind::kLoad ? "(global, &" : "(local, &",
                         element, ", ", value, ");");
   }
 
   void Print(const Assign& assign) {
-    const Expr target = assign.target;
-    const std::string value = Value(assign.value, target->lanes);
+    const Expr destination = assign.destination;
+    const std::string value = Value(assign.value, destination->lanes);
     const std::string guard = assign.guard != nullptr ? Text(assign.guard) : "";
-    if (target->kind == ExprKind::kRead || target->lanes == 1) {
+    if (destination->kind == ExprKind::kRead || destination->lanes == 1) {
       return Line(guard.empty() ? "" : absl::StrCat("if (", guard, ") "),
-                  Update(assign, Text(target), value));
+                  Update(assign, Text(destination), value));
     }
-    const std::string pointer = Pointer(target->number), address = Text(target->operands[0]);
-    if (target->operands[0]->lanes == 1) {
-      const std::string type = StoredTypeName(target->dtype);
+    const std::string pointer = Pointer(destination->number),
+                      address = Text(destination->operands[0]);
+    if (destination->operands[0]->lanes == 1) {
+      const std::string type = StoredTypeName(destination->dtype);
       if (IsLiteral(assign.guard) && assign.guard->constant.integer == kLanes)
         return Line("vstore8(", Converted(type + "8", value), ", 0, ", pointer, " + ", address,
                     ");");
@@ -216,7 +217,8 @@ class KernelPrinter {
                   " + ", address, ");");
     }
     Open("");
-    Line(TypeName(target->dtype == DType::kBool ? DType::kInt64 : target->dtype), " value[8];");
+    Line(TypeName(destination->dtype == DType::kBool ? DType::kInt64 : destination->dtype),
+         " value[8];");
     Line("long address[8];");
     Line("vstore8(", value, ", 0, value);");
     Line("vstore8(", address, ", 0, address);");

@@ -12,12 +12,12 @@
 namespace gradport {
 namespace {
 
-std::string PreambleFor(const Needs& needs, const Target& target) {
+std::string PreambleFor(const Needs& needs, const DeviceFacts& device) {
   constexpr int kFirstWithDoubleAtomics = 60;
   std::string text(OpenClFile("prelude.cl"));
-  if (needs.files.contains("atomics.cl") && target.nvidia_capability >= kFirstWithDoubleAtomics)
+  if (needs.files.contains("atomics.cl") && device.nvidia_capability >= kFirstWithDoubleAtomics)
     text += "#define NATIVE_ATOMICS\n";
-  absl::StrAppend(&text, "#define NVIDIA_CAPABILITY ", target.nvidia_capability, "\n");
+  absl::StrAppend(&text, "#define NVIDIA_CAPABILITY ", device.nvidia_capability, "\n");
   for (const std::string& file : needs.files) absl::StrAppend(&text, OpenClFile(file));
   return absl::StrCat(text, DefinitionsOf(needs.device_functions),
                       absl::StrJoin(needs.definitions, ""));
@@ -26,7 +26,7 @@ std::string PreambleFor(const Needs& needs, const Target& target) {
 }  // namespace
 
 Program Generate(const Plan& plan, absl::Span<const ScheduledKernel> scheduled) {
-  Program program{.optimize = plan.target.gpu || !plan.target.gpu_schedule};
+  Program program{.optimize = plan.device.gpu || !plan.device.gpu_schedule};
   std::map<std::string, size_t> first_uses;  // By code: drivers compile each kernel separately.
   std::vector<std::string> kernels;          // Of each part.
   std::vector<Needs> needs;
@@ -37,8 +37,8 @@ Program Generate(const Plan& plan, absl::Span<const ScheduledKernel> scheduled) 
     launch.groups = scheduled[k].groups;
     launch.group_size = scheduled[k].group_size;
     launch.together = scheduled[k].together > 0 ? scheduled[k].together : launch.groups;
-    launch.round = std::min(plan.target.round(launch.group_size), launch.together);
-    launch.narrow = launch.together < plan.target.compute_units;
+    launch.round = std::min(plan.device.round(launch.group_size), launch.together);
+    launch.narrow = launch.together < plan.device.compute_units;
     launch.work = scheduled[k].work;
     const auto [first, added] = first_uses.emplace(launch.code, k);
     launch.name = absl::StrCat("kernel", first->second);
@@ -59,11 +59,11 @@ Program Generate(const Plan& plan, absl::Span<const ScheduledKernel> scheduled) 
   for (size_t part = 0; part < kernels.size(); ++part) {
     all.Add(needs[part]);
     program.parts.push_back(
-        {PreambleFor(needs[part], plan.target) + kernels[part], needs[part].has_chains});
+        {PreambleFor(needs[part], plan.device) + kernels[part], needs[part].has_chains});
   }
   program.has_chains = all.has_chains;
   program.repeatable = all.repeatable;
-  program.source = PreambleFor(all, plan.target) + absl::StrJoin(kernels, "");
+  program.source = PreambleFor(all, plan.device) + absl::StrJoin(kernels, "");
   return program;
 }
 

@@ -14,9 +14,9 @@ namespace {
 
 // The indices in their common shape.
 absl::InlinedVector<Value, 3> BroadcastIndices(absl::Span<const Value> indices,
-                                               const Shape& target) {
-  if (indices.empty() || indices.size() > target.size()) {
-    Refuse("an array of shape ", ToString(target), " cannot take ", indices.size(), " indices");
+                                               const Shape& indexed) {
+  if (indices.empty() || indices.size() > indexed.size()) {
+    Refuse("an array of shape ", ToString(indexed), " cannot take ", indices.size(), " indices");
   }
   Shape shape;
   for (Value index : indices) {
@@ -33,9 +33,9 @@ absl::InlinedVector<Value, 3> BroadcastIndices(absl::Span<const Value> indices,
   return broadcast;
 }
 
-Shape GatheredShape(absl::Span<const Value> indices, const Shape& target) {
+Shape GatheredShape(absl::Span<const Value> indices, const Shape& indexed) {
   Shape shape = indices[0].shape();
-  shape.insert(shape.end(), target.begin() + indices.size(), target.end());
+  shape.insert(shape.end(), indexed.begin() + indices.size(), indexed.end());
   return shape;
 }
 

@@ -22,7 +22,7 @@ Axes ThroughReshape(const Shape& from, const Shape& to) {
   return images;
 }
 
-// A gather's table, or a scatter's target, has the indexed axes and then those of one slot.
+// A gather's table, or a scatter's destination, has the indexed axes and then those of one slot.
 Axes ThroughIndexing(Value node, int by) {
   const int indexed = static_cast<int>(node->operands.size()) - 1;
   const int listed = node->operands[1].rank();

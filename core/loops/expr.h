@@ -1,4 +1,4 @@
-// Scalar expressions: what a kernel computes at one point of its loops.
+// Scalar expressions: what a kernel computes at one iteration of its loops.
 #pragma once
 
 #include <cstdint>

@@ -27,7 +27,7 @@ const Block* Statement::body() const {
 }
 
 std::vector<Expr> RootsOf(const Assign& assign) {
-  std::vector<Expr> roots(assign.target->operands.begin(), assign.target->operands.end());
+  std::vector<Expr> roots(assign.destination->operands.begin(), assign.destination->operands.end());
   roots.insert(roots.end(), {assign.value, assign.guard});
   for (const Range& range : assign.loops) AddBounds(range, roots);
   std::erase(roots, nullptr);
@@ -50,12 +50,12 @@ void ForEachAssign(const Block& block,
   Walk(block, around, visit);
 }
 
-int64_t PointsOf(const Ranges& loops, AxisSet axes) {
-  int64_t points = 1;
+int64_t IterationsOf(const Ranges& loops, AxisSet axes) {
+  int64_t iterations = 1;
   for (const Range& range : loops) {
-    if ((axes & range.bit()) != 0) points *= range.extent;
+    if ((axes & range.bit()) != 0) iterations *= range.extent;
   }
-  return points;
+  return iterations;
 }
 
 }  // namespace gradport

@@ -65,7 +65,7 @@ struct Let {
   std::optional<int64_t> slot;
 };
 
-// Gives `value` to `target`, a kRead or kLoad, at each point of the statement's own loops.
+// Gives `value` to `destination`, a kRead or kLoad, at each iteration of the statement's own loops.
 struct Assign {
   enum class Mode : uint8_t {
     kSet,
@@ -74,13 +74,13 @@ struct Assign {
     kAtomicAdd,  // Adds, at a position that other work-groups may have too.
   };
 
-  Expr target = nullptr;
+  Expr destination = nullptr;
   Expr value = nullptr;
   Mode mode = Mode::kSet;
   ReduceOp op = ReduceOp::kSum;
   AxisSet reduced = 0;  // Of its own loops and those around it.
   Ranges loops;         // Those that it reduces come last.
-  // Null for always. For a scalar target, a test. For a vector, how many of its lanes count.
+  // Null for always. For a scalar destination, a test. For a vector, how many of its lanes count.
   Expr guard = nullptr;
 };
 
@@ -125,6 +125,6 @@ void ForEachAssign(const Block& block,
                    absl::FunctionRef<void(const Assign&, absl::Span<const Loop* const>)> visit);
 
 // The number of steps of `loops` that are in `axes`.
-int64_t PointsOf(const Ranges& loops, AxisSet axes = ~AxisSet{0});
+int64_t IterationsOf(const Ranges& loops, AxisSet axes = ~AxisSet{0});
 
 }  // namespace gradport

@@ -137,9 +137,9 @@ class LoopPrinter {
     std::vector<std::string> ranges;
     for (const Range& range : assign.loops) ranges.push_back(Text(range));
     if (!ranges.empty()) Open(absl::StrCat("for ", absl::StrJoin(ranges, ", ")));
-    const std::string target = Spell(assign.target), value = Text(assign.value);
+    const std::string destination = Spell(assign.destination), value = Text(assign.value);
     const std::string guard = assign.guard != nullptr ? " if " + Text(assign.guard) : "";
-    Line(absl::StrCat(target, " ",
+    Line(absl::StrCat(destination, " ",
                       assign.mode == Assign::Mode::kReduce ? absl::StrCat(Name(assign.op), "=")
                                                            : kModes[static_cast<int>(assign.mode)],
                       " ", value, guard));

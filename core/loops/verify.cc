@@ -93,23 +93,24 @@ class Verifier {
     Require((assign.reduced != 0) == (assign.mode == Mode::kReduce),
             "only a reduction may have reduced loops, and it needs some");
     open_ = outside;
-    const Expr target = assign.target;
-    Require(target->kind == ExprKind::kLoad || target->kind == ExprKind::kRead,
-            "a target is not a variable or a buffer");
-    if (status_.ok()) CheckPlace(target);
+    const Expr destination = assign.destination;
+    Require(destination->kind == ExprKind::kLoad || destination->kind == ExprKind::kRead,
+            "a destination is not a variable or a buffer");
+    if (status_.ok()) CheckPlace(destination);
     // A long sum of float32 runs in float64, and is rounded when it is stored.
-    const bool rounded = assign.mode == Mode::kReduce && target->dtype == DType::kFloat32;
-    Require(assign.value->dtype == target->dtype || rounded, "a value has the wrong type");
+    const bool rounded = assign.mode == Mode::kReduce && destination->dtype == DType::kFloat32;
+    Require(assign.value->dtype == destination->dtype || rounded, "a value has the wrong type");
     if (!status_.ok()) return;
 
-    Variable* variable = target->kind == ExprKind::kRead ? &variables_.at(target->number) : nullptr;
+    Variable* variable =
+        destination->kind == ExprKind::kRead ? &variables_.at(destination->number) : nullptr;
     if (variable != nullptr) variable->assigned = true;
     const bool adds = assign.mode == Mode::kScatter || assign.mode == Mode::kAtomicAdd;
     for (size_t k = loops_.size(); k-- > (variable != nullptr ? variable->loops : 0);) {
       const Loop& loop = *loops_[k];
       const bool reduces = (assign.reduced & loop.range.bit()) != 0;
       if (reduces && variable != nullptr) variable->reducing = &loop;
-      const bool indexes = (AxesOf(target->operands) & loop.range.bit()) != 0;
+      const bool indexes = (AxesOf(destination->operands) & loop.range.bit()) != 0;
       Require(variable == nullptr || !indexes || !loop.range.varies(),
               "a variable is indexed by a loop whose bounds vary");
       if (loop.kind == Loop::Kind::kSequential) continue;

@@ -33,11 +33,11 @@ ArenaLayout LayOutArena(Plan& plan) {
     for (int buffer : plan.kernels[k].reads) last_use[buffer] = k;
     for (int buffer : plan.kernels[k].writes) last_use[buffer] = k;
   }
-  struct Block {
+  struct Occupant {
     int64_t end;
     int buffer;
   };
-  std::map<int64_t, Block> live;
+  std::map<int64_t, Occupant> live;
   std::vector<bool> placed(plan.buffers.size());
   for (int k = 0; k < plan.kernels.size(); ++k) {
     for (int number : plan.kernels[k].writes) {
@@ -46,11 +46,11 @@ ArenaLayout LayOutArena(Plan& plan) {
       placed[number] = true;
       const int64_t bytes = StoredBytes(buffer.type, buffer.layout);
       buffer.offset = Aligned(layout.results_end, bytes);
-      for (const auto& [start, block] : live) {
+      for (const auto& [start, occupant] : live) {
         if (buffer.offset + bytes <= start) break;
-        buffer.offset = Aligned(block.end, bytes);
+        buffer.offset = Aligned(occupant.end, bytes);
       }
-      live.emplace(buffer.offset, Block{buffer.offset + bytes, number});
+      live.emplace(buffer.offset, Occupant{buffer.offset + bytes, number});
       layout.bytes = std::max(layout.bytes, buffer.offset + bytes);
       if (layout.bytes > kMaxElements)
         Refuse("the intermediate arrays are too large for any device");

@@ -21,13 +21,13 @@ std::string Describe(const Buffer& buffer) {
 void Bundle::Usage::Add(const Stage& stage, const Plan& plan) {
   has_rows |= stage.per_row;
   if (stage.holds()) (stage.per_row ? per_row : once) += Elements(stage.shape);
-  if (stage.accumulates()) accumulators += PointsOf(stage.own, ~stage.reduced);
-  if (stage.mode == Assign::Mode::kScatter && plan.target.gpu_schedule)
+  if (stage.accumulates()) accumulators += IterationsOf(stage.own, ~stage.reduced);
+  if (stage.mode == Assign::Mode::kScatter && plan.device.gpu_schedule)
     once += plan.buffers[stage.buffer].node.elements();
 }
 
-bool Bundle::Usage::Fits(const Target& target) const {
-  const int64_t most_once = has_rows ? kMaxHeldOnce : target.FitLocally(kMaxHeldWithoutRows);
+bool Bundle::Usage::Fits(const DeviceFacts& device) const {
+  const int64_t most_once = has_rows ? kMaxHeldOnce : device.FitLocally(kMaxHeldWithoutRows);
   return resident <= kMaxResident && once <= most_once && per_row <= kMaxHeldEachRow &&
          accumulators <= kMaxKernelAccumulators;
 }
@@ -60,7 +60,7 @@ bool Bundle::Add(const Sink& sink) {
     usage.resident += !reads_.contains(read) && plan.buffers[read].resident;
   // A kernel of its own would have to repeat what the sink finds here.
   const bool too_long = code_ + new_code > kMaxCode && new_code > reused_code;
-  if (!sinks_.empty() && (too_long || !usage.Fits(plan.target))) return false;
+  if (!sinks_.empty() && (too_long || !usage.Fits(plan.device))) return false;
   code_ += new_code;
   usage_ = usage;
   written_.merge(written);

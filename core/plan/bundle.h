@@ -34,7 +34,7 @@ class Bundle {
     bool has_rows = false;
 
     void Add(const Stage& stage, const Plan& plan);
-    bool Fits(const Target& target) const;
+    bool Fits(const DeviceFacts& device) const;
   };
 
   PlanBuilder& builder_;

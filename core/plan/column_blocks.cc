@@ -7,7 +7,7 @@
 #include "core/graph/loop_axes.h"
 #include "core/graph/take.h"
 #include "core/graph/traverse.h"
-#include "core/plan/product_form.h"
+#include "core/plan/large_product.h"
 #include "core/plan/traits.h"
 
 namespace gradport {
@@ -29,9 +29,10 @@ Value ListOf(Graph& graph, const Positions& positions) {
 
 class Splitter {
  public:
-  Splitter(const absl::flat_hash_map<Value, std::vector<Part>>& blocks, const Target& target)
-      : target_(target), parts_(blocks) {
-    for (const auto& [matrix, parts] : blocks) splits_[matrix] = {0, 1, matrix};
+  Splitter(const absl::flat_hash_map<Value, std::vector<BlockNode>>& blocks,
+           const DeviceFacts& device)
+      : device_(device), blocks_(blocks) {
+    for (const auto& [matrix, unused] : blocks) splits_[matrix] = {0, 1, matrix};
   }
 
   Value Visit(Value node) {
@@ -45,7 +46,7 @@ class Splitter {
                       split.source};
       searches_ |= IsExtreme(node) && IsFloat(node.dtype()) && !IsStored(Underlying(operand));
       if (node->kind == Kind::kReduce && std::min(own.rows, own.columns) < 0)
-        return AsLargeProduct(node, target_) ? node : ReduceEach(node, split);
+        return AsLargeProduct(node, device_) ? node : ReduceEach(node, split);
       if (own.columns >= 0) splits_.emplace(node, own);
     }
     return node;
@@ -61,8 +62,8 @@ class Splitter {
     const int rows = view->as<Window>()[0].axis;
     if (step != 1 || (axis >= 0 && axis == rows)) return view;
     const int64_t count = axis < 0 ? 1 : view.shape()[axis];
-    std::vector<Part> parts;
-    for (const auto& [columns, block] : parts_.at(view->operands[0])) {
+    std::vector<BlockNode> viewed;
+    for (const auto& [columns, block] : blocks_.at(view->operands[0])) {
       const auto first = std::ranges::lower_bound(columns, start);
       Positions positions(first, std::ranges::lower_bound(columns, start + count));
       if (positions.empty()) continue;
@@ -71,20 +72,20 @@ class Splitter {
       if (axis >= 0) shape[axis] = std::ssize(positions);
       Window window = view->as<Window>();
       window[1].start = first - columns.begin();
-      parts.push_back({positions, View(block, shape, window)});
+      viewed.push_back({positions, View(block, shape, window)});
     }
-    if (parts.size() == 1) return parts[0].array;
-    parts_[view] = std::move(parts);
+    if (viewed.size() == 1) return viewed[0].array;
+    blocks_[view] = std::move(viewed);
     splits_[view] = {rows, axis, view};
     return view;
   }
 
   Value Take(Value node, int axis, const Positions& positions) {
     const auto given = [this, positions](Value below, int along) {
-      if (const auto parts = parts_.find(below);
-          parts != parts_.end() && splits_.at(below).columns == along) {
-        const auto part = std::ranges::find(parts->second, positions, &Part::positions);
-        if (part != parts->second.end()) return part->array;
+      if (const auto found = blocks_.find(below);
+          found != blocks_.end() && splits_.at(below).columns == along) {
+        const auto block = std::ranges::find(found->second, positions, &BlockNode::positions);
+        if (block != found->second.end()) return block->array;
       }
       const int64_t count = std::ssize(positions);
       const bool is_run = positions.back() - positions.front() + 1 == count;
@@ -103,9 +104,9 @@ class Splitter {
     std::vector<Value> results;
     Positions places(node->operands[0].shape()[split.columns]);  // Of each column, in the results.
     int64_t place = 0;
-    for (const Part& part : parts_.at(split.source)) {
-      results.push_back(Reduce(op, Take(node->operands[0], split.columns, part.positions), axes));
-      for (int64_t position : part.positions) places[position] = place++;
+    for (const BlockNode& block : blocks_.at(split.source)) {
+      results.push_back(Reduce(op, Take(node->operands[0], split.columns, block.positions), axes));
+      for (int64_t position : block.positions) places[position] = place++;
     }
     if (const int axis = ImagesOf(node, 0)[split.columns]; axis >= 0)
       return GatherAlong(Concatenate(results, axis), axis, ListOf(node.graph(), places));
@@ -115,8 +116,8 @@ class Splitter {
     return total;
   }
 
-  const Target& target_;
-  absl::flat_hash_map<Value, std::vector<Part>> parts_;  // Of the matrices and their views.
+  const DeviceFacts& device_;
+  absl::flat_hash_map<Value, std::vector<BlockNode>> blocks_;  // Of the matrices and their views.
   absl::flat_hash_map<Value, Split> splits_;
   std::map<Positions, Taker> takers_;
   bool searches_ = false;
@@ -124,10 +125,10 @@ class Splitter {
 
 }  // namespace
 
-std::vector<Value> ReadColumnBlocks(absl::Span<const Value> roots,
-                                    const absl::flat_hash_map<Value, std::vector<Part>>& blocks,
-                                    const Target& target) {
-  Splitter splitter(blocks, target);
+std::vector<Value> ReadColumnBlocks(
+    absl::Span<const Value> roots, const absl::flat_hash_map<Value, std::vector<BlockNode>>& blocks,
+    const DeviceFacts& device) {
+  Splitter splitter(blocks, device);
   const std::vector<Value> split =
       Rewrite(roots, [&](Value /*old*/, Value node) { return splitter.Visit(node); });
   return splitter.searches() ? std::vector(roots.begin(), roots.end()) : split;

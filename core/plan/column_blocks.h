@@ -12,15 +12,15 @@
 namespace gradport {
 
 // Some positions along an axis, and the array that has the elements there.
-struct Part {
+struct BlockNode {
   std::vector<int64_t> positions;  // Ascending.
   Value array;
 };
 
 // A reduction of the rows or the columns is done for each block. Other uses, large products among
 // them, still read the whole matrix.
-std::vector<Value> ReadColumnBlocks(absl::Span<const Value> roots,
-                                    const absl::flat_hash_map<Value, std::vector<Part>>& blocks,
-                                    const Target& target);
+std::vector<Value> ReadColumnBlocks(
+    absl::Span<const Value> roots, const absl::flat_hash_map<Value, std::vector<BlockNode>>& blocks,
+    const DeviceFacts& device);
 
 }  // namespace gradport

@@ -57,13 +57,14 @@ inline constexpr int64_t kMaxHeldWithoutRows = 4608;  // All such arrays, in a k
 inline constexpr int64_t kRoomForTotals = 128;     // Of those, kept for arrays of a few elements.
 inline constexpr int64_t kMaxRowArray = 128;       // What one stage holds for each row.
 inline constexpr int64_t kMaxAccumulators = 4096;  // What one stage combines across rows.
-inline constexpr int64_t kMaxLocalScatter = 1024;  // A scatter's target, in a work-group.
+inline constexpr int64_t kMaxLocalScatter = 1024;  // A scatter's destination, in a work-group.
 // In all: what one sink holds for each row, in reductions and again in other values; what a kernel
 // with rows holds once, and for each row; and its totals across rows.
 inline constexpr int64_t kSinkRowRoom = 4 * kMaxRowArray;
 inline constexpr int64_t kMaxHeldOnce = 3 * kMaxSmall, kMaxHeldEachRow = 2 * kSinkRowRoom;
 inline constexpr int64_t kMaxKernelAccumulators = kMaxAccumulators + kMaxSmall;
-// On the CPU a chunk of rows has a core to itself, and its copy of a target can lie in main memory.
+// On the CPU a chunk of rows has a core to itself, and its copy of a destination can lie in main
+// memory.
 inline constexpr int64_t kMaxCpuScatter = 1 << 18;
 // The most partial results that a kernel may store only for the sake of shorter work-groups.
 inline constexpr int64_t kMaxPartials = 1 << 25;
@@ -77,7 +78,7 @@ inline constexpr int64_t kMaxSmallTotals = 16;
 inline constexpr int64_t kRowElements = 32;     // What one thread keeps in registers.
 inline constexpr int64_t kNestedElements = 16;  // Likewise inside a shared loop, beside its totals.
 // A long sum for few results is cut in parts, until it has this many threads for each work-group
-// of Target::round(), and until no part is longer than the longest.
+// of DeviceFacts::round(), and until no part is longer than the longest.
 inline constexpr int64_t kThreadsOfParts = 64, kShortestPart = 64, kLongestPart = 4096;
 
 // The size of the code.
@@ -141,20 +142,23 @@ inline constexpr int64_t kScanRun = 56, kTeamRun = 4;
 // Comparing an index with each slot costs a step for each. Past this, sorting or atomics are
 // faster.
 inline constexpr int64_t kFewGpuSlots = 64, kFewCpuSlots = 8, kLittleScatterWork = 1 << 14;
-// With fewer updates for each element, a CPU would spend its time on the copies of a large target.
+// With fewer updates for each element, a CPU would spend its time on the copies of a large
+// destination.
 inline constexpr int64_t kUpdatesWorthACopy = 8;
 // The widths of the tables that sum sorted segments.
 inline constexpr int64_t kNarrowestPiece = 8, kWidestPiece = 32, kWidestSegment = 256;
 
 // Loops. Operations are counted as in core/graph/operations.h.
 
-inline constexpr int64_t kLoopGroup = 64;  // Threads. Small groups spread few series widely.
-inline constexpr int64_t kGpuLoopGroups = 32, kCpuLoopGroups = 128;  // At once, for each unit.
+inline constexpr int64_t kRecurrenceThreads =
+    64;  // Threads. Small groups spread few series widely.
+inline constexpr int64_t kGpuRecurrenceGroups = 32,
+                         kCpuRecurrenceGroups = 128;  // At once, for each unit.
 inline constexpr int64_t kMaxStepElements = 1 << 17;  // Uses of elements, in one kernel's steps.
 inline constexpr int64_t kUsualUnknownSteps = 8;      // Of a loop that ends when it sees fit.
 inline constexpr double kWorkOfOperation = 3;
 // What one thread does in a launch, which takes about 10 ms; and in one step, which cannot be cut.
-inline constexpr double kGpuLoopLaunch = 2e6, kCpuLoopLaunch = 5e6, kLongestStep = 2e8;
+inline constexpr double kGpuRecurrenceLaunch = 2e6, kCpuRecurrenceLaunch = 5e6, kLongestStep = 2e8;
 
 // How long a work-group runs. A round of groups then takes about 3 ms on a card for computing. A
 // CPU's cores wait for each other at the end of a slice, so its rounds are longer.
@@ -196,12 +200,12 @@ inline constexpr size_t kCombinedInLoop = 4, kCombinedAtEnd = 8, kMostReadByAll 
 inline constexpr int64_t kExtraAccumulators = 4;
 inline constexpr int64_t kFewestNeighbouringRows = 8;  // They fill half a cache line.
 inline constexpr int64_t kRowTrafficWeight = 64;  // Of a row's load, over one that all rows share.
-// The points that a thread unrolls. An assignment's outer axes, when they do not fit whole, for a
-// reduction and otherwise; its inner axes whole, as dealt and after retiling; and else in all, and
-// along the inner axes.
+// The iterations that a thread unrolls. An assignment's outer axes, when they do not fit whole, for
+// a reduction and otherwise; its inner axes whole, as dealt and after retiling; and else in all,
+// and along the inner axes.
 inline constexpr int64_t kOuterTotals = 16, kOuterValues = 4;
 inline constexpr int64_t kWholeInner = 256, kWholeInnerRetiled = 64;
-inline constexpr int64_t kPointsEachTrip = 64, kInnerEachTrip = 16;
+inline constexpr int64_t kIterationsEachTrip = 64, kInnerEachTrip = 16;
 inline constexpr double kRetilingShare = 0.125;  // Of an assignment's cost, for its addresses.
 // For each total that threads combine: to start, and for each partner up to some number.
 inline constexpr int64_t kCombineCost = 4, kPartnerCost = 3, kMostPricedPartners = 16;

@@ -25,7 +25,7 @@ Expr LoadElement(Plan& plan, int buffer, Indices at) {
   const Expr first_bit = exprs.Multiply(at.back(), exprs.Integer(bits));
   at.back() = exprs.Divide(at.back(), exprs.Integer(ElementsInWord(layout)));
   const Expr word = exprs.Load(buffer, DType::kInt32, at);
-  const Expr moved = plan.target.gpu_schedule
+  const Expr moved = plan.device.gpu_schedule
                          ? apply(kRotateRight, word, first_bit)
                          : apply(kShiftRight, word,
                                  exprs.Cast(exprs.Modulo(first_bit, exprs.Integer(kPackedWordBits)),
@@ -35,7 +35,7 @@ Expr LoadElement(Plan& plan, int buffer, Indices at) {
     const Expr sign = number(1 << (bits - 1));
     field = exprs.Map("subtract", DType::kInt32, {apply(kBitXor, field, sign), sign});
   }
-  if (layout.form != Form::kBit || !plan.target.gpu_schedule) return exprs.Cast(field, dtype);
+  if (layout.form != Form::kBit || !plan.device.gpu_schedule) return exprs.Cast(field, dtype);
   // A GPU selects several times as fast as it converts.
   return exprs.OrZero(exprs.Cast(field, DType::kBool), exprs.Identity(ReduceOp::kProd, dtype));
 }

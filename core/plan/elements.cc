@@ -51,7 +51,7 @@ Expr ElementLowering::Load(Value node, const Indices& at, absl::string_view why)
 
 // Decides between computing a node in place, holding it in a stage, and storing it.
 Expr ElementLowering::Choose(Value node, const Indices& at, const Stage& stage) {
-  if (Underlying(node) != node || (node->operands.empty() && !IsStored(node)))
+  if (IsRearrangement(node) || (node->operands.empty() && !IsStored(node)))
     return Compute(node, at, stage);
   const Traits& own = traits(node);
   const AxisSet used = AxesOf(at);
@@ -93,7 +93,7 @@ bool ElementLowering::AddsUpSums(Value node) const {
 bool ElementLowering::IsWorthHoisting(Value node, AxisSet used, const Stage& stage) const {
   if (stage.shared.empty() || node->weak || traits(node).cost < 2) return false;
   return (used & stage.shared.back().bit()) == 0 && (used & kOwnBits) != 0 &&
-         PointsOf(stage.own, used) <= kNestedElements;
+         IterationsOf(stage.own, used) <= kNestedElements;
 }
 
 // True when each step of an outer loop would compute the same costly elements in an inner one.
@@ -102,16 +102,16 @@ bool ElementLowering::IsWastefulInPlace(Value node, AxisSet used, const Stage& s
   const bool gathers_again = node->kind == Kind::kGather && (skipped & kRowBit) != 0;
   const int cost = traits(node).cost + (gathers_again ? kCostly : 0);
   if (skipped == 0 || cost < kCostly || used < (skipped & -skipped)) return false;
-  const auto points = [&](AxisSet axes) {
+  const auto iterations = [&](AxisSet axes) {
     return static_cast<double>((axes & kRowBit) != 0 ? rows_ : 1) *
-           static_cast<double>(PointsOf(stage.shared, axes) * PointsOf(stage.own, axes));
+           static_cast<double>(IterationsOf(stage.shared, axes) * IterationsOf(stage.own, axes));
   };
-  return static_cast<double>(node.elements()) <= 2 * points(used) &&
-         points(used | skipped) * cost >= kWorthAKernel;
+  return static_cast<double>(node.elements()) <= 2 * iterations(used) &&
+         iterations(used | skipped) * cost >= kWorthAKernel;
 }
 
 Expr ElementLowering::ChooseForReduction(Value node, const Indices& at, const Stage& stage) {
-  if (IsFinishedFlat(node, traits(node), builder_.plan().target)) return Load(node, at);
+  if (IsFinishedFlat(node, traits(node), builder_.plan().device)) return Load(node, at);
   const bool per_row = stage.per_row && (AxesOf(at) & kRowBit) != 0;
   if (Expr held = per_row ? TryHold(node, at, true, stage.shared) : nullptr) return held;
   if (Expr held = TryHold(node, at, false)) return held;
@@ -239,13 +239,13 @@ Expr ElementLowering::WriteOut(Value node, const Indices& at, const Stage& stage
   return total;
 }
 
-Indices ElementLowering::IndexedPosition(Value node, const Shape& target, const Indices& at,
+Indices ElementLowering::IndexedPosition(Value node, const Shape& destination, const Indices& at,
                                          const Stage& stage) {
   const auto* rest = at.begin() + node->operands[1].rank();
   Indices position;
   for (Value index : absl::MakeConstSpan(node->operands).subspan(1)) {
     position.push_back(
-        exprs_.Clamp(Lower(index, Indices(at.begin(), rest), stage), target[position.size()]));
+        exprs_.Clamp(Lower(index, Indices(at.begin(), rest), stage), destination[position.size()]));
   }
   position.insert(position.end(), rest, at.end());
   return position;
@@ -254,7 +254,7 @@ Indices ElementLowering::IndexedPosition(Value node, const Shape& target, const 
 Expr ElementLowering::Gathered(Value node, const Indices& at, const Stage& stage) {
   Value table = node->operands[0];
   Indices position = IndexedPosition(node, table.shape(), at, stage);
-  for (; Underlying(table) != table; table = table->operands[0])
+  for (; IsRearrangement(table); table = table->operands[0])
     position = OperandIndices(exprs_, table, position);
   // Computing an element wherever it is wanted would repeat work, and scatter the reads.
   const Traits& own = traits(table);

@@ -47,7 +47,8 @@ class ElementLowering {
   void FinishReduction(Value node, const Indices& at, Stage& stage);
 
   // Where a gather reads, or a scatter writes, for position `at` of the gathered values.
-  Indices IndexedPosition(Value node, const Shape& target, const Indices& at, const Stage& stage);
+  Indices IndexedPosition(Value node, const Shape& destination, const Indices& at,
+                          const Stage& stage);
 
  private:
   const Traits& traits(Value node) const { return builder_.traits(node); }

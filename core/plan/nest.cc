@@ -46,9 +46,9 @@ class Nester {
         exprs_(builder.exprs()),
         buffers_(builder.plan().buffers),
         rows_{exprs_.Axis(kRowLoop), rows} {
-    const Target& target = builder.plan().target;
-    const bool roomy = !target.gpu && !target.gpu_schedule;
-    room_ = roomy ? kCpuCarried : std::max<int64_t>(target.FitLocally(kGpuCarried) - held, 0);
+    const DeviceFacts& device = builder.plan().device;
+    const bool roomy = !device.gpu && !device.gpu_schedule;
+    room_ = roomy ? kCpuCarried : std::max<int64_t>(device.FitLocally(kGpuCarried) - held, 0);
     room_each_step_ = roomy ? kCpuCarriedEachStep : kGpuCarriedEachStep;
   }
 
@@ -149,7 +149,7 @@ class Nester {
       const Stage& own = stage(number);
       double each = 0;
       for (Expr expr : Subexpressions({own.value})) {
-        each += static_cast<double>(PointsOf(own.own, expr->axes)) *
+        each += static_cast<double>(IterationsOf(own.own, expr->axes)) *
                 (expr->kind == ExprKind::kMap ? expr->op->cost : expr->kind == ExprKind::kLoad);
       }
       cost += each * Steps(number, depth, own.shared.size());
@@ -275,8 +275,9 @@ class Nester {
     };
     Indices at;
     for (Expr index : own.indices) at.push_back(adapt(index));
-    return {.target = own.holds() ? Element(number, at, carried)
-                                  : exprs_.Load(own.buffer, buffers_[own.buffer].type.dtype, at),
+    return {.destination = own.holds()
+                               ? Element(number, at, carried)
+                               : exprs_.Load(own.buffer, buffers_[own.buffer].type.dtype, at),
             .value = adapt(own.value),
             .mode = own.mode,
             .op = own.op,

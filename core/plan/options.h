@@ -13,7 +13,7 @@ enum class Schedule : uint8_t {
 
 enum class ScatterStrategy : uint8_t {
   kAuto,
-  kPrivateCopies,   // Each work-item sums into its own copy of a small target.
+  kPrivateCopies,   // Each work-item sums into its own copy of a small destination.
   kSortedSegments,  // For indices that are data: sorted once, then summed by segment.
   kLocalAtomics,    // Not repeatable.
   kGlobalAtomics,   // Not repeatable.

@@ -12,8 +12,8 @@
 #include "core/graph/loop_axes.h"
 #include "core/graph/take.h"
 #include "core/graph/traverse.h"
+#include "core/plan/large_product.h"
 #include "core/plan/pieces.h"
-#include "core/plan/product_form.h"
 #include "core/plan/traits.h"
 
 namespace gradport {
@@ -95,11 +95,11 @@ using Choices = absl::flat_hash_map<Value, std::pair<std::shared_ptr<Ordering>, 
 // Chooses the orderings for the totals along one loop.
 class OrderingSearch {
  public:
-  OrderingSearch(std::vector<Total> totals, const Target& target, RowSource& source,
+  OrderingSearch(std::vector<Total> totals, const DeviceFacts& device, RowSource& source,
                  std::vector<std::string>& notes)
       : totals_(std::move(totals)),
         rows_(totals_[0].node->operands[0].shape()[totals_[0].axis]),
-        target_(target),
+        device_(device),
         source_(source),
         notes_(notes) {
     for (const Total& total : totals_) {
@@ -152,7 +152,7 @@ class OrderingSearch {
   // True when a kernel can keep its own sums for each level. A CPU has room for many.
   bool IsCheap(const Factor& factor, int64_t few_levels) const {
     return factor.levels <= few_levels ||
-           (!target_.gpu_schedule && factor.levels * factor.width <= kMaxCpuScatter);
+           (!device_.gpu_schedule && factor.levels * factor.width <= kMaxCpuScatter);
   }
 
   // What it would cost a row to store its updates, and to gather them in another order.
@@ -258,7 +258,7 @@ class OrderingSearch {
 
   std::vector<Total> totals_;
   const int64_t rows_;
-  const Target& target_;
+  const DeviceFacts& device_;
   RowSource& source_;
   std::vector<std::string>& notes_;
   std::list<Factor> factors_;  // Those in no group yet, from the largest.
@@ -279,21 +279,21 @@ std::map<int, std::vector<Total>> TotalsOf(absl::Span<const Value> roots, const 
 
 }  // namespace
 
-std::vector<Value> OrderRows(absl::Span<const Value> roots, const Target& target, RowSource& source,
-                             std::vector<std::string>& notes) {
+std::vector<Value> OrderRows(absl::Span<const Value> roots, const DeviceFacts& device,
+                             RowSource& source, std::vector<std::string>& notes) {
   const LoopAxes axes(roots);
   Choices choices;
   for (auto& [loop, totals] : TotalsOf(roots, axes)) {
     // An extreme is found again by comparison, so its terms must not be computed in two orders.
     const auto resists = [&](const Total& total) {
       return (IsExtreme(total.node) && IsFloat(total.node.dtype())) ||
-             AsLargeProduct(total.node, target) || choices.contains(total.node);
+             AsLargeProduct(total.node, device) || choices.contains(total.node);
     };
     const LoopAxes::Facts& facts = axes.FactsOf(loop);
     if (facts.extent < kLeastOrdered || facts.extent > std::numeric_limits<int32_t>::max() ||
         facts.moved || facts.repeated || std::ranges::any_of(totals, resists))
       continue;
-    OrderingSearch(std::move(totals), target, source, notes).Run(choices);
+    OrderingSearch(std::move(totals), device, source, notes).Run(choices);
   }
   return Rewrite(roots, [&](Value old, Value rebuilt) {
     // Its operands may have become so simple that it is no longer a total.

@@ -30,7 +30,7 @@ class RowSource {
 };
 
 // Adds each choice to `notes`.
-std::vector<Value> OrderRows(absl::Span<const Value> roots, const Target& target, RowSource& source,
-                             std::vector<std::string>& notes);
+std::vector<Value> OrderRows(absl::Span<const Value> roots, const DeviceFacts& device,
+                             RowSource& source, std::vector<std::string>& notes);
 
 }  // namespace gradport

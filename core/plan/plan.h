@@ -19,7 +19,7 @@
 namespace gradport {
 
 // The facts about a device that shape a plan.
-struct Target {
+struct DeviceFacts {
   bool gpu = false;           // Decides layouts.
   bool gpu_schedule = false;  // See Schedule.
   int compute_units = 1;
@@ -109,10 +109,10 @@ struct ScanKernel {
   bool stores_each_step = false;
 };
 
-// The variables of a LoopKernel: a series at one point of the batch, which is the faster to vary.
-// The second is the same, except that it names another item once its own series has ended. The
-// third is its place in its work-group.
-enum LoopItem : uint8_t { kItem, kActiveItem, kMember };
+// The variables of a RecurrenceKernel: a series at one point of the batch, which is the faster to
+// vary. The second is the same, except that it names another item once its own series has ended.
+// The third is its place in its work-group.
+enum RecurrenceAxis : uint8_t { kItem, kActiveItem, kMember };
 
 // A loop of one item, whose arrays are written out as scalars.
 struct StepLoop {
@@ -134,7 +134,7 @@ struct StepLoop {
 
 // Each item runs the loops one after another, and then stores. A long loop is alone, and is cut in
 // several launches so that it takes turns.
-struct LoopKernel {
+struct RecurrenceKernel {
   int64_t items = 0, longest = 0, steps_in_launch = 0;
   int64_t width = 1;  // The items of a work-group.
   // So many groups run at once, and the next use their scratch memory again.
@@ -148,7 +148,7 @@ struct LoopKernel {
 };
 
 struct Kernel {
-  std::variant<RowKernel, BlockKernel, ScanKernel, LoopKernel> work;
+  std::variant<RowKernel, BlockKernel, ScanKernel, RecurrenceKernel> work;
   std::vector<int> reads;  // Buffers.
   std::vector<int> writes;
   std::string computes;
@@ -156,7 +156,7 @@ struct Kernel {
 };
 
 struct Plan {
-  Target target;
+  DeviceFacts device;
   ExprPool exprs;
   std::vector<Buffer> buffers;
   std::vector<Kernel> kernels;  // In the order they run.

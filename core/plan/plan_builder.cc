@@ -16,7 +16,7 @@ int PlanBuilder::HomeOf(Value node, absl::string_view why) {
   const auto [home, added] = homes_.emplace(node, plan_.buffers.size());
   if (added) {
     plan_.buffers.push_back(
-        {.node = node, .type = node.type(), .layout = LayoutFor(node.type(), plan_.target.gpu)});
+        {.node = node, .type = node.type(), .layout = LayoutFor(node.type(), plan_.device.gpu)});
     const std::string note = absl::StrCat("a ", ToString(node.type()), " is stored because ", why);
     if (!why.empty() && !absl::c_linear_search(plan_.notes, note)) plan_.notes.push_back(note);
   }
@@ -30,7 +30,7 @@ int PlanBuilder::PartialsOf(Value node) {
     type.shape.insert(type.shape.begin(), traits(node).chunks);
     // One work-group adds those of a small node, and its threads take neighbouring chunks.
     const bool in_panels =
-        plan_.target.gpu_schedule && node->kind == Kind::kReduce && traits(node).small;
+        plan_.device.gpu_schedule && node->kind == Kind::kReduce && traits(node).small;
     plan_.buffers.push_back({.node = node, .type = type, .layout = {in_panels ? kWarp : 1}});
   }
   return partials->second;
@@ -61,8 +61,8 @@ int PlanBuilder::Intern(const Stage& stage) {
   return known->second;
 }
 
-bool IsFinishedFlat(Value node, const Traits& traits, const Target& target) {
-  return target.gpu_schedule && traits.chunked() && !traits.small && node.rank() > 1 &&
+bool IsFinishedFlat(Value node, const Traits& traits, const DeviceFacts& device) {
+  return device.gpu_schedule && traits.chunked() && !traits.small && node.rank() > 1 &&
          node.elements() <= kMaxAccumulators;
 }
 

@@ -64,7 +64,7 @@ class PlanBuilder {
 
 // True when the partial results are added by a kernel that takes every element as a row, since the
 // rows of one axis would leave a GPU few work-groups.
-bool IsFinishedFlat(Value node, const Traits& traits, const Target& target);
+bool IsFinishedFlat(Value node, const Traits& traits, const DeviceFacts& device);
 
 // The type that a reduction runs in. Long float32 sums would lose digits, so they take float64.
 DType TotalType(Value reduction, const Traits& traits);

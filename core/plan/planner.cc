@@ -26,7 +26,7 @@ using Role = Buffer::Role;
 void AddPortBuffers(const Signature& signature, const std::vector<Value>& results,
                     const DataStorage& storage, Plan& plan) {
   auto add = [&](Role role, int port, Value node, bool resident) {
-    Layout layout = resident ? LayoutFor(node.type(), plan.target.gpu) : Layout{};
+    Layout layout = resident ? LayoutFor(node.type(), plan.device.gpu) : Layout{};
     if (role == Role::kData && storage.contains(node)) layout = storage.at(node).layout;
     plan.buffers.push_back({role, port, node, TypeOfWords(node.type(), layout), layout, resident});
   };
@@ -72,9 +72,10 @@ class Sequencer {
     for (; discovered_ < plan_.buffers.size(); ++discovered_) {
       if (builder_.IsWritten(discovered_) || plan_.buffers[discovered_].node.elements() == 0)
         continue;
-      unwritten_[discovered_] = PiecesOf(builder_, discovered_);
-      for (int piece = 0; piece < unwritten_.at(discovered_); ++piece)
-        pending_.emplace(std::pair{discovered_, piece}, LowerSink(builder_, discovered_, piece));
+      unwritten_[discovered_] = CountSinks(builder_, discovered_);
+      for (int operand = 0; operand < unwritten_.at(discovered_); ++operand)
+        pending_.emplace(std::pair{discovered_, operand},
+                         LowerSink(builder_, discovered_, operand));
     }
   }
 
@@ -100,12 +101,12 @@ class Sequencer {
   // False when a budget left some behind.
   bool AddReady(int64_t rows, Bundle& bundle) {
     // A sink with no stages shares no pass, and may let more join the next one.
-    const bool blocks_first = std::ranges::any_of(pending_, [&](const auto& entry) {
+    const bool own_kernels_first = std::ranges::any_of(pending_, [&](const auto& entry) {
       return entry.second.rows == rows && entry.second.stages.empty() && IsReady(entry.second);
     });
     for (auto& [key, sink] : pending_) {
       if (sink.rows != rows || !IsReady(sink) || !bundle.Suits(sink)) continue;
-      if (blocks_first && !sink.stages.empty()) continue;
+      if (own_kernels_first && !sink.stages.empty()) continue;
       // Lowered again, it loads what has been stored since instead of computing it.
       sink = LowerSink(builder_, key.first, key.second);
       if (!IsReady(sink)) continue;
@@ -143,8 +144,8 @@ class Sequencer {
   Plan& plan_;
   PlanBuilder builder_;
   int discovered_ = 0;
-  std::map<std::pair<int, int>, Sink> pending_;  // By buffer and piece.
-  absl::flat_hash_map<int, int> unwritten_;      // How many of each buffer's pieces.
+  std::map<std::pair<int, int>, Sink> pending_;  // By buffer and operand.
+  absl::flat_hash_map<int, int> unwritten_;      // How many of each buffer's sinks.
   absl::flat_hash_map<int, int> writers_;
   bool after_full_ = false;
 };
@@ -182,7 +183,7 @@ std::vector<Value> WithoutSteering(absl::Span<const Value> roots) {
   });
 }
 
-Plan MakePlan(const Signature& signature, const Target& target, const DataStorage& storage) {
+Plan MakePlan(const Signature& signature, const DeviceFacts& device, const DataStorage& storage) {
   std::vector<Value> results;
   results.reserve(signature.results.size());
   for (const Signature::Port& port : signature.results) results.push_back(port.value);
@@ -191,14 +192,14 @@ Plan MakePlan(const Signature& signature, const Target& target, const DataStorag
   for (const auto& [node, stored] : storage) {
     if (stored.in_steps) in_steps.insert(node);
   }
-  Analysis analysis = Analyze(results, target, in_steps);
+  Analysis analysis = Analyze(results, device, in_steps);
   for (const auto rewrite : {SumAcrossRowsLast, TakeOutLateFactors}) {
     if (analysis.shared_loops.empty()) break;
     results = rewrite(results, analysis);
-    analysis = Analyze(results, target, in_steps);
+    analysis = Analyze(results, device, in_steps);
   }
   while (true) {
-    Plan plan{.target = target};
+    Plan plan{.device = device};
     AddPortBuffers(signature, results, storage, plan);
     Sequencer(plan, analysis).Run();
     if (CutSearchedArrays(plan, analysis.traits)) continue;

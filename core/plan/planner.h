@@ -20,6 +20,7 @@ using DataStorage = absl::flat_hash_map<Value, Storage>;
 std::vector<Value> WithoutSteering(absl::Span<const Value> roots);
 
 // Throws GraphError when the signature lacks an input. The plan's buffers refer to the graph.
-Plan MakePlan(const Signature& signature, const Target& target, const DataStorage& storage = {});
+Plan MakePlan(const Signature& signature, const DeviceFacts& device,
+              const DataStorage& storage = {});
 
 }  // namespace gradport

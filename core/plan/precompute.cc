@@ -19,7 +19,7 @@ struct Origin {
 
 bool IsElementwise(Value node) {
   return node->kind == Kind::kMap || node->kind == Kind::kEmbed || node->kind == Kind::kGather ||
-         node->operands.empty() || Underlying(node) != node;
+         node->operands.empty() || IsRearrangement(node);
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ std::vector<Value> WorthPrecomputing(absl::Span<const Value> results) {
       // A join takes a launch for each piece, however short they are.
       if (node->kind == Kind::kJoin || in_slots ||
           (origin.elements >= kLeastPrecomputed && node.elements() <= origin.elements &&
-           Underlying(node) == node && (origin.costly || !IsElementwise(node)))) {
+           !IsRearrangement(node) && (origin.costly || !IsElementwise(node)))) {
         chosen.push_back(node);
         continue;
       }

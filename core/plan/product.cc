@@ -6,14 +6,14 @@
 #include "core/plan/blocks.h"
 #include "core/plan/elements.h"
 #include "core/plan/indexing.h"
-#include "core/plan/product_form.h"
+#include "core/plan/large_product.h"
 
 namespace gradport {
 namespace {
 
 // Each element of a factor is wanted by many tiles, so a costly one is stored first.
 Expr Factor(PlanBuilder& builder, ElementLowering& elements, Value factor, Indices at) {
-  for (; Underlying(factor) != factor; factor = factor->operands[0])
+  for (; IsRearrangement(factor); factor = factor->operands[0])
     at = OperandIndices(builder.exprs(), factor, at);
   if (builder.traits(factor).cost < kCostly) return elements.Lower(factor, at);
   return elements.Load(factor, at, "it is a costly factor of a large product");
@@ -36,36 +36,36 @@ std::vector<BlockKernel> ProductKernels(PlanBuilder& builder, Value root, int bu
   ExprPool& exprs = builder.exprs();
   const Value product = builder.traits(root).product;
   const Value terms = product->operands[0];
-  const ProductForm form = AsLargeProduct(product, builder.plan().target)
-                               .value();  // NOLINT(bugprone-unchecked-optional-access)
+  const LargeProduct large = AsLargeProduct(product, builder.plan().device)
+                                 .value();  // NOLINT(bugprone-unchecked-optional-access)
 
   Indices at(terms.rank());
-  for (const auto& [axes, loop] : {std::pair{form.i_axes, kI},
-                                   {form.j_axes, kJ},
-                                   {form.k_axes, kK},
-                                   {form.batch_axes, kBatch}}) {
+  for (const auto& [axes, loop] : {std::pair{large.i_axes, kI},
+                                   {large.j_axes, kJ},
+                                   {large.k_axes, kK},
+                                   {large.batch_axes, kBatch}}) {
     const Indices coordinates = exprs.Unflatten(exprs.Axis(loop), SizesAt(terms.shape(), axes));
     for (size_t k = 0; k < axes.size(); ++k) at[axes[k]] = coordinates[k];
   }
-  const Target& target = builder.plan().target;
+  const DeviceFacts& device = builder.plan().device;
   ElementLowering elements(builder, ElementLowering::kNoStages);
   BlockKernel block{.kind = BlockKernel::Kind::kProduct,
-                    .batch = form.batch,
-                    .m = form.m,
-                    .n = form.n,
-                    .k = form.k,
-                    .a = Factor(builder, elements, form.a, at),
-                    .b = Factor(builder, elements, form.b, at),
+                    .batch = large.batch,
+                    .m = large.m,
+                    .n = large.n,
+                    .k = large.k,
+                    .a = Factor(builder, elements, large.a, at),
+                    .b = Factor(builder, elements, large.b, at),
                     .total = exprs.Read(exprs.NewVariable(), product.dtype()),
                     .buffer = buffer,
-                    .splits = SplitsOf(form, target)};
-  for (int axis : OtherAxes(terms.rank(), form.k_axes)) block.indices.push_back(at[axis]);
+                    .splits = SplitsOf(large, device)};
+  for (int axis : OtherAxes(terms.rank(), large.k_axes)) block.indices.push_back(at[axis]);
 
   AddBounds(builder.traits(terms).band, at, block.band);
   AddBounds(builder.traits(root).band, block.indices, block.band);
   if (IsMap(terms, "chain") || !builder.traits(terms).band.empty()) {
-    elements.Assume(form.a, at, block.a);
-    elements.Assume(form.b, at, block.b);
+    elements.Assume(large.a, at, block.a);
+    elements.Assume(large.b, at, block.b);
     block.careful_term = elements.Compute(terms, at);
   }
   elements.Assume(product, block.indices, block.total);

@@ -119,7 +119,7 @@ class ScanLowering {
   }
 
   void Solve(int64_t length, const State& step, bool of_summaries, std::vector<Assign> stores) {
-    const Target& target = builder_.plan().target;
+    const DeviceFacts& device = builder_.plan().device;
     ScanKernel kernel{.length = length,
                       .columns = columns_,
                       .run = length,
@@ -128,10 +128,10 @@ class ScanLowering {
                       .first = step,
                       .next = Join(earlier_, step, of_summaries)};
     const int64_t enough_columns =
-        target.gpu_schedule ? kScanThreadsPerUnit * target.compute_units : target.round() * kLanes;
-    if (length > (target.gpu_schedule ? kShortGpuScan : kShortCpuScan) &&
+        device.gpu_schedule ? kScanThreadsPerUnit * device.compute_units : device.round() * kLanes;
+    if (length > (device.gpu_schedule ? kShortGpuScan : kShortCpuScan) &&
         columns_ < enough_columns) {
-      const bool in_teams = target.gpu_schedule && columns_ < kPerLine;
+      const bool in_teams = device.gpu_schedule && columns_ < kPerLine;
       kernel.run = in_teams ? kTeamRun : kScanRun;
       kernel.team = in_teams ? kSmallGroup : 1;
       const State carry = Carry(kernel);

@@ -14,7 +14,7 @@ namespace {
 
 using enum ScatterStrategy;
 
-// A scatter with one index: row `slot[s]` of the target gains `updates[s]`.
+// A scatter with one index: row `slot[s]` of the destination gains `updates[s]`.
 struct FlatScatter {
   Value slot;
   Value updates;
@@ -106,16 +106,16 @@ Value SumBySegment(const FlatScatter& flat, const std::vector<Value>& tables) {
   return sums;
 }
 
-ScatterStrategy Choose(Value scatter, const FlatScatter& flat, const Target& target) {
-  const int64_t few_slots = target.gpu_schedule ? kFewGpuSlots : kFewCpuSlots;
+ScatterStrategy Choose(Value scatter, const FlatScatter& flat, const DeviceFacts& device) {
+  const int64_t few_slots = device.gpu_schedule ? kFewGpuSlots : kFewCpuSlots;
   const bool comparable = scatter.elements() <= kMaxAccumulators;
-  const bool in_chunks = ScattersInChunks(scatter, target);
+  const bool in_chunks = ScattersInChunks(scatter, device);
   if (flat.slot.elements() == 1) return kPrivateCopies;
-  if (target.scatter == kPrivateCopies && comparable) return kPrivateCopies;
-  if (target.scatter == kSortedSegments && flat.slot->fixed) return kSortedSegments;
-  if (target.int64_atomics) {
-    if (target.scatter == kLocalAtomics && in_chunks) return kLocalAtomics;
-    if (target.scatter == kGlobalAtomics) return kGlobalAtomics;
+  if (device.scatter == kPrivateCopies && comparable) return kPrivateCopies;
+  if (device.scatter == kSortedSegments && flat.slot->fixed) return kSortedSegments;
+  if (device.int64_atomics) {
+    if (device.scatter == kLocalAtomics && in_chunks) return kLocalAtomics;
+    if (device.scatter == kGlobalAtomics) return kGlobalAtomics;
   }
 
   if (comparable &&
@@ -124,32 +124,32 @@ ScatterStrategy Choose(Value scatter, const FlatScatter& flat, const Target& tar
   }
   const bool worth_copies = comparable || !flat.slot->fixed ||
                             flat.updates.elements() >= kUpdatesWorthACopy * scatter.elements();
-  if (in_chunks && !target.gpu_schedule && worth_copies) return kLocalAtomics;
+  if (in_chunks && !device.gpu_schedule && worth_copies) return kLocalAtomics;
   if (flat.slot->fixed) return kSortedSegments;
-  if (!target.int64_atomics) return kPrivateCopies;  // Slow, since each slot sees every index.
+  if (!device.int64_atomics) return kPrivateCopies;  // Slow, since each slot sees every index.
   return in_chunks ? kLocalAtomics : kGlobalAtomics;
 }
 
-absl::string_view Name(ScatterStrategy strategy, const Target& target) {
+absl::string_view Name(ScatterStrategy strategy, const DeviceFacts& device) {
   if (strategy == kSortedSegments) return "sorted segments";
   if (strategy == kGlobalAtomics) return "atomics in global memory";
   // On the CPU a work-group is one work-item, so its copy needs no atomics.
-  return strategy == kLocalAtomics && target.gpu_schedule ? "atomics in local memory"
+  return strategy == kLocalAtomics && device.gpu_schedule ? "atomics in local memory"
                                                           : "private copies";
 }
 
 }  // namespace
 
-std::vector<Value> RewriteScatters(absl::Span<const Value> roots, const Target& target,
+std::vector<Value> RewriteScatters(absl::Span<const Value> roots, const DeviceFacts& device,
                                    absl::FunctionRef<HostArray(Value)> evaluate,
                                    std::vector<std::string>& notes) {
   absl::flat_hash_map<Value, std::vector<Value>> sorted;  // Scatters on one index share its sort.
   return Rewrite(roots, [&](Value /*old*/, Value node) {
     if (node->kind != Kind::kScatterAdd) return node;
     const FlatScatter flat = Flatten(node);
-    const ScatterStrategy strategy = Choose(node, flat, target);
+    const ScatterStrategy strategy = Choose(node, flat, device);
     notes.push_back(absl::StrCat("the scatter-add into ", ToString(node.shape()), " uses ",
-                                 Name(strategy, target)));
+                                 Name(strategy, device)));
     if (strategy == kPrivateCopies) return Reshape(SumByComparison(flat), node.shape());
     if (strategy == kSortedSegments) {
       std::vector<Value>& tables = sorted[flat.slot];

@@ -12,7 +12,7 @@
 namespace gradport {
 
 // `evaluate` computes indices that depend on data alone. Adds each choice to `notes`.
-std::vector<Value> RewriteScatters(absl::Span<const Value> roots, const Target& target,
+std::vector<Value> RewriteScatters(absl::Span<const Value> roots, const DeviceFacts& device,
                                    absl::FunctionRef<HostArray(Value)> evaluate,
                                    std::vector<std::string>& notes);
 

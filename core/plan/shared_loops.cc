@@ -47,7 +47,7 @@ void ShareLongLoops(const absl::flat_hash_set<Value>& wanted, Analysis& analysis
       if (analysis.traits.at(node).chunked()) accumulated.insert(axes.LoopOf(node, axis));
     }
   }
-  // Sharing a loop with totals along it costs a turned kernel. Sharing one that is sliced or
+  // Sharing a loop with totals along it costs a transposed kernel. Sharing one that is sliced or
   // repeated computes each element at several positions.
   const auto reluctant = [&](int loop) {
     const LoopAxes::Facts& facts = axes.FactsOf(loop);
@@ -85,9 +85,9 @@ void CutArraysSearchedInLoops(Analysis& analysis) {
   }
 }
 
-int64_t PartsOfSum(int64_t terms, int64_t results, const Target& target) {
+int64_t PartsOfSum(int64_t terms, int64_t results, const DeviceFacts& device) {
   const int64_t to_occupy =
-      target.gpu_schedule ? CeilDiv(kThreadsOfParts * target.round(), results) : target.round();
+      device.gpu_schedule ? CeilDiv(kThreadsOfParts * device.round(), results) : device.round();
   const int64_t to_shorten =
       std::min(CeilDiv(terms, kLongestPart), kMaxPartials / kMaxRowArray / results);
   const int64_t parts =
@@ -96,8 +96,9 @@ int64_t PartsOfSum(int64_t terms, int64_t results, const Target& target) {
 }
 
 // A sum across rows with a result for each step of a shared loop would need all those totals at
-// once. Turned, each thread has one step and its few totals, and the data's rows pass by.
-void TurnSums(const absl::flat_hash_set<Value>& wanted, const Target& target, Analysis& analysis) {
+// once. Transposed, each thread has one step and its few totals, and the data's rows pass by.
+void TransposeSums(const absl::flat_hash_set<Value>& wanted, const DeviceFacts& device,
+                   Analysis& analysis) {
   const LoopAxes& axes = analysis.axes;
   absl::flat_hash_map<Value, std::set<int>> held_along;  // The shared loops that a node needs.
   for (Value node : analysis.order) {
@@ -118,21 +119,21 @@ void TurnSums(const absl::flat_hash_set<Value>& wanted, const Target& target, An
     for (int axis = 0; axis < node.rank(); ++axis) {
       const int64_t results = node.shape()[axis];
       if (!loops.contains(axes.LoopOf(node, axis)) || node.elements() / results > kMaxRowArray ||
-          (own.turned_axis >= 0 && results <= node.shape()[own.turned_axis]))
+          (own.transposed_axis >= 0 && results <= node.shape()[own.transposed_axis]))
         continue;
-      own.turned_axis = axis;
-      own.chunks = PartsOfSum(terms.shape()[row_axis], results, target);
+      own.transposed_axis = axis;
+      own.chunks = PartsOfSum(terms.shape()[row_axis], results, device);
     }
   }
 }
 
 }  // namespace
 
-void ChooseSharedLoops(const Target& target, Analysis& analysis) {
+void ChooseSharedLoops(const DeviceFacts& device, Analysis& analysis) {
   const absl::flat_hash_set<Value> wanted = WantedNodes(analysis);
   ShareLongLoops(wanted, analysis);
   CutArraysSearchedInLoops(analysis);
-  TurnSums(wanted, target, analysis);
+  TransposeSums(wanted, device, analysis);
 }
 
 }  // namespace gradport

@@ -9,6 +9,6 @@
 namespace gradport {
 
 // Fills in Analysis::shared_loops, and changes the traits that depend on them.
-void ChooseSharedLoops(const Target& target, Analysis& analysis);
+void ChooseSharedLoops(const DeviceFacts& device, Analysis& analysis);
 
 }  // namespace gradport

@@ -5,8 +5,8 @@
 #include "core/graph/builder.h"
 #include "core/plan/blocks.h"
 #include "core/plan/elements.h"
-#include "core/plan/loop.h"
 #include "core/plan/nest.h"
+#include "core/plan/recurrence.h"
 #include "core/plan/scan.h"
 
 namespace gradport {
@@ -19,7 +19,7 @@ std::vector<int> WritesOf(const BlockKernel& block) { return {block.buffer}; }
 std::vector<int> WritesOf(const ScanKernel& scan) {
   std::vector<int> buffers;
   buffers.reserve(scan.stores.size());
-  for (const Assign& store : scan.stores) buffers.push_back(store.target->number);
+  for (const Assign& store : scan.stores) buffers.push_back(store.destination->number);
   return buffers;
 }
 
@@ -31,19 +31,19 @@ class SinkLowering {
         buffer_(buffer),
         root_(builder.plan().buffers[buffer].node) {}
 
-  Sink Run(int piece) {
+  Sink Run(int operand) {
     const Traits& traits = builder_.traits(root_);
     if (builder_.IsPartials(buffer_)) {
-      if (traits.product == root_) return Blocks(ProductKernels(builder_, root_, buffer_));
+      if (traits.product == root_) return OwnKernels(ProductKernels(builder_, root_, buffer_));
       if (root_->kind == Kind::kScatterAdd) return Scatter(Mode::kScatter);
-      return traits.turned_axis < 0 ? Accumulate() : SumInParts();
+      return traits.transposed_axis < 0 ? Accumulate() : SumInParts();
     }
     if (!builder_.IsHome(buffer_) || !traits.own_kernel) return Store();
-    if (traits.product) return Blocks(ProductKernels(builder_, root_, buffer_));
+    if (traits.product) return OwnKernels(ProductKernels(builder_, root_, buffer_));
     if (root_->kind == Kind::kScatterAdd) return AddAtomically();
-    if (root_->kind == Kind::kJoin) return StorePiece(piece);
-    if (root_->kind == Kind::kScan) return Blocks(ScanKernels(builder_, root_, buffer_));
-    if (root_->kind == Kind::kLoop) return RunLoops();
+    if (root_->kind == Kind::kJoin) return StoreOperand(operand);
+    if (root_->kind == Kind::kScan) return OwnKernels(ScanKernels(builder_, root_, buffer_));
+    if (root_->kind == Kind::kLoop) return RunRecurrences();
     return InPlace();
   }
 
@@ -85,7 +85,7 @@ class SinkLowering {
   }
 
   Sink Store() {
-    const bool flat = IsFinishedFlat(root_, builder_.traits(root_), builder_.plan().target);
+    const bool flat = IsFinishedFlat(root_, builder_.traits(root_), builder_.plan().device);
     auto [stage, at, rows, elements] = flat ? LoopOverElements() : LoopOver(root_);
     if (!builder_.IsHome(buffer_)) {
       stage.value = elements.Load(root_, at);
@@ -99,10 +99,10 @@ class SinkLowering {
     return Staged(stage, rows);
   }
 
-  Sink StorePiece(int number) {
-    const Value piece = root_->operands[number];
-    auto [stage, at, rows, elements] = LoopOver(piece);
-    stage.value = elements.Lower(piece, at, stage);
+  Sink StoreOperand(int number) {
+    const Value operand = root_->operands[number];
+    auto [stage, at, rows, elements] = LoopOver(operand);
+    stage.value = elements.Lower(operand, at, stage);
     // As an argument, the offset lets pieces of one form share their kernel's code.
     const auto& [axis, starts] = root_->as<JoinInfo>();
     const bool alone = root_->fixed && stage.per_row;
@@ -125,7 +125,7 @@ class SinkLowering {
     return Staged(stage, rows);
   }
 
-  // See Traits::turned_axis.
+  // See Traits::transposed_axis.
   Sink SumInParts() {
     const Value terms = root_->operands[0];
     const Traits& traits = builder_.traits(root_);
@@ -134,7 +134,7 @@ class SinkLowering {
     const Expr begin = exprs_.Multiply(part, exprs_.Argument(length));
     const Expr end = exprs_.Min(exprs_.Add(begin, exprs_.Argument(length)), exprs_.Argument(count));
 
-    auto [store, at, rows, elements] = LoopOver(root_, traits.turned_axis, false);
+    auto [store, at, rows, elements] = LoopOver(root_, traits.transposed_axis, false);
     Stage sum{.per_row = true,
               .shared = {{exprs_.Axis(kFirstSharedLoop), length, begin, end}},
               .own = store.own};
@@ -173,9 +173,10 @@ class SinkLowering {
   }
 
   // One kernel fills the buffers of a group of loops. It belongs to the first.
-  Sink RunLoops() {
-    const LoopGroup& group = *builder_.analysis().loop_groups.at(root_);
-    if (root_ == group.stored.front()) return Blocks(std::vector{LowerLoops(builder_, group)});
+  Sink RunRecurrences() {
+    const RecurrenceGroup& group = *builder_.analysis().recurrence_groups.at(root_);
+    if (root_ == group.stored.front())
+      return OwnKernels(std::vector{LowerRecurrences(builder_, group)});
     return {.buffer = buffer_, .awaits = {builder_.HomeOf(group.stored.front())}};
   }
 
@@ -209,20 +210,20 @@ class SinkLowering {
   }
 
   template <typename Work>
-  Sink Blocks(const std::vector<Work>& blocks) {
-    return Then({.buffer = buffer_, .rows = root_.elements()}, blocks);
+  Sink OwnKernels(const std::vector<Work>& kernels) {
+    return Then({.buffer = buffer_, .rows = root_.elements()}, kernels);
   }
 
   template <typename Work>
-  Sink Then(Sink sink, const std::vector<Work>& blocks) {
+  Sink Then(Sink sink, const std::vector<Work>& kernels) {
     std::set<int> awaits(sink.awaits.begin(), sink.awaits.end());
-    for (const Work& block : blocks) {
+    for (const Work& work : kernels) {
       std::set<int> reads;
-      for (Expr expr : Subexpressions(RootsOf(block))) {
+      for (Expr expr : Subexpressions(RootsOf(work))) {
         if (expr->kind == ExprKind::kLoad) reads.insert(expr->number);
       }
       awaits.insert(reads.begin(), reads.end());
-      sink.then.push_back({block, {reads.begin(), reads.end()}, WritesOf(block), Describe(block)});
+      sink.then.push_back({work, {reads.begin(), reads.end()}, WritesOf(work), Describe(work)});
     }
     awaits.erase(buffer_);
     sink.awaits.assign(awaits.begin(), awaits.end());
@@ -237,13 +238,13 @@ class SinkLowering {
 
 }  // namespace
 
-int PiecesOf(const PlanBuilder& builder, int buffer) {
+int CountSinks(const PlanBuilder& builder, int buffer) {
   const Value node = builder.plan().buffers[buffer].node;
   return node->kind == Kind::kJoin && builder.IsHome(buffer) ? std::ssize(node->operands) : 1;
 }
 
-Sink LowerSink(PlanBuilder& builder, int buffer, int piece) {
-  return SinkLowering(builder, buffer).Run(piece);
+Sink LowerSink(PlanBuilder& builder, int buffer, int operand) {
+  return SinkLowering(builder, buffer).Run(operand);
 }
 
 }  // namespace gradport

@@ -21,10 +21,10 @@ struct Sink {
   std::vector<int> awaits;       // All the buffers that other sinks must fill first.
 };
 
-// How many sinks fill a buffer: one for each piece of a join, and otherwise one.
-int PiecesOf(const PlanBuilder& builder, int buffer);
+// How many sinks fill a buffer: one for each operand of a join, and otherwise one.
+int CountSinks(const PlanBuilder& builder, int buffer);
 
 // May add buffers, which need sinks of their own.
-Sink LowerSink(PlanBuilder& builder, int buffer, int piece);
+Sink LowerSink(PlanBuilder& builder, int buffer, int operand);
 
 }  // namespace gradport

@@ -165,10 +165,10 @@ Expr StepElements::Reduced(Value node, const Indices& at) {
   return total;
 }
 
-Indices StepElements::IndexedPosition(Value node, const Shape& target, const Indices& listed) {
+Indices StepElements::IndexedPosition(Value node, const Shape& destination, const Indices& listed) {
   Indices position;
   for (Value index : absl::MakeConstSpan(node->operands).subspan(1))
-    position.push_back(exprs_.Clamp(Element(index, listed), target[position.size()]));
+    position.push_back(exprs_.Clamp(Element(index, listed), destination[position.size()]));
   return position;
 }
 

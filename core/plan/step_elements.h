@@ -31,7 +31,7 @@ class StepElements {
   Expr Mapped(Value node, const Indices& at);
   Expr Apply(const ScalarOp* op, DType dtype, const Indices& x);
   Expr Reduced(Value node, const Indices& at);
-  Indices IndexedPosition(Value node, const Shape& target, const Indices& listed);
+  Indices IndexedPosition(Value node, const Shape& destination, const Indices& listed);
   Expr Scattered(Value node, const Indices& at);
   Expr Joined(Value node, Indices at);
   Expr Scanned(Value node, const Indices& at);

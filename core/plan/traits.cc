@@ -10,20 +10,20 @@
 #include "core/graph/scalar_ops.h"
 #include "core/graph/traverse.h"
 #include "core/plan/code_size.h"
-#include "core/plan/product_form.h"
+#include "core/plan/large_product.h"
 #include "core/plan/shared_loops.h"
 
 namespace gradport {
 namespace {
 
 // Decides how a node that is more than elementwise runs.
-void ChooseForm(Value node, const LoopAxes& axes, const TraitsMap& traits, const Target& target,
-                Traits& own) {
+void ChooseHowItRuns(Value node, const LoopAxes& axes, const TraitsMap& traits,
+                     const DeviceFacts& device, Traits& own) {
   if (node->kind == Kind::kScatterAdd) {
-    own.chunks = ScattersInChunks(node, target) ? target.round() : 0;
+    own.chunks = ScattersInChunks(node, device) ? device.round() : 0;
     own.own_kernel = !own.chunked();
-  } else if (const std::optional<ProductForm> form = AsLargeProduct(node, target)) {
-    const int64_t splits = SplitsOf(*form, target);
+  } else if (const std::optional<LargeProduct> large = AsLargeProduct(node, device)) {
+    const int64_t splits = SplitsOf(*large, device);
     own.product = node;
     own.chunks = splits > 1 ? splits : 0;
     own.own_kernel = !own.chunked();
@@ -32,7 +32,7 @@ void ChooseForm(Value node, const LoopAxes& axes, const TraitsMap& traits, const
     const bool across_rows =
         !traits.at(operand).small && node.elements() <= kMaxAccumulators &&
         absl::c_linear_search(node->as<Reduction>().axes, axes.RowAxis(operand));
-    own.chunks = across_rows ? target.round() : 0;
+    own.chunks = across_rows ? device.round() : 0;
   } else {
     own.own_kernel = node->kind == Kind::kScan || node->kind == Kind::kCholesky ||
                      node->kind == Kind::kTriangularSolve || node->kind == Kind::kJoin ||
@@ -75,7 +75,7 @@ int CostOf(Value node, const TraitsMap& traits) {
   return std::min(cost, 1 << 20);
 }
 
-// Kernels add in different orders, and a function's vector form may round unlike its scalar one.
+// Kernels add in different orders, and a function's vector version may round unlike its scalar one.
 bool IsExact(Value node, const Traits& own, const TraitsMap& traits) {
   if (own.own_kernel || !IsFloat(node.dtype())) return true;
   if (IsReduction(node) && !IsExtreme(node)) return false;
@@ -94,8 +94,8 @@ void NoteSearch(Value node, TraitsMap& traits) {
 }
 
 // `short_nodes` count as small, whatever they are made of.
-TraitsMap TraitsOf(absl::Span<const Value> results, const Analysis& analysis, const Target& target,
-                   const absl::flat_hash_set<Value>& short_nodes) {
+TraitsMap TraitsOf(absl::Span<const Value> results, const Analysis& analysis,
+                   const DeviceFacts& device, const absl::flat_hash_set<Value>& short_nodes) {
   absl::flat_hash_map<Value, int> users;
   for (Value node : analysis.order) {
     if (IsRearrangement(node)) continue;
@@ -105,7 +105,7 @@ TraitsMap TraitsOf(absl::Span<const Value> results, const Analysis& analysis, co
   TraitsMap traits;
   for (Value node : analysis.order) {
     Traits own;
-    ChooseForm(node, analysis.axes, traits, target, own);
+    ChooseHowItRuns(node, analysis.axes, traits, device, own);
     ExtendProduct(node, users, traits, own);
     own.small = short_nodes.contains(node) || IsSmall(node, own.chunked(), traits);
     own.cost = own.own_kernel ? 1 : CostOf(node, traits);
@@ -134,21 +134,21 @@ Value ExtremeUnder(Value value) {
   return IsExtreme(value) ? value : Value();
 }
 
-bool ScattersInChunks(Value scatter, const Target& target) {
-  return target.scatter != ScatterStrategy::kGlobalAtomics &&
-         scatter.elements() <= (target.gpu_schedule ? kMaxLocalScatter : kMaxCpuScatter);
+bool ScattersInChunks(Value scatter, const DeviceFacts& device) {
+  return device.scatter != ScatterStrategy::kGlobalAtomics &&
+         scatter.elements() <= (device.gpu_schedule ? kMaxLocalScatter : kMaxCpuScatter);
 }
 
-Analysis Analyze(absl::Span<const Value> results, const Target& target,
+Analysis Analyze(absl::Span<const Value> results, const DeviceFacts& device,
                  const absl::flat_hash_set<Value>& in_steps) {
   Analysis analysis{.order = TopologicalOrder(results), .axes = LoopAxes(results)};
-  analysis.traits = TraitsOf(results, analysis, target, {});
+  analysis.traits = TraitsOf(results, analysis, device, {});
   if (const std::vector<Value> light = LimitCopies(results, analysis); !light.empty()) {
     absl::flat_hash_set<Value> short_nodes;
     for (Value node : TopologicalOrder(light)) {
       if (node.elements() <= kMaxSmall) short_nodes.insert(node);
     }
-    analysis.traits = TraitsOf(results, analysis, target, short_nodes);
+    analysis.traits = TraitsOf(results, analysis, device, short_nodes);
     LimitCopies(results, analysis);
   }
   for (auto& [node, band] : InferBands(results)) analysis.traits.at(node).band = std::move(band);
@@ -157,8 +157,8 @@ Analysis Analyze(absl::Span<const Value> results, const Target& target,
     if (in_steps.contains(node))
       analysis.shared_loops.emplace(analysis.axes.LoopOf(node, 1), std::numeric_limits<int>::max());
   }
-  ChooseSharedLoops(target, analysis);
-  analysis.loop_groups = GroupLoops(results, analysis.order, target);
+  ChooseSharedLoops(device, analysis);
+  analysis.recurrence_groups = GroupRecurrences(results, analysis.order, device);
   return analysis;
 }
 

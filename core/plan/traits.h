@@ -10,8 +10,8 @@
 #include "core/graph/graph.h"
 #include "core/graph/loop_axes.h"
 #include "core/plan/cost_model.h"
-#include "core/plan/loop_groups.h"
 #include "core/plan/plan.h"
+#include "core/plan/recurrence_groups.h"
 
 namespace gradport {
 
@@ -26,7 +26,7 @@ struct Traits {
   int64_t chunks = 0;
   // When not negative, a sum across rows whose kernel takes this axis of the result as its rows
   // instead, and the data's rows as an inner loop in `chunks` parts.
-  int turned_axis = -1;
+  int transposed_axis = -1;
   // Never computed inside another node's kernel.
   bool own_kernel = false;
   // The large product that is this node, or that this node is the elementwise end of.
@@ -60,7 +60,7 @@ struct Analysis {
   TraitsMap traits;
   // The loops of `axes` that stages share, each with a rank. The higher goes outside.
   absl::flat_hash_map<int, int> shared_loops;
-  LoopGroups loop_groups;
+  RecurrenceGroups recurrence_groups;
 
   // The rank of an axis that is a shared loop, and otherwise -1.
   int RankOf(Value node, int axis) const {
@@ -71,11 +71,11 @@ struct Analysis {
 };
 
 // The second axis of each array `in_steps` becomes a shared loop.
-Analysis Analyze(absl::Span<const Value> results, const Target& target,
+Analysis Analyze(absl::Span<const Value> results, const DeviceFacts& device,
                  const absl::flat_hash_set<Value>& in_steps);
 
-// True when each chunk can keep its own copy of a scatter's target.
-bool ScattersInChunks(Value scatter, const Target& target);
+// True when each chunk can keep its own copy of a scatter's destination.
+bool ScattersInChunks(Value scatter, const DeviceFacts& device);
 
 // The node under any views and reshapes.
 Value Underlying(Value value);

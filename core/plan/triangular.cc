@@ -30,7 +30,7 @@ class InPlace {
  protected:
   InPlace(PlanBuilder& builder, Value node, int buffer)
       : exprs_(builder.exprs()),
-        target_(builder.plan().target),
+        device_(builder.plan().device),
         node_(node),
         buffer_(buffer),
         batch_shape_(node.shape().begin(), node.shape().end() - 2),
@@ -59,7 +59,7 @@ class InPlace {
                                              .result = total,
                                              .buffer = buffer_,
                                              .indices = at,
-                                             .tile = std::min(n_, target_.diagonal_block())});
+                                             .tile = std::min(n_, device_.diagonal_block())});
   }
 
   // own[at] -= a @ b
@@ -72,7 +72,7 @@ class InPlace {
   }
 
   ExprPool& exprs_;
-  const Target& target_;
+  const DeviceFacts& device_;
   const Value node_;
   const int buffer_;
   const Shape batch_shape_;
@@ -87,7 +87,7 @@ class Factorisation : InPlace {
   std::vector<BlockKernel> Run() {
     Factor({0, n_});
     const Indices at = At(exprs_.Axis(kI), exprs_.Axis(kJ));
-    const int64_t side = std::min(n_, target_.diagonal_block());
+    const int64_t side = std::min(n_, device_.diagonal_block());
     Add(Kind::kCholesky, n_, side, side, at).a = Own(at);
     return std::move(kernels_);
   }
@@ -95,8 +95,8 @@ class Factorisation : InPlace {
  private:
   // Finishes these columns below their diagonal blocks, once the earlier ones have been subtracted.
   void Factor(Span columns) {
-    if (columns.size() <= target_.diagonal_block()) return FactorPanel(columns);
-    const auto [left, right] = columns.Halves(target_.diagonal_block());
+    if (columns.size() <= device_.diagonal_block()) return FactorPanel(columns);
+    const auto [left, right] = columns.Halves(device_.diagonal_block());
     Factor(left);
     const Span rows{right.start, n_};
     const Expr i = In(rows, kI), j = In(right, kJ), k = In(left, kK);
@@ -154,8 +154,8 @@ class Substitution : InPlace {
   }
 
   void Solve(Span rows) {
-    if (rows.size() <= target_.diagonal_block()) return SolveBlock(rows);
-    auto [first, second] = rows.Halves(target_.diagonal_block());
+    if (rows.size() <= device_.diagonal_block()) return SolveBlock(rows);
+    auto [first, second] = rows.Halves(device_.diagonal_block());
     if (info_.transposed) std::swap(first, second);
     Solve(first);
     Eliminate(first, second);

@@ -39,7 +39,7 @@ bool HasTensorCores(const DeviceInfo& device) {
   return absl::c_linear_search(kForComputing, device.nvidia_capability);
 }
 
-Target TargetFor(const DeviceInfo& device, const PlanOptions& options) {
+DeviceFacts FactsOf(const DeviceInfo& device, const PlanOptions& options) {
   return {.gpu = device.gpu,
           .gpu_schedule =
               options.schedule == Schedule::kAuto ? device.gpu : options.schedule == Schedule::kGpu,
@@ -230,10 +230,10 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Device& device,
                                                                 const Signature& signature,
                                                                 const DataArrays& data,
                                                                 const PlanOptions& options) {
-  const Target target = TargetFor(device.info(), options);
+  const DeviceFacts facts = FactsOf(device.info(), options);
   return Catching([&] {
-    const Prepared prepared = Prepare(device, signature, data, options, target);
-    Plan plan = MakePlan(prepared.signature, target, prepared.storage);
+    const Prepared prepared = Prepare(device, signature, data, options, facts);
+    Plan plan = MakePlan(prepared.signature, facts, prepared.storage);
     std::unique_ptr<State> state(
         new State{.device = device, .program = Generate(plan, ScheduleKernels(plan))});
     state->arena = LayOutArena(plan);

@@ -92,7 +92,7 @@ std::vector<std::string> BufferNames(const Plan& plan) {
 
 Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& program,
                     int64_t arena_bytes) {
-  Explanation explanation{.schedule = plan.target.gpu_schedule ? "gpu" : "cpu",
+  Explanation explanation{.schedule = plan.device.gpu_schedule ? "gpu" : "cpu",
                           .notes = prepared.notes,
                           .arena_bytes = arena_bytes,
                           .repeatable = program.repeatable,

@@ -23,15 +23,15 @@ const std::string& NameOf(Value input) { return input->as<InputInfo>().name; }
 
 class Preparer final : RowSource {
  public:
-  Preparer(Device& device, const PlanOptions& options, const Target& target, Prepared& prepared)
-      : device_(device), options_(options), target_(target), prepared_(prepared) {}
+  Preparer(Device& device, const PlanOptions& options, const DeviceFacts& facts, Prepared& prepared)
+      : device_(device), options_(options), facts_(facts), prepared_(prepared) {}
 
   Values Run(Values roots) {
     roots = WriteOutSmallMatrices(Precompute(LookUp(ReadBlocks(WithoutSteering(roots)))));
-    if (target_.scatter == ScatterStrategy::kAuto)
-      roots = OrderRows(roots, target_, *this, prepared_.notes);
+    if (facts_.scatter == ScatterStrategy::kAuto)
+      roots = OrderRows(roots, facts_, *this, prepared_.notes);
     roots = RewriteScatters(
-        roots, target_, [&](Value value) { return Evaluate(value); }, prepared_.notes);
+        roots, facts_, [&](Value value) { return Evaluate(value); }, prepared_.notes);
     for (const auto& [input, array] : DataUnder(roots))
       prepared_.storage[input].layout = array->layout;
     return roots;
@@ -64,7 +64,7 @@ class Preparer final : RowSource {
   }
 
   Values ReadBlocks(Values roots) {
-    absl::flat_hash_map<Value, std::vector<Part>> blocks;
+    absl::flat_hash_map<Value, std::vector<BlockNode>> blocks;
     for (const auto& [input, array] : DataUnder(roots)) {
       for (const auto& [columns, block] : array->blocks) {
         const std::string name = absl::StrCat(NameOf(input), " from ", columns.front());
@@ -72,7 +72,7 @@ class Preparer final : RowSource {
       }
     }
     if (blocks.empty()) return roots;
-    roots = ReadColumnBlocks(roots, blocks, target_);
+    roots = ReadColumnBlocks(roots, blocks, facts_);
     absl::flat_hash_map<Value, Value> whole;
     for (const auto& [input, array] : DataUnder(roots)) {
       if (array->blocks.empty()) continue;
@@ -168,7 +168,7 @@ class Preparer final : RowSource {
 
   Device& device_;
   const PlanOptions& options_;
-  const Target& target_;
+  const DeviceFacts& facts_;
   Prepared& prepared_;
 };
 
@@ -180,12 +180,12 @@ std::set<std::string> Prepared::SourcesOf(const std::string& name) const {
 }
 
 Prepared Prepare(Device& device, const Signature& signature, const DataArrays& data,
-                 const PlanOptions& options, const Target& target) {
+                 const PlanOptions& options, const DeviceFacts& facts) {
   Prepared prepared{.signature = signature, .data = data};
   Values roots;
   roots.reserve(signature.results.size());
   for (const Signature::Port& port : signature.results) roots.push_back(port.value);
-  roots = Preparer(device, options, target, prepared).Run(roots);
+  roots = Preparer(device, options, facts, prepared).Run(roots);
   for (size_t k = 0; k < roots.size(); ++k) prepared.signature.results[k].value = roots[k];
   return prepared;
 }

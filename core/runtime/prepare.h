@@ -34,6 +34,6 @@ struct Prepared {
 
 // Throws GraphError.
 Prepared Prepare(Device& device, const Signature& signature, const DataArrays& data,
-                 const PlanOptions& options, const Target& target);
+                 const PlanOptions& options, const DeviceFacts& facts);
 
 }  // namespace gradport

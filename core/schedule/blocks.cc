@@ -38,7 +38,7 @@ class BlockSchedule {
       : plan_(plan),
         exprs_(plan.exprs),
         block_(block),
-        gpu_(plan.target.gpu_schedule),
+        gpu_(plan.device.gpu_schedule),
         out_(plan, [this](Expr expr) {
           return expr->kind == ExprKind::kAxis ? loops_[expr->number] : nullptr;
         }) {}
@@ -50,8 +50,8 @@ class BlockSchedule {
     Define("$SIDE", side);
     // Unrolling keeps a GPU's arrays in registers. On a CPU it mostly lengthens the compile.
     constexpr absl::string_view kUnroll = "_Pragma(\"unroll\")", kRolled = "_Pragma(\"unroll 1\")";
-    Define("$UNROLL", plan_.target.gpu || !gpu_ ? kUnroll : "");
-    Define("$IN_REGISTERS", plan_.target.gpu && gpu_ ? kUnroll : "");
+    Define("$UNROLL", plan_.device.gpu || !gpu_ ? kUnroll : "");
+    Define("$IN_REGISTERS", plan_.device.gpu && gpu_ ? kUnroll : "");
     Define("$ROLLED", kRolled);
     switch (block_.kind) {
       case Kind::kProduct:
@@ -117,12 +117,12 @@ class BlockSchedule {
                              ValuesLoaded(block_.a, kI, rows, steps) +
                              ValuesLoaded(block_.b, kJ, columns, steps);
       // The last group on each compute unit runs alone, at about half the speed.
-      const int64_t groups = GroupsWith(tile) + plan_.target.compute_units;
+      const int64_t groups = GroupsWith(tile) + plan_.device.compute_units;
       const double time = cost * static_cast<double>(groups * rows * columns) *
                           static_cast<double>(SplitLengthWith(tile));
       return std::pair{std::max(values, kMostTileValues), time};
     };
-    if (plan_.target.short_of_local_memory())
+    if (plan_.device.short_of_local_memory())
       return std::ranges::min({kMediumTile, kSmallTile}, {}, rank);
     return std::ranges::min({kLargeTile, kMediumTile, kSmallTile}, {}, rank);
   }
@@ -145,7 +145,7 @@ class BlockSchedule {
   ScheduledKernel GpuProduct() {
     // Consumer cards have the instruction, but run it no faster than plain arithmetic.
     constexpr int kFirstWithTensorCores = 80;
-    const int capability = plan_.target.nvidia_capability;
+    const int capability = plan_.device.nvidia_capability;
     Define("$TENSOR", block_.total->dtype == DType::kFloat64 && capability >= kFirstWithTensorCores
                           ? capability
                           : 0);
@@ -249,7 +249,7 @@ class BlockSchedule {
   ExprPool& exprs_;
   const BlockKernel& block_;
   const bool gpu_;
-  ProductTile tile_ = plan_.target.short_of_local_memory() ? kSmallTile : kCpuTile;
+  ProductTile tile_ = plan_.device.short_of_local_memory() ? kSmallTile : kCpuTile;
   std::map<std::string, std::vector<std::pair<Expr, Let>>> ahead_;  // By hole. See LoadAhead.
   Indices loops_;                                                   // By BlockLoop.
   Template algorithm_;

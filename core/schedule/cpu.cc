@@ -39,15 +39,15 @@ class CpuKernel {
   }
 
  private:
-  // Chunks are worth a thread's start, and worth their copy of each scatter's target.
+  // Chunks are worth a thread's start, and worth their copy of each scatter's destination.
   int64_t ChunkRows() const {
     int64_t steps_per_row = 1;
     int64_t rows =
-        CeilDiv(kernel_.rows * kernel_.parts, RoundsOf(plan_, kernel_) * plan_.target.round());
+        CeilDiv(kernel_.rows * kernel_.parts, RoundsOf(plan_, kernel_) * plan_.device.round());
     ForEachAssign(kernel_.body, [&](const Assign& assign, absl::Span<const Loop* const> around) {
-      const int64_t steps = PointsOf(SharedRanges(around)) * PointsOf(assign.loops);
+      const int64_t steps = IterationsOf(SharedRanges(around)) * IterationsOf(assign.loops);
       if (!around.empty()) steps_per_row = std::max(steps_per_row, steps);
-      if (assign.mode == Mode::kScatter) rows = std::max(rows, 2 * TargetSize(assign) / steps);
+      if (assign.mode == Mode::kScatter) rows = std::max(rows, 2 * DestinationSize(assign) / steps);
     });
     return RoundUp(std::max(rows, CeilDiv(kLeastChunkSteps, steps_per_row)), kLanes);
   }
@@ -151,7 +151,7 @@ class CpuKernel {
     } else if (assign.mode == Mode::kReduce) {
       const bool resumes = (assign.reduced & kSharedBits) != 0;
       const Expr start =
-          resumes ? Access(assign.target) : exprs_.Identity(assign.op, assign.value->dtype);
+          resumes ? Access(assign.destination) : exprs_.Identity(assign.op, assign.value->dtype);
       Deliver(assign, Reduce(assign, start), Mode::kSet);
     } else {
       Deliver(assign, out_.Emit(assign.value), assign.mode);
@@ -171,46 +171,49 @@ class CpuKernel {
   }
 
   void Deliver(const Assign& assign, Expr value, Mode mode) {
-    const Expr place = assign.target;
+    const Expr place = assign.destination;
     if (place->kind == ExprKind::kRead) return out_.Set(Access(place), value);
     if (lanes_ == 1) return out_.Set(Access(place), value, exprs_.Less(group_, exprs_.Integer(1)));
-    Expr target = Access(place);
-    if (mode != Mode::kSet || target->lanes == 1) {
+    Expr destination = Access(place);
+    if (mode != Mode::kSet || destination->lanes == 1) {
       // Lanes may add to one place, so each needs an address of its own.
       const Expr address = out_.Emit(AddressOf(plan_, place->number, place->operands));
-      target = exprs_.Load(place->number, place->dtype, {out_.Declare(address, kLanes)});
+      destination = exprs_.Load(place->number, place->dtype, {out_.Declare(address, kLanes)});
     }
-    out_.Set(target, value, count_, mode);
+    out_.Set(destination, value, count_, mode);
   }
 
   // Results that a chunk keeps across its rows.
 
-  int64_t TargetSize(const Assign& assign) const {
-    return plan_.buffers[assign.target->number].node.elements();
+  int64_t DestinationSize(const Assign& assign) const {
+    return plan_.buffers[assign.destination->number].node.elements();
   }
 
   // Element `position` of this chunk's row of partial results.
   Expr Partial(const Assign& assign, Expr position) {
-    const Expr row = exprs_.Multiply(group_, exprs_.Size(TargetSize(assign)));
-    return exprs_.Load(assign.target->number, assign.target->dtype,
+    const Expr row = exprs_.Multiply(group_, exprs_.Size(DestinationSize(assign)));
+    return exprs_.Load(assign.destination->number, assign.destination->dtype,
                        {out_.Emit(exprs_.Add(row, position))});
   }
 
   void StartPartials(const Assign& assign) {
-    plan_.buffers[assign.target->number].type.shape[0] = chunks_;
+    plan_.buffers[assign.destination->number].type.shape[0] = chunks_;
     const Expr identity = exprs_.Identity(assign.op, assign.value->dtype);
-    if (assign.mode == Mode::kReduce && TargetSize(assign) <= kMaxVectorAccumulators) {
-      return Fill(accumulators_[&assign] = out_.DeclareArray(
-                      {.dtype = identity->dtype, .shape = {TargetSize(assign)}, .lanes = kLanes}),
-                  identity);
+    if (assign.mode == Mode::kReduce && DestinationSize(assign) <= kMaxVectorAccumulators) {
+      return Fill(
+          accumulators_[&assign] = out_.DeclareArray(
+              {.dtype = identity->dtype, .shape = {DestinationSize(assign)}, .lanes = kLanes}),
+          identity);
     }
-    out_.Set(Partial(assign, out_.OpenLoop({.end = exprs_.Size(TargetSize(assign))})), identity);
+    out_.Set(Partial(assign, out_.OpenLoop({.end = exprs_.Size(DestinationSize(assign))})),
+             identity);
     out_.Close();
   }
 
   void Accumulate(const Assign& assign) {
-    const Expr position = exprs_.Flatten(absl::MakeConstSpan(assign.target->operands).subspan(1),
-                                         plan_.buffers[assign.target->number].node.shape());
+    const Expr position =
+        exprs_.Flatten(absl::MakeConstSpan(assign.destination->operands).subspan(1),
+                       plan_.buffers[assign.destination->number].node.shape());
     const bool in_vectors = accumulators_.contains(&assign);
     const Expr total =
         in_vectors ? out_.Element(accumulators_.at(&assign), position) : Partial(assign, position);
@@ -222,7 +225,7 @@ class CpuKernel {
   }
 
   void FinishPartials(const Assign& assign) {
-    const Expr i = out_.OpenLoop({.end = exprs_.Integer(TargetSize(assign))}, nullptr, true);
+    const Expr i = out_.OpenLoop({.end = exprs_.Integer(DestinationSize(assign))}, nullptr, true);
     const Expr total = out_.CombineLanes(assign.op, out_.Element(accumulators_.at(&assign), i));
     out_.Set(Partial(assign, i), total);
     out_.Close();

@@ -95,10 +95,12 @@ Expr Emitter::ElementOf(int buffer, const Indices& indices) {
                      {Emit(AddressOf(plan_, buffer, indices))});
 }
 
-void Emitter::Set(Expr target, Expr value, Expr guard, Assign::Mode mode) {
+void Emitter::Set(Expr destination, Expr value, Expr guard, Assign::Mode mode) {
   guard = Emit(guard);
-  open_.back().block.emplace_back(Assign{
-      .target = target, .value = exprs_.Cast(value, target->dtype), .mode = mode, .guard = guard});
+  open_.back().block.emplace_back(Assign{.destination = destination,
+                                         .value = exprs_.Cast(value, destination->dtype),
+                                         .mode = mode,
+                                         .guard = guard});
 }
 
 Expr Emitter::Accumulated(ReduceOp op, Expr total, Expr term) {

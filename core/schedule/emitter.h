@@ -47,8 +47,9 @@ class Emitter {
   Expr Element(const Let& array, Expr position);
   Expr ElementOf(int buffer, const Indices& indices);
 
-  // `target` and `value` have emitted operands.
-  void Set(Expr target, Expr value, Expr guard = nullptr, Assign::Mode mode = Assign::Mode::kSet);
+  // `destination` and `value` have emitted operands.
+  void Set(Expr destination, Expr value, Expr guard = nullptr,
+           Assign::Mode mode = Assign::Mode::kSet);
   // `total` after one more step of a reduction. A product that is summed is not rounded first.
   Expr Accumulated(ReduceOp op, Expr total, Expr term);
   // A new scalar variable. `vector` has emitted operands.

@@ -20,14 +20,15 @@ struct Demands {
   int64_t calls = 0, widest_call = 1;
 
   void Add(const Plan& plan, const Assign& assign, const Profile& profile) {
-    const int64_t points = PointsOf(assign.loops);
-    longest_loop = std::max(longest_loop, points);
+    const int64_t iterations = IterationsOf(assign.loops);
+    longest_loop = std::max(longest_loop, iterations);
     finishes |= !assign.loops.empty() && assign.loops.back().chunks_of >= 0 &&
                 assign.loops.back().extent > kWarp;
-    size += profile.size * std::min(points, kMaxSmall);
-    calls += profile.calls * std::min(points, kMaxSmall);
-    if (profile.calls > 0) widest_call = std::max(widest_call, points);
-    if ((assign.reduced & kRowBit) != 0) accumulators += PointsOf(assign.loops, ~assign.reduced);
+    size += profile.size * std::min(iterations, kMaxSmall);
+    calls += profile.calls * std::min(iterations, kMaxSmall);
+    if (profile.calls > 0) widest_call = std::max(widest_call, iterations);
+    if ((assign.reduced & kRowBit) != 0)
+      accumulators += IterationsOf(assign.loops, ~assign.reduced);
     for (const MemoryAccess& access : profile.accesses) {
       if ((access.axes & kRowBit) == 0) continue;
       int64_t& elements = row_elements[access.buffer];
@@ -43,7 +44,7 @@ struct Demands {
   }
 };
 
-int64_t LanesFor(const Demands& row, const Frame& frame, int64_t rows, const Target& target) {
+int64_t LanesFor(const Demands& row, const Frame& frame, int64_t rows, const DeviceFacts& device) {
   int64_t lanes = PowerOfTwoAbove(CeilDiv(row.widest, kRowElements));
   // A row that is used once, and leaves nothing behind, streams through one thread.
   if (frame.rows_fastest && row.wide_accesses == 1 && row.accumulators <= kRowElements &&
@@ -55,7 +56,7 @@ int64_t LanesFor(const Demands& row, const Frame& frame, int64_t rows, const Tar
   lanes = std::max(lanes, PowerOfTwoBelow(std::min<int64_t>(
                               {row.calls / kCallsEach, row.widest_call, kMostLanesForCalls})));
   // Few long rows need more lanes to occupy the device.
-  while (row.longest_loop / lanes > kLongLoop && rows * lanes < frame.group_size * target.round())
+  while (row.longest_loop / lanes > kLongLoop && rows * lanes < frame.group_size * device.round())
     lanes *= 2;
   return lanes;
 }
@@ -84,7 +85,7 @@ Frame FrameThatFits(const Plan& plan, const RowKernel& kernel, const Profiles& p
   frame.accumulator_lanes =
       std::min(frame.group_size, PowerOfTwoAbove(CeilDiv(row.accumulators, accumulators_each)));
 
-  int64_t lanes = LanesFor(row, frame, kernel.rows, plan.target);
+  int64_t lanes = LanesFor(row, frame, kernel.rows, plan.device);
   const int64_t most_lanes = frame.group_size / (!frame.rows_fastest ? 1
                                                  : far_columns       ? kWarp
                                                                      : kFewestNeighbouringRows);

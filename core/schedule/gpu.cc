@@ -22,7 +22,7 @@ namespace {
 using Mode = Assign::Mode;
 
 // One step of a thread along some of an assignment's axes.
-struct Point {
+struct Iteration {
   ExprPool::Replacements axes;              // Always in range, so loads need no test.
   std::array<Expr, kFirstOwnLoop> slots{};  // Its position in the tile of each loop around.
   std::map<int, Expr> in_range;             // For the loops whose end it may be past.
@@ -118,8 +118,8 @@ class GpuKernel {
 
   // The variable in local memory that an assignment fills, if it does.
   const Variable* PublishedBy(const Assign& assign) const {
-    const auto found = variables_.find(assign.target->number);
-    const bool holds = assign.target->kind == ExprKind::kRead && found != variables_.end();
+    const auto found = variables_.find(assign.destination->number);
+    const bool holds = assign.destination->kind == ExprKind::kRead && found != variables_.end();
     return holds && published_.contains(found->second.let) ? &found->second : nullptr;
   }
 
@@ -132,7 +132,7 @@ class GpuKernel {
     if (const Variable* variable = PublishedBy(assign)) threads_.BeforeWriting(variable->level);
   }
 
-  // Points.
+  // Iterations.
 
   Bounds BoundsAlong(const Assign& assign, int loop) {
     if (loop < kFirstOwnLoop) return {.end = exprs_.Integer(tiles_[loop].size)};
@@ -146,22 +146,22 @@ class GpuKernel {
   }
 
   // In a loop's first trip, `index` is below `reach` in every thread.
-  Point Step(Point point, const Assign& assign, const AxisMapping& axis, Expr index,
-             int64_t reach) {
+  Iteration Step(Iteration iteration, const Assign& assign, const AxisMapping& axis, Expr index,
+                 int64_t reach) {
     const Bounds bounds = BoundsAlong(assign, axis.loop);
     Expr end = bounds.end;
     bool inside = Divides(axis.tile(), bounds) || (!axis.loops && reach <= end->constant.integer);
     if (axis.loop < kFirstOwnLoop) {
       const Tile& tile = tiles_[axis.loop];
-      point.slots[axis.loop] = index;
+      iteration.slots[axis.loop] = index;
       std::tie(index, end, inside) = std::tuple(exprs_.Add(tile.start, index), tile.end, tile.even);
     }
     if (!inside) {
-      point.in_range[axis.loop] = exprs_.Less(index, end);
+      iteration.in_range[axis.loop] = exprs_.Less(index, end);
       index = exprs_.Min(index, LastBefore(end));
     }
-    point.axes[exprs_.Axis(axis.loop)] = index;
-    return point;
+    iteration.axes[exprs_.Axis(axis.loop)] = index;
+    return iteration;
   }
 
   Expr LastBefore(Expr end) {
@@ -170,9 +170,9 @@ class GpuKernel {
                     : exprs_.Add(end, exprs_.Integer(-1));
   }
 
-  // Opens the loops of an assignment's outer or inner axes, and returns the points of one trip.
-  std::vector<Point> OpenAxes(const Assign& assign, bool outer) {
-    std::vector<Point> points(1);
+  // Opens the loops of an assignment's outer or inner axes, and returns the iterations of one trip.
+  std::vector<Iteration> OpenAxes(const Assign& assign, bool outer) {
+    std::vector<Iteration> iterations(1);
     for (const AxisMapping& axis : tiling_.assigns.at(&assign)) {
       if (axis.outer != outer) continue;
       Expr start = threads_.Coordinate(axis);
@@ -180,30 +180,30 @@ class GpuKernel {
         start = exprs_.Add(start, out_.OpenLoop(BoundsAlong(assign, axis.loop),
                                                 exprs_.Integer(axis.tile()), true));
       }
-      std::vector<Point> longer;
-      for (const Point& point : points) {
+      std::vector<Iteration> longer;
+      for (const Iteration& iteration : iterations) {
         for (int64_t step = 0; step < axis.unroll; ++step) {
           const Expr index = exprs_.Add(start, exprs_.Integer(step * axis.threads));
-          longer.push_back(Step(point, assign, axis, index, (step + 1) * axis.threads));
+          longer.push_back(Step(iteration, assign, axis, index, (step + 1) * axis.threads));
         }
       }
-      points = std::move(longer);
+      iterations = std::move(longer);
     }
-    return points;
+    return iterations;
   }
 
-  Expr At(Point& point, Expr expr) {
-    return exprs_.Substitute(expr, point.axes, [&](Expr read, Indices at) {
-      at.insert(at.begin(), point.slots.begin(),
-                point.slots.begin() + variables_.at(read->number).level);
+  Expr At(Iteration& iteration, Expr expr) {
+    return exprs_.Substitute(expr, iteration.axes, [&](Expr read, Indices at) {
+      at.insert(at.begin(), iteration.slots.begin(),
+                iteration.slots.begin() + variables_.at(read->number).level);
       return exprs_.Read(read->number, read->dtype, std::move(at));
     });
   }
 
   // Null for true.
-  Expr InRange(const Point& point, AxisSet loops = ~AxisSet{0}) {
+  Expr InRange(const Iteration& iteration, AxisSet loops = ~AxisSet{0}) {
     Expr all = nullptr;
-    for (const auto& [loop, test] : point.in_range) {
+    for (const auto& [loop, test] : iteration.in_range) {
       if ((loops & BitOf(loop)) != 0) all = exprs_.And(all, test);
     }
     return all;
@@ -212,17 +212,18 @@ class GpuKernel {
   TensorWriter::Sample Sample(const Assign& assign, Expr expr, const TensorWriter::Position& a,
                               const TensorWriter::Position& b) {
     current_ = &assign;
-    Point point =
+    Iteration iteration =
         Step(Step({}, assign, a.axis, a.index, a.reach), assign, b.axis, b.index, b.reach);
-    return {At(point, expr), InRange(point)};
+    return {At(iteration, expr), InRange(iteration)};
   }
 
-  // Starts the loads of some points together. Compilers move none across a function that branches.
-  void Prefetch(const Assign& assign, absl::Span<Point> points) {
-    if (points.size() > kLoadsInFlight) return;
+  // Starts the loads of some iterations together. Compilers move none across a function that
+  // branches.
+  void Prefetch(const Assign& assign, absl::Span<Iteration> iterations) {
+    if (iterations.size() > kLoadsInFlight) return;
     for (Expr expr : Subexpressions({assign.value})) {
       if (expr->kind != ExprKind::kLoad) continue;
-      for (Point& point : points) out_.Emit(At(point, expr));
+      for (Iteration& iteration : iterations) out_.Emit(At(iteration, expr));
     }
   }
 
@@ -286,16 +287,16 @@ class GpuKernel {
   }
 
   int64_t CountGroups(int64_t tile_rows) const {
-    const Target& target = plan_.target;
+    const DeviceFacts& device = plan_.device;
     const int64_t rounds = RoundsOf(plan_, kernel_);
     // A group on tensor cores has the work of its warps, and as many partial results as a large
     // one.
-    const int64_t round = tiling_.products.empty()      ? target.round(tiling_.group_size)
-                          : tiling_.group_size == kWarp ? target.round()
-                                                        : target.round() / 2;
+    const int64_t round = tiling_.products.empty()      ? device.round(tiling_.group_size)
+                          : tiling_.group_size == kWarp ? device.round()
+                                                        : device.round() / 2;
     return std::clamp<int64_t>(CeilDiv(kernel_.rows, tile_rows), 1,
                                PartialsOf(kernel_).empty()
-                                   ? std::max(rounds, kLeastRounds) * target.round()
+                                   ? std::max(rounds, kLeastRounds) * device.round()
                                    : rounds * round);
   }
 
@@ -310,21 +311,21 @@ class GpuKernel {
       AwaitRoom(assign);
 
     const size_t depth = out_.depth();
-    std::vector<Point> points = OpenAxes(assign, true);
-    if (totals_.contains(&assign)) return Reduce(assign, points, totals_.at(&assign));
+    std::vector<Iteration> iterations = OpenAxes(assign, true);
+    if (totals_.contains(&assign)) return Reduce(assign, iterations, totals_.at(&assign));
     std::vector<Expr> values;
     if (assign.mode == Mode::kReduce) {
-      values = DeclareTotals(assign, points.size());
-      Reduce(assign, points, values);
+      values = DeclareTotals(assign, iterations.size());
+      Reduce(assign, iterations, values);
       threads_.Combine(mapping, assign.op, values, kCombinedInLoop);
     } else {
-      for (size_t k = 0; k < points.size(); ++k) {
+      for (size_t k = 0; k < iterations.size(); ++k) {
         if (k % kLoadsInFlight == 0)
-          Prefetch(assign, absl::MakeSpan(points).subspan(k, kLoadsInFlight));
-        values.push_back(out_.Emit(At(points[k], assign.value)));
+          Prefetch(assign, absl::MakeSpan(iterations).subspan(k, kLoadsInFlight));
+        values.push_back(out_.Emit(At(iterations[k], assign.value)));
       }
     }
-    Deliver(assign, points, values);
+    Deliver(assign, iterations, values);
     out_.CloseTo(depth);
   }
 
@@ -335,47 +336,48 @@ class GpuKernel {
     return totals;
   }
 
-  // Takes this thread's share of the inner axes into one total for each outer point.
-  void Reduce(const Assign& assign, const std::vector<Point>& outer,
+  // Takes this thread's share of the inner axes into one total for each outer iteration.
+  void Reduce(const Assign& assign, const std::vector<Iteration>& outer,
               const std::vector<Expr>& totals) {
     if (tiling_.products.contains(&assign)) return tensors_.Multiply(assign, totals);
     const size_t depth = out_.depth();
-    const std::vector<Point> inner_points = OpenAxes(assign, false);
-    std::vector<Point> points;
-    for (const Point& inner : inner_points) {
-      for (const Point& point : outer) {
-        Point& both = points.emplace_back(point);
+    const std::vector<Iteration> inner_iterations = OpenAxes(assign, false);
+    std::vector<Iteration> iterations;
+    for (const Iteration& inner : inner_iterations) {
+      for (const Iteration& iteration : outer) {
+        Iteration& both = iterations.emplace_back(iteration);
         both.axes.insert(inner.axes.begin(), inner.axes.end());
         for (size_t k = 0; k < inner.slots.size(); ++k) {
           if (inner.slots[k] != nullptr) both.slots[k] = inner.slots[k];
         }
       }
     }
-    Prefetch(assign, absl::MakeSpan(points));
-    auto point = points.begin();
-    for (const Point& inner : inner_points) {
+    Prefetch(assign, absl::MakeSpan(iterations));
+    auto iteration = iterations.begin();
+    for (const Iteration& inner : inner_iterations) {
       std::vector<Expr> steps;
       steps.reserve(totals.size());
       for (Expr total : totals)
-        steps.push_back(out_.Accumulated(assign.op, total, At(*point++, assign.value)));
+        steps.push_back(out_.Accumulated(assign.op, total, At(*iteration++, assign.value)));
       for (size_t k = 0; k < totals.size(); ++k) out_.Set(totals[k], steps[k], InRange(inner));
     }
     out_.CloseTo(depth);
   }
 
-  // Hands each point's value to the assignment's target.
-  void Deliver(const Assign& assign, std::vector<Point>& points, const std::vector<Expr>& values) {
+  // Hands each iteration's value to the assignment's destination.
+  void Deliver(const Assign& assign, std::vector<Iteration>& iterations,
+               const std::vector<Expr>& values) {
     AwaitRoom(assign);
     const Variable* published = PublishedBy(assign);
     Expr chosen = threads_.IsFirst(tiling_.assigns.at(&assign));
-    const bool holds = assign.target->kind == ExprKind::kRead;
+    const bool holds = assign.destination->kind == ExprKind::kRead;
     if (!holds && tiles_.empty() && !WritesPartials(assign))
       chosen = exprs_.And(chosen, exprs_.Less(group_, exprs_.Integer(1)));
-    for (size_t k = 0; k < points.size(); ++k) {
-      const Expr place = At(points[k], assign.target);
+    for (size_t k = 0; k < iterations.size(); ++k) {
+      const Expr place = At(iterations[k], assign.destination);
       // Each slot has a place of its own, even past the end of its loop.
-      const AxisSet tested = holds ? AxesOf(assign.target->operands) : ~AxisSet{0};
-      const Expr test = exprs_.And(InRange(points[k], tested), chosen);
+      const AxisSet tested = holds ? AxesOf(assign.destination->operands) : ~AxisSet{0};
+      const Expr test = exprs_.And(InRange(iterations[k], tested), chosen);
       if (holds) {
         out_.Bind(place, values[k]);
         if (published != nullptr) out_.Set(LocalElement(place), values[k], test);
@@ -400,16 +402,16 @@ class GpuKernel {
   }
 
   void Start(const Assign& assign) {
-    const Expr target = assign.target;
-    if (WritesPartials(assign)) plan_.buffers[target->number].type.shape[0] = groups_;
+    const Expr destination = assign.destination;
+    if (WritesPartials(assign)) plan_.buffers[destination->number].type.shape[0] = groups_;
     if (assign.mode == Mode::kReduce) {
       totals_[&assign] = DeclareTotals(assign, OpenAxes(assign, true).size());
       return;
     }
     threads_.Synchronize();  // Its place may be one where threads have just combined their totals.
     const Let& array = scatters_[&assign] =
-        threads_.Allocate(target->dtype, plan_.buffers[target->number].node.elements());
-    out_.Set(out_.Element(array, OpenElements(array)), exprs_.Number({}, target->dtype));
+        threads_.Allocate(destination->dtype, plan_.buffers[destination->number].node.elements());
+    out_.Set(out_.Element(array, OpenElements(array)), exprs_.Number({}, destination->dtype));
     out_.Close();
     threads_.AfterWriting(array);
   }
@@ -419,7 +421,7 @@ class GpuKernel {
     threads_.Synchronize();
     const Expr i = OpenElements(array);
     const Expr position = exprs_.Add(exprs_.Multiply(group_, exprs_.Integer(array.shape[0])), i);
-    out_.Set(exprs_.Load(assign.target->number, array.dtype, {out_.Emit(position)}),
+    out_.Set(exprs_.Load(assign.destination->number, array.dtype, {out_.Emit(position)}),
              out_.Element(array, i));
     out_.Close();
   }
@@ -447,8 +449,8 @@ class GpuKernel {
                        tiles_.empty() ? kCombinedAtEnd : kCombinedInLoop);
     }
     for (const Assign* assign : lasting) {
-      std::vector<Point> points = OpenAxes(*assign, true);
-      Deliver(*assign, points, totals_.at(assign));
+      std::vector<Iteration> iterations = OpenAxes(*assign, true);
+      Deliver(*assign, iterations, totals_.at(assign));
     }
   }
 
@@ -482,7 +484,7 @@ ScheduledKernel ScheduleForGpu(Plan& plan, const RowKernel& kernel) {
     GpuKernel(plan, kernel, tiling, local_reads).Write();
     GpuKernel second(plan, kernel, tiling, local_reads);
     ScheduledKernel scheduled = second.Write();
-    if (second.local_slots() <= plan.target.FitLocally(kLocalSlots) || tiling.slots == 1)
+    if (second.local_slots() <= plan.device.FitLocally(kLocalSlots) || tiling.slots == 1)
       return scheduled;
     // Fewer rows leave each more lanes. Fewer slots leave threads idle.
     if (tiling.rows > 1) {

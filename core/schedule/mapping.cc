@@ -88,10 +88,10 @@ class MappingSearch {
     }
   }
 
-  // Unrolls the outer or the inner axes whole if they have at most `whole_limit` points, and
-  // otherwise to at most `limit`. Returns how many points that is.
+  // Unrolls the outer or the inner axes whole if they have at most `whole_limit` iterations, and
+  // otherwise to at most `limit`. Returns how many iterations that is.
   int64_t UnrollUpTo(Mapping& mapping, bool outer, int64_t whole_limit, int64_t limit) const {
-    auto points = [&] {
+    auto iterations = [&] {
       double product = 1;
       for (const AxisMapping& axis : mapping)
         product *= axis.outer == outer ? static_cast<double>(axis.unroll) : 1;
@@ -103,15 +103,15 @@ class MappingSearch {
       mapping[axis].unroll = Steps(mapping, axis);
       known &= !Varies(axis);
     }
-    if (known && points() <= static_cast<double>(whole_limit))
-      return static_cast<int64_t>(points());
-    while (points() > static_cast<double>(std::max<int64_t>(limit, 1))) {
+    if (known && iterations() <= static_cast<double>(whole_limit))
+      return static_cast<int64_t>(iterations());
+    while (iterations() > static_cast<double>(std::max<int64_t>(limit, 1))) {
       AxisMapping& longest = *std::ranges::max_element(mapping, {}, [&](const AxisMapping& axis) {
         return axis.outer == outer ? axis.unroll : 0;
       });
       longest.unroll = PowerOfTwoBelow(longest.unroll - 1);
     }
-    return static_cast<int64_t>(points());
+    return static_cast<int64_t>(iterations());
   }
 
   void Unroll(Mapping& mapping) const {
@@ -123,7 +123,7 @@ class MappingSearch {
                          std::min(room, assign_.reduced != 0 ? kOuterTotals : kOuterValues));
     UnrollUpTo(mapping, false,
                std::min(room, IsRetiled(mapping) ? kWholeInnerRetiled : kWholeInner) / outer,
-               std::min({room / outer, kPointsEachTrip / outer, kInnerEachTrip}));
+               std::min({room / outer, kIterationsEachTrip / outer, kInnerEachTrip}));
     for (size_t axis = 0; axis < mapping.size(); ++axis) {
       mapping[axis].loops = mapping[axis].unroll < Steps(mapping, axis) || Varies(axis) ||
                             extents_[axis] > ExprPool::kLongestLiteralStride;
@@ -187,7 +187,7 @@ class MappingSearch {
         trips *= axis < first_own_ ? static_cast<double>(place_.trips[axis]) : 1;
       }
     }
-    const int64_t kept = PointsOf(assign_.loops, ~assign_.reduced);
+    const int64_t kept = IterationsOf(assign_.loops, ~assign_.reduced);
     double cost = CostOfValues(mapping);
     if (IsRetiled(mapping)) cost += kBarrierCost + cost * kRetilingShare;
     if (OutlivesLoop()) cost += CostOfSpills(results, kept);
@@ -198,7 +198,7 @@ class MappingSearch {
           kBarrierCost +
           static_cast<double>(
               results * (kCombineCost + kPartnerCost * std::min(sharing, kMostPricedPartners)));
-    const bool holds = assign_.target->kind == ExprKind::kRead;
+    const bool holds = assign_.destination->kind == ExprKind::kRead;
     if (holds && kept_threads > 1 && first_own_ > 0)
       at_end += kBarrierCost + static_cast<double>(2 * kept);
     return cost + at_end / trips;
@@ -228,7 +228,7 @@ Profile ProfileOf(const Plan& plan, const Assign& assign) {
   const auto add_access = [&](Expr element) {
     profile.accesses.push_back({element->number, element->axes,
                                 ContiguousLoop(plan.buffers[element->number], element->operands),
-                                PointsOf(assign.loops, element->axes)});
+                                IterationsOf(assign.loops, element->axes)});
   };
   for (Expr expr : Subexpressions(RootsOf(assign))) {
     if (expr->kind == ExprKind::kLoad) add_access(expr);
@@ -239,9 +239,10 @@ Profile ProfileOf(const Plan& plan, const Assign& assign) {
     profile.size += expr->op->cost;
     if (expr->op->cost >= kLongFunction) profile.calls += expr->op->cost;
   }
-  const bool stores = assign.target->kind == ExprKind::kLoad && (assign.reduced & kRowBit) == 0 &&
+  const bool stores = assign.destination->kind == ExprKind::kLoad &&
+                      (assign.reduced & kRowBit) == 0 &&
                       (assign.mode == Assign::Mode::kSet || assign.mode == Assign::Mode::kReduce);
-  if (stores) add_access(assign.target);
+  if (stores) add_access(assign.destination);
   profile.size = std::max<int64_t>(profile.size, 1);
   return profile;
 }

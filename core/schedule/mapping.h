@@ -43,7 +43,7 @@ struct Profile {
   std::vector<MemoryAccess> accesses;
   std::vector<AxisSet> reads;
   std::map<AxisSet, double> arithmetic;  // By the loops that it varies with.
-  int64_t size = 0;                      // Instructions for one point.
+  int64_t size = 0;                      // Instructions for one iteration.
   int64_t calls = 0;                     // The part of those that lies in long functions.
 };
 

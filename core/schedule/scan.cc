@@ -15,7 +15,7 @@ class ScanSchedule {
   ScanSchedule(Plan& plan, const ScanKernel& scan)
       : exprs_(plan.exprs),
         scan_(scan),
-        gpu_(plan.target.gpu_schedule),
+        gpu_(plan.device.gpu_schedule),
         group_size_(gpu_ ? kSmallGroup : 1),
         runs_(CeilDiv(scan.length, scan.run)),
         out_(plan, [](Expr /*expr*/) { return nullptr; }),
@@ -75,7 +75,7 @@ class ScanSchedule {
 
   void Store(Expr step, const Indices& state) {
     for (const Assign& store : scan_.stores) {
-      const Expr place = At(store.target, step);
+      const Expr place = At(store.destination, step);
       const Expr value = out_.Emit(At(store.value, step, state));
       out_.Set(out_.ElementOf(place->number, place->operands), value, GuardOf(step));
     }

@@ -6,7 +6,7 @@
 #include "core/graph/scalar_ops.h"
 #include "core/loops/verify.h"
 #include "core/plan/cost_model.h"
-#include "core/plan/loop.h"
+#include "core/plan/recurrence.h"
 #include "core/schedule/work.h"
 
 namespace gradport {
@@ -34,12 +34,12 @@ std::vector<ScheduledKernel> ScheduleKernels(Plan& plan) {
   for (const Kernel& kernel : plan.kernels) {
     if (const auto* rows = std::get_if<RowKernel>(&kernel.work)) {
       scheduled.push_back(
-          (plan.target.gpu_schedule ? ScheduleForGpu : ScheduleForCpu)(plan, *rows));
+          (plan.device.gpu_schedule ? ScheduleForGpu : ScheduleForCpu)(plan, *rows));
       scheduled.back().calls_out = HasManyFunctions(*rows);
     } else if (const auto* scan = std::get_if<ScanKernel>(&kernel.work)) {
       scheduled.push_back(ScheduleScan(plan, *scan));
-    } else if (const auto* loops = std::get_if<LoopKernel>(&kernel.work)) {
-      scheduled.push_back(ScheduleLoops(plan, *loops));
+    } else if (const auto* loops = std::get_if<RecurrenceKernel>(&kernel.work)) {
+      scheduled.push_back(ScheduleRecurrences(plan, *loops));
       scheduled.back().calls_out = HasManyFunctions(RootsOf(*loops));
     } else {
       scheduled.push_back(ScheduleBlock(plan, std::get<BlockKernel>(kernel.work)));

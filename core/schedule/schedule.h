@@ -51,7 +51,7 @@ ScheduledKernel ScheduleForGpu(Plan& plan, const RowKernel& kernel);
 ScheduledKernel ScheduleScan(Plan& plan, const ScanKernel& scan);
 
 // A thread, or on a CPU a vector's lane, takes one series.
-ScheduledKernel ScheduleLoops(Plan& plan, const LoopKernel& kernel);
+ScheduledKernel ScheduleRecurrences(Plan& plan, const RecurrenceKernel& kernel);
 
 // Fills in the template for the block's algorithm.
 ScheduledKernel ScheduleBlock(Plan& plan, const BlockKernel& block);

@@ -9,7 +9,7 @@ namespace gradport {
 
 TensorWriter::TensorWriter(Plan& plan, Emitter& out, WorkGroup& threads, int64_t group_size,
                            const std::map<const Assign*, TensorProduct>& products, Sampler sample)
-    : target_(plan.target),
+    : device_(plan.device),
       exprs_(plan.exprs),
       out_(out),
       threads_(threads),
@@ -45,16 +45,16 @@ void TensorWriter::StartTile(const Loop& loop, Expr distance) {
     const auto [tile, added] = tiles.try_emplace({exprs_.Substitute(b, renamed), columns.extent});
     if (added) {
       FetchAhead(assign, columns, distance);
-      tile->second = Stage(assign, columns, stores);
+      tile->second = CopyToLocal(assign, columns, stores);
     }
-    staged_[&assign] = tile->second;
+    local_tiles_[&assign] = tile->second;
   });
   threads_.Synchronize();
   for (const auto& [place, value] : stores) out_.Set(place, value);
   threads_.Synchronize();
 }
 
-Let TensorWriter::Stage(const Assign& assign, const Range& columns, Stores& stores) {
+Let TensorWriter::CopyToLocal(const Assign& assign, const Range& columns, Stores& stores) {
   const Position row = At({kRowLoop, kTensorTileRows}, 0);
   const int64_t threads = group_size_ / kTensorTileRows;
   const AxisMapping across{columns.variable->number, threads, kTensorTileRows,
@@ -63,7 +63,7 @@ Let TensorWriter::Stage(const Assign& assign, const Range& columns, Stores& stor
   for (int64_t step = 0; step < across.unroll; ++step) {
     const Position column = At(across, step);
     const Expr value = ValueOrZero(assign, products_.at(&assign).b, row, column);
-    stores.emplace_back(StagedElement(tile, row.index, column.index), value);
+    stores.emplace_back(TileElement(tile, row.index, column.index), value);
   }
   return tile;
 }
@@ -74,7 +74,7 @@ void TensorWriter::FetchAhead(const Assign& assign, const Range& columns, Expr d
   const AxisMapping across{columns.variable->number, group_size_, 1,
                            CeilDiv(columns.extent, group_size_)};
   for (Expr load : Subexpressions({products_.at(&assign).b})) {
-    if (target_.nvidia_capability == 0 || load->kind != ExprKind::kLoad) continue;
+    if (device_.nvidia_capability == 0 || load->kind != ExprKind::kLoad) continue;
     for (int64_t step = 0; step < across.unroll; ++step) {
       const Expr ahead = sample_(assign, load, {{kRowLoop}, distance}, At(across, step)).value;
       out_.Declare(
@@ -85,7 +85,7 @@ void TensorWriter::FetchAhead(const Assign& assign, const Range& columns, Expr d
 
 // Half a warp reads rows 0, 1, 4 and 5 of four columns, or four rows of those columns. Twisting the
 // row by the column's bits puts both patterns in different banks.
-Expr TensorWriter::StagedElement(const Let& tile, Expr row, Expr column) {
+Expr TensorWriter::TileElement(const Let& tile, Expr row, Expr column) {
   const auto bits = [&](int64_t mask) {
     return exprs_.Map(&kBitAnd, DType::kInt64, {column, exprs_.Integer(mask)});
   };
@@ -103,11 +103,10 @@ Expr TensorWriter::FragmentOfB(const Assign& assign, int64_t step, int64_t octet
   const Position along_k = At(k, step);
   const Position along_n{n, exprs_.Add(in_octet, exprs_.Integer(octet * kTensorSide)),
                          (octet + 1) * kTensorSide};
-  const auto tile = staged_.find(&assign);
-  if (tile == staged_.end()) return ValueOrZero(assign, b, along_k, along_n);
-  return out_.Declare(k.loop == kRowLoop
-                          ? StagedElement(tile->second, along_k.index, along_n.index)
-                          : StagedElement(tile->second, along_n.index, along_k.index));
+  const auto tile = local_tiles_.find(&assign);
+  if (tile == local_tiles_.end()) return ValueOrZero(assign, b, along_k, along_n);
+  return out_.Declare(k.loop == kRowLoop ? TileElement(tile->second, along_k.index, along_n.index)
+                                         : TileElement(tile->second, along_n.index, along_k.index));
 }
 
 void TensorWriter::Multiply(const Assign& assign, const std::vector<Expr>& totals) {

@@ -18,7 +18,8 @@ class TensorWriter {
     Expr index = nullptr;
     int64_t reach = 0;
   };
-  // A planned expression at the nearest point in range, and whether that is the point asked for.
+  // A planned expression at the nearest iteration in range, and whether that is the iteration asked
+  // for.
   struct Sample {
     Expr value = nullptr, in_range = nullptr;
   };
@@ -30,7 +31,7 @@ class TensorWriter {
   // First in the loop over rows, whose next tile starts `distance` rows on.
   void StartTile(const Loop& loop, Expr distance);
 
-  // Adds this tile's part to the totals, which are in the order of the assignment's points.
+  // Adds this tile's part to the totals, which are in the order of the assignment's iterations.
   void Multiply(const Assign& assign, const std::vector<Expr>& totals);
 
  private:
@@ -38,20 +39,20 @@ class TensorWriter {
 
   Position At(const AxisMapping& axis, int64_t step);
   Expr ValueOrZero(const Assign& assign, Expr factor, const Position& a, const Position& b);
-  Let Stage(const Assign& assign, const Range& columns, Stores& stores);
+  Let CopyToLocal(const Assign& assign, const Range& columns, Stores& stores);
   void FetchAhead(const Assign& assign, const Range& columns, Expr distance);
-  Expr StagedElement(const Let& tile, Expr row, Expr column);
+  Expr TileElement(const Let& tile, Expr row, Expr column);
   Expr FragmentOfB(const Assign& assign, int64_t step, int64_t octet);
   void SetLanes(absl::Span<const Expr> variables, Expr vector);
 
-  const Target& target_;
+  const DeviceFacts& device_;
   ExprPool& exprs_;
   Emitter& out_;
   WorkGroup& threads_;
   const int64_t group_size_;
   const std::map<const Assign*, TensorProduct>& products_;
   const Sampler sample_;
-  std::map<const Assign*, Let> staged_;  // The tile of b, in local memory.
+  std::map<const Assign*, Let> local_tiles_;  // The tile of b, in local memory.
   Expr scratch_slot_ = nullptr;
 };
 

@@ -44,10 +44,10 @@ class TilingSearch {
       profiles_.emplace(&assign, ProfileOf(plan, assign));
       const Ranges shared = SharedRanges(around);
       nested_ |= !shared.empty();
-      if (assign.target->kind != ExprKind::kRead) return;
-      const AxisSet indexed = AxesOf(assign.target->operands);
+      if (assign.destination->kind != ExprKind::kRead) return;
+      const AxisSet indexed = AxesOf(assign.destination->operands);
       if ((indexed & kSharedBits) != 0)
-        carried_ += PointsOf(shared, indexed) * PointsOf(assign.loops, indexed);
+        carried_ += IterationsOf(shared, indexed) * IterationsOf(assign.loops, indexed);
     });
   }
 
@@ -75,7 +75,7 @@ class TilingSearch {
 
  private:
   Choice OnTensorCoresIfFaster(Choice best, int64_t most_rows) {
-    if (!plan_.target.tensor_cores || kernel_.rows < kLeastTensorRows ||
+    if (!plan_.device.tensor_cores || kernel_.rows < kLeastTensorRows ||
         most_rows < kTensorTileRows)
       return best;
     const auto each_row = [](const Choice& choice) {
@@ -102,7 +102,7 @@ class TilingSearch {
     const auto group_size = static_cast<double>(frame.group_size);
     const double threads = static_cast<double>(CeilDiv(kernel_.rows, frame.row_threads)) *
                            static_cast<double>(kernel_.parts) * group_size /
-                           plan_.target.compute_units;
+                           plan_.device.compute_units;
     const double resident =
         group_size * kUnitLocalSlots / static_cast<double>(1 + carried_ * frame.row_threads);
     // The last groups leave the unit half empty.
@@ -180,7 +180,7 @@ class TilingSearch {
     int64_t balance = 0;
     ForEachAssign(loop.body, [&](const Assign& assign, absl::Span<const Loop* const> around) {
       for (const MemoryAccess& access : profiles_.at(&assign).accesses) {
-        const int64_t elements = access.elements * PointsOf(SharedRanges(around), access.axes);
+        const int64_t elements = access.elements * IterationsOf(SharedRanges(around), access.axes);
         if (access.contiguous >= own) balance += access.contiguous == own ? elements : -elements;
       }
     });
@@ -192,7 +192,7 @@ class TilingSearch {
     if (HasLoops(loop.body)) return 1;
     int64_t size = 1;
     ForEachAssign(loop.body, [&](const Assign& assign, auto) {
-      size += profiles_.at(&assign).size * PointsOf(assign.loops);
+      size += profiles_.at(&assign).size * IterationsOf(assign.loops);
     });
     return PowerOfTwoBelow(std::min(kMostStepsTogether, kLightRow / size));
   }

@@ -11,14 +11,14 @@
 namespace gradport {
 namespace {
 
-double PointsAlong(const Plan& plan, const Ranges& loops, AxisSet axes) {
-  double points = 1;
+double IterationsAlong(const Plan& plan, const Ranges& loops, AxisSet axes) {
+  double iterations = 1;
   for (const Range& range : loops) {
     if ((axes & range.bit()) == 0) continue;
-    points *= static_cast<double>(range.chunks_of >= 0 ? plan.buffers[range.chunks_of].type.shape[0]
-                                                       : range.extent);
+    iterations *= static_cast<double>(
+        range.chunks_of >= 0 ? plan.buffers[range.chunks_of].type.shape[0] : range.extent);
   }
-  return points;
+  return iterations;
 }
 
 double WorkPerRow(const Plan& plan, const RowKernel& kernel) {
@@ -28,14 +28,14 @@ double WorkPerRow(const Plan& plan, const RowKernel& kernel) {
   std::map<const Loop*, absl::flat_hash_set<Expr>> computed;
   ForEachAssign(kernel.body, [&](const Assign& assign, absl::Span<const Loop* const> around) {
     if (around.empty()) return;
-    double each_step = PointsAlong(plan, assign.loops, kAll);
+    double each_step = IterationsAlong(plan, assign.loops, kAll);
     for (Expr expr : Subexpressions(RootsOf(assign))) {
       if (assign.loops.empty() && !computed[around.back()].insert(expr).second) continue;
       const bool streams = expr->kind == ExprKind::kLoad && (expr->axes & kRowBit) != 0;
       const double each = streams ? kStreamCost : expr->kind == ExprKind::kMap ? expr->op->cost : 0;
-      each_step += each * PointsAlong(plan, assign.loops, expr->axes);
+      each_step += each * IterationsAlong(plan, assign.loops, expr->axes);
     }
-    total += each_step * PointsAlong(plan, SharedRanges(around), kAll);
+    total += each_step * IterationsAlong(plan, SharedRanges(around), kAll);
   });
   return total;
 }
@@ -47,23 +47,23 @@ double WorkOf(const Plan& plan, const Kernel& kernel) {
     return static_cast<double>(rows->rows * rows->parts) * WorkPerRow(plan, *rows);
   if (const auto* scan = std::get_if<ScanKernel>(&kernel.work))
     return kStreamCost * static_cast<double>(scan->length) * static_cast<double>(scan->columns);
-  if (const auto* loops = std::get_if<LoopKernel>(&kernel.work)) return loops->work;
+  if (const auto* loops = std::get_if<RecurrenceKernel>(&kernel.work)) return loops->work;
   const auto& block = std::get<BlockKernel>(kernel.work);
   return static_cast<double>(block.batch * block.m) * static_cast<double>(block.n) *
          static_cast<double>(block.k);
 }
 
 double RowsInShortChunk(const Plan& plan, const RowKernel& kernel) {
-  return (plan.target.gpu_schedule ? kGpuChunkWork : kCpuChunkWork) / WorkPerRow(plan, kernel);
+  return (plan.device.gpu_schedule ? kGpuChunkWork : kCpuChunkWork) / WorkPerRow(plan, kernel);
 }
 
 int64_t RoundsOf(const Plan& plan, const RowKernel& kernel) {
   int64_t partials = 1;
   for (const Assign* assign : PartialsOf(kernel))
-    partials += plan.buffers[assign->target->number].node.elements();
+    partials += plan.buffers[assign->destination->number].node.elements();
   const double chunks = static_cast<double>(kernel.rows * kernel.parts) /
                         std::max(1.0, RowsInShortChunk(plan, kernel));
-  const int64_t round = plan.target.round();
+  const int64_t round = plan.device.round();
   return std::max<int64_t>(
       1, std::min(CeilDiv(std::llround(chunks), round), kMaxPartials / partials / round));
 }

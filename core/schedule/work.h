@@ -15,7 +15,7 @@ double WorkOf(const Plan& plan, const Kernel& kernel);
 // a slice of its time. It may be below 1.
 double RowsInShortChunk(const Plan& plan, const RowKernel& kernel);
 
-// How many rounds of Target::round() keep the chunks that short, as far as their partial
+// How many rounds of DeviceFacts::round() keep the chunks that short, as far as their partial
 // results have room.
 int64_t RoundsOf(const Plan& plan, const RowKernel& kernel);
 

@@ -13,8 +13,8 @@ WorkGroup::WorkGroup(Plan& plan, Emitter& out, int64_t size)
     : exprs_(plan.exprs),
       out_(out),
       size_(size),
-      exchanging_(plan.target.nvidia_capability >= kFirstWithExchange ? kWarp : 1),
-      all_slots_(plan.target.FitLocally(kLocalSlots)),
+      exchanging_(plan.device.nvidia_capability >= kFirstWithExchange ? kWarp : 1),
+      all_slots_(plan.device.FitLocally(kLocalSlots)),
       // The remainder tells the compiler how small the number is.
       thread_(out.Emit(exprs_.Modulo(exprs_.Of(Builtin::kThread), exprs_.Integer(size)))) {}
 

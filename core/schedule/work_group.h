@@ -42,7 +42,7 @@ class WorkGroup {
   void BeforeReading(const Let& array);
   void Synchronize();
 
-  // Gives every thread the totals of all threads that share its outer points, in a fixed order.
+  // Gives every thread the totals of all threads that share its outer iterations, in a fixed order.
   void Combine(const Mapping& mapping, ReduceOp op, absl::Span<const Expr> totals,
                size_t per_round);
 

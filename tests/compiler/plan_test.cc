@@ -82,10 +82,10 @@ TEST(Plan, AShortInnerAxisIsHeldWhole) {
 
 // Each draw's term is needed for the maximum, and again once that is known.
 std::string LoopsOfLogSumExp(int64_t draws, const std::function<Value(Value)>& f,
-                             const Target& target) {
+                             const DeviceFacts& device) {
   Problem p;
   return LoopsOf(
-      PlanOf({RowLogSumExp(f(p.Param("x", {}) * Table(p, "e", {100'000, draws})))}, target), 0);
+      PlanOf({RowLogSumExp(f(p.Param("x", {}) * Table(p, "e", {100'000, draws})))}, device), 0);
 }
 
 TEST(Plan, ACostlyValueIsCarriedToTheNextLoopIfItHasRoom) {
@@ -101,15 +101,15 @@ TEST(Plan, ACostlyValueIsCarriedToTheNextLoopIfItHasRoom) {
 }
 
 TEST(Plan, AMixedLogitGoesOverItsTasksOnce) {
-  for (const Target& target : {kCpu, kGpu}) {
+  for (const DeviceFacts& device : {kCpu, kGpu}) {
     Problem p;
-    const Plan plan = PlanOf(p.WithGradient(MixedLogit(p, 300, 8, 200)), target);
+    const Plan plan = PlanOf(p.WithGradient(MixedLogit(p, 300, 8, 200)), device);
     EXPECT_EQ(plan.kernels.size(), 2);
     EXPECT_EQ(Count(LoopsOf(plan, 0), " s1 in 0..8"), 1);
   }
 }
 
-TEST(Plan, ASumThatKeepsASharedLoopIsTurned) {
+TEST(Plan, ASumThatKeepsASharedLoopIsTransposed) {
   Problem p;
   const Value z =
       BroadcastInto(Table(p, "x", {100'000}), {100'000, 300}, {0}) * p.Param("b", {300});
@@ -155,22 +155,23 @@ TEST(Plan, RandomNestsPassTheVerifierOnEveryTarget) {
     const Value target = RandomNest(p, seed, 100'000).Target();
     std::vector<Value> results = p.WithGradient(target);
     if (seed % 3 == 0) results = Jvp(results, p.params(), p.params());
-    for (const Target& device : {kCpu, kGpu, kNvidia})
+    for (const DeviceFacts& device : {kCpu, kGpu, kNvidia})
       EXPECT_NO_THROW(ProgramOf(results, device)) << "seed " << seed;
   }
 }
 
 // How much longer the source is when the model takes twice the steps.
-double GrowthOf(int steps, const std::function<Value(Problem&, int)>& model, const Target& target) {
+double GrowthOf(int steps, const std::function<Value(Problem&, int)>& model,
+                const DeviceFacts& device) {
   const auto bytes = [&](int count) {
     Problem p;
     const Value result = model(p, count);
-    return static_cast<double>(ProgramOf(p.WithGradient(result), target).source.size());
+    return static_cast<double>(ProgramOf(p.WithGradient(result), device).source.size());
   };
   return bytes(2 * steps) / bytes(steps);
 }
 
-class CodeSize : public testing::TestWithParam<Target> {
+class CodeSize : public testing::TestWithParam<DeviceFacts> {
  protected:
   // Code that grew with the square of the steps would give 4.
   static void ExpectLinear(int steps, const std::function<Value(Problem&, int)>& model) {

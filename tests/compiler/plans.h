@@ -13,9 +13,9 @@
 
 namespace gradport {
 
-inline constexpr Target kCpu = {.compute_units = 2};
-inline constexpr Target kGpu = {.gpu = true, .gpu_schedule = true, .compute_units = 132};
-inline constexpr Target kNvidia = {
+inline constexpr DeviceFacts kCpu = {.compute_units = 2};
+inline constexpr DeviceFacts kGpu = {.gpu = true, .gpu_schedule = true, .compute_units = 132};
+inline constexpr DeviceFacts kNvidia = {
     .gpu = true, .gpu_schedule = true, .compute_units = 132, .nvidia_capability = 90};
 
 // Data with a shape and no numbers, so it may be as large as real data.
@@ -23,13 +23,13 @@ inline Value Table(Problem& p, const std::string& name, const Shape& shape) {
   return Input(p.graph, name, {DType::kFloat64, shape}, true);
 }
 
-inline Plan PlanOf(const std::vector<Value>& results, const Target& target) {
+inline Plan PlanOf(const std::vector<Value>& results, const DeviceFacts& device) {
   Signature signature;
   for (Value node : TopologicalOrder(results)) {
     if (node->kind == Kind::kInput && !node->fixed) signature.arguments.push_back({node});
   }
   for (Value result : results) signature.results.push_back({result});
-  return MakePlan(signature, target);
+  return MakePlan(signature, device);
 }
 
 // Inputs have their names, and other buffers are b0, b1, ...
@@ -47,8 +47,8 @@ inline std::string LoopsOf(const Plan& plan, size_t kernel) {
   return TextOf(plan, std::get<RowKernel>(plan.kernels.at(kernel).work).body);
 }
 
-inline Program ProgramOf(const std::vector<Value>& results, const Target& target) {
-  Plan plan = PlanOf(results, target);
+inline Program ProgramOf(const std::vector<Value>& results, const DeviceFacts& device) {
+  Plan plan = PlanOf(results, device);
   return Generate(plan, ScheduleKernels(plan));
 }
 

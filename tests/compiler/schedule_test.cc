@@ -12,8 +12,8 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-std::string FirstScheduled(const std::vector<Value>& results, const Target& target) {
-  Plan plan = PlanOf(results, target);
+std::string FirstScheduled(const std::vector<Value>& results, const DeviceFacts& device) {
+  Plan plan = PlanOf(results, device);
   return TextOf(plan, ScheduleKernels(plan).at(0).body);
 }
 
@@ -87,9 +87,9 @@ TEST(GpuSchedule, WhatIsCarriedFitsInLocalMemory) {
                                          {2900, 32},
                                          {4900, 32}}) {
     Problem p;
-    Target target = kGpu;
-    target.local_bytes = kibibytes << 10;
-    Plan plan = PlanOf({Shares(p, 100'000, draws)}, target);
+    DeviceFacts device = kGpu;
+    device.local_bytes = kibibytes << 10;
+    Plan plan = PlanOf({Shares(p, 100'000, draws)}, device);
     int64_t end = 0;
     const std::function<void(const Block&)> look = [&](const Block& block) {
       for (const Statement& statement : block) {
@@ -99,8 +99,8 @@ TEST(GpuSchedule, WhatIsCarriedFitsInLocalMemory) {
       }
     };
     look(ScheduleKernels(plan).at(0).body);
-    EXPECT_EQ(end >= draws, 8 * draws < target.local_bytes) << draws;
-    EXPECT_LE(8 * end + 64, target.local_bytes) << draws;
+    EXPECT_EQ(end >= draws, 8 * draws < device.local_bytes) << draws;
+    EXPECT_LE(8 * end + 64, device.local_bytes) << draws;
   }
 }
 

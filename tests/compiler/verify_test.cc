@@ -63,7 +63,7 @@ TEST_F(Loops, NothingOutlivesItsLoop) {
 }
 
 TEST_F(Loops, ATotalIsReadOnlyAfterItsLoop) {
-  const Assign add = {.target = total, .value = X(row), .mode = kReduce, .reduced = kRowBit};
+  const Assign add = {.destination = total, .value = X(row), .mode = kReduce, .reduced = kRowBit};
   const Statement use = OverRows(Loop::Kind::kParallel, {Assign{out, total}});
   EXPECT_EQ(Fault({let, OverRows(Loop::Kind::kReduction, {add}), use}), "");
   EXPECT_THAT(Fault({let, OverRows(Loop::Kind::kReduction, {add, Assign{out, total}})}),

@@ -1,7 +1,7 @@
 // Lowering is driven by demand. An element of a state gets a variable, and one that a later loop
 // reads gets a row of scratch memory, only when something that is stored needs it.
 
-#include "core/plan/loop.h"
+#include "core/plan/recurrence.h"
 
 #include <algorithm>
 #include <deque>
@@ -34,7 +34,7 @@ class Instance;
 struct Common {
   PlanBuilder& builder;
   Value node;  // Of the scratch buffers.
-  const LoopKernel& kernel;
+  const RecurrenceKernel& kernel;
   int64_t repeats = 1;  // The points of the batch.
   ElementLowering outside{builder, ElementLowering::kNoStages};
   ByLoop<Instance*> outermost;
@@ -166,7 +166,7 @@ class Instance {
   // Results of each step are kept in a block of scratch memory for each group that runs. Where
   // uneven lengths would leave the blocks mostly empty, they are kept by slot.
   int64_t SizeInBlocks() const {
-    const LoopKernel& kernel = common_.kernel;
+    const RecurrenceKernel& kernel = common_.kernel;
     const Shape shape = {kernel.together, Steps(), kernel.width};
     if (!IsValid(shape)) Refuse("a loop's states are too large for any device");
     return Elements(shape);
@@ -177,7 +177,7 @@ class Instance {
   int64_t Steps() const { return result_->operands[LoopBody::kOffsets].elements(); }
 
   Expr PositionOf(Expr step, Expr offset) const {
-    const LoopKernel& kernel = common_.kernel;
+    const RecurrenceKernel& kernel = common_.kernel;
     if (!InBlocks())
       return exprs_.Add(exprs_.Multiply(offset, exprs_.Size(common_.repeats)), exprs_.Axis(kItem));
     const Expr block = exprs_.Modulo(exprs_.Of(Builtin::kGroup), exprs_.Argument(kernel.together));
@@ -193,9 +193,9 @@ class Instance {
       if (added) {
         row->second = common_.NewRow(each.dtype(),
                                      InBlocks() ? SizeInBlocks() : body_.slots * common_.repeats);
-        const Expr target = common_.In(row->second, PositionOf(loop_.step, offset_));
+        const Expr destination = common_.In(row->second, PositionOf(loop_.step, offset_));
         common_.demands.emplace_back([=, this] {
-          loop_.stores.push_back({target, elements_.Element(each, own)});
+          loop_.stores.push_back({destination, elements_.Element(each, own)});
         });
       }
       return common_.In(row->second, PositionOf(step, offset));
@@ -267,35 +267,35 @@ void Collect(const StepLoop& loop, std::vector<Expr>& roots, std::set<int>& writ
   }
   for (const Assign& store : loop.stores) {
     std::ranges::copy(RootsOf(store), std::back_inserter(roots));
-    writes.insert(store.target->number);
+    writes.insert(store.destination->number);
   }
   for (const StepLoop& inner : loop.inner) Collect(inner, roots, writes);
 }
 
-std::pair<std::vector<Expr>, std::set<int>> Collect(const LoopKernel& kernel) {
+std::pair<std::vector<Expr>, std::set<int>> Collect(const RecurrenceKernel& kernel) {
   std::vector<Expr> roots;
   std::set<int> writes;
   for (const StepLoop& loop : kernel.loops) Collect(loop, roots, writes);
   for (const Assign& store : kernel.stores) {
     roots.push_back(store.value);
-    writes.insert(store.target->number);
+    writes.insert(store.destination->number);
   }
   return {roots, writes};
 }
 
 }  // namespace
 
-LoopKernel LowerLoops(PlanBuilder& builder, const LoopGroup& group) {
+RecurrenceKernel LowerRecurrences(PlanBuilder& builder, const RecurrenceGroup& group) {
   const Value first = group.loops.front();
-  const Target& target = builder.plan().target;
+  const DeviceFacts& device = builder.plan().device;
   const Recurrence recurrence = RecurrenceOf(first);
   const int64_t longest = recurrence.offsets.elements(), repeats = Elements(recurrence.batch());
-  LoopKernel kernel{.items = recurrence.lengths.elements(),
-                    .longest = longest,
-                    .steps_in_launch = std::min(longest, StepsInLaunch(first, target))};
-  kernel.width = target.gpu_schedule ? kLoopGroup : kernel.items > 1 ? kLanes : 1;
+  RecurrenceKernel kernel{.items = recurrence.lengths.elements(),
+                          .longest = longest,
+                          .steps_in_launch = std::min(longest, StepsInLaunch(first, device))};
+  kernel.width = device.gpu_schedule ? kRecurrenceThreads : kernel.items > 1 ? kLanes : 1;
   const int64_t most =
-      target.compute_units * (target.gpu_schedule ? kGpuLoopGroups : kCpuLoopGroups);
+      device.compute_units * (device.gpu_schedule ? kGpuRecurrenceGroups : kCpuRecurrenceGroups);
   kernel.together = kernel.launches() > 1 ? kernel.groups() : std::min(kernel.groups(), most);
   Common common{builder, first, kernel, repeats};
 
@@ -307,7 +307,7 @@ LoopKernel LowerLoops(PlanBuilder& builder, const LoopGroup& group) {
   for (Value loop : group.loops) {
     common.outermost.emplace(loop, &instances.emplace_back(common, loop, nullptr, batch));
     // The longest series takes its time, however idle the rest of the device is.
-    const int64_t threads = target.compute_units * (target.gpu ? kLoopGroup : 1);
+    const int64_t threads = device.compute_units * (device.gpu ? kRecurrenceThreads : 1);
     kernel.work += kWorkOfOperation * OperationsOfStep(loop) *
                    std::max(static_cast<double>(recurrence.slots) * static_cast<double>(repeats),
                             static_cast<double>(longest) * static_cast<double>(threads));
@@ -318,14 +318,14 @@ LoopKernel LowerLoops(PlanBuilder& builder, const LoopGroup& group) {
   return kernel;
 }
 
-std::vector<Expr> RootsOf(const LoopKernel& kernel) { return Collect(kernel).first; }
+std::vector<Expr> RootsOf(const RecurrenceKernel& kernel) { return Collect(kernel).first; }
 
-std::vector<int> WritesOf(const LoopKernel& kernel) {
+std::vector<int> WritesOf(const RecurrenceKernel& kernel) {
   const std::set<int> writes = Collect(kernel).second;
   return {writes.begin(), writes.end()};
 }
 
-std::string Describe(const LoopKernel& kernel) {
+std::string Describe(const RecurrenceKernel& kernel) {
   const auto direction = [](std::string* out, const StepLoop& loop) {
     out->append(loop.backward ? "backward" : "forward");
   };

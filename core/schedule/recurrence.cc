@@ -11,13 +11,13 @@
 namespace gradport {
 namespace {
 
-class LoopSchedule {
+class RecurrenceSchedule {
  public:
-  LoopSchedule(Plan& plan, const LoopKernel& kernel)
+  RecurrenceSchedule(Plan& plan, const RecurrenceKernel& kernel)
       : plan_(plan),
         exprs_(plan.exprs),
         kernel_(kernel),
-        group_size_(plan.target.gpu_schedule ? kernel.width : 1),
+        group_size_(plan.device.gpu_schedule ? kernel.width : 1),
         lanes_(static_cast<int>(kernel.width / group_size_)),
         out_(plan,
              [this](Expr expr) { return expr->kind == ExprKind::kLoad ? Access(expr) : nullptr; }) {
@@ -44,13 +44,13 @@ class LoopSchedule {
     out_.Bind(exprs_.Axis(kMember),
               out_.Emit(exprs_.Of(lanes_ > 1 ? Builtin::kLane : Builtin::kThread)));
     for (const StepLoop& loop : kernel_.loops) Write(loop, valid, /*outermost=*/true);
-    for (const Assign& store : kernel_.stores) Store(store.target, store.value, count_);
+    for (const Assign& store : kernel_.stores) Store(store.destination, store.value, count_);
     out_.CloseTo(1);
     return {.body = out_.Take(),
             .groups = kernel_.groups() * kernel_.launches(),
             .group_size = group_size_,
             .together = kernel_.together,
-            .avoids_branches = !plan_.target.gpu_schedule};
+            .avoids_branches = !plan_.device.gpu_schedule};
   }
 
  private:
@@ -141,7 +141,7 @@ class LoopSchedule {
       out_.Bind(exprs_.Axis(kActiveItem), item_);
     }
     for (const StepLoop& inner : loop.inner) Write(inner, active, /*outermost=*/false);
-    for (const Assign& store : loop.stores) Store(store.target, store.value, count);
+    for (const Assign& store : loop.stores) Store(store.destination, store.value, count);
     Advance(loop, masked ? active : nullptr);
     if (loop.stop != nullptr)
       out_.Set(end, exprs_.Min(end, out_.CombineLanes(ReduceOp::kMax, Limit(loop, length))));
@@ -165,7 +165,7 @@ class LoopSchedule {
 
   Plan& plan_;
   ExprPool& exprs_;
-  const LoopKernel& kernel_;
+  const RecurrenceKernel& kernel_;
   const int64_t group_size_;
   const int lanes_;
   Emitter out_;
@@ -176,8 +176,8 @@ class LoopSchedule {
 
 }  // namespace
 
-ScheduledKernel ScheduleLoops(Plan& plan, const LoopKernel& kernel) {
-  return LoopSchedule(plan, kernel).Write();
+ScheduledKernel ScheduleRecurrences(Plan& plan, const RecurrenceKernel& kernel) {
+  return RecurrenceSchedule(plan, kernel).Write();
 }
 
 }  // namespace gradport

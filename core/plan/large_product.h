@@ -10,17 +10,17 @@
 namespace gradport {
 
 // The axes of the summed terms, by the part that they play in a[batch, i, k] * b[batch, k, j].
-struct ProductForm {
+struct LargeProduct {
   Value a, b;
   Axes batch_axes, i_axes, j_axes, k_axes;
   int64_t batch = 1, m = 1, n = 1, k = 1;
 };
 
 // Nothing unless `node` is a product that the stages of a row would run badly.
-std::optional<ProductForm> AsLargeProduct(Value node, const Target& target);
+std::optional<LargeProduct> AsLargeProduct(Value node, const DeviceFacts& device);
 
 // Too few tiles to occupy the device share the inner axis, in parts that meet as partial results.
 // So do tiles that would take long.
-int64_t SplitsOf(const ProductForm& form, const Target& target);
+int64_t SplitsOf(const LargeProduct& large, const DeviceFacts& device);
 
 }  // namespace gradport

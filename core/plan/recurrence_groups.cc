@@ -1,4 +1,4 @@
-#include "core/plan/loop_groups.h"
+#include "core/plan/recurrence_groups.h"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace {
 
 class Grouping {
  public:
-  explicit Grouping(const Target& target) : target_(target) {}
+  explicit Grouping(const DeviceFacts& device) : device_(device) {}
 
   void Visit(Value node) {
     int latest = -1;
@@ -33,18 +33,18 @@ class Grouping {
     GroupOf(node)->stored.push_back(node);
   }
 
-  const std::shared_ptr<LoopGroup>& GroupOf(Value result) const {
+  const std::shared_ptr<RecurrenceGroup>& GroupOf(Value result) const {
     return groups_[numbers_.at(result)];
   }
 
  private:
   void Add(Value loop) {
-    std::shared_ptr<LoopGroup> group;
+    std::shared_ptr<RecurrenceGroup> group;
     for (Value operand : loop->operands) {
       if (!group && operand->kind == Kind::kLoop && MayJoin(loop, *GroupOf(operand)))
         group = GroupOf(operand);
     }
-    if (!group) group = std::make_shared<LoopGroup>();
+    if (!group) group = std::make_shared<RecurrenceGroup>();
     for (Value operand : loop->operands) {
       if (!IsOf(*group, operand)) Store(operand);
     }
@@ -53,15 +53,15 @@ class Grouping {
     groups_.push_back(std::move(group));
   }
 
-  bool IsOf(const LoopGroup& group, Value node) const {
+  bool IsOf(const RecurrenceGroup& group, Value node) const {
     return node->kind == Kind::kLoop && GroupOf(node).get() == &group;
   }
 
   bool IsOneLaunch(Value loop) const {
-    return loop->operands[LoopBody::kOffsets].elements() <= StepsInLaunch(loop, target_);
+    return loop->operands[LoopBody::kOffsets].elements() <= StepsInLaunch(loop, device_);
   }
 
-  bool MayJoin(Value loop, const LoopGroup& group) const {
+  bool MayJoin(Value loop, const RecurrenceGroup& group) const {
     const Value first = group.loops.front();
     const Value own = loop->operands[LoopBody::kLengths];
     const Value theirs = first->operands[LoopBody::kLengths];
@@ -84,19 +84,19 @@ class Grouping {
     return true;
   }
 
-  const Target& target_;
-  ByLoop<int> numbers_;                             // In the order in which they first appear.
-  std::vector<std::shared_ptr<LoopGroup>> groups_;  // By that number.
-  absl::flat_hash_map<Value, int> latest_;          // The last loop that a node depends on.
+  const DeviceFacts& device_;
+  ByLoop<int> numbers_;  // In the order in which they first appear.
+  std::vector<std::shared_ptr<RecurrenceGroup>> groups_;  // By that number.
+  absl::flat_hash_map<Value, int> latest_;                // The last loop that a node depends on.
   absl::flat_hash_set<Value> stored_;
 };
 
 }  // namespace
 
-LoopGroups GroupLoops(absl::Span<const Value> results, absl::Span<const Value> order,
-                      const Target& target) {
-  Grouping grouping(target);
-  LoopGroups groups;
+RecurrenceGroups GroupRecurrences(absl::Span<const Value> results, absl::Span<const Value> order,
+                                  const DeviceFacts& device) {
+  Grouping grouping(device);
+  RecurrenceGroups groups;
   for (Value node : order) {
     grouping.Visit(node);
     if (node->kind == Kind::kLoop) groups.emplace(node, grouping.GroupOf(node));
@@ -109,13 +109,13 @@ double OperationsOfStep(Value result) {
   return 1 + OperationsIn(BodyOf(result).Roots(), kUsualUnknownSteps);
 }
 
-int64_t StepsInLaunch(Value result, const Target& target) {
+int64_t StepsInLaunch(Value result, const DeviceFacts& device) {
   const double operations = OperationsOfStep(result);
   if (operations > kLongestStep) {
     Refuse("one step of a loop takes ", operations, " operations, and the most is ", kLongestStep,
            ", since only the outermost loop can pause; shorten the loops inside it");
   }
-  const double budget = target.gpu_schedule ? kGpuLoopLaunch : kCpuLoopLaunch;
+  const double budget = device.gpu_schedule ? kGpuRecurrenceLaunch : kCpuRecurrenceLaunch;
   return std::max<int64_t>(1, static_cast<int64_t>(budget / operations));
 }
 

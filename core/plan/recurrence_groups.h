@@ -13,19 +13,19 @@ namespace gradport {
 
 // Loops over the same series, which one thread runs one after another. A later one reads what the
 // earlier ones gave for its own series, as reverse mode does.
-struct LoopGroup {
+struct RecurrenceGroup {
   std::vector<Value> loops;   // A result of each.
   std::vector<Value> stored;  // Their results that other kernels need.
 };
 
-using LoopGroups = absl::flat_hash_map<Value, std::shared_ptr<const LoopGroup>>;
+using RecurrenceGroups = absl::flat_hash_map<Value, std::shared_ptr<const RecurrenceGroup>>;
 
 // The group of each kLoop node. `order` has all that `results` need, operands first.
-LoopGroups GroupLoops(absl::Span<const Value> results, absl::Span<const Value> order,
-                      const Target& target);
+RecurrenceGroups GroupRecurrences(absl::Span<const Value> results, absl::Span<const Value> order,
+                                  const DeviceFacts& device);
 
 // Of the loop that gives `result`: what a step usually costs, and how many steps one launch takes.
 double OperationsOfStep(Value result);
-int64_t StepsInLaunch(Value result, const Target& target);
+int64_t StepsInLaunch(Value result, const DeviceFacts& device);
 
 }  // namespace gradport
