@@ -239,21 +239,9 @@ Expr ElementLowering::WriteOut(Value node, const Indices& at, const Stage& stage
   return total;
 }
 
-Indices ElementLowering::IndexedPosition(Value node, const Shape& destination, const Indices& at,
-                                         const Stage& stage) {
-  const auto* rest = at.begin() + node->operands[1].rank();
-  Indices position;
-  for (Value index : absl::MakeConstSpan(node->operands).subspan(1)) {
-    position.push_back(
-        exprs_.Clamp(Lower(index, Indices(at.begin(), rest), stage), destination[position.size()]));
-  }
-  position.insert(position.end(), rest, at.end());
-  return position;
-}
-
 Expr ElementLowering::Gathered(Value node, const Indices& at, const Stage& stage) {
   Value table = node->operands[0];
-  Indices position = IndexedPosition(node, table.shape(), at, stage);
+  Indices position = IndexedPosition(exprs_, node, at, In(stage));
   for (; IsRearrangement(table); table = table->operands[0])
     position = OperandIndices(exprs_, table, position);
   // Computing an element wherever it is wanted would repeat work, and scatter the reads.
@@ -273,23 +261,17 @@ Expr ElementLowering::Mapped(Value node, const Indices& at, const Stage& stage) 
   const Expr value = exprs_.Map(node->as<const ScalarOp*>(), node.dtype(), operands);
   if (!IsMap(node, "multiply") && !IsMap(node, "divide")) return value;
   // A structural zero annihilates inf and NaN.
-  Expr inside = nullptr;
-  for (const auto& [axis, limit, offset] : traits(node).band) {
-    inside =
-        exprs_.And(inside, exprs_.Less(at[axis], exprs_.Add(at[limit], exprs_.Size(offset + 1))));
-  }
-  return exprs_.OrZero(inside, value);
+  return exprs_.OrZero(IsInBand(exprs_, traits(node).band, at), value);
 }
 
 Expr ElementLowering::Compute(Value node, const Indices& at, const Stage& stage) {
   switch (node->kind) {
     case Kind::kConstant:
-      return exprs_.Number(node->as<Constant>(), node.dtype());
     case Kind::kIota:
-      return at[0];
     case Kind::kView:
     case Kind::kReshape:
-      return Lower(node->operands[0], OperandIndices(exprs_, node, at), stage);
+    case Kind::kCheck:
+      return FreeElement(exprs_, node, at, In(stage));
     case Kind::kEmbed: {
       const auto [indices, inside] = EmbeddedIndices(exprs_, node, at);
       return exprs_.OrZero(inside, Lower(node->operands[0], indices, stage));
@@ -298,8 +280,6 @@ Expr ElementLowering::Compute(Value node, const Indices& at, const Stage& stage)
       return Gathered(node, at, stage);
     case Kind::kMap:
       return Mapped(node, at, stage);
-    case Kind::kCheck:  // Somebody else evaluates the condition.
-      return Lower(node->operands[0], at, stage);
     case Kind::kInput:
     case Kind::kLiteral:
     case Kind::kReduce:

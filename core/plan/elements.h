@@ -46,9 +46,10 @@ class ElementLowering {
   // Likewise, from the partial results if the node is chunked.
   void FinishReduction(Value node, const Indices& at, Stage& stage);
 
-  // Where a gather reads, or a scatter writes, for position `at` of the gathered values.
-  Indices IndexedPosition(Value node, const Shape& destination, const Indices& at,
-                          const Stage& stage);
+  // Lower inside `stage`, as the functions of indexing.h take it. Keeps the reference.
+  auto In(const Stage& stage) {
+    return [this, &stage](Value node, const Indices& at) { return Lower(node, at, stage); };
+  }
 
  private:
   const Traits& traits(Value node) const { return builder_.traits(node); }

@@ -81,4 +81,28 @@ EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at
   return position;
 }
 
+Expr FreeElement(ExprPool& exprs, Value node, const Indices& at, ElementOf element) {
+  if (node->kind == Kind::kConstant) return exprs.Number(node->as<Constant>(), node.dtype());
+  if (node->kind == Kind::kIota) return at[0];
+  if (node->kind == Kind::kCheck) return element(node->operands[0], at);
+  return element(node->operands[0], OperandIndices(exprs, node, at));
+}
+
+Indices IndexedPosition(ExprPool& exprs, Value node, const Indices& at, ElementOf element) {
+  const Shape& indexed = (node->kind == Kind::kGather ? node->operands[0] : node).shape();
+  const auto* rest = at.begin() + node->operands[1].rank();
+  Indices position;
+  for (Value index : absl::MakeConstSpan(node->operands).subspan(1))
+    position.push_back(exprs.Clamp(element(index, {at.begin(), rest}), indexed[position.size()]));
+  position.insert(position.end(), rest, at.end());
+  return position;
+}
+
+Expr IsInBand(ExprPool& exprs, const Band& band, const Indices& at) {
+  Expr inside = nullptr;
+  for (const auto& [axis, limit, offset] : band)
+    inside = exprs.And(inside, exprs.Less(at[axis], exprs.Add(at[limit], exprs.Size(offset + 1))));
+  return inside;
+}
+
 }  // namespace gradport

@@ -1,6 +1,7 @@
 // Follows a position through the nodes that only move elements.
 #pragma once
 
+#include "absl/functional/function_ref.h"
 #include "core/graph/graph.h"
 #include "core/plan/plan.h"
 
@@ -18,5 +19,18 @@ struct EmbeddedPosition {
 };
 
 EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at);
+
+// Lowers one element of an operand.
+using ElementOf = absl::FunctionRef<Expr(Value node, const Indices& at)>;
+
+// Element `at` of a node that takes no arithmetic: a constant, an iota, a view, a reshape or a
+// check. A check's condition is not evaluated here.
+Expr FreeElement(ExprPool& exprs, Value node, const Indices& at, ElementOf element);
+
+// Where a gather reads, or a scatter writes, for position `at` of the values that it moves.
+Indices IndexedPosition(ExprPool& exprs, Value node, const Indices& at, ElementOf element);
+
+// Whether position `at` is inside `band`. Null when the band has no bounds.
+Expr IsInBand(ExprPool& exprs, const Band& band, const Indices& at);
 
 }  // namespace gradport

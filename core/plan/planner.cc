@@ -16,6 +16,7 @@
 #include "core/plan/late_factors.h"
 #include "core/plan/late_sums.h"
 #include "core/plan/sinks.h"
+#include "core/plan/steering.h"
 #include "core/plan/traits.h"
 
 namespace gradport {
@@ -174,14 +175,6 @@ void VerifyKernels(const Plan& plan) {
 }
 
 }  // namespace
-
-std::vector<Value> WithoutSteering(absl::Span<const Value> roots) {
-  return Rewrite(roots, [](Value /*old*/, Value node) {
-    const bool steers =
-        IsMap(node, "stop_gradient") || IsMap(node, "forward_only") || IsMap(node, "with_slope");
-    return steers ? node->operands[0] : node;
-  });
-}
 
 Plan MakePlan(const Signature& signature, const DeviceFacts& device, const DataStorage& storage) {
   std::vector<Value> results;

@@ -16,9 +16,6 @@ struct Storage {
 // Of data. An array that is not here is plain, in the layout of LayoutFor.
 using DataStorage = absl::flat_hash_map<Value, Storage>;
 
-// Drops the operations that only steer differentiation, so that an array stored once serves all.
-std::vector<Value> WithoutSteering(absl::Span<const Value> roots);
-
 // Throws GraphError when the signature lacks an input. The plan's buffers refer to the graph.
 Plan MakePlan(const Signature& signature, const DeviceFacts& device,
               const DataStorage& storage = {});

@@ -14,7 +14,7 @@
 #include "core/graph/error.h"
 #include "core/graph/loop.h"
 #include "core/plan/elements.h"
-#include "core/plan/planner.h"
+#include "core/plan/steering.h"
 #include "core/plan/step_elements.h"
 
 // NOLINTBEGIN(misc-no-recursion): as deep as loops nest.

@@ -5,6 +5,7 @@
 #include "core/graph/builder.h"
 #include "core/plan/blocks.h"
 #include "core/plan/elements.h"
+#include "core/plan/indexing.h"
 #include "core/plan/nest.h"
 #include "core/plan/recurrence.h"
 #include "core/plan/scan.h"
@@ -155,7 +156,7 @@ class SinkLowering {
     auto [stage, at, rows, elements] = LoopOver(updates, RowAxis(updates));
     stage.mode = mode;
     stage.value = elements.Lower(updates, at, stage);
-    stage.indices = elements.IndexedPosition(root_, root_.shape(), at, stage);
+    stage.indices = IndexedPosition(exprs_, root_, at, elements.In(stage));
     if (mode == Mode::kScatter)
       stage.indices.insert(stage.indices.begin(), exprs_.Of(Builtin::kGroup));
     return Staged(stage, rows);

@@ -65,12 +65,11 @@ Expr StepElements::Element(Value node, Indices at) {
 Expr StepElements::Compute(Value node, const Indices& at) {
   switch (node->kind) {
     case Kind::kConstant:
-      return exprs_.Number(node->as<Constant>(), node.dtype());
     case Kind::kIota:
-      return at[0];
     case Kind::kView:
     case Kind::kReshape:
-      return Element(node->operands[0], OperandIndices(exprs_, node, at));
+    case Kind::kCheck:
+      return FreeElement(exprs_, node, at, Lowerer());
     case Kind::kEmbed: {
       auto [indices, inside] = EmbeddedIndices(exprs_, node, at);
       if (inside != nullptr) inside = Folded(exprs_, inside);
@@ -79,16 +78,10 @@ Expr StepElements::Compute(Value node, const Indices& at) {
     }
     case Kind::kMap:
       return Mapped(node, at);
-    case Kind::kCheck:
-      return Element(node->operands[0], at);
     case Kind::kReduce:
       return Reduced(node, at);
-    case Kind::kGather: {
-      const auto* rest = at.begin() + node->operands[1].rank();
-      Indices position = IndexedPosition(node, node->operands[0].shape(), {at.begin(), rest});
-      position.insert(position.end(), rest, at.end());
-      return Element(node->operands[0], position);
-    }
+    case Kind::kGather:
+      return Element(node->operands[0], IndexedPosition(exprs_, node, at, Lowerer()));
     case Kind::kScatterAdd:
       return Scattered(node, at);
     case Kind::kJoin:
@@ -109,13 +102,9 @@ Expr StepElements::Compute(Value node, const Indices& at) {
 
 Expr StepElements::Mapped(Value node, const Indices& at) {
   // A structural zero annihilates inf and NaN.
-  Expr inside = nullptr;
-  if (const auto band = bands_.find(node); band != bands_.end()) {
-    for (const auto& [axis, limit, offset] : band->second) {
-      const Expr end = exprs_.Add(at[limit], exprs_.Integer(offset + 1));
-      inside = exprs_.And(inside, exprs_.Less(at[axis], end));
-    }
-  }
+  const auto band = bands_.find(node);
+  const Expr inside =
+      band == bands_.end() ? nullptr : Folded(exprs_, IsInBand(exprs_, band->second, at));
   if (inside != nullptr && Is(inside, 0)) return exprs_.Number({}, node.dtype());
   Indices operands;
   for (Value operand : node->operands) {
@@ -165,19 +154,12 @@ Expr StepElements::Reduced(Value node, const Indices& at) {
   return total;
 }
 
-Indices StepElements::IndexedPosition(Value node, const Shape& destination, const Indices& listed) {
-  Indices position;
-  for (Value index : absl::MakeConstSpan(node->operands).subspan(1))
-    position.push_back(exprs_.Clamp(Element(index, listed), destination[position.size()]));
-  return position;
-}
-
 Expr StepElements::Scattered(Value node, const Indices& at) {
   const Shape& listed = node->operands[1].shape();
   Expr total = exprs_.Number({}, node.dtype());
   for (int64_t k = 0; k < Elements(listed); ++k) {
     Indices from = exprs_.Unflatten(exprs_.Integer(k), listed);
-    const Indices to = IndexedPosition(node, node.shape(), from);
+    const Indices to = IndexedPosition(exprs_, node, from, Lowerer());
     Expr lands = nullptr;
     for (size_t axis = 0; axis < to.size(); ++axis)
       lands = exprs_.And(lands, exprs_.Map("equal", DType::kBool, {to[axis], at[axis]}));

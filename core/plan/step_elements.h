@@ -27,11 +27,14 @@ class StepElements {
   Expr Element(Value node, Indices at);
 
  private:
+  // Element, as the functions of indexing.h take it.
+  auto Lowerer() {
+    return [this](Value node, const Indices& at) { return Element(node, at); };
+  }
   Expr Compute(Value node, const Indices& at);
   Expr Mapped(Value node, const Indices& at);
   Expr Apply(const ScalarOp* op, DType dtype, const Indices& x);
   Expr Reduced(Value node, const Indices& at);
-  Indices IndexedPosition(Value node, const Shape& destination, const Indices& listed);
   Expr Scattered(Value node, const Indices& at);
   Expr Joined(Value node, Indices at);
   Expr Scanned(Value node, const Indices& at);

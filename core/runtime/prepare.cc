@@ -11,6 +11,7 @@
 #include "core/plan/precompute.h"
 #include "core/plan/scatter.h"
 #include "core/plan/small_matrices.h"
+#include "core/plan/steering.h"
 #include "core/plan/tables.h"
 
 namespace gradport {
