@@ -256,4 +256,18 @@ std::vector<Expr> Subexpressions(absl::Span<const Expr> roots) {
   return all;
 }
 
+void VisitOperandsFirst(Expr root, absl::FunctionRef<bool(Expr)> is_known,
+                        absl::FunctionRef<void(Expr)> visit) {
+  absl::flat_hash_set<Expr> opened;
+  for (std::vector<Expr> pending = {root}; !pending.empty();) {
+    const Expr expr = pending.back();
+    if (!is_known(expr) && opened.insert(expr).second) {
+      pending.insert(pending.end(), expr->operands.rbegin(), expr->operands.rend());
+    } else {
+      visit(expr);
+      pending.pop_back();
+    }
+  }
+}
+
 }  // namespace gradport

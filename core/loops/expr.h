@@ -132,4 +132,9 @@ AxisSet AxesOf(absl::Span<const Expr> indices);
 // Each distinct expression under `roots`, themselves included.
 std::vector<Expr> Subexpressions(absl::Span<const Expr> roots);
 
+// Calls `visit` on `root` and the expressions under it, operands first, and perhaps more than once.
+// It does not look below one that `is_known`. It does not recurse, so `root` may be very deep.
+void VisitOperandsFirst(Expr root, absl::FunctionRef<bool(Expr)> is_known,
+                        absl::FunctionRef<void(Expr)> visit);
+
 }  // namespace gradport

@@ -38,7 +38,9 @@ void CollectRoots(const Block& block, std::vector<Expr>& roots) {
 
 class LoopPrinter {
  public:
-  LoopPrinter(const Block& block, absl::Span<const std::string> buffers) : buffers_(buffers) {
+  LoopPrinter(const Block& block, absl::Span<const std::string> buffers,
+              absl::Span<const std::string> loops)
+      : buffers_(buffers), loops_(loops) {
     std::vector<Expr> roots;
     CollectRoots(block, roots);
     for (Expr root : roots) ++uses_[root];
@@ -90,7 +92,8 @@ class LoopPrinter {
       return IsFloat(expr->dtype) ? AllDigits(expr->constant.real)
                                   : absl::StrCat(expr->constant.integer);
     }
-    if (expr->kind == ExprKind::kAxis) return LoopName(expr->number);
+    if (expr->kind == ExprKind::kAxis)
+      return loops_.empty() ? LoopName(expr->number) : loops_[expr->number];
     if (expr->kind == ExprKind::kBuiltin) return kBuiltins[expr->number];
     const std::string list = List(expr->operands);
     if (expr->kind == ExprKind::kMap)
@@ -114,6 +117,13 @@ class LoopPrinter {
     return names_[expr] = name;
   }
 
+  // Long operands get their names first, so that Text need not recurse through a very deep value.
+  std::string ValueText(Expr value) {
+    VisitOperandsFirst(
+        value, [&](Expr expr) { return names_.contains(expr); }, [&](Expr expr) { Text(expr); });
+    return Text(value);
+  }
+
   std::string Text(const Range& range) {
     std::string text = absl::StrCat(Spell(range.variable), " in ");
     if (range.chunks_of >= 0) return absl::StrCat(text, "groups");
@@ -126,7 +136,7 @@ class LoopPrinter {
   }
 
   void Write(const Let& let) {
-    const std::string initial = let.initial != nullptr ? " = " + Text(let.initial) : "";
+    const std::string initial = let.initial != nullptr ? " = " + ValueText(let.initial) : "";
     Line(absl::StrCat(let.slot ? "local " : "let ", VariableName(let.variable),
                       let.shape.empty() ? "" : ToString(let.shape),
                       let.lanes > 1 ? absl::StrCat(" x", let.lanes) : "", initial));
@@ -137,7 +147,7 @@ class LoopPrinter {
     std::vector<std::string> ranges;
     for (const Range& range : assign.loops) ranges.push_back(Text(range));
     if (!ranges.empty()) Open(absl::StrCat("for ", absl::StrJoin(ranges, ", ")));
-    const std::string destination = Spell(assign.destination), value = Text(assign.value);
+    const std::string destination = Spell(assign.destination), value = ValueText(assign.value);
     const std::string guard = assign.guard != nullptr ? " if " + Text(assign.guard) : "";
     Line(absl::StrCat(destination, " ",
                       assign.mode == Assign::Mode::kReduce ? absl::StrCat(Name(assign.op), "=")
@@ -166,7 +176,7 @@ class LoopPrinter {
       std::visit([&](const auto& alternative) { Write(alternative); }, statement);
   }
 
-  const absl::Span<const std::string> buffers_;
+  const absl::Span<const std::string> buffers_, loops_;
   absl::flat_hash_map<Expr, int> uses_;
   absl::flat_hash_map<Expr, std::string> names_;
   absl::flat_hash_map<int, size_t> variables_;
@@ -177,8 +187,9 @@ class LoopPrinter {
 
 }  // namespace
 
-std::string ToString(const Block& block, absl::Span<const std::string> buffers) {
-  return LoopPrinter(block, buffers).text();
+std::string ToString(const Block& block, absl::Span<const std::string> buffers,
+                     absl::Span<const std::string> loops) {
+  return LoopPrinter(block, buffers, loops).text();
 }
 
 }  // namespace gradport

@@ -57,8 +57,11 @@ struct Buffer {
   Layout layout;
   bool resident = false;  // An allocation of its own; otherwise it lies in the arena.
   int64_t offset = 0;     // In the arena. Set by LayOutArena.
+  bool scratch = false;   // The kernels of `node` fill it for their own use.
 
-  bool is_partial() const { return role == Role::kTemporary && type.shape != node.shape(); }
+  bool is_partial() const {
+    return role == Role::kTemporary && !scratch && type.shape != node.shape();
+  }
 };
 
 // One pass: what runs once, and then at most one loop over rows, which is the last statement.

@@ -38,7 +38,7 @@ int PlanBuilder::PartialsOf(Value node) {
 
 int PlanBuilder::AddScratch(Value node, const ArrayType& type) {
   const int number = static_cast<int>(plan_.buffers.size());
-  plan_.buffers.push_back({.node = node, .type = type});
+  plan_.buffers.push_back({.node = node, .type = type, .scratch = true});
   MarkWritten(number);
   return number;
 }

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/str_cat.h"
-#include "core/loops/print.h"
+#include "core/plan/print.h"
 #include "core/plan/traits.h"
 
 namespace gradport {
@@ -74,20 +73,6 @@ std::vector<int> LinesOf(const Plan& plan, const Kernel& kernel) {
   return {lines.begin(), lines.end()};
 }
 
-std::vector<std::string> BufferNames(const Plan& plan) {
-  constexpr const char* kRoles[] = {"", "literal", "", "result", "stored"};
-  std::vector<std::string> names;
-  std::map<std::string, int> counts;
-  for (const Buffer& buffer : plan.buffers) {
-    const std::string kind =
-        buffer.is_partial() ? "partial" : kRoles[static_cast<int>(buffer.role)];
-    names.push_back(kind.empty() ? buffer.node->as<InputInfo>().name
-                                 : absl::StrCat(kind, counts[kind]++));
-    if (names.back().empty()) names.back() = "point";  // The flat vector has no name.
-  }
-  return names;
-}
-
 }  // namespace
 
 Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& program,
@@ -98,7 +83,7 @@ Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& p
                           .repeatable = program.repeatable,
                           .source = program.source};
   explanation.notes.insert(explanation.notes.end(), plan.notes.begin(), plan.notes.end());
-  const std::vector<std::string> names = BufferNames(plan);
+  const std::vector<std::string> loops = PrintLoops(plan);
   for (size_t k = 0; k < plan.kernels.size(); ++k) {
     const Kernel& kernel = plan.kernels[k];
     const Launch& launch = program.launches[k];
@@ -109,16 +94,16 @@ Explanation Explain(const Prepared& prepared, const Plan& plan, const Program& p
       }
     }
     const auto* rows = std::get_if<RowKernel>(&kernel.work);
-    Explanation::Kernel& entry = explanation.kernels.emplace_back(
-        Explanation::Kernel{launch.name,
-                            rows != nullptr ? rows->rows : 0,
-                            launch.groups,
-                            launch.group_size,
-                            {},
-                            kernel.computes,
-                            kernel.reason,
-                            LinesOf(plan, kernel),
-                            rows != nullptr ? ToString(rows->body, names) : ""});
+    Explanation::Kernel& entry =
+        explanation.kernels.emplace_back(Explanation::Kernel{launch.name,
+                                                             rows != nullptr ? rows->rows : 0,
+                                                             launch.groups,
+                                                             launch.group_size,
+                                                             {},
+                                                             kernel.computes,
+                                                             kernel.reason,
+                                                             LinesOf(plan, kernel),
+                                                             loops[k]});
     for (const auto& [name, count] : passes) {
       entry.reads.push_back(name);
       explanation.passes[name] += count;

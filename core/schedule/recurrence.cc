@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_set.h"
 #include "core/schedule/emitter.h"
 #include "core/schedule/schedule.h"
 
@@ -58,16 +57,8 @@ class RecurrenceSchedule {
 
   // As Emit, but operands first and without recursion: a written-out sum is very deep.
   Expr Compute(Expr root) {
-    absl::flat_hash_set<Expr> opened;
-    for (std::vector<Expr> pending = {root}; !pending.empty();) {
-      const Expr expr = pending.back();
-      if (!out_.Has(expr) && opened.insert(expr).second) {
-        pending.insert(pending.end(), expr->operands.rbegin(), expr->operands.rend());
-      } else {
-        out_.Emit(expr);
-        pending.pop_back();
-      }
-    }
+    VisitOperandsFirst(
+        root, [&](Expr expr) { return out_.Has(expr); }, [&](Expr expr) { out_.Emit(expr); });
     return out_.Emit(root);
   }
 

@@ -4,8 +4,10 @@
 
 #include <functional>
 
+#include "core/graph/loop.h"
 #include "core/graph/math_ops.h"
 #include "core/plan/arena.h"
+#include "core/plan/print.h"
 #include "tests/compiler/plans.h"
 #include "tests/support/random_nests.h"
 
@@ -129,6 +131,51 @@ parallel part in 0..25:
       t1 sum= chain(chain(1 / b4[s0], t2), x[s0])
     b3[part, row] = t1
 )");
+}
+
+// The last value of x, where each step of each series makes it `step(x)`.
+Value LastOf(Value start, int64_t steps, const std::function<Value(Value)>& step) {
+  Graph& graph = start.graph();
+  const int64_t series = start.shape()[0];
+  const Value x = StandIn(graph, {start.dtype(), {}});
+  return LoopResults({.lengths = Full(graph, static_cast<double>(steps), {DType::kInt64, {series}}),
+                      .offsets = Iota(graph, {steps}, 0) * Integer(graph, series),
+                      .slots = series * steps,
+                      .states = {{x, start, step(x)}}})
+      .Last(0);
+}
+
+TEST(Plan, ARecurrenceAndItsReverseAreTwoLoopsOfOneKernel) {
+  Problem p;
+  const Value a = p.Param("a", {});
+  const Value last = LastOf(Table(p, "x", {100}), 7, [&](Value x) { return Exp(a * x); });
+  EXPECT_EQ("\n" + PrintLoops(PlanOf(p.WithGradient(Total(last)), kGpu)).at(0), R"(
+parallel series in 0..100:
+  let t0 = x[series]
+  loop t1 in 0..minimum(7, 7):
+    scratch1[((((group % 2) * 7) + t1) * 64) + member] = t0
+    let t2 = exp(a * t0)
+    t0 = t2
+  let t3 = 0
+  let t4 = 1
+  loop t5 in (minimum(7, 7) + -1)..-1 by -1:
+    %0 = exp(a * scratch1[((((group % 2) * 7) + t5) * 64) + member])
+    %1 = chain_add(chain(t4, %0), scratch1[((((group % 2) * 7) + t5) * 64) + member], t3)
+    let t6 = %1
+    let t7 = chain(chain(t4, %0), a)
+    t3 = t6
+    t4 = t7
+  stored0[series] = t0
+  stored1[series] = t3
+)");
+}
+
+TEST(Plan, AStepThatSumsThousandsOfTermsIsPrinted) {
+  constexpr int kTerms = 24'000;
+  Problem p;
+  const Value weights = Table(p, "w", {kTerms});
+  const Value last = LastOf(Table(p, "x", {2}), 3, [&](Value x) { return Total(x * weights); });
+  EXPECT_EQ(Count(PrintLoops(PlanOf({last}, kGpu)).at(0), "w["), kTerms);
 }
 
 TEST(Plan, DrawsThatRowsShareTakeNoSecondPass) {
