@@ -57,7 +57,7 @@ class ModelBuilder {
         context_(*model_.graph, flat, options, labels_, model_.facts),
         variables_(flat, options, context_),
         arguments_(flat.nodes.size()),
-        loops_(flat, context_, arguments_) {}
+        loops_(flat, context_, arguments_, [this](Value value) { return OriginOf(value); }) {}
 
   BuiltModel Run() {
     const std::vector<FlatOutput> outputs = WantedOutputs();
@@ -111,6 +111,12 @@ class ModelBuilder {
       ThrowIfError(options_.max_nodes.Check(list_items_, "items in the model's lists"));
     });
     origins_.resize(model_.graph->size(), node);
+  }
+
+  // The place in the model that made `value`. The node that At is running has no entries yet.
+  std::string OriginOf(Value value) const {
+    return value->id < std::ssize(origins_) ? PlaceOf(flat_, origins_[value->id])
+                                            : model_.graph->place();
   }
 
   Value ArrayAt(int node) { return context_.ToArray(arguments_[node]); }
@@ -281,7 +287,7 @@ class ModelBuilder {
 
     std::vector<Value> roots(slots.size());
     std::ranges::transform(slots, roots.begin(), [](const Value* slot) { return *slot; });
-    roots = CheckOverflow(roots, [&](Value value) { return PlaceOf(flat_, origins_[value->id]); });
+    roots = CheckOverflow(roots, [&](Value value) { return OriginOf(value); });
     for (size_t k = 0; k < slots.size(); ++k) *slots[k] = roots[k];
   }
 

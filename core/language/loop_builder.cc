@@ -15,8 +15,13 @@
 namespace gradport {
 
 LoopBuilder::LoopBuilder(const FlatGraph& flat, Context& context,
-                         const std::vector<Meaning>& meanings)
-    : flat_(flat), context_(context), meanings_(meanings), around_(LoopsAround(flat)) {
+                         const std::vector<Meaning>& meanings,
+                         std::function<std::string(Value)> place_of)
+    : flat_(flat),
+      context_(context),
+      meanings_(meanings),
+      place_of_(std::move(place_of)),
+      around_(LoopsAround(flat)) {
   for (int term : flat.target) {
     for (; flat.nodes[term].op == "each_row"; term = flat.nodes[term].args[1])
       terms_[flat.nodes[term].args[0]].insert(term);
@@ -93,6 +98,7 @@ void LoopBuilder::Finish(int end) {
     carried_[term] =
         loop.Total(Require(step, ~Apply("isnan", step), step, "the target must be a number"));
   }
+  loop.CheckIntegers(place_of_);
   loop.Finish();
 }
 

@@ -1,8 +1,10 @@
 // Evaluates the nodes of a flat graph that loops and `ode` are written with.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "core/language/flat_graph.h"
@@ -14,7 +16,9 @@ namespace gradport {
 class LoopBuilder {
  public:
   // `meanings` has an entry for each node, which is filled in before a later node uses it.
-  LoopBuilder(const FlatGraph& flat, Context& context, const std::vector<Meaning>& meanings);
+  // `place_of` says where in the model a Value was written.
+  LoopBuilder(const FlatGraph& flat, Context& context, const std::vector<Meaning>& meanings,
+              std::function<std::string(Value)> place_of);
 
   // Of a node for which IsLoopOp holds. Null for one that has no value.
   Value Evaluate(int position);
@@ -36,6 +40,7 @@ class LoopBuilder {
   const FlatGraph& flat_;
   Context& context_;
   const std::vector<Meaning>& meanings_;
+  const std::function<std::string(Value)> place_of_;
   const std::vector<std::vector<int>> around_;
   std::map<int, Stepper> loops_;           // By the node that starts each.
   std::map<int, std::set<int>> terms_;     // By the node that ends their loop.

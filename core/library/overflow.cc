@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/graph/builder.h"
+#include "core/graph/loop.h"
 #include "core/graph/scalar_ops.h"
 #include "core/graph/traverse.h"
 
@@ -51,6 +52,8 @@ double KeptBound(const Bounds& bounds, Value node) {
       return std::abs(node->as<Constant>().real);
     case Kind::kIota:
       return static_cast<double>(node.elements());
+    case Kind::kInput:  // The only stand-in that is data is the row of a loop.
+      return IsStandIn(node) && node->fixed ? static_cast<double>(kMaxElements) : kFull;
     case Kind::kLiteral:
       for (int64_t i = 0; i < node.elements(); ++i)
         bound = std::max(bound, std::abs(node->as<LiteralInfo>()->DoubleAt(i)));

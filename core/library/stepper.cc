@@ -12,6 +12,7 @@
 #include "core/graph/take.h"
 #include "core/graph/traverse.h"
 #include "core/library/arrays.h"
+#include "core/library/overflow.h"
 
 namespace gradport {
 namespace {
@@ -124,6 +125,10 @@ std::vector<Value> Stepper::Nexts() const {
 
 void Stepper::SetNexts(absl::Span<const Value> nexts) {
   for (size_t k = 0; k < states_.size(); ++k) states_[k].next = nexts[k];
+}
+
+void Stepper::CheckIntegers(absl::FunctionRef<std::string(Value)> place_of) {
+  SetNexts(CheckOverflow(Nexts(), place_of));
 }
 
 // Has the checks under `value` that differ from row to row say where they fail.

@@ -3,9 +3,11 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/graph/loop.h"
 #include "core/library/series.h"
 
@@ -28,6 +30,8 @@ class Stepper {
   Value Total(Value term);
   // The step at which `done` holds is the last. Only for a range.
   void Until(Value done) { done_ = done; }
+  // Applies CheckOverflow to the next states. After Finish, that function cannot see into the step.
+  void CheckIntegers(absl::FunctionRef<std::string(Value)> place_of);
 
   void Finish();
 

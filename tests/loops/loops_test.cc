@@ -132,6 +132,22 @@ TEST_F(Loops, NameTheLineTheSeriesAndTheStep) {
       testing::AllOf(HasSubstr("line 5"), HasSubstr("stiff"), HasSubstr("step 1 of series 7")));
 }
 
+TEST_F(Loops, RefuseIntegersThatOverflowInAStep) {
+  const auto doubled = [&](int steps) {
+    return Message(absl::StrCat("for i in range(", steps,
+                                ") { state n = int(1)\nnext n = 2 * n }; a * last(n)"));
+  };
+  EXPECT_EQ(doubled(62), "");
+  EXPECT_THAT(doubled(70), testing::AllOf(HasSubstr("line 2, column 12"),
+                                          HasSubstr("must fit in int64"), HasSubstr("step 62")));
+  const std::string sum = "for i in series(id) { state s = a\n";
+  EXPECT_THAT(Message(sum + "next s = s + id[i] * 1100000000000000000 }; last(s)"),
+              testing::AllOf(HasSubstr("must fit in int64"), HasSubstr("9.9e+18")));
+  EXPECT_THAT(Message(sum + "for j in range(id[i]) { state n = int(1); next n = 200 * n }\n"
+                            "next s = last(n) }; last(s)"),
+              HasSubstr("must fit in int64"));
+}
+
 TEST_F(Loops, SolveEquationsAndExponentiateMatrices) {
   const std::string decay = "def f(t, x, k) = t - k * x\n";
   const auto exact = [](double t0, double t1) {
