@@ -84,6 +84,7 @@ def test_the_command(released, tmp_path):
 
     TABLE.to_csv(tmp_path / "t.csv", index=False)
     fit = run("fit", "-e", TEXT)
+    assert json.loads(fit).get("aic", "nan") == "nan"
     (tmp_path / "fit.json").write_text(fit)
     predicted = json.loads(run("predict", "--inputs", "fit.json"))
     assert predicted["outputs"]["mean"] == pytest.approx([2, 6, 2, 6])
