@@ -4,6 +4,9 @@ include(GNUInstallDirs)
 
 set_target_properties(gradport PROPERTIES INSTALL_RPATH "${GRADPORT_PYARROW}")
 install(TARGETS gradport gradport-server)
+if(TARGET gradport-server-mpi)
+  install(TARGETS gradport-server-mpi COMPONENT mpi EXCLUDE_FROM_ALL)
+endif()
 
 set_target_properties(gradport_client PROPERTIES EXPORT_NAME client)
 install(TARGETS gradport_client gradport_grpc gradport_proto EXPORT gradport-targets

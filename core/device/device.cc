@@ -90,7 +90,7 @@ struct Device::State {
 
 absl::StatusOr<std::unique_ptr<Device>> Device::Open(const DeviceOptions& options) {
   const DeviceList list = ListDevices();
-  GP_ASSIGN_OR_RETURN(const int index, SelectDevice(list, options.selector));
+  GP_ASSIGN_OR_RETURN(const int index, SelectDevice(list, options.selector, options.local_rank));
   const DeviceInfo& info = list.devices[index];
   const cl::Device& device = list.handles[index];
 

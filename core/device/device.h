@@ -24,6 +24,7 @@ struct DeviceOptions {
   Limit memory = {.flag = "--memory"};  // Of all shares. At most the device's own.
   bool shared = false;  // Worth some memory, so that one caller's build stops no other's kernels.
   std::function<void()> on_loss;  // Called once, by the thread that notices.
+  int local_rank = 0;             // See SelectDevice.
 };
 
 // Of one share.

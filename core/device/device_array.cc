@@ -71,6 +71,13 @@ absl::StatusOr<DeviceArrayPtr> AllocateArray(Device& device, const ArrayType& ty
   return std::make_shared<const DeviceArray>(std::move(array));
 }
 
+absl::Status CheckBytes(DType dtype, absl::string_view bytes) {
+  if (dtype == DType::kBool && std::ranges::any_of(bytes, [](char byte) { return byte & ~1; })) {
+    return Invalid("each byte of a bool array must be 0 or 1");
+  }
+  return absl::OkStatus();
+}
+
 // Bytes gather in host memory until they fill a chunk, and chunks on the device until they fill a
 // region, which goes to the builder.
 struct ArrayWriter::State {
@@ -177,32 +184,48 @@ absl::StatusOr<DeviceArrayPtr> ArrayWriter::Finish() {
 }
 
 absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array, const Intake& intake) {
-  GP_ASSIGN_OR_RETURN(ArrayWriter writer,
-                      ArrayWriter::Create(device, array.type, Order::kRowMajor, intake));
-  GP_RETURN_IF_ERROR(writer.Append(array.bytes));
+  return Upload(device, array.type, Order::kRowMajor, intake,
+                [&](ByteSink append) { return append(array.bytes); });
+}
+
+absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const ArrayType& type, Order order,
+                                      const Intake& intake, ByteSource source) {
+  GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(device, type, order, intake));
+  GP_RETURN_IF_ERROR(source([&](absl::string_view bytes) { return writer.Append(bytes); }));
   return writer.Finish();
 }
 
-absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t piece_bytes,
-                      absl::FunctionRef<absl::Status(absl::string_view)> consume) {
-  if (piece_bytes <= 0) return absl::InvalidArgumentError("a piece takes at least one byte");
+absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t chunk_bytes,
+                      ByteSink consume) {
+  if (chunk_bytes <= 0) return absl::InvalidArgumentError("a chunk takes at least one byte");
+  int64_t offset = 0;
+  const auto cut = [&](absl::string_view bytes) {
+    offset += std::ssize(bytes);
+    for (size_t start = 0; start < bytes.size(); start += chunk_bytes)
+      GP_RETURN_IF_ERROR(consume(bytes.substr(start, chunk_bytes)));
+    return absl::OkStatus();
+  };
+  if (array.shards != nullptr) return array.shards->Download(order, cut);
+  while (offset < array.type.bytes())
+    GP_RETURN_IF_ERROR(DownloadChunk(device, array, order, offset, cut));
+  return absl::OkStatus();
+}
+
+absl::Status DownloadChunk(Device& device, const DeviceArray& array, Order order, int64_t offset,
+                           ByteSink consume) {
   const HostStream stream = {array.type, order};
   const bool direct = array.blocks.empty() && stream.Matches(array.layout);
   GP_ASSIGN_OR_RETURN(TileKernels kernels, KernelsFor(device, stream, direct));
   const Workspace& workspace = kernels.workspace();
-  const std::vector<Tile> tiles = TilesOf(array, order);
-  for (int64_t offset = 0, size = 0; offset < stream.bytes(); offset += size) {
-    const Region region = stream.RegionAt(offset, stream.chunk_bytes());
-    size = stream.BytesOf(region);
-    if (!direct) GP_RETURN_IF_ERROR(kernels.Copy(tiles, {stream.TileOf(region, workspace.arena)}));
-    GP_RETURN_IF_ERROR(kernels.Read(direct ? *array.memory : *workspace.arena, direct ? offset : 0,
-                                    size, workspace.staging));
-    const absl::string_view chunk(workspace.staging, size);
-    for (size_t start = 0; start < chunk.size(); start += piece_bytes) {
-      GP_RETURN_IF_ERROR(consume(chunk.substr(start, piece_bytes)));
-    }
+  const Region region = stream.RegionAt(offset, stream.chunk_bytes());
+  const int64_t size = stream.BytesOf(region);
+  if (!direct) {
+    GP_RETURN_IF_ERROR(
+        kernels.Copy(TilesOf(array, order), {stream.TileOf(region, workspace.arena)}));
   }
-  return absl::OkStatus();
+  GP_RETURN_IF_ERROR(kernels.Read(direct ? *array.memory : *workspace.arena, direct ? offset : 0,
+                                  size, workspace.staging));
+  return consume(absl::string_view(workspace.staging, size));
 }
 
 absl::StatusOr<HostArray> Download(Device& device, const DeviceArray& array) {

@@ -21,6 +21,24 @@ struct ColumnBlock {
   DeviceArrayPtr array;          // [rows, columns.size()], with no blocks of its own.
 };
 
+enum class Order : uint8_t { kRowMajor, kColumnMajor };
+
+// Takes the next bytes of an array. They may be cut anywhere, even inside an element.
+using ByteSink = absl::FunctionRef<absl::Status(absl::string_view)>;
+// Hands all the bytes of an array to a sink.
+using ByteSource = absl::FunctionRef<absl::Status(ByteSink)>;
+
+class Ranks;
+
+// The rows of an array, on the devices of several MPI ranks. Thread-safe.
+class Shards {
+ public:
+  virtual ~Shards() = default;
+  // Only they can compute with it. See core/runtime/ranks.h.
+  virtual const Ranks& ranks() const = 0;
+  virtual absl::Status Download(Order order, ByteSink consume) const = 0;
+};
+
 // Never changes once it has been written.
 struct DeviceArray {
   ArrayType type;
@@ -30,6 +48,8 @@ struct DeviceArray {
   std::vector<ColumnBlock> blocks;
   std::optional<WholeRange> range;  // Known for large uploaded vectors and their copies.
   mutable CopyCache copies;         // See array_copies.h.
+  // A sharded array has this and a type, and nothing on this device.
+  std::shared_ptr<const Shards> shards;
 };
 
 // What its elements take on the device, in all its blocks and without its copies.
@@ -43,8 +63,6 @@ inline const ArrayType& TypeOf(const Argument& argument) {
   const auto* host = std::get_if<HostView>(&argument);
   return host != nullptr ? host->type : std::get<DeviceArrayPtr>(argument)->type;
 }
-
-enum class Order : uint8_t { kRowMajor, kColumnMajor };
 
 // An array of zeros.
 absl::StatusOr<DeviceArrayPtr> AllocateArray(Device& device, const ArrayType& type);
@@ -61,6 +79,9 @@ struct Intake {
   // An array that takes fewer in its own type stays plain, and gets no range.
   int64_t least_bytes = kLeastNarrowedBytes;
 };
+
+// Refuses bytes that are not elements of `dtype`.
+absl::Status CheckBytes(DType dtype, absl::string_view bytes);
 
 // Fills a new array from a stream of bytes, in bounded host memory. Not thread-safe.
 class ArrayWriter {
@@ -83,11 +104,17 @@ class ArrayWriter {
 
 absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const HostView& array,
                                       const Intake& intake = {});
+absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const ArrayType& type, Order order,
+                                      const Intake& intake, ByteSource source);
 
-// Hands the array's bytes, in its own type, to `consume` in `order`, in pieces of at most
-// `piece_bytes`.
-absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t piece_bytes,
-                      absl::FunctionRef<absl::Status(absl::string_view)> consume);
+// Hands the array's bytes, in its own type, to `consume` in `order`, in chunks of at most
+// `chunk_bytes`.
+absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t chunk_bytes,
+                      ByteSink consume);
+// The same for a few megabytes, from `offset` on, of an array that is not sharded. `offset` is 0,
+// or where an earlier such chunk ended.
+absl::Status DownloadChunk(Device& device, const DeviceArray& array, Order order, int64_t offset,
+                           ByteSink consume);
 absl::StatusOr<HostArray> Download(Device& device, const DeviceArray& array);
 
 }  // namespace gradport

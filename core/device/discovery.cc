@@ -101,20 +101,24 @@ DeviceList ListDevices() {
   return list;
 }
 
-absl::StatusOr<int> SelectDevice(const DeviceList& list, absl::string_view selector) {
+absl::StatusOr<int> SelectDevice(const DeviceList& list, absl::string_view selector,
+                                 int local_rank) {
   const std::vector<DeviceInfo>& devices = list.devices;
-  if (selector.empty() || selector == "gpu") {
-    const auto rank = [](const DeviceInfo& device) {
+  if (selector.empty() || selector == "gpu" || selector == "cpu") {
+    // Separate GPUs come first, then integrated ones, then CPUs.
+    const auto merit = [](const DeviceInfo& device) {
       return device.gpu ? 2 - device.integrated : 0;
     };
-    const auto best = std::ranges::max_element(devices, {}, rank);  // The first of equals.
-    if (best != devices.end() && (best->gpu || selector.empty())) return best->index;
-    return Missing(list, selector.empty() ? "OpenCL device" : "GPU");
-  }
-  if (selector == "cpu") {
-    const auto found = std::ranges::find(devices, false, &DeviceInfo::gpu);
-    if (found == devices.end()) return Missing(list, "CPU device");
-    return found->index;
+    std::vector<const DeviceInfo*> best;
+    for (const DeviceInfo& device : devices) {
+      if (selector == (device.gpu ? "cpu" : "gpu")) continue;
+      if (!best.empty() && merit(device) > merit(*best[0])) best.clear();
+      if (best.empty() || merit(device) == merit(*best[0])) best.push_back(&device);
+    }
+    if (!best.empty()) return best[local_rank % best.size()]->index;
+    return Missing(list, selector.empty()    ? "OpenCL device"
+                         : selector == "gpu" ? "GPU"
+                                             : "CPU device");
   }
   int index = 0;
   if (!absl::SimpleAtoi(selector, &index) || index < 0) {

@@ -43,7 +43,9 @@ struct DeviceList {
 DeviceList ListDevices();
 
 // The index of the device that `selector` names: see DeviceOptions. When there is none, the error
-// quotes the list's devices and problems.
-absl::StatusOr<int> SelectDevice(const DeviceList& list, absl::string_view selector);
+// quotes the list's devices and problems. Where several suit equally well, the processes of one
+// machine take them in turn, by their `local_rank`.
+absl::StatusOr<int> SelectDevice(const DeviceList& list, absl::string_view selector,
+                                 int local_rank = 0);
 
 }  // namespace gradport

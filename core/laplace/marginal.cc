@@ -43,23 +43,6 @@ Values WithPlainProducts(const Values& roots) {
   });
 }
 
-void Append(Explanation& whole, const Explanation& part, absl::string_view title) {
-  whole.schedule = part.schedule;
-  for (Explanation::Kernel kernel : part.kernels) {
-    kernel.computes = absl::StrCat(title, ": ", kernel.computes);
-    whole.kernels.push_back(std::move(kernel));
-  }
-  for (const auto& [name, count] : part.passes) {
-    if (!name.starts_with("`")) whole.passes[name] += count;
-  }
-  for (const std::string& note : part.notes) whole.notes.push_back(absl::StrCat(title, ": ", note));
-  whole.data_bytes = std::max(whole.data_bytes, part.data_bytes);
-  whole.derived_bytes = std::max(whole.derived_bytes, part.derived_bytes);
-  whole.arena_bytes = std::max(whole.arena_bytes, part.arena_bytes);
-  whole.repeatable &= part.repeatable;
-  absl::StrAppend(&whole.source, "// ", title, "\n", part.source);
-}
-
 }  // namespace
 
 // Counts the time of its life as one piece of work.
@@ -305,7 +288,7 @@ absl::StatusOr<Explanation> Marginal::Explain(absl::Span<const Pass> passes) con
   for (const Pass pass : passes) {
     if (!Has(pass)) continue;
     GP_ASSIGN_OR_RETURN(const Executable* program, ProgramOf(pass, /*guarded=*/false));
-    Append(whole, program->explanation(), kPassNames[pass]);
+    whole.Append(program->explanation(), kPassNames[pass]);
   }
 
   const std::lock_guard lock(counting_);

@@ -124,7 +124,8 @@ Value MaxByPieces(const Segments& s, const HostArray& codes) {
     for (int64_t& length : lengths) {
       const int64_t padded = RoundUp(std::max<int64_t>(length, 1), width);
       pieces.insert(pieces.end(), next, next + length);
-      pieces.insert(pieces.end(), padded - length, -1);
+      // Repeating the group's last row keeps a piece among rows that lie together.
+      pieces.insert(pieces.end(), padded - length, length > 0 ? next[length - 1] : -1);
       next += length;
       length = padded / width;
     }

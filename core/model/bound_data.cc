@@ -6,6 +6,7 @@
 #include "core/graph/traverse.h"
 #include "core/model/complex_arrays.h"
 #include "core/model/cost.h"
+#include "core/runtime/ranks.h"
 
 namespace gradport {
 namespace {
@@ -27,6 +28,14 @@ DataArrays AllPacked(DataArrays arrays) {
   return arrays;
 }
 
+// Null if no array is sharded.
+const Ranks* RanksOf(const DataArrays& arrays) {
+  for (const auto& [name, array] : arrays) {
+    if (array->shards != nullptr) return &array->shards->ranks();
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 ArrayType BoundData::SeenAs(ArrayType type) const {
@@ -43,9 +52,10 @@ std::map<std::string, ArrayType> BoundData::SeenTypes() const {
 }
 
 absl::StatusOr<std::vector<HostArray>> BoundData::Evaluate(absl::Span<const Value> values) const {
-  GP_RETURN_IF_ERROR(CheckCost(values, limits));
-  GP_ASSIGN_OR_RETURN(const std::vector<Value> bound, ReadingAsSupplied(values, arrays));
-  return EvaluateFixed(*device, bound, AllPacked(arrays), plan);
+  Signature signature;
+  for (const Value value : values) signature.results.push_back({value});
+  GP_ASSIGN_OR_RETURN(const auto executable, Compile(std::move(signature)));
+  return RunFixed(*executable);
 }
 
 absl::StatusOr<std::unique_ptr<Executable>> BoundData::Compile(Signature signature) const {
@@ -55,7 +65,16 @@ absl::StatusOr<std::unique_ptr<Executable>> BoundData::Compile(Signature signatu
   GP_RETURN_IF_ERROR(CheckCost(results, limits));
   GP_ASSIGN_OR_RETURN(results, ReadingAsSupplied(results, arrays));
   for (size_t k = 0; k < results.size(); ++k) signature.results[k].value = results[k];
-  return Executable::Compile(*device, signature, AllPacked(arrays), plan);
+  const Ranks* ranks = RanksOf(arrays);
+  return ranks != nullptr ? ranks->Compile(signature, AllPacked(arrays), plan)
+                          : Executable::Compile(*device, signature, AllPacked(arrays), plan);
+}
+
+absl::Status BoundData::CheckSharded(absl::Span<const Value> values) const {
+  const Ranks* ranks = RanksOf(arrays);
+  if (ranks == nullptr) return absl::OkStatus();
+  GP_ASSIGN_OR_RETURN(const std::vector<Value> bound, ReadingAsSupplied(values, arrays));
+  return ranks->RefuseCrossings(bound, AllPacked(arrays), plan);
 }
 
 }  // namespace gradport

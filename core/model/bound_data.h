@@ -38,6 +38,8 @@ struct BoundData {
   // The values depend on data alone.
   absl::StatusOr<std::vector<HostArray>> Evaluate(absl::Span<const Value> values) const;
   absl::StatusOr<std::unique_ptr<Executable>> Compile(Signature signature) const;
+  // Refuses values that read across the rows of a sharded array.
+  absl::Status CheckSharded(absl::Span<const Value> values) const;
 };
 
 }  // namespace gradport

@@ -25,6 +25,13 @@ absl::Status CheckData(Value result, const BoundData& data) {
   return Catching([&] { return OpenConditions({result}, evaluate); }).status();
 }
 
+absl::Status CheckSharded(const BuiltModel& built, const BoundData& data) {
+  std::vector<Value> values;
+  if (built.result) values.push_back(built.result);
+  for (const NamedValue& output : built.outputs) values.push_back(output.value);
+  return data.CheckSharded(values);
+}
+
 }  // namespace
 
 Model::Model(FlatGraph source, BoundData data)
@@ -106,6 +113,7 @@ absl::Status Model::Survey(const std::optional<DataFacts::Table>& fitted) {
   }
 
   GP_ASSIGN_OR_RETURN(const BuiltModel built, Build(source_, options));
+  GP_RETURN_IF_ERROR(CheckSharded(built, *data_));
   facts_ = built.facts;
   warnings_ = WarningsOf(built, {});
   int64_t offset = 0;
@@ -164,6 +172,7 @@ absl::StatusOr<Formulation> Model::FormulationOf(const Query& query) {
   GP_ASSIGN_OR_RETURN(BuildOptions options, OptionsFor(*data_, source_, query));
   options.facts = facts_;
   GP_ASSIGN_OR_RETURN(BuiltModel built, Build(source_, options));
+  GP_RETURN_IF_ERROR(CheckSharded(built, *data_));
   facts_ = built.facts;
   std::vector<std::string> warnings = WarningsOf(built, query.slots);
   GP_ASSIGN_OR_RETURN(Formulation formulation, Formulate(std::move(built), query, *data_));

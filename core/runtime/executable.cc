@@ -19,6 +19,7 @@
 #include "core/runtime/explain.h"
 #include "core/runtime/kernels.h"
 #include "core/runtime/prepare.h"
+#include "core/runtime/ranks.h"
 
 namespace gradport {
 namespace {
@@ -82,14 +83,7 @@ absl::Status ReadTimes(const std::vector<Kernels::Started>& started, RunTimes& t
   return absl::OkStatus();
 }
 
-}  // namespace
-
-bool HasNan(DType dtype, absl::string_view bytes) {
-  if (dtype == DType::kFloat32) return HasNanAs<float>(bytes);
-  return dtype == DType::kFloat64 && HasNanAs<double>(bytes);
-}
-
-struct Executable::State {
+struct State {
   Device& device;
   Program program;
   ArenaLayout arena;
@@ -153,6 +147,7 @@ struct Executable::State {
           (host != nullptr && host->bytes.size() != slot.type.bytes())) {
         return absl::InvalidArgumentError("an argument does not match the signature");
       }
+      if (host == nullptr && (*resident)->shards != nullptr) return ShardedArgument();
       if (slot.buffer < 0) continue;
       if (host != nullptr) {
         // Not ranges::copy, which GCC 12 does a byte at a time.
@@ -217,34 +212,25 @@ struct Executable::State {
   }
 };
 
-Executable::Executable(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Executable::~Executable() = default;
+class OnOneDevice final : public Executable {
+ public:
+  explicit OnOneDevice(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-bool Executable::has_plain_form() const {
-  return state_->program.has_chains && std::ranges::none_of(state_->results, &Slot::resident);
-}
+  bool has_plain_form() const final {
+    return state_->program.has_chains && std::ranges::none_of(state_->results, &Slot::resident);
+  }
+  const Explanation& explanation() const final { return state_->explanation; }
 
-const Explanation& Executable::explanation() const { return state_->explanation; }
+ private:
+  absl::StatusOr<std::vector<Result>> RunWith(Guard guard, absl::Span<const Argument> arguments,
+                                              RunTimes* times) const final;
 
-absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Device& device,
-                                                                const Signature& signature,
-                                                                const DataArrays& data,
-                                                                const PlanOptions& options) {
-  const DeviceFacts facts = FactsOf(device.info(), options);
-  return Catching([&] {
-    const Prepared prepared = Prepare(device, signature, data, options, facts);
-    Plan plan = MakePlan(prepared.signature, facts, prepared.storage);
-    std::unique_ptr<State> state(
-        new State{.device = device, .program = Generate(plan, ScheduleKernels(plan))});
-    state->arena = LayOutArena(plan);
-    state->explanation = Explain(prepared, plan, state->program, state->arena.bytes);
-    ThrowIfError(state->Bind(plan, prepared));
-    return std::unique_ptr<Executable>(new Executable(std::move(state)));
-  });
-}
+  const std::unique_ptr<State> state_;
+};
 
-absl::StatusOr<std::vector<Result>> Executable::Run(absl::Span<const Argument> arguments,
-                                                    RunTimes* times, Guard guard) const {
+absl::StatusOr<std::vector<Result>> OnOneDevice::RunWith(Guard guard,
+                                                         absl::Span<const Argument> arguments,
+                                                         RunTimes* times) const {
   State& state = *state_;
   const bool guarded = has_plain_form() ? guard == Guard::kGuarded : state.program.has_chains;
 
@@ -282,17 +268,45 @@ absl::StatusOr<std::vector<Result>> Executable::Run(absl::Span<const Argument> a
   return results;
 }
 
+}  // namespace
+
+bool HasNan(DType dtype, absl::string_view bytes) {
+  if (dtype == DType::kFloat32) return HasNanAs<float>(bytes);
+  return dtype == DType::kFloat64 && HasNanAs<double>(bytes);
+}
+
+absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Device& device,
+                                                                const Signature& signature,
+                                                                const DataArrays& data,
+                                                                const PlanOptions& options) {
+  const DeviceFacts facts = FactsOf(device.info(), options);
+  return Catching([&] {
+    const Prepared prepared = Prepare(device, signature, data, options, facts);
+    Plan plan = MakePlan(prepared.signature, facts, prepared.storage);
+    std::unique_ptr<State> state(
+        new State{.device = device, .program = Generate(plan, ScheduleKernels(plan))});
+    state->arena = LayOutArena(plan);
+    state->explanation = Explain(prepared, plan, state->program, state->arena.bytes);
+    ThrowIfError(state->Bind(plan, prepared));
+    return std::unique_ptr<Executable>(std::make_unique<OnOneDevice>(std::move(state)));
+  });
+}
+
+absl::StatusOr<std::vector<HostArray>> RunFixed(const Executable& executable) {
+  GP_ASSIGN_OR_RETURN(std::vector<Result> results, executable.Run({}));
+  std::vector<HostArray> arrays;
+  arrays.reserve(results.size());
+  for (Result& result : results) arrays.push_back(std::get<HostArray>(std::move(result)));
+  return arrays;
+}
+
 absl::StatusOr<std::vector<HostArray>> EvaluateFixed(Device& device, absl::Span<const Value> values,
                                                      const DataArrays& data,
                                                      const PlanOptions& options) {
   Signature signature;
   for (Value value : values) signature.results.push_back({value});
   GP_ASSIGN_OR_RETURN(const auto executable, Executable::Compile(device, signature, data, options));
-  GP_ASSIGN_OR_RETURN(std::vector<Result> results, executable->Run({}));
-  std::vector<HostArray> arrays;
-  arrays.reserve(results.size());
-  for (Result& result : results) arrays.push_back(std::get<HostArray>(std::move(result)));
-  return arrays;
+  return RunFixed(*executable);
 }
 
 }  // namespace gradport

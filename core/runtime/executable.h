@@ -45,23 +45,27 @@ class Executable {
                                                              const Signature& signature,
                                                              const DataArrays& data,
                                                              const PlanOptions& options = {});
-  ~Executable();
+  virtual ~Executable() = default;
 
   // Thread-safe. Arguments and results are in the signature's order.
   absl::StatusOr<std::vector<Result>> Run(absl::Span<const Argument> arguments,
                                           RunTimes* times = nullptr,
-                                          Guard guard = Guard::kAsNeeded) const;
+                                          Guard guard = Guard::kAsNeeded) const {
+    return RunWith(guard, arguments, times);
+  }
   // False when a guarded run would do just what a plain one does.
-  bool has_plain_form() const;
+  virtual bool has_plain_form() const = 0;
 
-  const Explanation& explanation() const;
+  virtual const Explanation& explanation() const = 0;
 
  private:
-  struct State;
-  explicit Executable(std::unique_ptr<State> state);
-  std::unique_ptr<State> state_;
+  virtual absl::StatusOr<std::vector<Result>> RunWith(Guard guard,
+                                                      absl::Span<const Argument> arguments,
+                                                      RunTimes* times) const = 0;
 };
 
+// Runs an executable that takes no arguments, and whose results come to the host.
+absl::StatusOr<std::vector<HostArray>> RunFixed(const Executable& executable);
 // Computes nodes that depend on data alone.
 absl::StatusOr<std::vector<HostArray>> EvaluateFixed(Device& device, absl::Span<const Value> values,
                                                      const DataArrays& data,

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
+
 namespace gradport {
 
 struct Explanation {
@@ -20,6 +22,9 @@ struct Explanation {
     std::vector<int> lines;  // Of the model's text, that it computes or differentiates.
     std::string loops;       // As planned. See core/loops/print.h.
   };
+
+  // Adds a plan that runs after this one.
+  void Append(const Explanation& part, absl::string_view title);
 
   std::string schedule;  // "gpu" or "cpu"
   std::vector<Kernel> kernels;

@@ -11,46 +11,94 @@
 #include "server/wire/small_integers.h"
 
 namespace gradport {
+namespace {
 
-absl::Status HandleUpload(Tenant& tenant, absl::FunctionRef<bool(v1::ArrayChunk&)> read,
-                          v1::Array& reply) {
+using ReadChunk = absl::FunctionRef<bool(v1::ArrayChunk&)>;
+
+struct Uploaded {
+  DeviceArrayPtr array;
+  std::string handle;
+};
+
+// `what` is all that tells an array from others, apart from the bytes that are added.
+ContentHash HashFor(absl::string_view what, const v1::Array& header, const Tenant& tenant) {
+  return ContentHash(absl::StrCat(what,
+                                  header.has_legend() ? HashOf("legend", header.legend()) : "",
+                                  header.sharded() && tenant.ranks != nullptr ? " sharded" : ""));
+}
+
+absl::StatusOr<Uploaded> UploadChunks(Tenant& tenant, const v1::Array& header,
+                                      v1::ArrayChunk& chunk, ReadChunk read) {
+  GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(header));
+  GP_ASSIGN_OR_RETURN(Order order, ReadOrder(header.order()));
+  if (!OrderMatters(type.shape)) order = Order::kRowMajor;
+  GP_RETURN_IF_ERROR(tenant.limits.CheckArray(type.shape));
+  const SmallInteger* small = FindSmallInteger(header.dtype());
+  // The same bytes are other numbers in int8 than in uint8.
+  ContentHash hash = HashFor(absl::StrCat(small != nullptr ? small->name : "", ToString(type),
+                                          order == Order::kRowMajor ? " rows" : " columns"),
+                             header, tenant);
+  const auto chunks = [&](ByteSink append) {
+    while (true) {
+      if (chunk.has_shared())
+        return Invalid("a chunk's shared bytes must lie in its lane's memory");
+      GP_RETURN_IF_ERROR(CheckBytes(type.dtype, chunk.data()));
+      GP_RETURN_IF_ERROR(append(chunk.data()));
+      hash.Adopt(*chunk.mutable_data());
+      if (!read(chunk)) return absl::OkStatus();
+      if (chunk.has_header()) return Invalid("only the first chunk may have a header");
+    }
+  };
+  const Form form = small != nullptr ? small->form : Form::kPlain;
+  GP_ASSIGN_OR_RETURN(DeviceArrayPtr array,
+                      tenant.Upload(type, order, form, header.sharded(), chunks));
+  return Uploaded{std::move(array), std::move(hash).Finish()};
+}
+
+// It puts the file's type in `header`, against which the legend is checked.
+absl::StatusOr<Uploaded> UploadFile(Tenant& tenant, v1::Array& header) {
+  GP_ASSIGN_OR_RETURN(const ArrayFile file, OpenArrayFile(tenant.limits.data_dir, header.file()));
+  GP_RETURN_IF_ERROR(tenant.limits.CheckArray(file.type.shape));
+  WriteType(file.type, header);
+  Uploaded uploaded = {
+      .handle = HashFor(absl::StrCat("file ", file.version, file.path), header, tenant).Finish()};
+  // Another copy would only be dropped, and there may be no room for it.
+  absl::StatusOr<DeviceArrayPtr> array = tenant.FindArray(uploaded.handle);
+  GP_ASSIGN_OR_RETURN(const bool sharded, tenant.Shards(file.type, header.sharded()));
+  if (!array.ok())
+    array =
+        sharded ? tenant.ranks->Read(file) : UploadRows(tenant.device, file, 0, file.type.shape);
+  GP_ASSIGN_OR_RETURN(uploaded.array, array);
+  return uploaded;
+}
+
+}  // namespace
+
+absl::Status HandleUpload(Tenant& tenant, ReadChunk read, v1::Array& reply) {
   v1::ArrayChunk chunk;
   if (!read(chunk) || !chunk.has_header()) return Invalid("the first chunk needs a header");
-  const v1::Array& header = chunk.header();
+  v1::Array header = std::move(*chunk.mutable_header());
   if (!header.data().empty() || !header.values().empty() || !header.integers().empty() ||
       !header.handle().empty()) {
     return Invalid(
         "a header has only dtype, shape and order, and perhaps a legend; the elements go in the "
         "chunks' data");
   }
-  GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(header));
-  GP_ASSIGN_OR_RETURN(Legend legend, ReadLegend(header, tenant));
-  GP_ASSIGN_OR_RETURN(Order order, ReadOrder(header.order()));
-  if (!OrderMatters(type.shape)) order = Order::kRowMajor;
-
-  GP_RETURN_IF_ERROR(tenant.limits.CheckArray(type.shape));
+  const bool from_file = !header.file().empty();
+  if (from_file && (!chunk.data().empty() || chunk.has_shared()))
+    return Invalid("an upload that names a file has no data");
   GP_RETURN_IF_ERROR(tenant.MakeRoomForHandle());
-  const SmallInteger* small = FindSmallInteger(header.dtype());
-  const Intake intake = {.narrow = true, .supplied = small != nullptr ? small->form : Form::kPlain};
-  GP_ASSIGN_OR_RETURN(ArrayWriter writer, ArrayWriter::Create(tenant.device, type, order, intake));
-  // The same bytes are other numbers in int8 than in uint8.
-  ContentHash hash(absl::StrCat(small != nullptr ? small->name : "", ToString(type),
-                                order == Order::kRowMajor ? " rows" : " columns",
-                                header.has_legend() ? HashOf("legend", header.legend()) : ""));
-  while (true) {
-    if (chunk.has_shared()) return Invalid("a chunk's shared bytes must lie in its lane's memory");
-    GP_RETURN_IF_ERROR(CheckBytes(type.dtype, chunk.data()));
-    GP_RETURN_IF_ERROR(writer.Append(chunk.data()));
-    hash.Adopt(*chunk.mutable_data());
-    if (!read(chunk)) break;
-    if (chunk.has_header()) return Invalid("only the first chunk may have a header");
-  }
-  GP_ASSIGN_OR_RETURN(const DeviceArrayPtr array, writer.Finish());
+  const absl::StatusOr<Uploaded> uploaded =
+      from_file ? UploadFile(tenant, header) : UploadChunks(tenant, header, chunk, read);
+  if (!uploaded.ok())
+    return from_file ? At(uploaded.status(), "file '", header.file(), "'") : uploaded.status();
+  header.clear_file();
+  GP_ASSIGN_OR_RETURN(Legend legend, ReadLegend(header, tenant));
 
-  WriteType(type, reply);
-  reply.set_handle(std::move(hash).Finish());
-  tenant.arrays.Add(reply.handle(),
-                    std::make_shared<const HeldArray>(HeldArray{array, std::move(legend)}));
+  WriteType(uploaded->array->type, reply);
+  reply.set_handle(uploaded->handle);
+  tenant.arrays.Add(reply.handle(), std::make_shared<const HeldArray>(
+                                        HeldArray{uploaded->array, std::move(legend)}));
   return absl::OkStatus();
 }
 

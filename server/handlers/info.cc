@@ -2,6 +2,7 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include "core/base/status.h"
 #include "core/device/discovery.h"
 #include "server/handlers/handlers.h"
 
@@ -68,6 +69,15 @@ absl::Status Handle(Tenant& tenant, const v1::GetInfoRequest& /*request*/, v1::S
   usage.set_tapes(tenant.tapes.size());
 
   WriteLimits(tenant.limits, tenant.device, *reply.mutable_limits());
+  if (tenant.ranks == nullptr) return absl::OkStatus();
+  GP_ASSIGN_OR_RETURN(const std::vector<TenantRanks::Member> members, tenant.ranks->Describe());
+  for (const TenantRanks::Member& member : members) {
+    v1::Rank& rank = *reply.add_ranks();
+    rank.set_host(member.host);
+    rank.set_device(member.device);
+    rank.set_device_bytes(member.usage.bytes);
+    rank.set_peak_device_bytes(member.usage.peak_bytes);
+  }
   return absl::OkStatus();
 }
 

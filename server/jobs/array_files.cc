@@ -79,6 +79,7 @@ absl::StatusOr<v1::Array> ArrayFiles::Describe(const Argument& array, const Tena
   v1::Array on_file;
   WriteType(type, on_file);
   on_file.set_handle(std::move(hash).Finish());
+  on_file.set_sharded(resident != nullptr && (*resident)->shards != nullptr);
   if (resident) Remember(on_file.handle(), *resident);
   return on_file;
 }
@@ -107,16 +108,15 @@ absl::Status ArrayFiles::Restore(const std::string& name, const Argument& array,
 }
 
 absl::StatusOr<DeviceArrayPtr> ArrayFiles::Load(const v1::Array& on_file, const Tenant& tenant) {
+  GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(on_file));
+  GP_ASSIGN_OR_RETURN(const bool sharded, tenant.Shards(type, on_file.sharded()));
   {
     const std::lock_guard lock(mutex_);
-    if (DeviceArrayPtr array = resident_[on_file.handle()].lock()) return array;
+    if (DeviceArrayPtr array = resident_[{on_file.handle(), sharded}].lock()) return array;
   }
-  GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(on_file));
-  GP_ASSIGN_OR_RETURN(ArrayWriter writer,
-                      ArrayWriter::Create(tenant.device, type, Order::kRowMajor, {.narrow = true}));
-  GP_RETURN_IF_ERROR(Scan(on_file.handle(), type, tenant,
-                          [&](absl::string_view piece) { return writer.Append(piece); }));
-  GP_ASSIGN_OR_RETURN(DeviceArrayPtr array, writer.Finish());
+  const auto scan = [&](ByteSink append) { return Scan(on_file.handle(), type, tenant, append); };
+  GP_ASSIGN_OR_RETURN(DeviceArrayPtr array,
+                      tenant.Upload(type, Order::kRowMajor, Form::kPlain, sharded, scan));
   Remember(on_file.handle(), array);
   return array;
 }
@@ -159,7 +159,7 @@ absl::Status ArrayFiles::Scan(const std::string& name, const ArrayType& type, co
 void ArrayFiles::Remember(const std::string& name, const DeviceArrayPtr& array) {
   const std::lock_guard lock(mutex_);
   std::erase_if(resident_, [](const auto& entry) { return entry.second.expired(); });
-  resident_[name] = array;
+  resident_[{name, array->shards != nullptr}] = array;
 }
 
 }  // namespace gradport::jobs

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -62,7 +63,8 @@ class ArrayFiles {
   const std::filesystem::path folder_;
   std::atomic<int64_t> restorations_ = 0;
   std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<const DeviceArray>> resident_;
+  // By name, and whether the copy is sharded.
+  std::map<std::pair<std::string, bool>, std::weak_ptr<const DeviceArray>> resident_;
 };
 
 }  // namespace gradport::jobs

@@ -162,6 +162,7 @@ absl::StatusOr<v1::Job> Folder::Add(Tenant& tenant, const v1::JobRequest& reques
         ReadArray(given.emplace_front(std::move(*message)), tenant, scratch);
     if (!array.ok()) return At(array.status(), what);
     GP_ASSIGN_OR_RETURN(*message, arrays_.Describe(*array, tenant));
+    if (given.front().sharded()) message->set_sharded(true);
     arrays.emplace(message->handle(), *array);
     sizes.emplace(message->handle(), ReadType(*message)->bytes());
   }

@@ -16,6 +16,9 @@ void DeclareServing(CLI::App& app, Flags& flags) {
   app.add_option("--device", flags.device.selector,
                  "gpu, cpu or an index; by default a GPU if there is one");
   app.add_option("--state-dir", server.state_dir, "Where jobs and compiled programs are kept");
+  app.add_option("--data-dir", server.limits.data_dir,
+                 "A folder whose .npy files every client may have the server read")
+      ->check(CLI::ExistingDirectory.description(""));
   app.add_flag("--temporary-jobs", server.temporary_jobs,
                "With --private and no --state-dir, keep jobs beside the socket until stdin closes");
   app.add_option("--health-listen", server.health_listen,

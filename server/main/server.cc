@@ -54,7 +54,10 @@ void SetPings(grpc::ServerBuilder& builder, double client_timeout_seconds) {
 }
 
 // Loads the driver's compiler and builds the kernel of uploads, ahead of the first caller.
-absl::Status WarmUp(Device& device) {
+// It also waits until every rank has its device.
+absl::Status WarmUp(const Tenant& tenant) {
+  if (tenant.ranks != nullptr) GP_RETURN_IF_ERROR(tenant.ranks->Describe().status());
+  Device& device = tenant.device;
   if (!device.info().gpu) return absl::OkStatus();
   return Upload(device, HostArray::Zeros({DType::kFloat64, {256, 2}}).view()).status();
 }
@@ -64,7 +67,7 @@ absl::Status WarmUp(Device& device) {
 // Each member may use those above it.
 struct Server::State {
   State(const Device& device, const ServerOptions& options)
-      : access(options.access), tenants(device, options.limits) {}
+      : access(options.access), tenants(device, options.limits, options.ranks) {}
 
   void ExpireTapes(double expiry_seconds) {
     while (!stopping.WaitForNotificationWithTimeout(absl::Seconds(expiry_seconds / 4))) {
@@ -94,7 +97,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Device& device,
   auto state = std::make_unique<State>(device, options);
   GP_RETURN_IF_ERROR(state->access.CheckFor(options.listen));
   GP_RETURN_IF_ERROR(state->access.Load());
-  GP_RETURN_IF_ERROR(WarmUp(state->tenants.Named(Access::kDefaultTenant).device));
+  GP_RETURN_IF_ERROR(WarmUp(state->tenants.Named(Access::kDefaultTenant)));
   if (!options.metrics_listen.empty()) {
     GP_ASSIGN_OR_RETURN(state->metrics,
                         Metrics::Serve(options.metrics_listen, device, state->tenants));

@@ -9,6 +9,7 @@
 #include "core/device/device.h"
 #include "server/access/options.h"
 #include "server/tenants/limits.h"
+#include "server/tenants/tenant_ranks.h"
 
 namespace gradport {
 
@@ -25,6 +26,7 @@ struct ServerOptions {
   AccessOptions access;
   Limits limits;
   double client_timeout_seconds = 120;
+  MakeRanks ranks;  // Only in gradport-server-mpi.
 };
 
 class Server {

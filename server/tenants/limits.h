@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 
 #include "core/base/array.h"
 #include "core/base/limit.h"
@@ -30,6 +31,7 @@ struct Limits {
   Limit tenant_memory = {.flag = "--tenant-memory"};
   Limit tenant_job_quota = {.flag = "--tenant-job-quota"};
 
+  std::string data_dir;  // The only folder whose files a client may name. Empty for none.
   double tape_expiry_seconds = 600;
   double evict_after_seconds = 60;
 };

@@ -27,6 +27,20 @@ absl::StatusOr<DeviceArrayPtr> Tenant::FindArray(absl::string_view handle) {
   return DeviceArrayPtr(held, held->array.get());
 }
 
+absl::StatusOr<bool> Tenant::Shards(const ArrayType& type, bool asked) const {
+  if (!asked || ranks == nullptr) return false;
+  if (type.shape.empty()) return Invalid("a scalar has no rows, so it cannot be sharded");
+  if (IsComplex(type.dtype)) return Invalid("a complex array cannot be sharded");
+  return type.shape[0] > 1 && type.bytes() > 0;
+}
+
+absl::StatusOr<DeviceArrayPtr> Tenant::Upload(const ArrayType& type, Order order, Form supplied,
+                                              bool asked, ByteSource source) const {
+  GP_ASSIGN_OR_RETURN(const bool sharded, Shards(type, asked));
+  if (sharded) return ranks->Upload(type, order, supplied, source);
+  return gradport::Upload(device, type, order, {.narrow = true, .supplied = supplied}, source);
+}
+
 bool Tenant::EvictIdle() {
   const auto time = SecondsAgo(limits.evict_after_seconds);
   int plans = 0;
@@ -46,24 +60,28 @@ absl::Status Tenant::MakeRoomForHandle() {
 void Tenant::ExpireTapes() { tapes.ExpireUnusedSince(SecondsAgo(limits.tape_expiry_seconds)); }
 
 struct Tenants::Entry {
-  Entry(const std::string& name, const Device& device, const Limits& limits)
+  Entry(const std::string& name, const Device& device, const Limits& limits,
+        const MakeRanks& make_ranks)
       : share(device.Share(limits.tenant_memory, [this] { return ready && tenant.EvictIdle(); })),
-        tenant{name, *share, limits} {
+        ranks(make_ranks ? make_ranks(name, *share) : nullptr),
+        tenant{name, *share, limits, ranks.get()} {
     ready = true;
   }
 
   std::atomic<bool> ready = false;  // Another tenant may ask for room as soon as the share exists.
   const std::unique_ptr<Device> share;
+  const std::unique_ptr<TenantRanks> ranks;
   Tenant tenant;
 };
 
-Tenants::Tenants(const Device& device, const Limits& limits) : device_(device), limits_(limits) {}
+Tenants::Tenants(const Device& device, const Limits& limits, MakeRanks make_ranks)
+    : device_(device), limits_(limits), make_ranks_(std::move(make_ranks)) {}
 Tenants::~Tenants() = default;
 
 Tenant& Tenants::Named(const std::string& name) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Entry>& entry = entries_[name];
-  if (entry == nullptr) entry = std::make_unique<Entry>(name, device_, limits_);
+  if (entry == nullptr) entry = std::make_unique<Entry>(name, device_, limits_, make_ranks_);
   return entry->tenant;
 }
 

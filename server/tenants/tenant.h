@@ -11,6 +11,7 @@
 #include "core/model/model.h"
 #include "server/tenants/limits.h"
 #include "server/tenants/store.h"
+#include "server/tenants/tenant_ranks.h"
 
 namespace gradport {
 
@@ -33,6 +34,11 @@ struct Tape {
 struct Tenant {
   // While the result lives, its handle counts as in use.
   absl::StatusOr<DeviceArrayPtr> FindArray(absl::string_view handle);
+  // Whether an array of this type is split among ranks when its message asks for that.
+  absl::StatusOr<bool> Shards(const ArrayType& type, bool asked) const;
+  // Stores a model's data: in narrow forms, and on the ranks if that is `asked` and there are any.
+  absl::StatusOr<DeviceArrayPtr> Upload(const ArrayType& type, Order order, Form supplied,
+                                        bool asked, ByteSource source) const;
   // Lets go of something that has long been unused. False if there is nothing.
   bool EvictIdle();
   // Before a call that makes handles.
@@ -42,6 +48,7 @@ struct Tenant {
   const std::string name;
   Device& device;  // Its share.
   const Limits limits;
+  const TenantRanks* const ranks;  // Null in an ordinary server.
   Store<const HeldArray> arrays{"array"};
   Store<Model> models{"model"};
   Store<const Tape> tapes{"tape"};
@@ -55,7 +62,7 @@ struct Tenant {
 // A tenant begins when it is first named, and lasts as long as this does. Thread-safe.
 class Tenants {
  public:
-  Tenants(const Device& device, const Limits& limits);
+  Tenants(const Device& device, const Limits& limits, MakeRanks make_ranks);
   ~Tenants();
 
   Tenant& Named(const std::string& name);
@@ -66,6 +73,7 @@ class Tenants {
 
   const Device& device_;
   const Limits limits_;
+  const MakeRanks make_ranks_;  // May be null.
   mutable std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Entry>> entries_;
 };

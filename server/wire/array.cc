@@ -141,13 +141,6 @@ void WriteType(const ArrayType& type, v1::Array& array) {
   array.mutable_shape()->Assign(type.shape.begin(), type.shape.end());
 }
 
-absl::Status CheckBytes(DType dtype, absl::string_view bytes) {
-  if (dtype == DType::kBool && std::ranges::any_of(bytes, [](char byte) { return byte & ~1; })) {
-    return Invalid("each byte of a bool array must be 0 or 1");
-  }
-  return absl::OkStatus();
-}
-
 absl::Status CheckOneForm(const v1::Array& array) {
   const int forms = !array.data().empty() + !array.values().empty() + !array.integers().empty() +
                     !array.handle().empty() + array.has_csr() + array.has_shared();
@@ -159,6 +152,7 @@ absl::StatusOr<HostView> ReadInline(const v1::Array& array, Scratch& scratch,
                                     SharedMemory* shared) {
   GP_RETURN_IF_ERROR(CheckOneForm(array));
   if (!array.handle().empty()) return Invalid("this array cannot be a handle");
+  if (!array.file().empty()) return Invalid("only the header of an upload can name a file");
   HostView view;
   GP_ASSIGN_OR_RETURN(view.type, ReadType(array));
   GP_ASSIGN_OR_RETURN(const Order order, ReadOrder(array.order()));

@@ -22,9 +22,6 @@ absl::StatusOr<Shape> ReadShape(const v1::Array& array);
 absl::StatusOr<ArrayType> ReadType(const v1::Array& array);
 void WriteType(const ArrayType& type, v1::Array& array);
 
-// Refuses bytes that are not elements of `dtype`.
-absl::Status CheckBytes(DType dtype, absl::string_view bytes);
-
 absl::Status CheckOneForm(const v1::Array& array);
 
 // Holds the arrays that had to be converted.

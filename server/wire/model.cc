@@ -36,6 +36,8 @@ absl::StatusOr<PlanOptions> ReadOptions(const v1::PlanOptions& options) {
                      static_cast<ScatterStrategy>(options.scatter())};
 }
 
+absl::Status ShardedSparse() { return Invalid("a sparse matrix cannot be sharded"); }
+
 absl::Status AddData(const std::string& name, const v1::Array& array, ArrayLoader load,
                      BoundData& data) {
   if (!array.has_csr()) {
@@ -43,7 +45,8 @@ absl::Status AddData(const std::string& name, const v1::Array& array, ArrayLoade
     return absl::OkStatus();
   }
   const auto load_part = [&](absl::string_view field, const v1::Array& part) {
-    const absl::StatusOr<DeviceArrayPtr> loaded = load(part);
+    absl::StatusOr<DeviceArrayPtr> loaded = load(part);
+    if (loaded.ok() && (*loaded)->shards != nullptr) loaded = ShardedSparse();
     return loaded.ok() ? loaded : At(loaded.status(), field);
   };
   GP_RETURN_IF_ERROR(CheckOneForm(array));
@@ -94,9 +97,14 @@ absl::StatusOr<FlatGraph> ReadSource(const v1::InspectRequest& request, const Mo
 absl::StatusOr<DeviceArrayPtr> ReadResident(const v1::Array& array, Tenant& tenant) {
   Scratch scratch;
   GP_ASSIGN_OR_RETURN(const Argument argument, ReadArray(array, tenant, scratch));
-  if (const auto* host = std::get_if<HostView>(&argument))
-    return Upload(tenant.device, *host, {.narrow = true});
-  return std::get<DeviceArrayPtr>(argument);
+  const auto* resident = std::get_if<DeviceArrayPtr>(&argument);
+  GP_ASSIGN_OR_RETURN(const bool sharded, tenant.Shards(TypeOf(argument), array.sharded()));
+  if (resident != nullptr && (!sharded || (*resident)->shards != nullptr)) return *resident;
+  const auto bytes = [&](ByteSink append) {
+    if (resident == nullptr) return append(std::get<HostView>(argument).bytes);
+    return Download(tenant.device, **resident, Order::kRowMajor, kMaxElements, append);
+  };
+  return tenant.Upload(TypeOf(argument), Order::kRowMajor, Form::kPlain, sharded, bytes);
 }
 
 absl::StatusOr<ModelParts> ReadDefinition(const v1::ModelDefinition& message, const Tenant& tenant,
@@ -113,7 +121,10 @@ absl::StatusOr<ModelParts> ReadDefinition(const v1::ModelDefinition& message, co
   for (const auto& [name, role] : names) {
     const auto given = message.data().find(name);
     if (given == message.data().end()) continue;
-    GP_RETURN_IF_ERROR(At(AddData(name, given->second, load, data), "data `", name, "`"));
+    const v1::Array& array = given->second;
+    const bool refused = array.has_csr() && array.sharded() && tenant.ranks != nullptr;
+    GP_RETURN_IF_ERROR(
+        At(refused ? ShardedSparse() : AddData(name, array, load, data), "data `", name, "`"));
     data.legends[name] = ReadLegend(given->second.legend());
   }
   for (const auto& [name, role] : names) GP_RETURN_IF_ERROR(CheckNameIsFree(name, data));

@@ -15,7 +15,7 @@ namespace gradport {
 
 absl::StatusOr<FlatGraph> ReadSource(const v1::InspectRequest& request, const ModelLimits& limits);
 
-// A dense array that is inline or among the tenant's, on its device.
+// A dense array that is inline or among the tenant's, on its device or sharded.
 absl::StatusOr<DeviceArrayPtr> ReadResident(const v1::Array& array, Tenant& tenant);
 
 // The arguments of Model::Create.

@@ -1,0 +1,1 @@
+gradport_library(shards gradport_plan)

@@ -1,0 +1,115 @@
+// A thread answers the request that it receives itself, which saves a thread switch. Another takes
+// over the listening, so that a long compile holds up neither other calls nor its own cancellation.
+#include "server/ranks/follower.h"
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <thread>
+#include <utility>
+
+#include "core/base/interrupt.h"
+#include "core/base/spin.h"
+#include "server/ranks/worker.h"
+
+namespace gradport::ranks {
+namespace {
+
+class Follower {
+ public:
+  Follower(Link& link, const Device& device, Limit tenant_memory)
+      : link_(link), device_(device), tenant_memory_(tenant_memory) {}
+
+  void Run() {
+    Listen();
+    // The first rank says stop only when no call is open, so no thread starts another now.
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+ private:
+  struct Tenant {
+    Tenant(std::unique_ptr<Device> share, const std::string& host)
+        : share(std::move(share)), worker(*this->share, host) {}
+
+    const std::unique_ptr<Device> share;
+    Worker worker;
+  };
+
+  void Listen() {
+    wire::Request request;
+    while (const std::optional<std::string> message = Receive()) {
+      request.ParseFromString(*message);
+      if (request.has_stop()) {
+        stopping_ = true;
+      } else if (request.has_cancel()) {
+        const std::lock_guard lock(mutex_);
+        if (const auto call = calls_.find(request.call()); call != calls_.end())
+          call->second = true;
+      } else {
+        Answer(request);
+      }
+    }
+  }
+
+  // Nothing once it is time to stop.
+  std::optional<std::string> Receive() {
+    // Frequent wake-ups would take time from a kernel on the CPU.
+    constexpr std::chrono::milliseconds kSleepBesideWork(2);
+    std::optional<std::string> message;
+    const auto done = [&] { return stopping_ || (message = link_.TryReceive(0, Link::kRequests)); };
+    if (SpinUntil(done)) return message;
+    const std::lock_guard only_one(dozing_);
+    while (!done()) {
+      if (working_ > 0) {
+        std::this_thread::sleep_for(kSleepBesideWork);
+      } else {
+        Doze(Clock::now() - last_reply_.load(), kPatience);
+      }
+    }
+    return message;
+  }
+
+  void Answer(const wire::Request& request) {
+    std::unique_lock lock(mutex_);
+    if (++working_ > threads_.size()) threads_.emplace_back(&Follower::Listen, this);
+    const std::atomic<bool>& cancelled = calls_[request.call()];
+    std::unique_ptr<Tenant>& tenant = tenants_[request.tenant()];
+    if (tenant == nullptr) {
+      tenant = std::make_unique<Tenant>(device_.Share(tenant_memory_, [] { return false; }),
+                                        link_.host());
+    }
+    lock.unlock();
+
+    const InterruptScope scope(
+        [&] { return cancelled ? absl::CancelledError("the call has ended") : absl::OkStatus(); });
+    const std::string reply = tenant->worker.Answer(request).SerializeAsString();
+    link_.Send({{0, reply}}, request.reply_tag());
+
+    lock.lock();
+    calls_.erase(request.call());
+    last_reply_ = Clock::now();
+    --working_;
+  }
+
+  Link& link_;
+  const Device& device_;
+  const Limit tenant_memory_;
+
+  std::atomic<bool> stopping_ = false;
+  std::atomic<size_t> working_ = 0;
+  std::atomic<Clock::time_point> last_reply_ = Clock::now();
+  std::mutex dozing_;  // Held by the one idle thread that polls.
+
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<Tenant>> tenants_;
+  std::map<uint64_t, std::atomic<bool>> calls_;  // Whether each open one is cancelled.
+  std::deque<std::thread> threads_;              // Beside the first.
+};
+
+}  // namespace
+
+void Follow(Link& link, const Device& device, Limit tenant_memory) {
+  Follower(link, device, tenant_memory).Run();
+}
+
+}  // namespace gradport::ranks

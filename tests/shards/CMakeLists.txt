@@ -1,0 +1,2 @@
+gradport_test(shards gradport_shards gradport_language gradport_random_graphs)
+target_sources(shards_test PRIVATE simulation.cc)
