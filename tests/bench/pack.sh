@@ -15,8 +15,9 @@ for program in build/bin/*; do
   patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$copy"
 done
 
-# The C and C++ runtimes must be the other machine's own, since its drivers need them.
-ldd build/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+)\.so/ { print $3 }' |
+# The C and C++ runtimes must be the other machine's own, since its drivers need them. So must MPI,
+# which has to match that machine's launcher.
+find build/bin -type f ! -name '*-mpi' -exec ldd {} + | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+)\.so/ { print $3 }' |
   sort -u | xargs cp --dereference --target-directory "$stage/lib"
 
 rm -rf .pack

@@ -1,14 +1,18 @@
-"""A real Slurm, of one node on loopback, runs the array script."""
+"""A real Slurm, of one node on loopback, runs the scripts of deploy/slurm."""
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 
 import numpy as np
 import pytest
 
+import gradport
+from bench.mpi import SETTINGS
 from deploy.daemons import await_output, free_port, running
+from ranks.models import answers, assert_agree, random_model, table
 
 pytestmark = pytest.mark.deploy
 
@@ -65,3 +69,24 @@ def test_the_merged_shards_have_the_bits_of_one_process(root, slurm, tmp_path, m
     assert np.load("run/gradients.npy").shape == (1003, 6)
     for name in "values.npy", "gradients.npy":
         assert (tmp_path / "run" / name).read_bytes() == (tmp_path / "one" / name).read_bytes()
+
+
+def test_a_job_serves_one_model_on_two_ranks_and_ends_when_one_dies(root, slurm, gp, tmp_path):
+    output = tmp_path / "output"
+    submit = ["sbatch", "--wait", "--gres=none", "--nodes=1", "--ntasks-per-node=2"]
+    submit += [f"--output={output}", root / "deploy/slurm/server-mpi.sbatch"]
+    environment = slurm | SETTINGS | {"GRADPORT_DEVICE": "cpu"}
+    with subprocess.Popen([*submit, "--listen", "127.0.0.1:0"], env=environment) as job:
+        try:
+            await_output("listening on", "cat", output)
+            with gradport.connect(output.read_text().split("listening on ")[1].split()[0]) as ranks:
+                assert len(ranks.info()["ranks"]) == 2
+                text, data = random_model(0), table(1001)
+                sharded = ranks.compile(text, data, shard=list(data))
+                assert_agree(answers(sharded), answers(gp.compile(text, data)))
+            tasks = subprocess.check_output(["scontrol", "listpids", "1.0"], env=slurm, text=True)
+            rows = [line.split() for line in tasks.splitlines()[1:]]
+            os.kill(next(int(row[0]) for row in rows if row[-1] == "1"), signal.SIGKILL)
+            assert job.wait(timeout=120) != 0
+        finally:
+            subprocess.run(["scancel", "--quiet", "1"], env=slurm)

@@ -33,9 +33,14 @@ void ExpectRandomGraphsToAgree(Scale scale, uint64_t count) {
   EXPECT_GT(cuts[Cut::Kind::kWhole], count / 4);
 }
 
-TEST(RandomGraphs, AgreeOnAnyNumberOfRanks) { ExpectRandomGraphsToAgree(Scale::kTiny, 1500); }
+TEST(RandomGraphs, AgreeOnAnyNumberOfRanks) { ExpectRandomGraphsToAgree(Scale::kTiny, 400); }
 
-TEST(RandomGraphs, AgreeWithLoops) { ExpectRandomGraphsToAgree(Scale::kLoops, 400); }
+TEST(RandomGraphs, AgreeWithLoops) { ExpectRandomGraphsToAgree(Scale::kLoops, 60); }
+
+TEST(SlowRandomGraphs, Agree) {
+  ExpectRandomGraphsToAgree(Scale::kTiny, 3000);
+  ExpectRandomGraphsToAgree(Scale::kLoops, 400);
+}
 
 TEST(Partition, DealsTheRemainderToTheFirstRanks) {
   const Partition rows = Partition::Even(7, 3);

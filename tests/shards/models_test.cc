@@ -99,7 +99,7 @@ TEST_F(Sharded, RegressionsSplit) {
            "b))",
            "data X, k\nparam B[3, 3]\nk ~ categorical_logit(X @ B)",
            "data x, k\nparam b, c[2] <ordered>\nk ~ ordered_logistic(b * x, c)",
-           "data X\nparam m[3], L[3, 3] <cholesky_factor_corr>\nX ~ multi_normal_cholesky(m, L)",
+           "data X\nparam m[3], L[3, 3] <cholesky_corr>\nX ~ multi_normal_cholesky(m, L)",
            "data X, y\nparam b[3]\ny ~ normal(cumsum(X * b, axis=1)[:, 1], 1)",
            "data y\nparam m[2], p <lower=0, upper=1>\n"
            "target += log_mix(p, normal_lpdf(y, m[0], 1), normal_lpdf(y, m[1], 1))",
@@ -121,7 +121,7 @@ TEST_F(Sharded, TotalsFeedLaterPasses) {
            "data x, y, many\nparam b\ntarget += y * (b * x - segment_logsumexp(b * x, many)[many])",
            "data x, y, many\nparam b\ny ~ normal(segment_max(exp(b * x), many)[many], 1)",
            "data X, y\nparam b[3]\ntarget += -sum(square(X.T @ (y - X @ b))) / len(y)",
-           "data x\nparam b\ntarget += prod(1 + b * x / 100)",
+           "data x, y\nparam b\ny ~ normal(b * prod(1 + x / 100), 1)",
        }) {
     ExpectToSplit(text);
   }
