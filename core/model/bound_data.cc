@@ -59,9 +59,7 @@ absl::StatusOr<std::vector<HostArray>> BoundData::Evaluate(absl::Span<const Valu
 }
 
 absl::StatusOr<std::unique_ptr<Executable>> BoundData::Compile(Signature signature) const {
-  std::vector<Value> results;
-  results.reserve(signature.results.size());
-  for (const Signature::Port& port : signature.results) results.push_back(port.value);
+  std::vector<Value> results = ValuesOf(signature.results);
   GP_RETURN_IF_ERROR(CheckCost(results, limits));
   GP_ASSIGN_OR_RETURN(results, ReadingAsSupplied(results, arrays));
   for (size_t k = 0; k < results.size(); ++k) signature.results[k].value = results[k];

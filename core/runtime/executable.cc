@@ -270,6 +270,13 @@ absl::StatusOr<std::vector<Result>> OnOneDevice::RunWith(Guard guard,
 
 }  // namespace
 
+std::vector<Value> ValuesOf(absl::Span<const Signature::Port> ports) {
+  std::vector<Value> values;
+  values.reserve(ports.size());
+  for (const Signature::Port& port : ports) values.push_back(port.value);
+  return values;
+}
+
 bool HasNan(DType dtype, absl::string_view bytes) {
   if (dtype == DType::kFloat32) return HasNanAs<float>(bytes);
   return dtype == DType::kFloat64 && HasNanAs<double>(bytes);

@@ -34,6 +34,8 @@ enum class Guard : uint8_t {
   kGuarded,
 };
 
+std::vector<Value> ValuesOf(absl::Span<const Signature::Port> ports);
+
 // False for bytes that are not floats.
 bool HasNan(DType dtype, absl::string_view bytes);
 

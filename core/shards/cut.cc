@@ -180,6 +180,36 @@ CutGraph CutAtTotals(absl::Span<const Value> results, const Sharding& sharding) 
   return CutUntilSettled(results, sharding, /*refuses=*/false);
 }
 
+std::optional<CutGraph> WithEarlyWork(CutGraph graph, int64_t most_elements) {
+  if (graph.cuts.empty() || graph.cuts.back().pass < 0) return std::nullopt;
+  const int last = graph.cuts.back().pass;
+  std::vector<Value> awaited;
+  for (const Cut& cut : graph.cuts) {
+    if (cut.pass == last) awaited.push_back(cut.stand_in);
+  }
+  const std::vector<Value> order = TopologicalOrder(graph.results);
+  const auto is_large = [&](Value node) {
+    return IsStored(node) && node->fixed && node.elements() > most_elements;
+  };
+  if (std::ranges::any_of(order, is_large)) return std::nullopt;
+
+  const absl::flat_hash_set<Value> late = Dependents(order, awaited);
+  absl::flat_hash_map<Value, Value> early;  // What each new Input stands for.
+  graph.results = Rewrite(graph.results, [&](Value old, Value rebuilt) {
+    const bool at_hand = old->kind == Kind::kConstant || (old->kind == Kind::kInput && !old->fixed);
+    if (late.contains(old) || at_hand || old->kind == Kind::kView) return rebuilt;
+    const Value input =
+        Input(old.graph(), absl::StrCat("`early ", old->id, "`"), old.type(), false);
+    early[input] = old;
+    return input;
+  });
+  for (const Value input : InputsUnder(graph.results, /*fixed=*/false)) {
+    if (early.contains(input))
+      graph.cuts.push_back({Cut::Kind::kFirst, early[input], input, {}, last});
+  }
+  return graph;
+}
+
 std::vector<Value> InputsUnder(absl::Span<const Value> roots, bool fixed) {
   std::vector<Value> inputs = TopologicalOrder(roots);
   std::erase_if(inputs,

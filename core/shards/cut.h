@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <variant>
@@ -33,6 +34,7 @@ struct Cut {
     kTotal,  // A reduction or scatter-add over split operands. Each rank gives its part.
     kWhole,  // A split node whose shards are put together.
     kKept,   // A split node whose shards stay on their ranks, so that later passes see its bits.
+    kFirst,  // A node that is not split, which the first rank computes beside its part of a pass.
   };
 
   Kind kind;
@@ -60,10 +62,15 @@ struct CutGraph {
 // Any graph can be cut: what reads across the rows gets its operands whole.
 CutGraph CutAtTotals(absl::Span<const Value> results, const Sharding& sharding);
 
+// Moves into the last pass all the work on the results that need not wait for it, such as a prior.
+// What is left is often so little that it needs no launch of its own. Nothing if the first rank's
+// work would then read an array of more than `most_elements`, which every rank would get.
+std::optional<CutGraph> WithEarlyWork(CutGraph graph, int64_t most_elements);
+
 // Refuses a graph in which some rank would need all the rows of an array, and names the line.
 void RefuseCrossings(absl::Span<const Value> results, const Sharding& sharding);
 
-// Makes the value of a total or a whole from the ranks' parts. It outlives the graph.
+// Makes the value of a cut that is not kept from the ranks' parts. It outlives the graph.
 class Joining {
  public:
   explicit Joining(const Cut& cut);
@@ -72,7 +79,7 @@ class Joining {
 
  private:
   ArrayType type_;
-  std::variant<ReduceOp, Split> how_;
+  std::variant<ReduceOp, Split, std::monostate> how_;
 };
 
 inline const std::string& NameOf(Value input) { return input->as<InputInfo>().name; }

@@ -57,13 +57,16 @@ HostArray Whole(const ArrayType& type, const Split& split, std::vector<absl::str
 }  // namespace
 
 Joining::Joining(const Cut& cut) : type_(cut.value.type()), how_(cut.split) {
+  if (cut.kind == Cut::Kind::kFirst) how_ = std::monostate();
   if (cut.kind != Cut::Kind::kTotal) return;
   how_ = cut.value->kind == Kind::kReduce ? cut.value->as<Reduction>().op : ReduceOp::kSum;
 }
 
 HostArray Joining::Join(absl::Span<const absl::string_view> parts) const {
   if (const auto* op = std::get_if<ReduceOp>(&how_)) return Total(type_, *op, parts);
-  return Whole(type_, std::get<Split>(how_), {parts.begin(), parts.end()});
+  if (const auto* split = std::get_if<Split>(&how_))
+    return Whole(type_, *split, {parts.begin(), parts.end()});
+  return {type_, std::string(parts[0])};
 }
 
 }  // namespace gradport::shards

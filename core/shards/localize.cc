@@ -46,6 +46,8 @@ const Portions::Portion* Portions::Find(Value input) const {
 
 Value Localizer::PartOf(const Cut& cut) {
   const Value value = cut.value;
+  if (cut.kind == Cut::Kind::kFirst)
+    return rank_ == 0 ? value : Full(value.graph(), 0, {.shape = {0}});
   for (const Value node : TopologicalOrder({value})) {
     const auto split = graph_.splits.find(node);
     if (split == graph_.splits.end() || shards_.contains(node)) continue;

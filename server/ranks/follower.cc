@@ -53,17 +53,20 @@ class Follower {
 
   // Nothing once it is time to stop.
   std::optional<std::string> Receive() {
-    // Frequent wake-ups would take time from a kernel on the CPU.
+    // Frequent wake-ups would take time from a kernel on the CPU, and requests from the thread that
+    // has just replied and is still awake.
     constexpr std::chrono::milliseconds kSleepBesideWork(2);
     std::optional<std::string> message;
     const auto done = [&] { return stopping_ || (message = link_.TryReceive(0, Link::kRequests)); };
-    if (SpinUntil(done)) return message;
+    SpinUntil([&] { return done() || working_ > 0; });
+    if (message) return message;
     const std::lock_guard only_one(dozing_);
     while (!done()) {
-      if (working_ > 0) {
+      const Clock::duration idle = Clock::now() - last_reply_.load();
+      if (working_ > 0 || idle < kLongestSpin) {
         std::this_thread::sleep_for(kSleepBesideWork);
       } else {
-        Doze(Clock::now() - last_reply_.load(), kPatience);
+        Doze(idle, kPatience);
       }
     }
     return message;

@@ -53,9 +53,7 @@ class MpiRanks final : public TenantRanks {
   absl::StatusOr<std::unique_ptr<Executable>> Compile(const Signature& signature,
                                                       const DataArrays& data,
                                                       const PlanOptions& options) const final {
-    std::vector<Value> results;
-    results.reserve(signature.results.size());
-    for (const Signature::Port& port : signature.results) results.push_back(port.value);
+    const std::vector<Value> results = ValuesOf(signature.results);
     const auto deal = [this](const DeviceArrayPtr& array, const DealtArray::Split& split) {
       return Deal(array, split);
     };

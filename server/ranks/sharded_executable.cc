@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/status.h"
 #include "core/graph/error.h"
+#include "core/runtime/host_executable.h"
 #include "core/runtime/ranks.h"
 #include "server/ranks/pass.h"
 
@@ -25,6 +26,24 @@ std::shared_ptr<const HostArray> ElementsOf(Value source) {
   return positions;
 }
 
+bool IsJoined(Value value, const shards::CutGraph& graph) {
+  return std::ranges::count(graph.cuts, value, &shards::Cut::stand_in) > 0;
+}
+
+// What remains after the last pass. It takes the call's arguments, and then what the passes joined.
+Signature RestOf(const Signature& signature, const shards::CutGraph& graph) {
+  Signature rest = {signature.arguments};
+  for (size_t k = 0; k < graph.results.size(); ++k) {
+    const bool resident = signature.results[k].resident;
+    if (resident || !IsJoined(graph.results[k], graph))
+      rest.results.push_back({graph.results[k], resident});
+  }
+  for (const Value input : shards::InputsUnder(ValuesOf(rest.results), /*fixed=*/false)) {
+    if (IsJoined(input, graph)) rest.arguments.push_back({input});
+  }
+  return rest;
+}
+
 class ShardedExecutable final : public Executable {
  public:
   ShardedExecutable(const Team& team, const Signature& signature, const shards::CutGraph& graph,
@@ -32,16 +51,19 @@ class ShardedExecutable final : public Executable {
       : team_(team) {
     for (const auto& [input, resident] : signature.arguments)
       arguments_.push_back({shards::NameOf(input), input.type(), resident});
-    Known once = CompilePasses(graph, data, deal, options);
-    CompileRest(signature, graph, data, once, options);
+    constexpr int64_t kSmallArray = 1 << 12;
+    const std::optional<shards::CutGraph> early = shards::WithEarlyWork(graph, kSmallArray);
+    if (early) rest_ = CompileForHost(RestOf(signature, *early));
+    const shards::CutGraph& chosen = rest_ != nullptr ? *early : graph;
+    const Known once = CompilePasses(chosen, data, deal, options);
+    CompileRest(signature, chosen, data, once, options);
     for (const Pass& pass : passes_) {
       has_plain_form_ |= pass.has_plain_form();
       explanation_.Append(pass.explanation(), "on each rank");
     }
-    if (rest_ != nullptr) {
-      has_plain_form_ |= rest_->has_plain_form();
+    if (rest_ != nullptr) has_plain_form_ |= rest_->has_plain_form();
+    if (rest_ != nullptr && !rest_->explanation().kernels.empty())
       explanation_.Append(rest_->explanation(), "from the totals");
-    }
     has_plain_form_ &= std::ranges::none_of(signature.results, &Signature::Port::resident);
     explanation_.notes.push_back(absl::StrCat(
         "the rows are on ", team.ranks(), " ranks, whose totals are joined ", passes_.size(),
@@ -89,15 +111,9 @@ class ShardedExecutable final : public Executable {
 
   void CompileRest(const Signature& signature, const shards::CutGraph& graph, DataArrays data,
                    const Known& once, const PlanOptions& options) {
-    Signature rest = {signature.arguments};
-    std::vector<Value> values;
-    const auto is_joined = [&](Value value) {
-      return std::ranges::count(graph.cuts, value, &shards::Cut::stand_in) > 0;
-    };
     for (size_t k = 0; k < graph.results.size(); ++k) {
       const Value value = graph.results[k];
-      if (signature.results[k].resident || !is_joined(value)) {
-        rest.results.push_back({values.emplace_back(value), signature.results[k].resident});
+      if (signature.results[k].resident || !IsJoined(value, graph)) {
         results_.emplace_back(std::monostate());
       } else if (value->fixed) {
         results_.emplace_back(once.joined.at(shards::NameOf(value)));
@@ -105,15 +121,13 @@ class ShardedExecutable final : public Executable {
         results_.emplace_back(shards::NameOf(value));
       }
     }
-    if (values.empty()) return;
-    for (const Value input : shards::InputsUnder(values, /*fixed=*/false)) {
-      if (!is_joined(input)) continue;
-      rest.arguments.push_back({input});
-      totals_of_rest_.push_back(shards::NameOf(input));
-    }
-    for (const Value input : shards::InputsUnder(values, /*fixed=*/true)) {
+    const Signature rest = RestOf(signature, graph);
+    for (size_t k = signature.arguments.size(); k < rest.arguments.size(); ++k)
+      totals_of_rest_.push_back(shards::NameOf(rest.arguments[k].value));
+    if (rest_ != nullptr || rest.results.empty()) return;
+    for (const Value input : shards::InputsUnder(ValuesOf(rest.results), /*fixed=*/true)) {
       const std::string& name = shards::NameOf(input);
-      if (is_joined(input))
+      if (IsJoined(input, graph))
         data[name] = ValueOrThrow(Upload(team_.device(), once.joined.at(name).view()));
     }
     rest_ = ValueOrThrow(Executable::Compile(team_.device(), rest, data, options));
@@ -179,7 +193,7 @@ class ShardedExecutable final : public Executable {
   const Team& team_;
   std::vector<Port> arguments_;
   std::deque<Pass> passes_;
-  std::unique_ptr<Executable> rest_;  // Null if every result is joined.
+  std::unique_ptr<Executable> rest_;  // It may be null if every result is joined.
   std::vector<std::string> totals_of_rest_;
   std::vector<Origin> results_;
   bool has_plain_form_ = false;

@@ -15,7 +15,7 @@ import numpy as np
 import gradport
 from bench.mpi import Group, group_of
 
-TEXT = "data X, y; param a, b[X.shape[1]]; b ~ normal(0, 1); y ~ bernoulli_logit(a + X @ b)"
+TEXT = "data X, y; param a, b[shape(X)[1]]; b ~ normal(0, 1); y ~ bernoulli_logit(a + X @ b)"
 COLUMNS = 32
 ROUNDS = 9
 

@@ -117,9 +117,9 @@ def test_every_kind_of_call_agrees(gp, ranks):
     model = ranks.compile(REGRESSION, data, shard=["X", "y"])
     plan = model.explain()
     assert plan["passes"]["X"] == 1
+    assert "from the totals" not in str(plan["kernels"])  # The host does the little that is left.
     assert "the rows are on 3 ranks, whose totals are joined 1 time" in str(plan["notes"])
-    timed = model.evaluate(point, gradient=True, time_kernels=True)
-    assert len(timed.each_kernel_seconds) == len(plan["kernels"])
+    assert model.evaluate(point, gradient=True, time_kernels=True).kernel_seconds > 0
 
 
 @pytest.mark.slow

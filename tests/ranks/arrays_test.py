@@ -11,7 +11,7 @@ from bench.mpi import group_of
 from gradport.v1 import array_pb2
 from server.wire import Wire
 
-LOGISTIC = "data X, y; param b[X.shape[1]]; y ~ bernoulli_logit(X @ b)"
+LOGISTIC = "data X, y; param b[shape(X)[1]]; y ~ bernoulli_logit(X @ b)"
 
 
 def examples():
@@ -90,12 +90,13 @@ def test_each_rank_holds_its_share_and_four_hold_what_one_cannot():
     data = {"X": random.normal(size=(400_001, 32)), "y": random.random(400_001) < 0.5}
     share = (data["X"].nbytes + data["y"].nbytes) / 4
     with group_of(4, "--memory", "40MB") as group, gradport.connect(group.address) as ranks:
-        with pytest.raises(gradport.ResourceExhausted, match="--memory"):
-            ranks.compile(LOGISTIC, data)
-        _, gradient = ranks.compile(LOGISTIC, data, shard=["X", "y"]).value_and_grad(np.zeros(32))
+        model = ranks.compile(LOGISTIC, data, shard=["X", "y"])
+        _, gradient = model.value_and_grad(np.zeros(32))
         np.testing.assert_allclose(gradient, data["X"].T @ (data["y"] - 0.5), rtol=1e-10)
         for rank in ranks.info()["ranks"]:
             assert 0.99 * share < rank["device_bytes"] <= rank["peak_device_bytes"] < 1.1 * share
+        with pytest.raises(gradport.ResourceExhausted, match="--memory"):
+            ranks.compile(LOGISTIC, data)
 
 
 def test_the_command_lists_the_ranks(group):

@@ -99,19 +99,19 @@ def test_after_a_rank_dies_clients_upload_again_and_jobs_resume(tmp_path):
     data = table(3000)
     points = np.random.default_rng(0).normal(0, 0.3, (4000, 4))
     flags = ["--state-dir", tmp_path / "state", "--listen", f"unix:{tmp_path}/socket"]
-    with gradport.connect(f"unix:{tmp_path}/socket") as connection:
-        with group_of(2, *flags) as group:
-            model = connection.compile(REGRESSION, data, shard=["X", "y"])
-            value = model.value(points[0])
-            job = model.submit_points(points, chunk_size=4)
-            eventually(lambda: job.status().done > 0)
-            assert job.status().done < len(points)
-            os.kill(group.pids()[1], signal.SIGKILL)
-        assert group.launcher.returncode != 0
+    with group_of(2, *flags) as group:
+        connection = gradport.connect(group.address)
+        model = connection.compile(REGRESSION, data, shard=["X", "y"])
+        value = model.value(points[0])
+        job = model.submit_points(points, chunk_size=4)
+        eventually(lambda: job.status()["finished_items"] > 0)
+        assert job.status()["finished_items"] < len(points)
+        os.kill(group.pids()[1], signal.SIGKILL)
+    assert group.launcher.returncode != 0
 
-        with group_of(2, *flags):
-            resumed = job.wait()
-            assert all(rank["device_bytes"] > 0 for rank in connection.info()["ranks"])
-            assert model.value(points[0]) == value
-            whole = model.submit_points(points, chunk_size=4, request_id="again").wait()
+    with group_of(2, *flags), connection:
+        resumed = job.wait()
+        assert all(rank["device_bytes"] > 0 for rank in connection.info()["ranks"])
+        assert model.value(points[0]) == value
+        whole = model.submit_points(points, chunk_size=4, request_id="again").wait()
     np.testing.assert_array_equal(resumed.gradients, whole.gradients)

@@ -3,7 +3,10 @@
 
 #include <map>
 
+#include "core/graph/builder.h"
 #include "core/graph/traverse.h"
+#include "core/runtime/host_executable.h"
+#include "core/shards/placer.h"
 #include "tests/random_graphs/generator.h"
 #include "tests/shards/simulation.h"
 #include "tests/support/derivatives.h"
@@ -40,6 +43,33 @@ TEST(RandomGraphs, AgreeWithLoops) { ExpectRandomGraphsToAgree(Scale::kLoops, 60
 TEST(SlowRandomGraphs, Agree) {
   ExpectRandomGraphsToAgree(Scale::kTiny, 3000);
   ExpectRandomGraphsToAgree(Scale::kLoops, 400);
+}
+
+// Node by node, since few whole graphs suit the host.
+TEST(RandomGraphs, GiveTheSameOnTheHost) {
+  int computed = 0;
+  for (const uint64_t seed : Seeds(0, 300)) {
+    const RandomGraph g = GenerateGraph(seed, Scale::kTiny, 2 + static_cast<int>(seed % 4));
+    const std::vector<Value> order = TopologicalOrder(Gradient(g.outputs.back(), g.parameters));
+    const std::vector<HostArray> values = reference::Interpret(order, g.arrays).values;
+    for (size_t k = 0; k < order.size(); ++k) {
+      Signature signature;
+      std::vector<Value> inputs;
+      std::vector<Argument> arguments;
+      for (const Value operand : order[k]->operands) {
+        inputs.push_back(Input(*g.graph, std::to_string(inputs.size()), operand.type(), false));
+        signature.arguments.push_back({inputs.back()});
+        arguments.emplace_back(values[std::ranges::find(order, operand) - order.begin()].view());
+      }
+      signature.results = {{WithOperands(order[k], inputs)}};
+      const auto executable = inputs.empty() ? nullptr : CompileForHost(signature);
+      if (executable == nullptr) continue;
+      ++computed;
+      const auto found = std::get<HostArray>(executable->Run(arguments).value()[0]);
+      ASSERT_TRUE(ArraysNear(found, values[k], {1e-13, 1e-13})) << ToString({order[k]});
+    }
+  }
+  EXPECT_GT(computed, 3000);
 }
 
 TEST(Partition, DealsTheRemainderToTheFirstRanks) {

@@ -60,7 +60,9 @@ std::vector<HostArray> Simulate(const CutGraph& graph, const Sharding& sharding,
 testing::AssertionResult RanksAgree(absl::Span<const Value> results, const Sharding& sharding,
                                     const reference::Arrays& arrays, Tolerance tolerance) {
   const std::vector<HostArray> expected = reference::Interpret(results, arrays).values;
-  const std::vector<HostArray> found = Simulate(CutAtTotals(results, sharding), sharding, arrays);
+  CutGraph graph = CutAtTotals(results, sharding);
+  if (sharding.ranks % 2 == 0) graph = WithEarlyWork(graph, kMaxElements).value_or(graph);
+  const std::vector<HostArray> found = Simulate(graph, sharding, arrays);
   for (size_t k = 0; k < found.size(); ++k) {
     auto near = ArraysNear(found[k], expected[k], tolerance);
     if (!near) return near << ", in result " << k << " on " << sharding.ranks << " ranks";
