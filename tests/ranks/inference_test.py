@@ -114,4 +114,4 @@ def test_after_a_rank_dies_clients_upload_again_and_jobs_resume(tmp_path):
         assert all(rank["device_bytes"] > 0 for rank in connection.info()["ranks"])
         assert model.value(points[0]) == value
         whole = model.submit_points(points, chunk_size=4, request_id="again").wait()
-    np.testing.assert_array_equal(resumed.gradients, whole.gradients)
+    np.testing.assert_array_equal(resumed["gradients"], whole["gradients"])
