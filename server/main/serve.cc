@@ -154,6 +154,8 @@ absl::Status Serve(Flags flags, int signals) {
   // After any other end the client is still there, and starts the server again.
   if (std::error_code ignored; flags.server.temporary_jobs && signal == 0) {
     std::filesystem::remove_all(flags.server.state_dir, ignored);
+    // The jobs were in the socket's folder, which made the first attempt fail.
+    if (flags.remove_socket_folder) RemoveSocketFolder(server->address());
   }
   return lost ? absl::UnavailableError("the device is lost; start again") : absl::OkStatus();
 }

@@ -1,5 +1,9 @@
 """Jobs on the server that `gradport.connect()` starts."""
 
+import subprocess
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -26,6 +30,18 @@ def test_by_default_jobs_last_as_long_as_the_connection(monkeypatch):
         first._channel._server._process.kill()
         check(job)
         assert not list(second.jobs())
+
+
+def test_temporary_jobs_do_not_keep_the_sockets_folder_from_being_removed():
+    with tempfile.TemporaryDirectory() as parent:  # A socket's path must be short.
+        folder = Path(parent, "server")
+        folder.mkdir()
+        command = ["gradport-server", "--private", f"--listen=unix:{folder}/socket"]
+        command += ["--state-dir", "", "--exit-on-stdin-close"]
+        subprocess.run(
+            [*command, "--temporary-jobs", "--remove-socket-folder"], input="", check=True
+        )
+        assert not folder.exists()
 
 
 def test_a_state_folder_keeps_them_for_one_connection_at_a_time(monkeypatch, tmp_path):
