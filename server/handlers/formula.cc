@@ -14,13 +14,29 @@
 namespace gradport {
 namespace {
 
-absl::StatusOr<std::vector<HostArray>> OutputsOfText(const std::string& text,
-                                                     const BoundData& data) {
+// Counts the arrays that writing a model brings to the host, where it keeps most of them.
+class HostBytes {
+ public:
+  explicit HostBytes(Limit limit) : limit_(limit) {}
+
+  absl::Status Add(const ArrayType& type) {
+    bytes_ += static_cast<double>(type.bytes());
+    return limit_.Check(bytes_, "bytes of host memory for the formula's columns and terms");
+  }
+
+ private:
+  const Limit limit_;
+  double bytes_ = 0;
+};
+
+absl::StatusOr<std::vector<HostArray>> OutputsOfText(const std::string& text, const BoundData& data,
+                                                     HostBytes& held) {
   GP_ASSIGN_OR_RETURN(FlatGraph source, Parse(text, data.limits));
   Query query;
   for (const FlatOutput& output : source.outputs) query.outputs.push_back(output.name);
   GP_ASSIGN_OR_RETURN(const auto model, Model::Create(std::move(source), data));
   GP_ASSIGN_OR_RETURN(const auto evaluator, model->Prepare(query));
+  for (const Label& label : evaluator->labels()) GP_RETURN_IF_ERROR(held.Add(label.type));
   GP_ASSIGN_OR_RETURN(Evaluation evaluation, evaluator->Run({}));
   if (!evaluation.failures.empty()) return Invalid(evaluation.failures[0].message);
   std::vector<HostArray> arrays;
@@ -85,14 +101,16 @@ absl::Status Handle(Tenant& tenant, const v1::FormulaRequest& request, v1::Formu
   if (request.data().empty()) return absl::OkStatus();
 
   BoundData data = {.device = &tenant.device, .limits = limits};
+  HostBytes held(tenant.limits.sampler_bytes);
   formula::Table table = {
       .read =
           [&](const std::string& name) { return Download(tenant.device, *data.arrays.at(name)); },
-      .evaluate = [&](const std::string& text) { return OutputsOfText(text, data); }};
+      .evaluate = [&](const std::string& text) { return OutputsOfText(text, data, held); }};
   for (const std::string& name : columns.all) {
     const auto given = request.data().find(name);
     if (given == request.data().end()) continue;
     GP_RETURN_IF_ERROR(At(AddColumn(name, given->second, tenant, data), "data `", name, "`"));
+    GP_RETURN_IF_ERROR(held.Add(data.arrays[name]->type));
     table.columns[name] = {data.arrays[name]->type, data.legends[name]};
   }
   GP_ASSIGN_OR_RETURN(const formula::Written written, formula::Write(wanted, table, limits));

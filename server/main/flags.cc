@@ -86,7 +86,8 @@ void DeclareLimits(CLI::App& app, Flags& flags) {
   count(limits.model.operations, "Arithmetic in one call");
   bytes(limits.message_bytes, "A request or a reply", 1 << 30);  // Near 2 GiB, protobuf aborts.
   count(limits.batch, "Points in one call");
-  bytes(limits.sampler_bytes, "Host memory of one call or job that samples");
+  bytes(limits.sampler_bytes,
+        "Host memory of one call or job that samples, or of one formula's data");
   bytes(limits.draws_bytes, "The temporary file that holds one call's draws for their summary");
   count(limits.streams, "A tenant's open calls, idle streams included");
   count(limits.queue, "A tenant's requests in progress");
