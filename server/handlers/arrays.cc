@@ -41,7 +41,7 @@ absl::StatusOr<Uploaded> UploadChunks(Tenant& tenant, const v1::Array& header,
   const auto chunks = [&](ByteSink append) {
     while (true) {
       if (chunk.has_shared())
-        return Invalid("a chunk's shared bytes must lie in its lane's memory");
+        return Invalid("a chunk's shared bytes must lie in its local channel's memory");
       GP_RETURN_IF_ERROR(CheckBytes(type.dtype, chunk.data()));
       GP_RETURN_IF_ERROR(append(chunk.data()));
       hash.Adopt(*chunk.mutable_data());
@@ -85,8 +85,8 @@ absl::Status HandleUpload(Tenant& tenant, ReadChunk read, v1::Array& reply) {
         "chunks' data");
   }
   const bool from_file = !header.file().empty();
-  if (from_file && (!chunk.data().empty() || chunk.has_shared()))
-    return Invalid("an upload that names a file has no data");
+  if (from_file && (!chunk.data().empty() || chunk.has_shared() || read(chunk)))
+    return Invalid("an upload that names a file has no data, and no further chunks");
   GP_RETURN_IF_ERROR(tenant.MakeRoomForHandle());
   const absl::StatusOr<Uploaded> uploaded =
       from_file ? UploadFile(tenant, header) : UploadChunks(tenant, header, chunk, read);

@@ -18,8 +18,8 @@ constexpr std::chrono::seconds kTimeToConnect(10);
 
 // The client then falls back on gRPC.
 absl::Status NoLane(absl::string_view step) {
-  return absl::UnimplementedError(
-      absl::StrCat("no lane, since ", step, " failed: ", std::generic_category().message(errno)));
+  return absl::UnimplementedError(absl::StrCat(
+      "no local channel, since ", step, " failed: ", std::generic_category().message(errno)));
 }
 
 // It has no name, so it goes with its last user. Sealed, it cannot shrink under the server.
@@ -46,7 +46,7 @@ absl::StatusOr<Descriptor> AcceptCaller(const Descriptor& listener, const std::s
   using Clock = std::chrono::steady_clock;
   const Clock::time_point deadline = Clock::now() + kTimeToConnect;
   while (!context.IsCancelled()) {
-    if (Clock::now() > deadline) return absl::UnimplementedError("nobody took the lane");
+    if (Clock::now() > deadline) return absl::UnimplementedError("nobody took the local channel");
     pollfd watched = {listener.get(), POLLIN};
     if (poll(&watched, 1, static_cast<int>(kPatience.count())) <= 0) continue;
     Descriptor peer(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
@@ -96,7 +96,7 @@ bool ServerLane::Read(google::protobuf::MessageLite& message, const Limit& bytes
   const std::optional<LaneSocket::Sizes> sizes = socket_.ReceiveSizes();
   if (!sizes) return false;
   if (sizes->message < 0 || sizes->reach < 0 || sizes->reach > memory_.size()) {
-    fault_ = Invalid("a frame has a negative size, or reaches beyond the lane's memory");
+    fault_ = Invalid("a frame has a negative size, or reaches beyond the local channel's memory");
     return false;
   }
   fault_ = bytes.Check(sizes->message, "bytes in the request");

@@ -72,7 +72,7 @@ class LocalService final : public v1::Local::Service {
                     Events* events) final {
     if (request->purpose() == v1::LaneRequest::PURPOSE_EVALUATE) return Evaluate(*context, *events);
     if (request->purpose() == v1::LaneRequest::PURPOSE_UPLOAD) return Upload(*context, *events);
-    return {grpc::UNIMPLEMENTED, "no lane has that purpose"};
+    return {grpc::UNIMPLEMENTED, "no local channel has that purpose"};
   }
 
  private:

@@ -15,14 +15,17 @@ namespace {
 
 absl::StatusOr<inference::NamedHostArrays> ReadHostArrays(const WireArrays& arrays,
                                                           absl::string_view field, Tenant& tenant) {
+  Scratch scratch;
+  GP_ASSIGN_OR_RETURN(const auto arguments, ReadNamed(arrays, field, tenant, scratch));
+  // A handle may stand for more than the host can hold, so the check comes before any copy.
+  double bytes = 0;
+  for (const auto& [name, argument] : arguments)
+    bytes += static_cast<double>(TypeOf(argument).bytes());
+  GP_RETURN_IF_ERROR(tenant.limits.message_bytes.Check(bytes, absl::StrCat("bytes of ", field)));
+
   inference::NamedHostArrays read;
-  double bytes = 0;  // Any number of them may be one handle.
   for (const auto& [name, array] : arrays) {
-    absl::StatusOr<HostArray> host = ReadHostArray(array, tenant);
-    GP_RETURN_IF_ERROR(At(host.status(), field, " `", name, "`"));
-    bytes += static_cast<double>(host->bytes.size());
-    GP_RETURN_IF_ERROR(tenant.limits.message_bytes.Check(bytes, absl::StrCat("bytes of ", field)));
-    read[name] = *std::move(host);
+    GP_ASSIGN_OR_RETURN(read[name], ReadHostArray(array, tenant));
   }
   return read;
 }
@@ -73,7 +76,7 @@ absl::Status Handle(Tenant& tenant, const v1::PredictRequest& request,
         WriteArray(RowsOf(*output.lower, first, step), format, tenant, *reply.mutable_lower());
         WriteArray(RowsOf(*output.upper, first, step), format, tenant, *reply.mutable_upper());
       }
-      if (!write(reply)) return absl::CancelledError("the caller has gone");
+      if (!write(reply)) return absl::CancelledError("the client has gone");
     }
   }
   return absl::OkStatus();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/model/complex_arrays.h"
 #include "server/base/hash.h"
 #include "server/wire/reverse_axes.h"
@@ -41,7 +42,7 @@ absl::StatusOr<HostArray> FromNumbers(const ArrayType& type, const SmallInteger*
     const T number = numbers[k];
     const bool in_range = small == nullptr || (small->lowest <= number && number <= small->highest);
     if (in_range && Fits(number, flat.dtype)) continue;
-    return Invalid("number ", k, " is ", number, ", which is not exactly ",
+    return Invalid("number ", k, " is ", AllDigits(number), ", which is not exactly ",
                    small != nullptr ? small->name : Name(type.dtype));
   }
   if (flat.dtype != DType::kInt64) {
@@ -55,7 +56,8 @@ absl::StatusOr<HostArray> FromNumbers(const ArrayType& type, const SmallInteger*
 
 absl::StatusOr<absl::string_view> BytesOf(const v1::Array& array, SharedMemory* shared) {
   if (!array.has_shared()) return array.data();
-  if (shared == nullptr) return Invalid("only a lane's points, seeds and tangents can be shared");
+  if (shared == nullptr)
+    return Invalid("only a local channel's points, seeds and tangents can be shared");
   const auto part = shared->Take(array.shared().start(), array.shared().size());
   if (!part) return Invalid("its shared bytes overlap others, or lie beyond the frame's reach");
   return *part;

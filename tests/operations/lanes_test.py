@@ -156,12 +156,12 @@ def test_frames_that_lie_end_only_their_lane(lab):
         lane.socket.sendall(frame)
         with refused(code):
             next(lane.events)
-    with refused("INVALID_ARGUMENT", "only a lane"):
+    with refused("INVALID_ARGUMENT", "only a local channel"):
         lane.wire.method("Evaluate")(lane.request())
 
     lane = RawLane(lab, local_pb2.LaneRequest.PURPOSE_UPLOAD).join()
     lane.send(service_pb2.ArrayChunk(header={"shape": [9]}, shared={"start": 8, "size": 72}), 72)
-    with refused("INVALID_ARGUMENT", "lane's memory"):
+    with refused("INVALID_ARGUMENT", "local channel's memory"):
         next(lane.events)
     check_squares(lab.connect("bob"))
 

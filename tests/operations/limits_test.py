@@ -3,6 +3,7 @@
 import queue
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -140,6 +141,33 @@ def test_handles(lab):
     ann.upload([9.0])
 
 
+def test_a_formula_has_a_limit_on_host_memory(lab):
+    lab.start("--max-sampler-bytes=24000")  # Three columns.
+    ann = lab.wire("ann")
+    data = named(y=X, a=X + 1, b=np.sin(X), c=np.cos(X))
+    assert ann("Formula", formula="y ~ a + b", data=data).text
+    for formula in ["y ~ a + b + c", "y ~ b + log(a)"]:
+        with refused("RESOURCE_EXHAUSTED", "--max-sampler-bytes allows 24000"):
+            ann("Formula", formula=formula, data=data)
+
+
+@pytest.mark.slow
+def test_predict_refuses_a_large_estimate_before_copying_it_to_the_host(lab):
+    def peak_megabytes():
+        status = Path(f"/proc/{lab.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1000
+
+    lab.start("--max-message-bytes=10MB")
+    ann = lab.wire("ann")
+    model = compile_model(ann)
+    header = {"header": {"dtype": "DTYPE_INT8", "shape": [10**8]}}  # 400 MB as int32.
+    large = ann.chunks(header, *[{"data": bytes(10**6)}] * 100)
+    before = peak_megabytes()
+    with refused("RESOURCE_EXHAUSTED", "bytes of estimate"):
+        list(ann("Predict", model=model, estimate={"b": {"handle": large.handle}}))
+    assert peak_megabytes() - before < 100
+
+
 def test_each_tenant_has_its_disk_and_its_turn_at_jobs(lab):
     lab.start("--state-dir", lab.folder / "state", "--tenant-job-quota=30MB")
     ann, bob = (lab.connect(name).compile(TEXT, {"x": X}) for name in ("ann", "bob"))
@@ -152,3 +180,14 @@ def test_each_tenant_has_its_disk_and_its_turn_at_jobs(lab):
     reached = endless.status()["finished_items"]
     assert reached < 1_000_000
     eventually(lambda: endless.status()["finished_items"] > reached)
+
+
+def test_an_upload_that_names_a_file_takes_no_data(lab):
+    np.save(lab.folder / "x.npy", X)
+    lab.start("--data-dir", lab.folder)
+    ann = lab.wire("ann")
+    header = {"header": {"file": "x.npy"}}
+    np.testing.assert_array_equal(ann.download(ann.chunks(header).handle), X)
+    for chunks in [[header | {"data": bytes(8)}], [header, {"data": bytes(8)}]]:
+        with refused("INVALID_ARGUMENT", "names a file has no data"):
+            ann.chunks(*chunks)

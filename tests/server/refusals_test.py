@@ -45,6 +45,7 @@ def refused(wire):
         ({"dtype": "DTYPE_UINT8", "values": [0, -1]}, "1 is -1, which is not exactly uint8"),
         ({"dtype": "DTYPE_INT16", "shape": [2], "data": bytes(8)}, "int16[2] needs 4 bytes"),
         ({"dtype": "DTYPE_INT64", "values": [1, 2.5]}, "number 1 is 2.5"),
+        ({"dtype": "DTYPE_INT64", "values": [1, 1.0000001]}, "number 1 is 1.0000001,"),
         ({"dtype": "DTYPE_BOOL", "shape": [2], "data": b"\x01\x02"}, "0 or 1"),
     ],
 )
