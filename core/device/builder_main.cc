@@ -13,9 +13,9 @@
 
 #include "core/base/status.h"
 #include "core/device/build_program.h"
-#include "core/device/channel.h"
 #include "core/device/cl_status.h"
 #include "core/device/discovery.h"
+#include "core/device/socket_messages.h"
 
 namespace gradport {
 

@@ -17,7 +17,7 @@
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/device/builder_main.h"
-#include "core/device/channel.h"
+#include "core/device/socket_messages.h"
 
 namespace gradport {
 namespace {

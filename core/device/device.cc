@@ -25,13 +25,13 @@ int64_t WithHeadroom(int64_t bytes) {
 
 // NVIDIA's driver hangs in a fill of 2 GiB or more, so the first gigabyte is copied over the rest.
 absl::Status Zero(const cl::CommandQueue& queue, const cl::Buffer& buffer, int64_t bytes) {
-  const int64_t piece = std::min(bytes, int64_t{1} << 30);
+  const int64_t chunk = std::min(bytes, int64_t{1} << 30);
   cl::Event done;
   GP_RETURN_IF_ERROR(
-      ClStatus(queue.enqueueFillBuffer(buffer, cl_uchar{0}, 0, piece, nullptr, &done),
+      ClStatus(queue.enqueueFillBuffer(buffer, cl_uchar{0}, 0, chunk, nullptr, &done),
                "clEnqueueFillBuffer"));
-  for (int64_t start = piece; start < bytes; start += piece) {
-    const int64_t size = std::min(piece, bytes - start);
+  for (int64_t start = chunk; start < bytes; start += chunk) {
+    const int64_t size = std::min(chunk, bytes - start);
     GP_RETURN_IF_ERROR(
         ClStatus(queue.enqueueCopyBuffer(buffer, buffer, 0, start, size, nullptr, &done),
                  "clEnqueueCopyBuffer"));

@@ -19,8 +19,7 @@ constexpr int64_t kMostSlabBytes = 128 << 20;
 absl::Status CheckShape(const ArrayType& type) {
   if (IsValid(type.shape)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrFormat(
-      "%s is no valid array: sizes start at 0, the rank is at most %d, and there are at most %d "
-      "elements",
+      "%s is no valid array: sizes start at 0, and there are at most %d axes and %d elements",
       ToString(type), kMaxRank, kMaxElements));
 }
 
@@ -232,8 +231,8 @@ absl::StatusOr<HostArray> Download(Device& device, const DeviceArray& array) {
   HostArray host{.type = array.type};
   host.bytes.reserve(array.type.bytes());
   GP_RETURN_IF_ERROR(Download(device, array, Order::kRowMajor, array.type.bytes() + 1,
-                              [&](absl::string_view piece) {
-                                host.bytes.append(piece.data(), piece.size());
+                              [&](absl::string_view chunk) {
+                                host.bytes.append(chunk.data(), chunk.size());
                                 return absl::OkStatus();
                               }));
   return host;

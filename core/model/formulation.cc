@@ -1,4 +1,4 @@
-// The stages, in order: take the checks out, join the parameters into a flat vector, differentiate,
+// The steps, in order: take the checks out, join the parameters into a flat vector, differentiate,
 // and last connect the one-point graph to the arrays as supplied, which makes it a batch.
 #include "core/model/formulation.h"
 
@@ -132,16 +132,16 @@ class Formulator {
     const Value flat = Expect(*query_.Find(Slot::Use::kInput, ""), {data_.default_float, {size}},
                               /*complex=*/false);
 
-    Substitution pieces;
+    Substitution segments;
     int64_t offset = 0;
     for (const Variable& variable : model_.variables) {
       if (!IsRemaining(variable)) continue;
-      const Value piece = variable.input;
-      pieces[piece] = Reshape(Slice(flat, 0, offset, piece.elements()), piece.shape());
-      offset += piece.elements();
+      const Value segment = variable.input;
+      segments[segment] = Reshape(Slice(flat, 0, offset, segment.elements()), segment.shape());
+      offset += segment.elements();
     }
     Update(PrimalPlaces(/*with_checks=*/true),
-           [&](absl::Span<const Value> values) { return Substitute(values, pieces); });
+           [&](absl::Span<const Value> values) { return Substitute(values, segments); });
     variables_ = {{"", flat}};
   }
 
@@ -164,11 +164,11 @@ class Formulator {
       }
     }
     if (query_.task == Query::Task::kUnconstrain) {
-      std::vector<Value> pieces = {Full(graph_, 0, {data_.default_float, {0}})};
+      std::vector<Value> segments = {Full(graph_, 0, {data_.default_float, {0}})};
       for (const NamedValue& parameter : parameters_) {
-        pieces.push_back(Reshape(parameter.value, {parameter.value.elements()}));
+        segments.push_back(Reshape(parameter.value, {parameter.value.elements()}));
       }
-      Add(Quantity::kPoint, "", "", Concatenate(pieces, 0));
+      Add(Quantity::kPoint, "", "", Concatenate(segments, 0));
     }
   }
 

@@ -137,23 +137,23 @@ absl::StatusOr<Explanation> GraphEvaluator::Explain() const {
   return main_.executable->explanation();
 }
 
-absl::Status GraphEvaluator::Compile(Program& program) const {
-  if (program.ready.load(std::memory_order_acquire)) return absl::OkStatus();
+absl::Status GraphEvaluator::Compile(LazyExecutable& lazy) const {
+  if (lazy.ready.load(std::memory_order_acquire)) return absl::OkStatus();
   GP_ASSIGN_OR_RETURN(const auto lock, LockUnlessInterrupted(compiling_));
-  if (program.executable) return absl::OkStatus();
-  GP_ASSIGN_OR_RETURN(program.executable, data_->Compile({arguments_, program.results}));
-  program.ready.store(true, std::memory_order_release);
+  if (lazy.executable) return absl::OkStatus();
+  GP_ASSIGN_OR_RETURN(lazy.executable, data_->Compile({arguments_, lazy.results}));
+  lazy.ready.store(true, std::memory_order_release);
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Result>> GraphEvaluator::Run(Program& program,
+absl::StatusOr<std::vector<Result>> GraphEvaluator::Run(LazyExecutable& lazy,
                                                         absl::Span<const Argument> arguments,
                                                         RunTimes* times, Guard guard) const {
-  GP_RETURN_IF_ERROR(Compile(program));
-  if (!complex_arguments_) return program.executable->Run(arguments, times, guard);
+  GP_RETURN_IF_ERROR(Compile(lazy));
+  if (!complex_arguments_) return lazy.executable->Run(arguments, times, guard);
   std::vector<Argument> packed;
   for (const Argument& argument : arguments) packed.push_back(Packed(argument));
-  return program.executable->Run(packed, times, guard);
+  return lazy.executable->Run(packed, times, guard);
 }
 
 absl::StatusOr<std::vector<Failure>> GraphEvaluator::Diagnose(

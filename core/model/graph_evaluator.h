@@ -29,15 +29,16 @@ class GraphEvaluator final : public Evaluator {
 
  private:
   // An executable that is compiled when it is first needed.
-  struct Program {
+  struct LazyExecutable {
     std::vector<Signature::Port> results;
     std::unique_ptr<Executable> executable;
     std::atomic<bool> ready = false;
   };
 
-  absl::Status Compile(Program& program) const;
-  absl::StatusOr<std::vector<Result>> Run(Program& program, absl::Span<const Argument> arguments,
-                                          RunTimes* times, Guard guard) const;
+  absl::Status Compile(LazyExecutable& lazy) const;
+  absl::StatusOr<std::vector<Result>> Run(LazyExecutable& lazy,
+                                          absl::Span<const Argument> arguments, RunTimes* times,
+                                          Guard guard) const;
   // Runs the guarded form only if some point's answer depends on it.
   absl::StatusOr<std::vector<Result>> RunMain(absl::Span<const Argument> arguments,
                                               RunTimes* times) const;
@@ -63,9 +64,9 @@ class GraphEvaluator final : public Evaluator {
   int target_ = -1;
 
   mutable std::timed_mutex compiling_;  // Compiling adds to the graph.
-  mutable Program main_;
+  mutable LazyExecutable main_;
   // One for each condition, so that a failure waits only for the short program that explains it.
-  mutable std::vector<Program> diagnoses_;
+  mutable std::vector<LazyExecutable> diagnoses_;
   // A model that has needed the guard probably will again, so for a while it skips the plain run.
   mutable std::atomic<int> guarded_runs_left_ = 0;
 };

@@ -87,10 +87,10 @@ struct Merger::Call {
 
   const Arguments arguments;
   std::atomic<bool> being_read = false;  // By a batch, so the caller must keep its arguments.
-  // Whoever wakes a call first gives it either its turn, or its place in a finished batch.
+  // Whoever wakes a call first gives it either the lead, or its place in a finished batch.
   std::promise<void> wake;
   std::future<void> woken = wake.get_future();
-  bool has_turn = false;
+  bool leads = false;
   std::shared_ptr<const Evaluation> batch;  // Null if the batch had an error.
   int64_t point = 0;
 };
@@ -98,11 +98,11 @@ struct Merger::Call {
 absl::StatusOr<Evaluation> Merger::Run(Model& model, const Query& query, const Evaluator& evaluator,
                                        Arguments arguments) {
   const auto call = std::make_shared<Call>(arguments);
-  GP_ASSIGN_OR_RETURN(const std::vector<CallPtr> calls, AwaitTurn(evaluator, call));
+  GP_ASSIGN_OR_RETURN(const std::vector<CallPtr> calls, AwaitLead(evaluator, call));
   if (!calls.empty()) {
     // Whatever happens, even a lack of host memory, the others must go on.
     const absl::Cleanup hand_over = [&] {
-      PassTurn(evaluator);
+      PassLead(evaluator);
       for (int64_t point = 1; point < calls.size(); ++point) {
         calls[point]->batch = call->batch;
         calls[point]->point = point;
@@ -125,7 +125,7 @@ absl::StatusOr<Evaluation> Merger::Run(Model& model, const Query& query, const E
   return PointOf(*call->batch, call->point);
 }
 
-absl::StatusOr<std::vector<Merger::CallPtr>> Merger::AwaitTurn(const Evaluator& kind,
+absl::StatusOr<std::vector<Merger::CallPtr>> Merger::AwaitLead(const Evaluator& kind,
                                                                const CallPtr& call) {
   bool next = false;
   {
@@ -144,7 +144,7 @@ absl::StatusOr<std::vector<Merger::CallPtr>> Merger::AwaitTurn(const Evaluator& 
     absl::Status interrupt = InterruptScope::Check();
     if (!interrupt.ok() && Withdraw(kind, call)) return interrupt;
   }
-  if (!call->has_turn) return std::vector<CallPtr>();
+  if (!call->leads) return std::vector<CallPtr>();
 
   const std::lock_guard lock(mutex_);
   std::deque<CallPtr>& queue = waiting_.at(&kind);
@@ -160,14 +160,14 @@ absl::StatusOr<std::vector<Merger::CallPtr>> Merger::AwaitTurn(const Evaluator& 
 
 bool Merger::Withdraw(const Evaluator& kind, const CallPtr& call) {
   const std::lock_guard lock(mutex_);
-  if (call->has_turn || call->being_read) return false;
+  if (call->leads || call->being_read) return false;
   if (const auto entry = waiting_.find(&kind); entry != waiting_.end()) {
     std::erase(entry->second, call);
   }
   return true;
 }
 
-void Merger::PassTurn(const Evaluator& kind) {
+void Merger::PassLead(const Evaluator& kind) {
   const std::lock_guard lock(mutex_);
   const auto entry = waiting_.find(&kind);
   if (entry->second.empty()) {
@@ -175,7 +175,7 @@ void Merger::PassTurn(const Evaluator& kind) {
     return;
   }
   Call& next = *entry->second.front();
-  next.has_turn = true;
+  next.leads = true;
   next.wake.set_value();
 }
 

@@ -30,10 +30,10 @@ class Merger {
   using CallPtr = std::shared_ptr<Call>;  // A batch may outlast a call that it took along.
 
   // The batch that `call` is to run, with itself first. Empty when another call has taken it along.
-  absl::StatusOr<std::vector<CallPtr>> AwaitTurn(const Evaluator& kind, const CallPtr& call);
+  absl::StatusOr<std::vector<CallPtr>> AwaitLead(const Evaluator& kind, const CallPtr& call);
   // False if others depend on the call at this moment.
   bool Withdraw(const Evaluator& kind, const CallPtr& call);
-  void PassTurn(const Evaluator& kind);
+  void PassLead(const Evaluator& kind);
 
   std::mutex mutex_;
   // A kind has an entry while one of its batches runs.

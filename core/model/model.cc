@@ -46,13 +46,13 @@ absl::StatusOr<std::shared_ptr<Model>> Model::Create(
   GP_RETURN_IF_ERROR(CheckIntegration(source, data));
   std::shared_ptr<Model> model(new Model(std::move(source), std::move(data)));
   if (model->data().integration.names.empty()) {
-    GP_RETURN_IF_ERROR(model->Survey(fitted));
+    GP_RETURN_IF_ERROR(model->BuildParameters(fitted));
     return model;
   }
   BoundData whole = model->data();
   whole.integration = {};
   std::shared_ptr<Model> joint(new Model(model->source(), std::move(whole)));
-  GP_RETURN_IF_ERROR(joint->Survey(fitted));
+  GP_RETURN_IF_ERROR(joint->BuildParameters(fitted));
   GP_RETURN_IF_ERROR(model->TakeFrom(std::move(joint)));
   return model;
 }
@@ -93,7 +93,7 @@ absl::StatusOr<BuiltModel> Model::Outline(std::vector<std::string> outputs) {
   return built;
 }
 
-absl::Status Model::Survey(const std::optional<DataFacts::Table>& fitted) {
+absl::Status Model::BuildParameters(const std::optional<DataFacts::Table>& fitted) {
   BuildOptions options = OptionsFor(*data_);
   if (fitted) {
     options.facts.of_model = *fitted;

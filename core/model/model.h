@@ -78,7 +78,7 @@ class Model {
   }
 
   Model(FlatGraph source, BoundData data);
-  absl::Status Survey(const std::optional<DataFacts::Table>& fitted);
+  absl::Status BuildParameters(const std::optional<DataFacts::Table>& fitted);
   std::vector<std::string> WarningsOf(const BuiltModel& built, absl::Span<const Slot> slots) const;
   absl::Status TakeFrom(std::shared_ptr<Model> joint);
   // These need `building_` to be held.

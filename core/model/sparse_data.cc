@@ -12,7 +12,7 @@ namespace gradport {
 namespace {
 
 // Neither direction holds more than this on the host.
-constexpr int64_t kPieceBytes = 1 << 20;
+constexpr int64_t kChunkBytes = 1 << 20;
 
 int64_t Length(const DeviceArrayPtr& vector) { return Elements(vector->type.shape); }
 
@@ -24,17 +24,17 @@ ArrayType IndexType(int64_t entries, int64_t axis_size) {
 template <typename Visit>
 void ForEachInteger(Device& device, const DeviceArray& vector, Visit visit) {
   int64_t position = 0;
-  const auto visit_all = [&]<typename T>(T integer, absl::string_view piece) {
-    for (size_t at = 0; at < piece.size(); at += sizeof(T)) {
-      std::memcpy(&integer, piece.data() + at, sizeof(T));
+  const auto visit_all = [&]<typename T>(T integer, absl::string_view chunk) {
+    for (size_t at = 0; at < chunk.size(); at += sizeof(T)) {
+      std::memcpy(&integer, chunk.data() + at, sizeof(T));
       visit(position++, integer);
     }
     return absl::OkStatus();
   };
   ThrowIfError(
-      Download(device, vector, Order::kRowMajor, kPieceBytes, [&](absl::string_view piece) {
-        return vector.type.dtype == DType::kInt32 ? visit_all(int32_t{}, piece)
-                                                  : visit_all(int64_t{}, piece);
+      Download(device, vector, Order::kRowMajor, kChunkBytes, [&](absl::string_view chunk) {
+        return vector.type.dtype == DType::kInt32 ? visit_all(int32_t{}, chunk)
+                                                  : visit_all(int64_t{}, chunk);
       }));
 }
 
@@ -49,7 +49,7 @@ class IndexWriter {
 
   void Add(int64_t index) {
     waiting_.append(reinterpret_cast<const char*>(&index), index_bytes_);  // Its low bytes.
-    if (waiting_.size() >= kPieceBytes) Flush();
+    if (waiting_.size() >= kChunkBytes) Flush();
   }
 
   DeviceArrayPtr Finish() {

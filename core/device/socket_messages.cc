@@ -1,4 +1,4 @@
-#include "core/device/channel.h"
+#include "core/device/socket_messages.h"
 
 #include <poll.h>
 #include <sys/socket.h>
