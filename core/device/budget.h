@@ -10,8 +10,9 @@
 
 namespace gradport {
 
-// Counts a device's memory, in all and by account, and frees what is idle to make room.
-// Thread-safe, but an account may close only while nobody reserves.
+// Counts the device memory in use, in total and for each account, and frees idle memory when a
+// request would not fit. Each tenant has one account. Thread-safe, except that an account must not
+// be closed while any thread is in Reserve.
 class Budget {
  public:
   struct Use {
@@ -20,10 +21,11 @@ class Budget {
   };
   struct Account {
     Limit limit;
-    // Each lets go of something, or returns false. The first loses less than the second.
+    // Each callback frees one idle thing, or returns false if there is none. Workspaces go first,
+    // since they are cheaper to make again than what `evict` frees.
     std::function<bool()> drop_workspace;
     std::function<bool()> evict;
-    Use use;  // The budget's to change.
+    Use use;  // Only the Budget changes this.
   };
 
   explicit Budget(Limit limit) : limit_(limit) {}
@@ -31,10 +33,12 @@ class Budget {
   void Open(Account& account);
   void Close(Account& account);
 
-  // An account at its own limit frees only what it holds. Otherwise the largest goes first.
+  // Counts `bytes` against the account, freeing idle memory if necessary. An account that is over
+  // its own limit frees only its own memory. If the total is over, the largest account frees first.
   absl::Status Reserve(Account& account, int64_t bytes);
   void Unreserve(Account& account, int64_t bytes);
-  // For when the device has less room than the budget. False if nothing is idle.
+  // Frees one idle thing, for when the driver refuses memory that the budget allows. Returns false
+  // if nothing is idle.
   bool FreeSomething();
 
   int64_t most() const { return limit_.most; }

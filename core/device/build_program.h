@@ -1,4 +1,4 @@
-// The driver's compiler, called in this process.
+// Calls the OpenCL driver's compiler in this process.
 #pragma once
 
 #include <CL/opencl.hpp>
@@ -8,7 +8,8 @@
 
 namespace gradport {
 
-// For the context's one device. The error of a failed build holds the compiler's log.
+// Builds `source` for the context's only device. The error of a failed build holds the compiler's
+// log.
 absl::StatusOr<cl::Program> BuildProgram(const cl::Context& context, const std::string& source,
                                          bool optimize);
 

@@ -1,5 +1,6 @@
-// A builder is this executable, started again to build programs into the driver's cache on disk.
-// Whatever links this library can be one: it takes over before main.
+// A *builder* is a child process that compiles OpenCL programs into the driver's cache on disk. It
+// runs the same executable as its parent. Any program that links this library can serve as one,
+// because a constructor function recognises argv[0] and takes over before main.
 #pragma once
 
 namespace gradport {

@@ -1,5 +1,5 @@
-// Builders for one device, which are reused: a new one must first load the compiler, and on a GPU
-// make a context.
+// A pool of builder processes for one device (see builder_main.h). They are reused because a new
+// one must first load the compiler and, on a GPU, make a context.
 #pragma once
 
 #include <chrono>
@@ -24,7 +24,8 @@ class BuilderPool {
 
   BuilderPool(int device_index, int most_builders, Clock::duration lifetime);
 
-  // Owners take turns. If an InterruptScope calls the work off, its builder is killed.
+  // Builds `source` into the driver's cache. `owner` identifies the tenant, and tenants take turns.
+  // If an InterruptScope cancels the work, the builder is killed.
   absl::Status Build(const void* owner, const std::string& source, bool optimize);
 
  private:
@@ -33,7 +34,7 @@ class BuilderPool {
     Clock::time_point since;
   };
 
-  std::unique_ptr<BuilderProcess> TakeIdle();  // Null if there is none.
+  std::unique_ptr<BuilderProcess> TakeIdle();  // Returns null if none is idle.
   void GiveBack(std::unique_ptr<BuilderProcess> builder);
   void RetireIdle(const std::stop_token& stop);
 

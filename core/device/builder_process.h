@@ -1,4 +1,4 @@
-// One builder, as its parent sees it. See builder_main.h.
+// Starts one builder process and sends it programs to build. See builder_main.h.
 #pragma once
 
 #include <sys/types.h>
@@ -16,9 +16,10 @@ class BuilderProcess {
   static absl::StatusOr<std::unique_ptr<BuilderProcess>> Start(int device_index);
   BuilderProcess(const BuilderProcess&) = delete;
   BuilderProcess& operator=(const BuilderProcess&) = delete;
-  ~BuilderProcess();  // Kills it.
+  ~BuilderProcess();  // Kills the process.
 
-  // Waits, unless an InterruptScope calls the work off. If the process ends, the error says how.
+  // Waits for the build, unless an InterruptScope cancels it. If the process dies, the error says
+  // how.
   absl::Status Build(const std::string& source, bool optimize);
 
   // Ask this only between builds.
@@ -32,7 +33,7 @@ class BuilderProcess {
 
   pid_t pid_ = 0;
   int socket_ = -1;
-  int output_ = -1;  // A file in memory, with its stdout and stderr.
+  int output_ = -1;  // A file in memory that receives the builder's stdout and stderr.
 };
 
 }  // namespace gradport

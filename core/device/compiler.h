@@ -12,22 +12,23 @@
 
 namespace gradport {
 
-// A driver's compiler cannot be interrupted, holds up kernels, and may end its process. So another
-// process builds a program first, and this one then finds it in the driver's cache on disk.
-// Thread-safe.
+// Builds OpenCL programs without putting the server at risk. A driver's compiler cannot be
+// interrupted, holds up running kernels, and may crash its process. So a builder process compiles
+// each program first, and this process then loads it from the driver's cache on disk. Thread-safe.
 class Compiler {
  public:
-  // See DeviceOptions for `shared`.
+  // `shared` is DeviceOptions::shared.
   Compiler(cl::Context context, const DeviceInfo& info, bool shared);
 
-  // How many programs one caller should build at once. There is room for one more, so that a quick
-  // build need not wait behind a long model's.
+  // How many programs one caller should build at once. The pool allows one more builder than this,
+  // so that another caller's quick build need not wait behind a long model.
   int width() const { return width_; }
 
-  // Whether builders pay off for sources of this total length.
+  // Whether sources of this total length are worth sending to builder processes.
   bool WantsBuilders(size_t bytes) const { return bytes >= least_bytes_for_builders_; }
 
-  // Owners take turns. The error of a failed build holds the compiler's log.
+  // `owner` identifies the tenant, and tenants take turns. The error of a failed build holds the
+  // compiler's log.
   absl::StatusOr<cl::Program> Build(const void* owner, const std::string& source, bool optimize,
                                     bool use_builder);
 
@@ -39,7 +40,7 @@ class Compiler {
   const size_t least_bytes_for_builders_;
   std::optional<PoclCache> pocl_cache_;
   BuilderPool builders_;
-  Turns turns_;  // For the compiler in this process.
+  Turns turns_;  // Lets one build at a time use the compiler in this process.
 };
 
 }  // namespace gradport

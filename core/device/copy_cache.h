@@ -1,4 +1,4 @@
-// The copies that have been made of one array, so that all who need one share it.
+// Remembers the copies that have been made of one array, so that all who need a copy share it.
 #pragma once
 
 #include <array>
@@ -16,21 +16,23 @@ namespace gradport {
 struct DeviceArray;
 using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
 
-// How long a copy lives: while someone holds it, or also as long as its source.
+// How long a copy lives: only while someone holds it, or for at least as long as its source array.
 enum class Keep : uint8_t { kWhileUsed, kWithArray };
 
 // Thread-safe.
 class CopyCache {
  public:
-  // A hash of the rows that were taken, or none for the widened copy.
+  // For a copy from TakeRows, a hash of the row numbers. For the copy from Widened, nothing.
   using Key = std::optional<std::array<uint64_t, 2>>;
 
   CopyCache() = default;
-  // An array that is built from another's fields may differ from it, so it starts with no copies.
+  // Copying does nothing: a DeviceArray that is copied may then be changed, so it must not inherit
+  // the original's cache.
   CopyCache(const CopyCache&) {}
   CopyCache& operator=(const CopyCache&) { return *this; }
 
-  // Others wait while `make` runs, so that the memory is never taken twice.
+  // Returns the cached copy, or calls `make`. Other callers wait while `make` runs, so the same
+  // copy is never allocated twice.
   absl::StatusOr<DeviceArrayPtr> FindOrMake(const Key& key, Keep keep,
                                             absl::FunctionRef<absl::StatusOr<DeviceArray>()> make);
 

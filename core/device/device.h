@@ -1,4 +1,4 @@
-// One OpenCL device, or one user's share of it: its context, memory and programs.
+// One OpenCL device, or one tenant's share of it: its context, memory and programs.
 #pragma once
 
 #include <CL/opencl.hpp>
@@ -21,29 +21,32 @@ namespace gradport {
 struct DeviceOptions {
   // "gpu", "cpu" or an index. Empty takes a GPU if there is one, and otherwise the CPU.
   std::string selector;
-  Limit memory = {.flag = "--memory"};  // Of all shares. At most the device's own.
-  bool shared = false;  // Worth some memory, so that one caller's build stops no other's kernels.
-  std::function<void()> on_loss;  // Called once, by the thread that notices.
+  // The limit for all shares together. It is capped at the device's memory.
+  Limit memory = {.flag = "--memory"};
+  // Several tenants use the device. Even short programs are then built in builder processes, which
+  // costs some memory but keeps one tenant's build from stopping another's kernels.
+  bool shared = false;
+  std::function<void()> on_loss;  // Called once if the device is lost, on the thread that notices.
   int local_rank = 0;             // See SelectDevice.
 };
 
-// Of one share.
+// What one share of the device has used.
 struct DeviceUsage {
   int64_t bytes = 0;  // Of all live buffers, pooled arenas included.
   int64_t peak_bytes = 0;
   int64_t programs_built = 0;
-  int64_t programs_found = 0;  // In the cache.
+  int64_t programs_found = 0;  // Requests that the program cache answered.
 };
 
-// Thread-safe. Outlives its buffers and workspaces.
+// Thread-safe. A Device must outlive its buffers and workspaces.
 class Device {
  public:
   static absl::StatusOr<std::unique_ptr<Device>> Open(const DeviceOptions& options);
   ~Device();
 
-  // Another user's view of this device, with arenas, programs and a budget of its own. When memory
-  // is short, `evict` is asked to let go of one idle thing, and returns false if there is none.
-  // A share may be destroyed only while no other allocates.
+  // Makes a tenant's share of this device, with its own arenas, programs and memory limit. When
+  // memory is short, `evict` is called to free one idle thing, and returns false if there is none.
+  // A share must not be destroyed while another share allocates.
   std::unique_ptr<Device> Share(Limit memory, std::function<bool()> evict) const;
 
   const DeviceInfo& info() const;
@@ -51,26 +54,29 @@ class Device {
   int64_t budget_bytes() const;
   DeviceUsage usage() const;
 
-  // Zeroed memory that really exists. RESOURCE_EXHAUSTED names the limit in the way.
+  // Returns zeroed memory. Drivers allocate lazily, and the zeroing makes a shortage show here and
+  // not in a later kernel. A RESOURCE_EXHAUSTED error names the limit that was reached.
   absl::StatusOr<std::shared_ptr<const DeviceBuffer>> Allocate(int64_t bytes);
 
-  // A workspace of at least these sizes, which returns to the pool when dropped. Its queue must be
-  // idle by then. In the steady state this allocates no device memory.
+  // Lends a workspace of at least these sizes, which returns to the pool when it is dropped. Its
+  // queue must be idle by then. Repeated calls of the same size allocate no device memory.
   absl::StatusOr<std::shared_ptr<Workspace>> Borrow(int64_t arena_bytes, int64_t staging_bytes);
 
-  // Builds OpenCL C 1.2, or finds the program by its source. A kernel with a reqd_work_group_size
-  // is launched once on trial. Its first argument must be a long, and when that is negative the
-  // kernel must touch no memory.
+  // Builds OpenCL C 1.2, or returns the cached program for the same source. PoCL makes machine code
+  // only at a launch, so each kernel with a reqd_work_group_size may be launched once with dummy
+  // arguments. Its first argument must be a long, and when that is negative the kernel must touch
+  // no memory.
   absl::StatusOr<cl::Program> Build(const std::string& source, bool optimize = true);
   // The same for several sources, which are built side by side.
   absl::StatusOr<std::vector<cl::Program>> BuildAll(absl::Span<const std::string> sources,
                                                     bool optimize = true);
 
-  // Hold one while kernels run, and not while they are built.
+  // Waits for this share's turn on the device. Hold a turn while kernels run, but not while they
+  // are built.
   absl::StatusOr<Turns::Turn> TakeTurn(Turns::Width width);
-  int calls_waiting() const;  // For a turn, in all shares.
+  int calls_waiting() const;  // The calls of all shares that wait for a turn.
 
-  // Tells, after an error, whether only that call failed. If not, the device is lost for good.
+  // Tests whether the device still works, after an error. False means that it is lost for good.
   bool Responds();
 
  private:

@@ -1,4 +1,4 @@
-// Arrays that stay on the device.
+// Resident arrays, and their transfer between the host and the device.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,7 @@
 
 namespace gradport {
 
-// The columns of a matrix that have one form.
+// Those columns of a matrix that are stored in the same form.
 struct ColumnBlock {
   std::vector<int64_t> columns;  // Ascending.
   DeviceArrayPtr array;          // [rows, columns.size()], with no blocks of its own.
@@ -30,32 +30,34 @@ using ByteSource = absl::FunctionRef<absl::Status(ByteSink)>;
 
 class Ranks;
 
-// The rows of an array, on the devices of several MPI ranks. Thread-safe.
+// An array whose rows are divided among the devices of several MPI ranks. Thread-safe.
 class Shards {
  public:
   virtual ~Shards() = default;
-  // Only they can compute with it. See core/runtime/ranks.h.
+  // The ranks that hold the rows. Only they can compute with the array; see core/runtime/ranks.h.
   virtual const Ranks& ranks() const = 0;
   virtual absl::Status Download(Order order, ByteSink consume) const = 0;
 };
 
-// Never changes once it has been written.
+// A resident array. It never changes once it has been written.
 struct DeviceArray {
   ArrayType type;
   Layout layout;
   std::shared_ptr<const DeviceBuffer> memory;
-  // A matrix whose columns differ in form has two or more of these, and no memory of its own.
+  // A matrix whose columns differ in form has two or more column blocks, and its `memory` is null.
   std::vector<ColumnBlock> blocks;
-  std::optional<WholeRange> range;  // Known for large uploaded vectors and their copies.
-  mutable CopyCache copies;         // See array_copies.h.
-  // A sharded array has this and a type, and nothing on this device.
+  // The bounds of a large uploaded vector of whole numbers. Its copies inherit them.
+  std::optional<WholeRange> range;
+  mutable CopyCache copies;  // See array_copies.h.
+  // Set only for a sharded array, which has a `type` but no memory or column blocks here.
   std::shared_ptr<const Shards> shards;
 };
 
-// What its elements take on the device, in all its blocks and without its copies.
+// The device memory that the array's elements take, in all its column blocks and without its
+// copies.
 int64_t StoredBytes(const DeviceArray& array);
 
-// What goes into a call and comes out, on the host or on the device.
+// The arrays that a call takes and returns. Each is either on the host or on the device.
 using Argument = std::variant<HostView, DeviceArrayPtr>;
 using Result = std::variant<HostArray, DeviceArrayPtr>;
 
@@ -64,23 +66,23 @@ inline const ArrayType& TypeOf(const Argument& argument) {
   return host != nullptr ? host->type : std::get<DeviceArrayPtr>(argument)->type;
 }
 
-// An array of zeros.
+// Both return an array of zeros.
 absl::StatusOr<DeviceArrayPtr> AllocateArray(Device& device, const ArrayType& type);
 absl::StatusOr<DeviceArray> AllocateInLayout(Device& device, const ArrayType& type, Layout layout);
 
 inline constexpr int64_t kLeastNarrowedBytes = 1 << 20;
 
-// How an array comes in, and how it may be stored.
+// How an uploaded array's elements are encoded, and how they may be stored.
 struct Intake {
   // Whether to store it in the narrowest forms that give back every bit.
   bool narrow = false;
-  // The form of the stream's elements. An int32 array may come as kUint8, kInt8 or kInt16.
+  // The form in which the elements arrive. An int32 array may arrive as kUint8, kInt8 or kInt16.
   Form supplied = Form::kPlain;
-  // An array that takes fewer in its own type stays plain, and gets no range.
+  // An array that is smaller than this in its own type is not narrowed, and gets no `range`.
   int64_t least_bytes = kLeastNarrowedBytes;
 };
 
-// Refuses bytes that are not elements of `dtype`.
+// Refuses bytes that are not valid elements of `dtype`. Only a bool can be invalid.
 absl::Status CheckBytes(DType dtype, absl::string_view bytes);
 
 // Fills a new array from a stream of bytes, in bounded host memory. Not thread-safe.
@@ -111,8 +113,8 @@ absl::StatusOr<DeviceArrayPtr> Upload(Device& device, const ArrayType& type, Ord
 // `chunk_bytes`.
 absl::Status Download(Device& device, const DeviceArray& array, Order order, int64_t chunk_bytes,
                       ByteSink consume);
-// The same for a few megabytes, from `offset` on, of an array that is not sharded. `offset` is 0,
-// or where an earlier such chunk ended.
+// Downloads one chunk of at most a few megabytes, which starts at byte `offset`. `offset` must be
+// 0, or the end of an earlier chunk. The array must not be sharded.
 absl::Status DownloadChunk(Device& device, const DeviceArray& array, Order order, int64_t offset,
                            ByteSink consume);
 absl::StatusOr<HostArray> Download(Device& device, const DeviceArray& array);

@@ -42,9 +42,9 @@ struct DeviceList {
 
 DeviceList ListDevices();
 
-// The index of the device that `selector` names: see DeviceOptions. When there is none, the error
-// quotes the list's devices and problems. Where several suit equally well, the processes of one
-// machine take them in turn, by their `local_rank`.
+// Returns the index of the device that `selector` names (see DeviceOptions). If there is none, the
+// error lists the devices and problems that were found. If several devices suit equally well,
+// `local_rank` picks among them, so that the MPI ranks of one machine get different ones.
 absl::StatusOr<int> SelectDevice(const DeviceList& list, absl::string_view selector,
                                  int local_rank = 0);
 

@@ -1,11 +1,12 @@
-// Why an OpenCL driver offers nothing. The ICD loader passes over such a driver in silence.
+// Explains why an OpenCL driver offers no device. The ICD loader skips such a driver without a
+// message.
 #pragma once
 
 #include "core/device/discovery.h"
 
 namespace gradport {
 
-// Adds to the problems of a list that has all its devices.
+// Appends to `list.problems`. Call it after `list.devices` is complete.
 void DiagnoseDrivers(bool found_platform, DeviceList& list);
 
 }  // namespace gradport

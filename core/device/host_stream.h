@@ -1,4 +1,4 @@
-// How the stream of an array's bytes is cut into regions, which go to or from the device in turn.
+// Cuts the bytes of an upload or download into regions, which are transferred one after another.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 
 namespace gradport {
 
-// An array as the host sees it. Offsets and sizes count its bytes.
+// An array as a stream of bytes on the host. All offsets and sizes are in bytes of that stream.
 struct HostStream {
   ArrayType type;
   Order order = Order::kRowMajor;
@@ -17,15 +17,16 @@ struct HostStream {
   int64_t bytes() const { return Elements(type.shape) * element_bytes(); }
   int64_t BytesOf(const Region& region) const { return region.elements() * element_bytes(); }
 
-  // What passes through host memory at a time. Small beside the array, since a chunk may take
-  // device memory too.
+  // How many bytes pass through host memory at a time. A chunk is small compared with the array,
+  // since it may need device memory too.
   int64_t chunk_bytes() const;
-  // Whether an array in this layout holds just the stream's bytes.
+  // Whether a device array in this layout has exactly the stream's bytes, and so needs no
+  // repacking.
   bool Matches(Layout layout) const;
 
-  // The largest region of at most `most_bytes` that the stream fills from `offset` on.
+  // The largest region that starts at `offset` in the stream and takes at most `most_bytes`.
   Region RegionAt(int64_t offset, int64_t most_bytes) const;
-  // The bytes of such a region, as they lie in `memory` from `offset` on.
+  // Describes such a region, once its bytes have been copied unchanged to `offset` in `memory`.
   Tile TileOf(const Region& region, std::shared_ptr<const DeviceBuffer> memory,
               int64_t offset = 0) const;
 };

@@ -1,4 +1,4 @@
-// What a container or a batch scheduler lets this process use, which drivers do not know.
+// Finds the memory limit that a container or a batch scheduler sets, which OpenCL drivers ignore.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +6,8 @@
 
 namespace gradport {
 
-// In bytes: the least limit of this process's control group and those above it, or else the
-// largest number. `root` holds proc/ and sys/.
+// Returns the smallest limit, in bytes, of this process's control group and its ancestors. Without
+// any limit it returns the largest int64. `root` is the folder that holds proc/ and sys/.
 int64_t MemoryLimit(const std::filesystem::path& root = "/");
 
 }  // namespace gradport

@@ -10,17 +10,18 @@ namespace gradport {
 
 inline constexpr const char* kNvidiaLibrary = "libnvidia-opencl.so.1";
 
-// Each library's name, and the file or variable that gives it.
+// Maps each driver's library to the ICD file or environment variable that names it.
 using Drivers = std::map<std::string, std::string>;
 
 struct Platforms {
-  Drivers drivers;  // All that the loader was given.
+  Drivers drivers;  // Every driver that was given to the loader.
   std::vector<cl::Platform> platforms;
 };
 
-// If the user has set the loader's variables, they decide. Otherwise the drivers are the system's,
-// those of Python and conda environments, and NVIDIA's. The first call writes to the environment,
-// so it must come before other threads use that, and before any other call of OpenCL.
+// Loads the drivers once. If the user has set OCL_ICD_VENDORS or OPENCL_VENDOR_PATH, those decide.
+// Otherwise it loads the system's drivers, those of Python and conda environments, and NVIDIA's.
+// The first call changes the environment, so it must come before other threads read the
+// environment, and before any other OpenCL call.
 const Platforms& LoadPlatforms();
 
 }  // namespace gradport

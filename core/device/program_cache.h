@@ -20,15 +20,16 @@
 
 namespace gradport {
 
-// Keeps the `capacity` programs used last. Thread-safe: callers with the same source share one
-// build, and those whose program is there wait for none. A build runs on a thread of its own, and
-// is abandoned once no caller waits for it.
+// Keeps the `capacity` most recently used programs. Callers that ask for the same source share one
+// build, and a caller whose program is cached never waits for a build. Each build runs on its own
+// thread, and is abandoned once no caller waits for it. Thread-safe.
 class ProgramCache {
  public:
   ProgramCache(Compiler& compiler, int capacity) : compiler_(compiler), capacity_(capacity) {}
   ~ProgramCache();
 
-  // Waits, unless an InterruptScope calls the work off. Failures are not remembered.
+  // Waits for the programs, unless an InterruptScope cancels the work. A failed build is not
+  // cached.
   absl::StatusOr<std::vector<cl::Program>> Build(absl::Span<const std::string> sources,
                                                  bool optimize = true);
 
@@ -43,10 +44,11 @@ class ProgramCache {
     int64_t last_use = 0;                               // Guarded by the cache's mutex.
     std::optional<absl::StatusOr<cl::Program>> result;  // Likewise.
     std::atomic<Clock::time_point> last_wanted = Clock::now();
-    std::future<void> build;  // Last: its destructor waits for the thread that uses the rest.
+    // Declared last, because its destructor waits for the thread that uses the other members.
+    std::future<void> build;
   };
 
-  // The mutex is held for these two.
+  // The caller of these two must hold `mutex_`.
   std::shared_ptr<Entry> FindOrStart(const std::string& source, bool optimize, bool use_builder);
   std::shared_ptr<Entry> EvictIfFull();
 

@@ -1,4 +1,4 @@
-// Whole messages over a stream socket.
+// Sends and receives length-prefixed messages on a stream socket, between a builder and its parent.
 #pragma once
 
 #include <string>
@@ -8,7 +8,8 @@
 
 namespace gradport {
 
-// Both wait, unless an InterruptScope calls the work off. ABORTED means the other end has closed.
+// Both block, unless an InterruptScope cancels the work. ABORTED means that the other end has
+// closed.
 absl::Status SendMessage(int socket, absl::string_view message);
 absl::StatusOr<std::string> ReceiveMessage(int socket);
 

@@ -10,16 +10,20 @@
 
 namespace gradport {
 
-// A wider matrix has one form, so that the lists of columns stay small.
+// A matrix with more columns than this gets one form for all of them, so that the lists of columns
+// stay small.
 inline constexpr int64_t kMostColumnsWithOwnForms = 1 << 16;
 
 struct FormGroup {
   Form form = Form::kPlain;
-  std::vector<int64_t> columns;  // Ascending. None if the group has all that were asked for.
+  // Ascending. Empty if the group has every column that was asked about.
+  std::vector<int64_t> columns;
   int64_t count = 0;
 };
 
-// It answers for the elements that it had seen at the last Update. More can only widen a form.
+// Add examines a tile on the device, and Update fetches the findings to the host. Groups and range
+// describe the elements that had been added before the last Update. Further elements can only widen
+// a form.
 class Survey {
  public:
   static absl::StatusOr<Survey> Create(Device& device, const ArrayType& type);
@@ -27,9 +31,9 @@ class Survey {
   absl::Status Add(TileKernels& kernels, const Tile& tile) const;
   absl::Status Update(TileKernels& kernels);
 
-  // In the order of Form.
+  // Groups the columns by their narrowest form. The groups come in the order of the enum Form.
   std::vector<FormGroup> Groups(Interval columns) const;
-  // Only of a vector.
+  // The least and greatest element, if the array is a vector of whole numbers that fit in int32.
   std::optional<WholeRange> range() const;
 
  private:

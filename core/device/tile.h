@@ -1,4 +1,4 @@
-// Where the elements of a part of an array lie, in terms that cover every layout and order.
+// Describes where the elements of a rectangle of an array lie in memory, for any layout and order.
 #pragma once
 
 #include <memory>
@@ -24,7 +24,8 @@ struct Region {
 
 Region WholeOf(const Shape& shape);
 
-// A form, with kPlain spelled out. kPair is two kInt64.
+// How one element is stored. Unlike Form, it names the actual type in place of kPlain. kPair is a
+// complex128, which is copied as two kInt64.
 enum class Encoding { kBit, kUint8, kInt8, kInt16, kInt32, kInt64, kFloat32, kFloat64, kPair };
 
 Encoding EncodingOf(Form form, DType dtype);
@@ -41,16 +42,19 @@ struct Tile {
   std::shared_ptr<const DeviceBuffer> memory;
   Encoding encoding = Encoding::kBit;
   Region region;
-  std::vector<int64_t> columns;  // If there are any, it has only these of the region's. Ascending.
+  // If not empty, the tile has only these columns of the region. Ascending.
+  std::vector<int64_t> columns;
   int64_t first_bit = 0;
   Steps row_steps, column_steps;
-  // For arrays of rank 3 or more: the axes of the columns, if they are counted first axis fastest.
+  // For a column-major stream of an array with three or more axes: the sizes of all axes but the
+  // first. The columns are then numbered with the first of these axes moving fastest.
   Shape reversed_axes;
-  // Likewise: `padding` unused columns follow each `last_axis` that are used.
+  // For an array with three or more axes: after every `last_axis` columns come `padding` unused
+  // ones.
   int64_t last_axis = 0, padding = 0;
 };
 
-// One for each block.
+// Returns a tile for each column block, or one tile for an array that has no column blocks.
 std::vector<Tile> TilesOf(const DeviceArray& array, Order order = Order::kRowMajor);
 
 }  // namespace gradport

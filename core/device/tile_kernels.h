@@ -9,10 +9,11 @@
 
 namespace gradport {
 
-// The program is built when it is first needed. Every call leaves the queue idle. Not thread-safe.
+// Launches the kernels of tile_program.h, which are built when first needed. Every method waits for
+// the device to finish. Not thread-safe.
 class TileKernels {
  public:
-  // The words that Survey keeps before its slots.
+  // The number of words at the start of Survey's `findings` that hold the range.
   static constexpr int kRangeWords = 2;
 
   static absl::StatusOr<TileKernels> Create(Device& device, int64_t arena_bytes = 0,
@@ -24,14 +25,15 @@ class TileKernels {
   absl::Status Write(const DeviceBuffer& memory, int64_t offset, int64_t size, const void* from);
   absl::Status Read(const DeviceBuffer& memory, int64_t offset, int64_t size, void* to);
 
-  // Copies the elements that both sides have. Each must fit its target's encoding, and a target of
-  // bits must hold zeros where they go.
+  // Copies each element that lies in both a source and a target. Each must fit its target's
+  // encoding, and a target of bits must hold zeros where they go.
   absl::Status Copy(absl::Span<const Tile> sources, absl::Span<const Tile> targets);
 
-  // Adds to `findings`, which are 32-bit words that start as zeros. After kRangeWords comes a slot
-  // for each of the array's columns, or just one. It gets the bit of each Encoding that would
-  // change some element. With one slot, the first words are INT32_MAX - lowest and highest -
-  // INT32_MIN.
+  // Examines a tile, and updates `findings`, an array of 32-bit words that starts as zeros. After
+  // the first kRangeWords comes a word for each column of the array or, without `by_column`, one
+  // word for all. Bit k of that word is set if Encoding k would change some element. Without
+  // `by_column`, the first two words hold INT32_MAX - lowest and highest - INT32_MIN, so that both
+  // can be found by an atomic maximum.
   absl::Status Survey(const Tile& tile, const DeviceBuffer& findings, bool by_column);
 
   // target[p, s, ...] = source[rows[p, s], ...], for arrays of one form and packing.
@@ -48,7 +50,8 @@ class TileKernels {
   Device* device_;
   std::shared_ptr<Workspace> workspace_;
   cl::Program program_;
-  std::shared_ptr<const DeviceBuffer> pairs_;  // The columns of the last copy that listed them.
+  // Reused by copies of listed columns, to hold each column's source and target position.
+  std::shared_ptr<const DeviceBuffer> pairs_;
 };
 
 }  // namespace gradport

@@ -10,14 +10,16 @@
 
 namespace gradport {
 
-// Decides whose work goes next. Owners go round, so one with many calls waiting delays another's
-// call by one turn only. An owner's own calls go in order. Thread-safe.
+// Decides whose work runs next. An owner is usually a tenant. Owners are served in rotation, so an
+// owner with many waiting calls delays another's call by only one turn. Each owner's own calls are
+// served in order of arrival. Thread-safe.
 class Turns {
  public:
-  // How many places a turn takes. The device has two.
+  // How many places a turn takes. A device has two places, so it runs two short calls at once or
+  // one long one.
   enum Width : uint8_t {
-    kShared = 1,  // One short call's transfers and wake-ups hide behind another's kernels.
-    kAlone = 2,   // Beside long kernels, each kernel of a short call would wait for one of them.
+    kShared = 1,  // For short calls: one call's transfers overlap with the other's kernels.
+    kAlone = 2,   // For long kernels, which would delay every kernel of a call beside them.
   };
   struct End {
     void operator()(Turns* turns) const;
@@ -29,7 +31,8 @@ class Turns {
   Turns() = default;
   explicit Turns(int places) : free_(places) {}
 
-  // Waits, unless an InterruptScope calls the work off. The turn lasts as long as the result.
+  // Waits for a turn, unless an InterruptScope cancels the work. The turn ends when the result is
+  // destroyed.
   absl::StatusOr<Turn> Take(const void* owner, Width width);
   int waiting() const;
 
@@ -50,7 +53,7 @@ class Turns {
 
   mutable std::mutex mutex_;
   int free_ = kAlone;
-  std::list<Line> lines_;  // The first is next.
+  std::list<Line> lines_;  // One for each waiting owner. The first is served next.
 };
 
 }  // namespace gradport

@@ -17,7 +17,7 @@ struct DeviceBuffer {
   int64_t bytes = 0;
 };
 
-// What one evaluation works with. Nobody else uses it meanwhile.
+// The queue and memory that one evaluation uses. No other call uses them while it is borrowed.
 class Workspace {
  public:
   Workspace() = default;
@@ -27,7 +27,7 @@ class Workspace {
 
   int64_t arena_bytes() const { return arena == nullptr ? 0 : arena->bytes; }
   int64_t staging_bytes() const { return staging_bytes_; }
-  // Replaces `staging`.
+  // Replaces `staging` with `bytes` of newly pinned host memory.
   absl::Status Pin(const cl::Context& context, int64_t bytes);
 
   cl::CommandQueue queue;                     // In order, with profiling.
@@ -44,11 +44,12 @@ class Workspace {
 // Thread-safe.
 class WorkspacePool {
  public:
-  // The smallest idle workspace that is large enough or, failing that, one to enlarge. So the pool
-  // never holds more workspaces than were once in use together.
+  // Returns the smallest idle workspace that is large enough. Failing that, it returns a smaller or
+  // new one, which the caller must enlarge. So the pool never holds more workspaces than were once
+  // in use together.
   std::unique_ptr<Workspace> Take(int64_t arena_bytes, int64_t staging_bytes);
   void Return(std::unique_ptr<Workspace> workspace);
-  // False if there is none.
+  // Frees one idle workspace. Returns false if there is none.
   bool DropOne();
 
  private:

@@ -1,4 +1,4 @@
-// A model's data on a device, and the running of graphs that read it.
+// A model's data on a device, with the means to compile and run graphs that read it.
 #pragma once
 
 #include <map>
@@ -19,8 +19,9 @@ struct Integration {
   int quadrature = 0;
 };
 
-// A graph may want an array in another type than the caller supplied. Conversions are added to it
-// last, so kernels do them as they read, and no array is stored twice.
+// A graph may read an array in another type than the caller supplied, as a float32 model does with
+// float64 data. Compile adds the conversions to the graph, so kernels convert as they read and no
+// array is stored twice.
 struct BoundData {
   Device* device = nullptr;
   DataArrays arrays;
@@ -35,10 +36,11 @@ struct BoundData {
   ArrayType SeenAs(ArrayType type) const;
   std::map<std::string, ArrayType> SeenTypes() const;
 
-  // The values depend on data alone.
+  // Computes `values`, which must depend on data alone.
   absl::StatusOr<std::vector<HostArray>> Evaluate(absl::Span<const Value> values) const;
   absl::StatusOr<std::unique_ptr<Executable>> Compile(Signature signature) const;
-  // Refuses values that read across the rows of a sharded array.
+  // Refuses values that cannot be computed shard by shard, because they read across the rows of a
+  // sharded array.
   absl::Status CheckSharded(absl::Span<const Value> values) const;
 };
 

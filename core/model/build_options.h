@@ -1,4 +1,4 @@
-// Matches a query against a model's names.
+// Checks a query against the names in a model, and turns it into options for Build.
 #pragma once
 
 #include "absl/status/statusor.h"
@@ -8,11 +8,11 @@
 
 namespace gradport {
 
-// The options that every build over `data` starts from. `data` outlives them.
+// The options that every build over `data` starts from. `data` must outlive them.
 BuildOptions OptionsFor(const BoundData& data);
 
-// What to build `source` with, for one point of `query`. Refuses arrays that are missing or have
-// no place in the model, and choices that contradict each other.
+// The options for building `source` at one point of `query`. Refuses a query that lacks a
+// parameter, names an array that the model does not take, or makes contradictory choices.
 absl::StatusOr<BuildOptions> OptionsFor(const BoundData& data, const FlatGraph& source,
                                         const Query& query);
 

@@ -1,5 +1,6 @@
-// Graphs are real: a complex array has a last axis for its two parts. It enters and leaves an
-// executable as a real vector, which has the same bytes on the host and on the device.
+// A graph has only real numbers, so it sees a complex array as a real one with a last axis of size
+// 2. Such an array enters and leaves an executable *packed*: as a real vector of alternating real
+// and imaginary parts, which has the same bytes as the complex array on the host and on the device.
 #pragma once
 
 #include <string>
@@ -13,12 +14,14 @@ ArrayType AsNumbers(const ArrayType& type);
 // The complex type that a real one with a last axis of 2 stands for.
 ArrayType AsComplex(ArrayType pairs);
 
-// The Input that an array of `type` is bound to.
+// Makes the Input node for an array of `type`. For a complex type it is the packed vector.
 Value InputFor(Graph& graph, std::string name, const ArrayType& type, bool fixed);
-// The array that such an Input holds, as a graph sees it.
+// Reshapes such an Input to the array's shape, followed by the axis of parts. A real array is
+// returned as it is.
 Value Unpacked(Value input, ArrayType type);
 
-// The same bytes as what InputFor takes. Real arrays stay as they are.
+// Views an array in the type that InputFor gives it, without copying. A real array is returned as
+// it is.
 DeviceArrayPtr Packed(const DeviceArrayPtr& array);
 Argument Packed(const Argument& argument);
 // Gives a result of type AsNumbers(type) its complex `type`.

@@ -1,4 +1,4 @@
-// The normal approximation to the integrated parameters, given one point of the others.
+// The normal approximation to the integrated parameters, at one point of the other parameters.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +9,10 @@
 
 namespace gradport {
 
-// H is minus the target's Hessian in the integrated parameters, at their modes. Positions and
-// vectors are those of the flat vector of Model::joint(), so the scale is unconstrained. H and its
-// inverse count as zero in the rows of the other parameters. Thread-safe.
+// Below, H is minus the target's Hessian in the integrated parameters, at their conditional modes.
+// All positions and vectors refer to the flat vector of Model::joint(), so they are on the
+// unconstrained scale. H and its inverse are taken as zero in the rows and columns of the other
+// parameters. Thread-safe.
 class Conditional {
  public:
   using Vector = std::vector<double>;
@@ -22,9 +23,10 @@ class Conditional {
 
   virtual ~Conditional() = default;
 
-  // The point, with the modes filled in.
+  // The joint flat vector: the given point, with the conditional modes filled in.
   virtual const Vector& point() const = 0;
-  // How it moves along a direction of the marginal model's flat vector.
+  // The derivative of point() along `direction`, which is a tangent for the marginal model's flat
+  // vector.
   virtual absl::StatusOr<Vector> Along(absl::Span<const double> direction) const = 0;
 
   // The diagonal of the inverse of H.

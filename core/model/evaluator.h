@@ -1,4 +1,4 @@
-// Answers one query about a model, for any numbers.
+// An Evaluator answers one query about a model, for any values of the query's arrays.
 #pragma once
 
 #include <cstdint>
@@ -25,9 +25,12 @@ struct Failure {
 inline constexpr char kUndiagnosed[] = "the point is outside the model's domain";
 
 struct Evaluation {
-  // One for each label. At a failed point the model's result is -inf, other values are NaN (or 0,
-  // if they are integers), and derivatives are 0. Where the target is -inf and the point does not
-  // fail, each element of its derivatives on the host that a plain run gives as NaN is 0.
+  // One for each of the evaluator's labels. At a failed point the model's result is -inf, other
+  // values are NaN (or 0, if they are integers), and derivatives are 0.
+  //
+  // A point can also have a target of -inf without failing. The target's derivatives there come
+  // from the plain form (see Guard), with 0 in place of each NaN, unless they are left on the
+  // device.
   std::vector<Result> results;
   std::vector<Failure> failures;
   bool repeatable = true;
@@ -37,30 +40,34 @@ struct Evaluation {
 
 struct RunOptions {
   RunTimes* times = nullptr;
-  // Without it no program is built to explain a failure, whose message may be kUndiagnosed, and a
-  // broken check on the call as a whole only fails the point.
+  // If false, no program is built to explain a failure, so its message may be kUndiagnosed. A
+  // broken check on the whole call, such as an index out of range, then only fails the point.
   bool diagnose = true;
 
-  // Where the search for the modes of integrated parameters starts, and then what it found:
-  // Model::integrated_size() numbers for each point, or once for all points in turn. With none, or
-  // with NaN for the first, it starts from zeros. A point that fails leaves them as they are.
+  // For a model with integrated parameters: where the search for their conditional modes starts.
+  // Run overwrites it with the modes that it finds, except at points that fail. It holds
+  // Model::integrated_size() numbers for each point, or one such set that all points use in turn.
+  // If it is empty, or its first number is NaN, the search starts from zeros.
   absl::Span<double> modes;
-  // Likewise the Hessian's factor, which is kept only where it is costly, as for large crossed
-  // factors. A later search then steps with it for as long as it serves.
+  // Carries the Cholesky factor of the Hessian from one Run to the next in the same way. Run keeps
+  // it only if it is costly to compute, as with large crossed factors. A later search then reuses
+  // it for as long as its steps make good progress.
   std::shared_ptr<const cholesky::Factor>* factor = nullptr;
 };
 
-// Thread-safe. Nothing is planned before the first Run or Explain, so a caller can look at the
-// labels and refuse an answer that is too large.
+// Nothing is planned or compiled before the first Run or Explain, so a caller can look at the
+// labels first and refuse an answer that would be too large. Thread-safe.
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
 
+  // Describes each result that Run returns, in order.
   virtual const std::vector<Label>& labels() const = 0;
   virtual const std::vector<std::string>& warnings() const = 0;
 
-  // `arguments` match the query's slots. A broken check on the call as a whole, such as an index
-  // out of range, is an error. A point's bits depend only on the arguments and the options.
+  // `arguments` has one array for each slot of the query. A broken check on the whole call, such as
+  // an index out of range, is an error. The results for a point depend only on the arguments and
+  // the options, to the last bit.
   virtual absl::StatusOr<Evaluation> Run(absl::Span<const Argument> arguments,
                                          const RunOptions& options) const = 0;
   absl::StatusOr<Evaluation> Run(absl::Span<const Argument> arguments,
@@ -70,7 +77,9 @@ class Evaluator {
 
   virtual absl::StatusOr<Explanation> Explain() const = 0;
 
-  // For a query at one flat point. INVALID_ARGUMENT if that fails. The result keeps what it needs.
+  // Approximates the integrated parameters at the query's point, which must be a single flat
+  // vector. Returns INVALID_ARGUMENT if that point fails. The result copies what it needs from
+  // `arguments`.
   virtual absl::StatusOr<std::unique_ptr<const Conditional>> ConditionalAt(
       absl::Span<const Argument> /*arguments*/, const RunOptions& /*options*/) const {
     return absl::FailedPreconditionError("the model integrates no parameter out");

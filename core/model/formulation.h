@@ -1,4 +1,4 @@
-// A query about a model, written out as one graph: derivatives, checks and batch included.
+// Writes out a query about a model as one graph, which includes its derivatives, checks and batch.
 #pragma once
 
 #include <cstdint>
@@ -19,13 +19,13 @@ struct Formulation {
   std::unique_ptr<Graph> graph;
   std::vector<Value> arguments;  // An Input for each slot.
   int64_t points = 1;
-  std::vector<std::string> variables;  // The inputs that it differentiates by.
+  std::vector<std::string> variables;  // The names of the inputs that are differentiated.
 
   std::vector<Label> labels;
   std::vector<Value> results;  // One for each label.
 
-  // A point fails when `first_broken` is the position of a condition, or when `target` is NaN.
-  // Either may be null. Without `first_broken` there is at most one condition.
+  // A point fails if `first_broken` is less than the number of conditions, or if `target` is NaN.
+  // Either value may be null. If `first_broken` is null, there is at most one condition.
   Value first_broken;
   Value target;
   // The possible causes of a failure, and their Findings.
@@ -35,9 +35,11 @@ struct Formulation {
   std::vector<std::string> warnings;
 };
 
-// An integrated parameter is given by name, on its unconstrained scale, and the target includes its
-// log Jacobian. It is a variable only if it has a tangent.
-// `model` was built with the options that build_options.h gives for `query`.
+// `model` must have been built with the options that build_options.h gives for `query`.
+//
+// If the model has integrated parameters, the query gives them by name on their unconstrained
+// scale, and the target includes their log Jacobians. Such a parameter is differentiated only if
+// the query gives it a tangent.
 absl::StatusOr<Formulation> Formulate(BuiltModel model, const Query& query, const BoundData& data);
 
 }  // namespace gradport

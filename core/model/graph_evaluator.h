@@ -1,4 +1,5 @@
-// Answers a query whose results are all one graph.
+// The Evaluator for a query that one graph answers. That is any query that needs no search for the
+// modes of integrated parameters.
 #pragma once
 
 #include <atomic>
@@ -39,18 +40,20 @@ class GraphEvaluator final : public Evaluator {
   absl::StatusOr<std::vector<Result>> Run(LazyExecutable& lazy,
                                           absl::Span<const Argument> arguments, RunTimes* times,
                                           Guard guard) const;
-  // Runs the guarded form only if some point's answer depends on it.
+  // Runs `main_` in its plain form, and in its guarded form only if some point needs that. See
+  // Guard.
   absl::StatusOr<std::vector<Result>> RunMain(absl::Span<const Argument> arguments,
                                               RunTimes* times) const;
+  // Whether the plain results have a NaN at a point where it would reach the caller.
   bool NeedsGuard(const std::vector<Result>& plain) const;
 
-  // What the results of `main_` say of a point.
+  // These three read the results of `main_` at one point.
   size_t FirstBrokenAt(const std::vector<Result>& results, int64_t point) const;
   bool Fails(const std::vector<Result>& results, int64_t point) const;
   bool IsImpossible(const std::vector<Result>& results,
                     int64_t point) const;  // The target is -inf.
 
-  // A failure, with its message, for each of the `failed` points.
+  // Returns a Failure, with its message, for each of the `failed` points.
   absl::StatusOr<std::vector<Failure>> Diagnose(absl::Span<const Argument> arguments,
                                                 const std::vector<Result>& results,
                                                 absl::Span<const int64_t> failed) const;
@@ -59,11 +62,12 @@ class GraphEvaluator final : public Evaluator {
   const std::shared_ptr<const BoundData> data_;
   std::vector<Signature::Port> arguments_;
   bool complex_arguments_ = false;
-  // Positions among the results of `main_`, or -1.
+  // Where Formulation::first_broken and Formulation::target are among the results of `main_`, or
+  // -1.
   int first_broken_ = -1;
   int target_ = -1;
 
-  mutable std::timed_mutex compiling_;  // Compiling adds to the graph.
+  mutable std::timed_mutex compiling_;  // Compiling adds nodes to the shared graph.
   mutable LazyExecutable main_;
   // One for each condition, so that a failure waits only for the short program that explains it.
   mutable std::vector<LazyExecutable> diagnoses_;

@@ -1,4 +1,4 @@
-// A model's marginal target, for calls whose inputs have certain types.
+// The marginal target of a model, prepared for calls whose inputs have given types and shapes.
 #pragma once
 
 #include <cstdint>
@@ -17,39 +17,41 @@ namespace gradport {
 
 using Formulating = absl::FunctionRef<absl::StatusOr<Formulation>(const Query&)>;
 
-// Where a piece of a vector lies.
+// A run of consecutive elements in a vector.
 struct Stretch {
   int64_t offset = 0, size = 0;
 };
 
 struct Integral {
-  // A slot that is differentiated by. Their elements, end to end, are a *point's numbers*.
+  // A slot of `point` that is differentiated. The elements of all such slots, end to end, are
+  // called the *point's numbers*, and `numbers` is this slot's place among them.
   struct Variable {
     size_t slot = 0;
     Stretch numbers;
   };
 
-  // `point` asks for the value at one point. Each of `modes` is an integrated parameter's slot.
+  // `point` is a query for the value at one point. `modes` has a slot for each integrated
+  // parameter.
   static absl::StatusOr<std::shared_ptr<const Integral>> Create(
       Query point, const std::vector<Slot>& modes, Formulating formulate, Model& model,
       const std::shared_ptr<const BoundData>& data);
 
-  // `point`, with the modes after its slots.
+  // Returns `point` with the slots of `modes` appended.
   Query JointQuery() const;
-  // Appends the arguments for those slots, or for their tangents.
+  // Cuts `numbers` into one view for each slot of `modes`, and appends the views to `arguments`.
   void AddModes(absl::Span<const double> numbers, std::vector<Argument>& arguments) const;
   const Variable& VariableNamed(const std::string& name) const;
-  int64_t size() const;  // Of a point's numbers.
+  int64_t size() const;  // The count of the point's numbers.
 
   Query point;  // Its variables are float64, and on the host.
   std::vector<Slot> modes;
   std::vector<Variable> variables;
   std::vector<std::string> warnings;
   std::unique_ptr<const laplace::Marginal> marginal;
-  std::unique_ptr<const Evaluator> joint;  // Of JointQuery. It explains failures.
+  std::unique_ptr<const Evaluator> joint;  // Evaluates JointQuery, to explain failures.
 
   std::shared_ptr<const BoundData> data;
-  // Where the flat vector and the modes lie in the joint model's flat vector.
+  // Where the other parameters and the integrated ones lie in the joint model's flat vector.
   std::vector<Stretch> flat_in_joint, modes_in_joint;
 };
 

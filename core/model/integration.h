@@ -11,15 +11,15 @@
 
 namespace gradport {
 
-// The faults that show before the model is built.
+// Checks the names, the quadrature and the dtype, none of which needs the model to be built.
 absl::Status CheckIntegration(const FlatGraph& source, const BoundData& data);
 absl::Status CheckIntegratedSize(int64_t elements);
 
 // Refuses a query that gives an integrated parameter, or differentiates by one.
 absl::Status CheckNoneIntegrated(const Query& query, const Integration& integration);
 
-// An input for each integrated parameter, on its unconstrained scale. Refuses a model in which the
-// bounds of another parameter use one.
+// Returns an input slot for each integrated parameter, on its unconstrained scale. Refuses a model
+// in which the bounds of another parameter depend on an integrated one.
 absl::StatusOr<std::vector<Slot>> ModeSlots(const FlatGraph& source, const BoundData& data,
                                             const DataFacts& facts);
 

@@ -8,10 +8,12 @@
 
 namespace gradport {
 
-// The query for the value at one of the points of `query`, by which its Integral is found.
+// Reduces `query` to a query for the value at one point. Queries with the same reduction share an
+// Integral.
 Query IntegralQuery(const Query& query);
 
-// `outline` is the formulation of `query` with the integral's modes after its slots.
+// `outline` is the formulation of `query` with the integral's `modes` appended to its slots. It
+// supplies the labels and warnings, and is never run.
 absl::StatusOr<std::shared_ptr<const Evaluator>> MarginalEvaluatorFor(
     const Query& query, Formulation outline, std::shared_ptr<const Integral> integral,
     Formulating formulate);

@@ -1,4 +1,4 @@
-// Runs concurrent calls of one kind as one batch, so that they share each read of the data.
+// Runs concurrent calls of the same query as one batch, so that they share each read of the data.
 #pragma once
 
 #include <deque>
@@ -12,31 +12,35 @@
 
 namespace gradport {
 
-// True for a single point whose arrays, both ways, are in host memory.
+// True if the query is for a single point, and its arguments and results are all in host memory.
 bool CanMerge(const Query& query);
 
-// A call that finds none of its kind running starts at once, alone. Those that come meanwhile wait
-// for it, and the first of them then runs them all on its own thread. Thread-safe.
+// A call starts at once, alone, if no other call of the same evaluator is running. Calls that
+// arrive meanwhile wait. The first of them then runs them all as one batch, on its own thread.
+// Thread-safe.
 class Merger {
  public:
-  // Answers as `evaluator.Run` does, but for rounding. `evaluator` is the model's for `query`,
-  // which can merge. No call's error or failed point reaches another, and a call that is
-  // interrupted leaves without waiting for the others.
+  // Returns what `evaluator.Run` would, apart from rounding. `evaluator` must come from
+  // `model.Prepare(query)`, and CanMerge(query) must hold. One call's error or failed point never
+  // affects another call, and an interrupted call returns without waiting for the others.
   absl::StatusOr<Evaluation> Run(Model& model, const Query& query, const Evaluator& evaluator,
                                  absl::Span<const Argument> arguments);
 
  private:
   struct Call;
-  using CallPtr = std::shared_ptr<Call>;  // A batch may outlast a call that it took along.
+  // Shared, because a batch may outlast an interrupted call.
+  using CallPtr = std::shared_ptr<Call>;
 
-  // The batch that `call` is to run, with itself first. Empty when another call has taken it along.
+  // Waits, and returns the calls that `call` must run, with itself first. Returns none if another
+  // call's batch has answered it.
   absl::StatusOr<std::vector<CallPtr>> AwaitLead(const Evaluator& kind, const CallPtr& call);
-  // False if others depend on the call at this moment.
+  // Removes an interrupted call from the queue. Returns false if others depend on it at this
+  // moment.
   bool Withdraw(const Evaluator& kind, const CallPtr& call);
   void PassLead(const Evaluator& kind);
 
   std::mutex mutex_;
-  // A kind has an entry while one of its batches runs.
+  // The waiting calls of each evaluator. An evaluator has an entry while one of its batches runs.
   absl::flat_hash_map<const Evaluator*, std::deque<CallPtr>> waiting_;
 };
 

@@ -1,4 +1,4 @@
-// A model bound to its data: the way from a flat graph to answers.
+// A model bound to its data, which makes an Evaluator for each query.
 #pragma once
 
 #include <chrono>
@@ -29,42 +29,47 @@ struct ParameterLayout {
   int64_t flat_size = 0;
 };
 
-// Some shapes come only with a call, so the graph is built again for each new query. Thread-safe.
+// The shapes of some inputs are known only from a call, so the graph is built again for each new
+// query. Thread-safe.
 class Model {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // Reports every fault that shows without a call, bad data included. `source` is valid, and uses
-  // all of `data.arrays`. With another model's Fitted(), the data is new rows to predict, so it may
-  // lack what only the target needs.
+  // Reports every fault that shows without a call, including bad data. `source` must have passed
+  // Validate, and must use all of `data.arrays`. For prediction, pass the Fitted() of the fitted
+  // model as `fitted`. The data is then new rows, and may lack arrays that only the target needs.
   static absl::StatusOr<std::shared_ptr<Model>> Create(
       FlatGraph source, BoundData data, const std::optional<DataFacts::Table>& fitted = {});
 
   const FlatGraph& source() const { return source_; }
   const BoundData& data() const { return *data_; }
+  // What the model has learned from its data, such as the sizes of parameters and the codes of
+  // factors.
   DataFacts::Table Fitted();
-  // The parameters and these outputs, as far as they show without a call. None is integrated.
+  // Builds the parameters and these outputs without a call, so that their shapes and axes can be
+  // read. Integrated parameters appear as ordinary ones.
   absl::StatusOr<BuiltModel> Outline(std::vector<std::string> outputs);
 
-  // Those that calls give, and the length of their flat vector.
+  // The parameters that are not integrated out, and the length of their flat vector.
   const std::vector<ParameterLayout>& parameters() const { return parameters_; }
   int64_t flat_size() const { return SizeOf(parameters_); }
-  // Those that are integrated out, with their offsets in RunOptions::modes.
+  // The parameters that are integrated out. Their offsets are positions in RunOptions::modes.
   const std::vector<ParameterLayout>& integrated() const { return integrated_; }
   int64_t integrated_size() const { return SizeOf(integrated_); }
-  // The model of all the parameters: this one, if none is integrated out.
+  // The same model with nothing integrated out. If nothing is, that is this model itself.
   Model& joint() { return joint_ ? *joint_ : *this; }
   const Model& joint() const { return joint_ ? *joint_ : *this; }
   // The `param` node of one of the parameters.
   const FlatNode& Declaration(const ParameterLayout& parameter) const;
 
-  // What is allowed but seldom meant in the model and its data, as far as it shows with a call's
-  // `inputs`. Those that name parameters are ignored.
+  // Warns of what is allowed but seldom meant in the model and its data. With a call's `inputs`, it
+  // also checks the parts of the model that need their shapes. Slots of parameters are ignored.
   std::vector<std::string> Warnings(absl::Span<const Slot> inputs = {});
 
-  // The evaluator for `query`, usually from an earlier call. It may outlive the model.
+  // Returns the evaluator for `query`, which is cached for later calls. It may outlive the model.
   absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare(const Query& query);
-  // Frees their plans, with what those computed from data. Returns their number.
+  // Drops the cached evaluators that have been idle since `time`, which frees their plans and the
+  // arrays that they computed from data. Returns how many it dropped.
   int ForgetEvaluatorsUnusedSince(Clock::time_point time);
 
  private:
@@ -81,7 +86,7 @@ class Model {
   absl::Status BuildParameters(const std::optional<DataFacts::Table>& fitted);
   std::vector<std::string> WarningsOf(const BuiltModel& built, absl::Span<const Slot> slots) const;
   absl::Status TakeFrom(std::shared_ptr<Model> joint);
-  // These need `building_` to be held.
+  // The caller of the next two must hold `building_`.
   absl::StatusOr<Formulation> FormulationOf(const Query& query);
   absl::StatusOr<std::shared_ptr<const Evaluator>> MarginalEvaluatorOf(const Query& query);
   std::shared_ptr<const Evaluator> Find(const Query& query);
@@ -92,9 +97,9 @@ class Model {
   std::vector<ParameterLayout> parameters_, integrated_;
   std::shared_ptr<Model> joint_;
   std::vector<TextColumn> text_columns_;  // Of the data.
-  std::vector<std::string> warnings_;     // Those that show without a call.
+  std::vector<std::string> warnings_;     // The warnings that need no call.
 
-  // Calls that find their evaluator never wait for this one.
+  // Guards building, and the two members below. A call whose evaluator is cached never takes it.
   std::mutex building_;
   DataFacts facts_;
   absl::flat_hash_map<Query, std::weak_ptr<const Integral>> integrals_;  // Evaluators share them.

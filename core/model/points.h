@@ -1,5 +1,5 @@
-// Reads and mends the results of single points. A result has its points' elements one after
-// another.
+// Reads and changes the part of a result that belongs to one point of a batch. A result holds all
+// the elements of its first point, then those of the second, and so on.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +13,11 @@ namespace gradport {
 
 bool HasNanAt(const HostArray& result, int64_t point, int64_t points);
 
-// What every element of such a result is at a point that fails.
+// The number that fills a result with this label at a failed point: -inf, NaN or 0.
 double AtFailedPoint(const Label& label);
 
-// Gives `result` the elements that `from` has at `point`, with 0 for each NaN. They may be one
-// array.
+// Copies the elements of `point` from `from` to `result`, with 0 in place of each NaN. The two may
+// be the same array.
 void CopyWithoutNan(const HostArray& from, int64_t point, int64_t points, HostArray& result);
 
 // Sets every element of the `chosen` points to `number`.

@@ -13,7 +13,7 @@
 
 namespace gradport {
 
-// One array of a call.
+// Describes one array that a call supplies.
 struct Slot {
   enum class Use : uint8_t { kInput, kSeed, kTangent };
 
@@ -21,7 +21,8 @@ struct Slot {
   std::string name;  // Empty for the flat vector, its tangent, and the seed of the result.
   ArrayType type;
   bool resident = false;
-  bool batched = false;  // Its first axis is of points. In a batch, seeds and tangents must be.
+  // Its first axis counts points. In a batch, this holds for all seeds and tangents.
+  bool batched = false;
   Legend legend;
 
   // The type without the axis of points.
@@ -36,7 +37,7 @@ struct Slot {
   }
 };
 
-// "input `beta`", "the seed", "the flat vector"
+// Names a slot for a message: "input `beta`", "the seed" or "the flat vector".
 std::string Describe(Slot::Use use, absl::string_view name);
 
 // What the slot is called in a graph, and so in an explanation.
@@ -46,7 +47,7 @@ struct Query {
   enum class Task : uint8_t { kEvaluate, kConstrain, kUnconstrain };
 
   Task task = Task::kEvaluate;
-  absl::InlinedVector<Slot, 4> slots;  // Each use and name at most once.
+  absl::InlinedVector<Slot, 4> slots;  // No two have the same use and name.
   bool log_jacobian = false;
 
   std::vector<std::string> wrt;
@@ -56,7 +57,7 @@ struct Query {
   bool hvp = false;
   bool hessian = false;
   bool jacobian = false;
-  bool resident_results = false;  // Except scalars.
+  bool resident_results = false;  // Leaves all results but scalars on the device.
 
   bool Has(Slot::Use use) const;
   // Null when there is none.
@@ -71,8 +72,9 @@ struct Query {
   }
 };
 
-// One array of an answer.
+// Describes one array that a call returns. It has nothing to do with the labels of a factor.
 struct Label {
+  // The comment on each case says which of the fields `of` and `by` it uses.
   enum class Quantity : uint8_t {
     kValue,     // of
     kTangent,   // of
@@ -84,7 +86,8 @@ struct Label {
   };
 
   Quantity quantity = Quantity::kValue;
-  // The empty name is the model's result, or the flat vector.
+  // `of` names the array that is computed or differentiated, and `by` the variable of the
+  // derivative. An empty name stands for the model's result, or for the flat vector.
   std::string of;
   std::string by;
   ArrayType type;

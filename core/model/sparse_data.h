@@ -8,15 +8,16 @@
 
 namespace gradport {
 
-// As it was supplied. Row i has the entries from row_starts[i] up to row_starts[i + 1].
+// A sparse matrix as the client sent it. Row i has the entries from row_starts[i] up to
+// row_starts[i + 1].
 struct CsrMatrix {
-  Shape shape;  // Valid.
+  Shape shape;  // It has passed IsValid.
   DeviceArrayPtr row_starts;
   DeviceArrayPtr columns;
   DeviceArrayPtr values;
 };
 
-// Checks every index, which no graph does again, and adds the matrix to `data`.
+// Adds the matrix to `data`. It checks every index first, because kernels trust them.
 absl::Status AddSparse(const std::string& name, const CsrMatrix& matrix, BoundData& data);
 
 }  // namespace gradport

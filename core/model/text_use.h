@@ -1,4 +1,4 @@
-// Finds where a model takes the codes of text for quantities.
+// Finds where a model uses the codes of a text column as quantities.
 #pragma once
 
 #include <string>
@@ -9,8 +9,9 @@
 
 namespace gradport {
 
-// A warning for each column whose codes reach a result through arithmetic. Codes that end as an
-// index or in a comparison do not, so no function of the library needs a rule of its own.
+// Returns a warning for each column whose codes reach a result through arithmetic. Codes that are
+// only used as indices or compared get none. The search follows the graph's nodes, so no function
+// of the library needs a rule of its own.
 std::vector<std::string> TextUsedAsNumbers(const FlatGraph& source, const BuiltModel& model,
                                            std::vector<TextColumn> columns);
 

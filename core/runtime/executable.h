@@ -24,10 +24,10 @@ struct RunTimes {
   std::vector<double> each_kernel;  // In the order of Explanation::kernels.
 };
 
-// Whether the chain rule's products test for zero, so that zero times infinity is zero. Each form
-// is a program of its own, built when it is first needed. Where the plain form is not NaN, both
-// have the same bits. Results that stay on the device are always guarded, as the host cannot look
-// at them.
+// A *guarded* program tests the chain rule's products for zero, so that zero times infinity is
+// zero. A *plain* program skips the test, and is faster. Each is built when it is first needed.
+// Wherever a plain result is not NaN, the two agree in every bit. Results that stay on the device
+// always come from the guarded program, since the host cannot search them for NaN.
 enum class Guard : uint8_t {
   kAsNeeded,  // Plain, and then guarded if a result has a NaN.
   kPlain,
@@ -36,13 +36,14 @@ enum class Guard : uint8_t {
 
 std::vector<Value> ValuesOf(absl::Span<const Signature::Port> ports);
 
-// False for bytes that are not floats.
+// Whether any element is NaN. Always false unless `dtype` is float32 or float64.
 bool HasNan(DType dtype, absl::string_view bytes);
 
 class Executable {
  public:
-  // Adds nodes to the graph, and keeps no reference to it. Holds on to the data that it reads.
-  // Programs are built by the first Run.
+  // Plans the signature's results. This adds nodes to their graph, but the executable does not
+  // refer to the graph afterwards. It keeps alive the data that it reads. The first Run builds the
+  // programs.
   static absl::StatusOr<std::unique_ptr<Executable>> Compile(Device& device,
                                                              const Signature& signature,
                                                              const DataArrays& data,
@@ -55,7 +56,7 @@ class Executable {
                                           Guard guard = Guard::kAsNeeded) const {
     return RunWith(guard, arguments, times);
   }
-  // False when a guarded run would do just what a plain one does.
+  // False if Guard makes no difference to this executable.
   virtual bool has_plain_form() const = 0;
 
   virtual const Explanation& explanation() const = 0;

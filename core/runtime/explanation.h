@@ -1,4 +1,4 @@
-// What a plan does, for people.
+// A description of a plan for people, which `gradport explain` prints.
 #pragma once
 
 #include <cstdint>
@@ -19,16 +19,16 @@ struct Explanation {
     std::vector<std::string> reads;  // Names of inputs.
     std::string computes;
     std::string reason;      // Why it cannot be part of an earlier kernel. Empty for the first.
-    std::vector<int> lines;  // Of the model's text, that it computes or differentiates.
+    std::vector<int> lines;  // The lines of the model's text that it computes or differentiates.
     std::string loops;       // As planned. See core/loops/print.h.
   };
 
-  // Adds a plan that runs after this one.
+  // Adds the description of a plan that runs after this one. `title` marks its kernels and notes.
   void Append(const Explanation& part, absl::string_view title);
 
   std::string schedule;  // "gpu" or "cpu"
   std::vector<Kernel> kernels;
-  // Full reads in one run, for each data array and resident argument.
+  // How many times one run reads the whole of each data array and resident argument.
   std::map<std::string, int> passes;
   std::vector<std::string> notes;  // Strategies chosen and budgets exceeded.
   int64_t data_bytes = 0;          // Resident arrays that it reads.

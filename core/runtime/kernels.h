@@ -14,20 +14,21 @@ namespace gradport {
 
 class Kernels {
  public:
-  // Some of a launch's groups, on their way.
+  // An enqueued run of work-groups of one launch, with the event that times it.
   struct Started {
     size_t launch = 0;
     cl::Event event;
   };
 
-  // Every KernelParameter of the launches has its bits.
+  // The `bits` of every KernelParameter in `program` must have been set.
   static absl::StatusOr<std::unique_ptr<Kernels>> Build(Device& device, const Program& program,
                                                         bool guarded);
 
   Slicer& slicer() { return slicer_; }
 
-  // Thread-safe. `buffers` has the memory of each resident buffer of the plan, by number.
-  // `started` may be null.
+  // Enqueues the work-groups of `slice`. `buffers` has the memory of each resident buffer of the
+  // plan, by number. If `started` is not null, it receives an entry for each enqueued run.
+  // Thread-safe.
   absl::Status Enqueue(const Slicer::Slice& slice, const Workspace& workspace,
                        absl::Span<const DeviceBuffer* const> buffers,
                        std::vector<Started>* started);

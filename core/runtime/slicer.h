@@ -1,5 +1,6 @@
-// Cuts a program's launches in slices of about 10 ms, so that others can have the device between
-// them. Groups do not depend on each other, so where the cuts fall changes no result.
+// Cuts a program's launches into slices of about 10 ms, so that other calls can use the device
+// between them. Work-groups do not depend on each other, so the places of the cuts change no
+// result.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,7 @@ class Slicer {
  public:
   static constexpr double kSeconds = 0.01;
 
-  // A group of a launch.
+  // A work-group of one launch.
   struct Position {
     size_t launch = 0;
     int64_t group = 0;
@@ -25,22 +26,24 @@ class Slicer {
   };
   struct Slice {
     Position begin, end;
-    double seconds = 0;       // Expected.
-    double wide_seconds = 0;  // Of those, in launches that are not narrow.
+    double seconds = 0;       // How long it is expected to take.
+    double wide_seconds = 0;  // The part of `seconds` in launches that fill the device.
     bool last = false;
 
-    // How many of a launch's `groups` it has, from `at` on.
+    // How many work-groups of the launch `at.launch` the slice has, from `at` on. `groups` is that
+    // launch's total.
     int64_t GroupsFrom(Position at, int64_t groups) const {
       return (at.launch == end.launch ? end.group : groups) - at.group;
     }
   };
 
-  // The rate is a first guess.
+  // `work_per_second` is a first guess at the device's speed, which Took corrects.
   Slicer(absl::Span<const Launch> launches, double work_per_second);
 
-  // It has at least a round of groups, or all that are left of a launch.
+  // Returns the slice that starts at `begin`. It has at least Launch::round work-groups, or else
+  // all that are left of that launch.
   Slice From(Position begin) const;
-  // Corrects what is expected of the slice's launches.
+  // Corrects the expected times of the slice's launches, from the time that it really took.
   void Took(const Slice& slice, double seconds);
 
  private:
