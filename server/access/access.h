@@ -14,19 +14,21 @@
 
 namespace gradport {
 
-// Who may call, and as which tenant. Thread-safe.
+// Decides who may call the server, and which tenant each caller is. Thread-safe.
 class Access {
  public:
-  // Everyone's, on a server that authenticates nobody.
+  // The tenant of every caller, on a server that has no authentication.
   static constexpr const char* kDefaultTenant = "default";
 
   explicit Access(AccessOptions options);
 
   // Refuses options that contradict each other, or that would open `address` to all by accident.
   absl::Status CheckFor(const std::string& address) const;
-  // Reads the files, at first and again later. One that has a fault keeps its earlier contents.
+  // Reads the token file and the TLS files, at the start and on each reload. If a file has a fault,
+  // its earlier contents stay in use.
   absl::Status Load();
-  // Rises with each Load, after which a caller may be someone else, or nobody.
+  // Rises with each Load. An open stream must then call TenantOf again, as its token may have been
+  // revoked.
   int version() const { return version_; }
 
   std::shared_ptr<grpc::ServerCredentials> credentials() const;

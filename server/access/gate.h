@@ -14,28 +14,31 @@
 
 namespace gradport {
 
-// What every call goes through. It finds the tenant, keeps it within its limits, lets the caller's
-// leaving interrupt the work, and records the outcome. Thread-safe.
+// Every call passes through the gate. It finds the caller's tenant, applies the tenant's limits,
+// interrupts the work if the client disconnects, and records the outcome in the log and the
+// metrics. Thread-safe.
 class Gate {
  public:
   using Handler = absl::FunctionRef<absl::Status(Tenant&)>;
 
-  // What a call counts against.
+  // Which of the tenant's limits a call counts against.
   enum class Load : uint8_t {
-    kNone,    // It is quick, and may be the way out of an overload.
-    kStream,  // It only waits.
-    kQueue,   // Both limits.
+    kNone,    // Neither. The call is quick and may relieve an overload, as Release does.
+    kStream,  // Only --max-streams, as for a stream that waits for its next request.
+    kQueue,   // Both --max-streams and --max-queue.
   };
 
   // `metrics` may be null.
   Gate(const Access& access, Tenants& tenants, Metrics* metrics)
       : access_(access), tenants_(tenants), metrics_(metrics) {}
 
+  // Admits a call, and runs `handler` once.
   grpc::Status Answer(grpc::ServerContext& context, const char* method, Load load, Handler handler);
-  // Runs `handler` each time that `read` gives true, until it fails.
+  // Admits a stream, and runs `handler` for each request. It ends when `read` returns false or
+  // `handler` fails.
   grpc::Status Converse(grpc::ServerContext& context, const char* method,
                         absl::FunctionRef<bool()> read, Handler handler);
-  // Ends each conversation once the request that it has begun is answered.
+  // Ends every call of Converse, each as soon as it has answered its current request.
   void EndConversations();
 
  private:

@@ -6,7 +6,7 @@
 
 namespace gradport {
 
-// Shortens a message that gRPC would drop.
+// Converts a status. A message that is too long for gRPC's headers loses its middle.
 grpc::Status ToGrpc(const absl::Status& status);
 
 }  // namespace gradport

@@ -9,19 +9,19 @@
 
 namespace gradport {
 
-// Serves /metrics to Prometheus. docs/operations.md lists them. Thread-safe.
+// Serves /metrics to Prometheus. docs/operations.md lists the metrics. Thread-safe.
 class Metrics {
  public:
   using Recorder = std::function<void(absl::StatusCode code, double seconds)>;
 
-  // `listen` is HOST:PORT. The others outlive the result.
+  // `listen` is HOST:PORT. `device` and `tenants` must outlive the result.
   static absl::StatusOr<std::unique_ptr<Metrics>> Serve(const std::string& listen,
                                                         const Device& device,
                                                         const Tenants& tenants);
   ~Metrics();
 
   const std::string& address() const;
-  // A stream asks once, so that each of its requests costs no search.
+  // Returns a function that records one request. A stream keeps it, so its requests need no lookup.
   Recorder RecorderFor(const std::string& tenant, const std::string& method);
 
  private:

@@ -4,8 +4,8 @@
 
 namespace gradport {
 
-// Each stream of gRPC's reflection service holds a thread, and needs no token. This refuses those
-// beyond a few on the builder's port.
+// Limits the open streams of gRPC's reflection service on the builder's server. Each such stream
+// holds a thread and needs no token, so without a limit anyone could use up the threads.
 void LimitReflection(grpc::ServerBuilder& builder);
 
 }  // namespace gradport

@@ -10,7 +10,8 @@
 
 namespace gradport {
 
-// The error leaves the path out, since a secret may have been given in its place.
+// Reads the file that `flag` names. The error leaves out the path, since the user may have passed
+// the secret itself by mistake.
 inline absl::StatusOr<std::string> ReadSecret(const std::string& path, absl::string_view flag) {
   std::ifstream file(path, std::ios::binary);
   file.peek();  // A folder opens, and fails here.

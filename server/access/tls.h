@@ -12,22 +12,23 @@
 
 namespace gradport {
 
-// In PEM.
+// The contents of the TLS files, in PEM format.
 struct Certificates {
   std::string chain;
   std::string key;
   std::string client_roots;  // Only for mutual TLS.
 };
 
-// TLS with certificates that can be replaced while the server runs, which gRPC offers only in C.
-// Its own watcher of files cannot be told to read now, and gives up good certificates for files
-// that are missing or half written. It outlives the server. Thread-safe.
+// TLS credentials whose certificates can be replaced while the server runs. gRPC offers this only
+// in its C API. Its C++ file watcher does not suit: it cannot be told to reload at once, and it
+// drops good certificates when a file is missing or half written. This object must outlive the
+// server. Thread-safe.
 class TlsCredentials final : public grpc::ServerCredentials {
  public:
   explicit TlsCredentials(AccessOptions options);
 
-  // Reads the files, for the connections that follow. After an error the earlier certificates stay.
-  // A new connection does this too, if a file has changed.
+  // Reads the files, which then apply to new connections. After an error the earlier certificates
+  // stay in use. Each new connection also reloads the files, if one has changed.
   absl::Status Load();
 
   void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>&) final {}
@@ -43,7 +44,8 @@ class TlsCredentials final : public grpc::ServerCredentials {
   const AccessOptions options_;
   const bool mutual_;
   std::mutex mutex_;
-  std::string stamp_;  // Of the files, when they were last read.
+  std::string stamp_;  // The files' inodes, sizes and times when they were last read.
+  // Certificates that have been read, but that gRPC has not yet fetched.
   std::optional<Certificates> unfetched_;
 };
 

@@ -9,17 +9,18 @@
 
 namespace gradport {
 
-// The tenant that each bearer token names.
+// Maps each bearer token to its tenant.
 class Tokens {
  public:
-  // Lines of TENANT TOKEN, and comments after #. An error gives the line, and quotes nothing.
+  // Parses lines of TENANT TOKEN, with comments after #. An error gives the line's number but never
+  // its text, which may be a secret.
   static absl::StatusOr<Tokens> Parse(absl::string_view text);
 
   bool empty() const { return tenants_.empty(); }
   std::optional<std::string> TenantOf(absl::string_view token) const;
 
  private:
-  // By digest, so that the time of a search says nothing of the tokens.
+  // The keys are digests of the tokens, so that the time of a lookup reveals nothing about them.
   absl::flat_hash_map<std::string, std::string> tenants_;
 };
 

@@ -7,7 +7,8 @@
 
 namespace gradport {
 
-// Whether callers are using the device, so that background work can stand aside. Thread-safe.
+// Tracks whether clients' calls are using the device, so that jobs can give way to them.
+// Thread-safe.
 class Activity {
  public:
   using Clock = std::chrono::steady_clock;
@@ -22,7 +23,7 @@ class Activity {
     return call();
   }
 
-  // The gap between two calls of a loop counts as busy.
+  // It stays true briefly after a call, so that the gaps in a client's loop of calls count as busy.
   bool busy() const {
     return calls_ > 0 || Clock::now() - last_end_.load() < std::chrono::milliseconds(2);
   }

@@ -7,13 +7,13 @@
 
 namespace gradport {
 
-// Whether only this machine can reach it.
+// Whether only this machine can reach the address: it is a Unix socket or a loopback address.
 absl::StatusOr<bool> IsLocal(const std::string& address);
 
-// Whether a server answers at unix:PATH. gRPC would take the socket from it without a word.
+// Whether another server already answers at unix:PATH. gRPC would silently replace its socket.
 bool IsSocketInUse(const std::string& address);
 
-// With the port that was picked in place of port 0.
+// Returns `address` with `port` in place of a port of 0. Any other address is returned as it is.
 std::string WithPort(const std::string& address, int port);
 
 }  // namespace gradport

@@ -1,4 +1,4 @@
-// Hashes of contents, and random names.
+// Makes handles: hashes of contents, and random names.
 #pragma once
 
 #include <google/protobuf/message_lite.h>
@@ -11,15 +11,16 @@
 
 namespace gradport {
 
-// A handle for content that arrives in pieces, whatever the cuts. One core hashes more slowly than
-// the wire delivers, so this is BLAKE2b over the digests of blocks that are hashed in parallel.
+// Hashes bytes that arrive in chunks. The result does not depend on where the chunks are cut. One
+// core hashes more slowly than the network delivers, so the bytes are divided into hash blocks of a
+// fixed size, which are hashed in parallel. The result is BLAKE2b over their digests.
 class ContentHash {
  public:
   // Equal bytes with different descriptions get different handles.
   explicit ContentHash(absl::string_view description);
 
   void Append(absl::string_view bytes);
-  // The same, but where that saves a copy it swaps `bytes` for a buffer that it is done with.
+  // Like Append, but it may avoid a copy by taking the buffer of `bytes` and leaving an empty one.
   void Adopt(std::string& bytes);
   std::string Finish() &&;
 
@@ -29,7 +30,8 @@ class ContentHash {
     std::string block;
   };
 
-  // Each gives an empty buffer, which may have room for a block.
+  // Submit starts to hash `block` on another thread, and CollectOldest waits for the oldest such
+  // thread. Both return an empty buffer for reuse, which may already have room for a hash block.
   std::string Submit(std::string block);
   std::string CollectOldest();
 
@@ -38,7 +40,7 @@ class ContentHash {
   std::string digests_;
 };
 
-// The same for equal messages.
+// Hashes a message. Equal messages get the same hash, whatever the order of their maps.
 std::string HashOf(absl::string_view description, const google::protobuf::MessageLite& message);
 
 // A handle that nobody can guess.

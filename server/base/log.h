@@ -1,4 +1,4 @@
-// The log, on stderr. Whatever a field holds, an entry is one line.
+// The server's log, on stderr. Fields are escaped, so each entry is exactly one line.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,8 @@ namespace gradport {
 
 enum class Level : uint8_t { kDebug, kInfo, kWarn, kError };
 
-// `least` is a level's name in lower case, or "off". It takes over gRPC's own log too.
+// Starts the log, and sends gRPC's own messages to it. `least` is the lowest level to show, as its
+// name in lower case, or "off".
 void StartLog(const std::string& least, bool json);
 
 bool IsLogged(Level level);

@@ -1,4 +1,5 @@
-// What each RPC does, apart from gRPC. service.proto documents them.
+// The work of each RPC, independent of gRPC. service.proto documents the RPCs. The comments here
+// name the file that defines each group.
 #pragma once
 
 #include <string>
@@ -14,7 +15,7 @@ namespace gradport {
 // info.cc
 absl::Status Handle(Tenant& tenant, const v1::GetInfoRequest& request, v1::ServerInfo& reply);
 absl::Status Handle(Tenant& tenant, const v1::ListDevicesRequest& request, v1::DeviceList& reply);
-// The machine's DeviceList. It needs no device to be open.
+// The machine's DeviceList as JSON, for --list-devices. No device needs to be open.
 absl::StatusOr<std::string> DevicesAsJson();
 
 // arrays.cc. `read` and `write` return false when the stream has ended.
@@ -29,7 +30,7 @@ absl::Status Handle(Tenant& tenant, const v1::InspectRequest& request, v1::Inspe
 absl::Status Handle(Tenant& tenant, const v1::ModelDefinition& request, v1::ModelInfo& reply);
 absl::Status Handle(Tenant& tenant, const v1::GetFittedRequest& request, v1::Fitted& reply);
 
-// evaluations.cc. In a lane, large results overwrite the request's arrays in `shared`.
+// evaluations.cc. On a local channel, large results overwrite the request's arrays in `shared`.
 absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request, v1::EvaluateResponse& reply,
                     SharedMemory* shared = nullptr);
 absl::Status Handle(Tenant& tenant, const v1::ExplainRequest& request, v1::Explanation& reply);

@@ -9,7 +9,8 @@
 
 namespace gradport {
 
-// The standard health service. Reflection cannot describe gRPC's own.
+// The standard gRPC health service. We implement it ourselves because reflection cannot describe
+// the one that is built into gRPC.
 class HealthService final : public grpc::health::v1::Health::Service {
  public:
   using Request = grpc::health::v1::HealthCheckRequest;
@@ -29,7 +30,7 @@ class HealthService final : public grpc::health::v1::Health::Service {
   std::atomic<int> watchers_ = 0;
 };
 
-// Asks another server, at its --health-listen.
+// For --check-health: asks the server whose --health-listen is `address` whether it is serving.
 absl::Status CheckHealth(const std::string& address);
 
 }  // namespace gradport

@@ -1,4 +1,5 @@
-// The server's end of a lane: see local.proto. It trusts nothing that the client sends or shares.
+// The server's end of a local channel, which local.proto describes. It trusts nothing that the
+// client sends or writes to the shared memory.
 #pragma once
 
 #include <grpcpp/server_context.h>
@@ -15,14 +16,15 @@ namespace gradport {
 
 class ServerLane {
  public:
-  // Makes an offer through `write`, and waits for the client to take it.
+  // Sends the client an offer through `write`, and waits for the client to connect.
   static absl::StatusOr<std::unique_ptr<ServerLane>> Offer(
       const grpc::ServerContext& context, bool spin,
       absl::FunctionRef<bool(const v1::LaneEvent&)> write);
 
   SharedMemory& memory() { return memory_; }
 
-  // False at the lane's end, which `fault` explains if it was not the client's wish.
+  // Reads the next frame, whose message may have at most `bytes`. Returns false when the channel
+  // has ended. `fault` then gives the reason, or is OK if the client closed it.
   bool Read(google::protobuf::MessageLite& message, const Limit& bytes);
   bool HasFrame() const { return socket_.HasBytes(); }
   const absl::Status& fault() const { return fault_; }

@@ -9,7 +9,7 @@
 
 namespace gradport {
 
-// The service of local.proto. Its lanes lead to the same handlers as gRPC's calls.
+// Makes the service of local.proto. Its local channels call the same handlers as the gRPC service.
 std::unique_ptr<grpc::Service> MakeLocalService(Gate& gate, Activity& activity,
                                                 const Limits& limits, bool spin);
 

@@ -9,7 +9,7 @@
 
 namespace gradport {
 
-// The calls of service.proto. The arguments outlive it.
+// Makes the Gradport service of service.proto. `gate` and `activity` must outlive it.
 std::unique_ptr<grpc::Service> MakeService(Gate& gate, Activity& activity);
 
 }  // namespace gradport

@@ -21,7 +21,8 @@ struct Flags {
   bool check_health = false;
 };
 
-// From the arguments and the environment. Or else the exit status, once help or an error is shown.
+// Reads the flags from the arguments and the environment. If it has printed help, the version or an
+// error, it returns the exit status instead.
 std::variant<Flags, int> ReadFlags(int argc, char** argv);
 
 }  // namespace gradport

@@ -1,4 +1,4 @@
-// The drivers' compiled programs, in the state folder.
+// Keeps the OpenCL drivers' caches of compiled programs in the server's state folder.
 #pragma once
 
 #include <filesystem>
@@ -7,11 +7,12 @@
 
 namespace gradport {
 
-// Call this before any thread starts or driver loads. It drops PoCL's programs if any is damaged,
-// since PoCL would end the process on meeting it.
+// Points the drivers' caches into `folder`. Call it before any thread starts or any driver loads.
+// If one of PoCL's programs is damaged it deletes them all, since PoCL would end the process on
+// loading it.
 absl::Status KeepProgramsIn(const std::filesystem::path& folder);
 
-// Notes what the programs hold now, for the next start.
+// Records checksums of PoCL's programs, with which KeepProgramsIn detects damage at the next start.
 void SealPrograms(const std::filesystem::path& folder);
 
 }  // namespace gradport

@@ -1,4 +1,5 @@
-// A server process from its flags to its exit. Both server programs are made of this.
+// Runs a server process, from reading its flags to its exit. gradport-server and
+// gradport-server-mpi both use this.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,8 @@ int RunServerProgram(int argc, char** argv, absl::FunctionRef<absl::Status(Flags
 // Opens the device, and serves calls until a signal says stop.
 absl::Status Serve(Flags flags, int signals);
 
-// Waits for SIGTERM, SIGINT or SIGHUP. Gives 0 when stdin has closed.
+// Waits for SIGTERM, SIGINT or SIGHUP, and returns it. With `watch_stdin`, it returns 0 when stdin
+// closes.
 uint32_t NextSignal(int signals, bool watch_stdin);
 
 }  // namespace gradport

@@ -16,13 +16,14 @@ namespace gradport {
 struct ServerOptions {
   // HOST:PORT, where port 0 picks a free one, or unix:PATH.
   std::string listen = "127.0.0.1:50051";
-  // Without each of these there is no such service.
+  // If one of these three is empty, the server does without that feature.
   std::string health_listen;
   std::string metrics_listen;
   std::string state_dir;
-  bool temporary_jobs = false;  // Nobody chose `state_dir`, so calls are served even without it.
+  // `state_dir` is a temporary folder. If it cannot be opened, the server runs without jobs.
+  bool temporary_jobs = false;
 
-  bool lanes = true;  // See local.proto.
+  bool lanes = true;  // Whether to offer local channels. See local.proto.
   AccessOptions access;
   Limits limits;
   double client_timeout_seconds = 120;
@@ -31,12 +32,12 @@ struct ServerOptions {
 
 class Server {
  public:
-  // Serves from threads of its own. `device` outlives the server.
+  // Starts to serve, on threads of its own. `device` must outlive the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const Device& device,
                                                        const ServerOptions& options);
   ~Server();
 
-  // What clients connect to.
+  // The address that clients connect to, with the actual port in place of port 0.
   const std::string& address() const;
 
   // Reads the tokens and certificates again.

@@ -9,7 +9,7 @@
 
 namespace gradport {
 
-// service.proto and docs/operations.md describe these.
+// The limits that the server's flags set. service.proto and docs/operations.md describe each.
 struct Limits {
   absl::Status CheckArray(const Shape& shape) const {
     return model.elements.Check(Elements(shape), "elements in an array");

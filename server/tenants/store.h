@@ -15,17 +15,19 @@
 
 namespace gradport {
 
-// Counts the references that clients hold. Whoever has found an object keeps it alive after the
-// last of them. Thread-safe, and objects are destroyed outside the lock.
+// Holds objects by handle, and counts the references that clients have to each. A call that has
+// found an object keeps it alive, even after the last reference is released. Objects are destroyed
+// outside the lock. Thread-safe.
 template <typename T>
 class Store {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // `noun` is for messages: "array".
+  // `noun` names the kind of object in error messages, as in "array".
   explicit Store(std::string noun) : noun_(std::move(noun)) {}
 
-  // Adds a reference. A known handle keeps its old object, which is the one returned.
+  // Adds a reference, and returns the stored object. If the handle is already known, its old object
+  // stays and `object` is ignored.
   std::shared_ptr<T> Add(absl::string_view handle, const std::shared_ptr<T>& object) {
     const std::lock_guard lock(mutex_);
     Entry& entry = entries_.try_emplace(handle, Entry{object}).first->second;
@@ -68,7 +70,8 @@ class Store {
     });
   }
 
-  // Drops the oldest of those, among the ones that nothing else holds. False if there is none.
+  // Drops the least recently used object among those that have been unused since `time` and that
+  // nothing else holds. Returns false if there is none.
   bool EvictOneUnusedSince(Clock::time_point time) {
     std::shared_ptr<T> doomed;
     const std::lock_guard lock(mutex_);
@@ -84,7 +87,7 @@ class Store {
     return true;
   }
 
-  // This is no use of them.
+  // Returns every object. Unlike Find, this does not count as a use that delays eviction.
   std::vector<std::shared_ptr<T>> All() const {
     const std::lock_guard lock(mutex_);
     std::vector<std::shared_ptr<T>> all;

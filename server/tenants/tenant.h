@@ -20,8 +20,9 @@ struct HeldArray {
   Legend legend;
 };
 
-// The point of an earlier call. Later calls compute the forward pass again from it, fused with
-// their reverse pass, which costs less than storing and reading values as long as the data.
+// The point of an earlier call. It holds no intermediate results: a later call computes the forward
+// pass again, fused with its reverse pass. That costs less than storing and reading arrays as long
+// as the data.
 struct Tape {
   std::shared_ptr<Model> model;
   bool log_jacobian = false;
@@ -29,24 +30,26 @@ struct Tape {
   std::vector<Result> arrays;  // One for each slot.
 };
 
-// Handlers see one tenant, so a handle means nothing outside the tenant that made it.
+// A handler sees only its caller's Tenant, so a handle means nothing to any other tenant.
 // Thread-safe.
 struct Tenant {
-  // While the result lives, its handle counts as in use.
+  // Finds an array by its handle. The array cannot be evicted while the result lives.
   absl::StatusOr<DeviceArrayPtr> FindArray(absl::string_view handle);
-  // Whether an array of this type is split among ranks when its message asks for that.
+  // Whether an array of this type will be sharded. `asked` is the `sharded` field of its message.
   absl::StatusOr<bool> Shards(const ArrayType& type, bool asked) const;
-  // Stores a model's data: in narrow forms, and on the ranks if that is `asked` and there are any.
+  // Uploads an array in its narrowest forms. It is divided among the ranks if Shards(type, asked)
+  // holds.
   absl::StatusOr<DeviceArrayPtr> Upload(const ArrayType& type, Order order, Form supplied,
                                         bool asked, ByteSource source) const;
-  // Lets go of something that has long been unused. False if there is nothing.
+  // Frees the idle plans of all models or, if there are none, one idle handle. Returns false if
+  // nothing has been unused for --evict-after seconds.
   bool EvictIdle();
-  // Before a call that makes handles.
+  // Checks that one more handle fits within --max-handles, and evicts idle ones if necessary.
   absl::Status MakeRoomForHandle();
   void ExpireTapes();
 
   const std::string name;
-  Device& device;  // Its share.
+  Device& device;  // The tenant's share of the device.
   const Limits limits;
   const TenantRanks* const ranks;  // Null in an ordinary server.
   Store<const HeldArray> arrays{"array"};
@@ -59,7 +62,8 @@ struct Tenant {
   std::atomic<int64_t> evictions = 0;
 };
 
-// A tenant begins when it is first named, and lasts as long as this does. Thread-safe.
+// All the tenants of a server. Each is created when it is first named, and lasts as long as this
+// object. Thread-safe.
 class Tenants {
  public:
   Tenants(const Device& device, const Limits& limits, MakeRanks make_ranks);

@@ -1,4 +1,5 @@
-// What a model has learned from its data, for clients to predict with.
+// Converts what a model has learned from its data to and from the message Fitted, which clients
+// keep for prediction.
 #pragma once
 
 #include "absl/status/statusor.h"

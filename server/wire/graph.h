@@ -6,7 +6,7 @@
 
 namespace gradport {
 
-// The graph has passed Validate.
+// Converts a graph from its message, and checks it with Validate.
 absl::StatusOr<FlatGraph> ReadGraph(const v1::Graph& message);
 
 }  // namespace gradport

@@ -1,4 +1,5 @@
-// Legends from their messages, or from the uploads that brought them.
+// Reads and writes legends. An array that is given by handle has the legend of its upload, unless
+// its message has one.
 #pragma once
 
 #include <string>
@@ -13,14 +14,14 @@ namespace gradport {
 Legend ReadLegend(const v1::Legend& message);
 void WriteLegend(const Legend& legend, v1::Legend& message);
 
-// Empty for an array that has none.
+// Returns an empty legend for an array that has none.
 absl::StatusOr<Legend> ReadLegend(const v1::Array& array, Tenant& tenant);
 
-// For the data called `name`.
+// Reads the legend of the data array `name` into `legends`.
 absl::Status AddLegend(const std::string& name, const v1::Array& array, Tenant& tenant,
                        Legends& legends);
 
-// The name, type and legend of each input, for Model::Warnings.
+// Appends a slot with the name, type and legend of each input, as Model::Warnings takes them.
 absl::Status AddSlots(const WireArrays& inputs, Tenant& tenant, std::vector<Slot>& slots);
 
 }  // namespace gradport

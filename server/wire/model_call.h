@@ -11,7 +11,7 @@
 
 namespace gradport {
 
-// Views the arrays of the request that it has read, which must outlive it.
+// Holds views of the request's arrays, so the request must outlive it.
 class ModelCall {
  public:
   explicit ModelCall(Tenant& tenant, SharedMemory* shared = nullptr)
@@ -28,7 +28,7 @@ class ModelCall {
   absl::StatusOr<Evaluation> Run(const Evaluator& evaluator, RunTimes* times = nullptr) const;
   absl::StatusOr<Explanation> Explain(const Evaluator& evaluator) const;
 
-  // A copy of the call's point.
+  // Copies the call's point into a new tape.
   absl::StatusOr<std::shared_ptr<const Tape>> MakeTape() const;
 
  private:
@@ -47,7 +47,7 @@ class ModelCall {
   std::shared_ptr<Model> model_;
   Query query_;
   absl::InlinedVector<Argument, 4> arguments_;  // One for each slot.
-  // What some arguments are views of.
+  // These two own the memory that some of `arguments_` point into.
   Scratch scratch_;
   std::shared_ptr<const Tape> tape_;
 };

@@ -1,14 +1,15 @@
-// Between row-major and column-major order, in host memory.
+// Converts between row-major and column-major order, in host memory.
 #pragma once
 
 #include "core/base/array.h"
 
 namespace gradport {
 
-// False when both orders are the same bytes.
+// False if an array of this shape has the same bytes in both orders.
 bool OrderMatters(const Shape& shape);
 
-// The transpose, whose row-major bytes are the column-major bytes of `array`. Order must matter.
+// Returns the transpose, whose row-major bytes are the column-major bytes of `array`. OrderMatters
+// must be true of its shape.
 HostArray ReverseAxes(const HostView& array);
 
 }  // namespace gradport

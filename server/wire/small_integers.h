@@ -1,4 +1,4 @@
-// The dtypes in which a request may send an int32 array.
+// The short integer dtypes, in which a request may send an int32 array to save bytes.
 #pragma once
 
 #include <cstdint>
