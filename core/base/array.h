@@ -11,7 +11,7 @@
 
 namespace gradport {
 
-// In order of promotion. A bool is one byte, 0 or 1.
+// The element types, in order of promotion. A bool is one byte, 0 or 1.
 enum class DType : uint8_t { kBool, kInt32, kInt64, kFloat32, kFloat64, kComplex64, kComplex128 };
 
 absl::string_view Name(DType dtype);
@@ -32,7 +32,7 @@ bool IsValid(const Shape& shape);
 int64_t Elements(const Shape& shape);
 std::string ToString(const Shape& shape);  // "[3, 4]"
 Shape Joined(Shape first, const Shape& second);
-// Of the element at a row-major position.
+// The index along each axis of the element at a row-major position.
 Shape Coordinates(int64_t position, Shape shape);
 
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -52,7 +52,7 @@ struct ArrayType {
 
 std::string ToString(const ArrayType& type);  // "float64[3, 4]"
 
-// Someone else's row-major array. The bytes need not be aligned.
+// A view of a row-major array that someone else owns. The bytes need not be aligned.
 struct HostView {
   ArrayType type;
   absl::string_view bytes;
@@ -83,7 +83,7 @@ struct HostArray {
   // The element at a row-major position, converted. Not for complex types.
   double DoubleAt(int64_t position) const;
   int64_t IntegerAt(int64_t position) const;
-  // Holds every int64 and every double exactly.
+  // The element as a long double, which holds every int64 and every double exactly.
   long double ExactAt(int64_t position) const {
     return IsFloat(type.dtype) ? DoubleAt(position) : static_cast<long double>(IntegerAt(position));
   }

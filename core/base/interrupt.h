@@ -1,4 +1,5 @@
-// Lets whoever asked for this thread's work stop it or hold it back, however deep it is.
+// Lets a request cancel or pause the work that a thread does for it, without passing a handle down
+// through every call. The thread's innermost InterruptScope applies.
 #pragma once
 
 #include <chrono>
@@ -12,7 +13,8 @@ namespace gradport {
 
 class InterruptScope {
  public:
-  // `reason` never waits. `stand_aside` may, and is called before each use of the device.
+  // `reason` returns an error once the work should stop, and must not block. `stand_aside` is
+  // called before each use of the device, and may block to let other work go first.
   explicit InterruptScope(std::function<absl::Status()> reason,
                           std::function<void()> stand_aside = nullptr)
       : reason_(std::move(reason)),
@@ -36,10 +38,11 @@ class InterruptScope {
   const InterruptScope* const outer_;
 };
 
-// How long a waiting thread goes without asking whether its work is still wanted.
+// A waiting thread checks this often whether its work was cancelled.
 inline constexpr std::chrono::milliseconds kPatience(20);
 
-// For a mutex that another call may hold through a build.
+// Locks a mutex that another call may hold for long, as during a compilation. Returns the error of
+// InterruptScope::Check if the work is cancelled first.
 inline absl::StatusOr<std::unique_lock<std::timed_mutex>> LockUnlessInterrupted(
     std::timed_mutex& mutex) {
   std::unique_lock lock(mutex, std::defer_lock);

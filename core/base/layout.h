@@ -7,7 +7,7 @@
 
 namespace gradport {
 
-// How each element is stored. A plain one has the array's type. The other, narrow forms are used
+// The type in which elements are stored. kPlain is the array's own type. The narrow forms are used
 // only where converting back gives every bit again.
 enum class Form : uint8_t { kPlain, kBit, kUint8, kInt8, kInt16, kInt32, kFloat32 };
 
@@ -54,7 +54,8 @@ struct WholeRange {
 
 inline int64_t FullPanel(bool gpu) { return gpu ? 32 : 8; }
 
-// The layout of a plain resident array. It depends on nothing else, because plans share arrays.
+// The layout of a resident array in the plain form. It depends only on the type and the kind of
+// device, because the plans of several models may read the same array.
 inline Layout LayoutFor(const ArrayType& type, bool gpu) {
   // Padding to whole panels adds at most an eighth.
   constexpr int64_t kMinPanels = 8;

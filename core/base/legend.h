@@ -21,7 +21,7 @@ struct Legend {
   bool operator==(const Legend&) const = default;
 };
 
-// By the array's name.
+// The legend of each array, by the array's name.
 using Legends = std::map<std::string, Legend>;
 
 }  // namespace gradport

@@ -11,8 +11,9 @@ namespace gradport {
 
 struct Limit {
   int64_t most = std::numeric_limits<int64_t>::max();
-  absl::string_view flag;  // The server's, which changes it.
+  absl::string_view flag;  // The server's flag that sets this limit.
 
+  // Returns RESOURCE_EXHAUSTED if `amount` exceeds the limit.
   // `amount` is a double, so that sums and products of sizes cannot overflow on their way here.
   // `things` is a plural: "points in a batch".
   absl::Status Check(double amount, absl::string_view things) const {

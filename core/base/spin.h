@@ -1,3 +1,4 @@
+// Busy waiting, for waits that are too short to sleep through.
 #pragma once
 
 #include <chrono>
@@ -9,7 +10,7 @@ namespace gradport {
 // as many kernels run. So a wait that is likely to be this short stays awake.
 inline constexpr std::chrono::milliseconds kLongestSpin{3};
 
-// False if the time ran out first.
+// Polls `done` for up to kLongestSpin. Returns false if the time ran out first.
 template <typename Predicate>
 bool SpinUntil(Predicate done) {
   const auto end = std::chrono::steady_clock::now() + kLongestSpin;

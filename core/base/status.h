@@ -32,7 +32,7 @@ absl::Status Invalid(const Pieces&... pieces) {
   return absl::InvalidArgumentError(absl::StrCat(pieces...));
 }
 
-// `status`, with the place that caused it if it is an error.
+// Puts `place` before the message of `status`, if that is an error.
 template <typename... Pieces>
 absl::Status At(const absl::Status& status, const Pieces&... place) {
   if (status.ok()) return status;

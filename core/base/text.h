@@ -1,4 +1,4 @@
-// The clients use this header too.
+// Small helpers for UTF-8 text and for printing numbers. The clients use this header too.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace gradport {
 
-// UTF-8 as any editor saves it, with no byte order mark, and with \n at the end of each line.
+// Removes a byte order mark, and turns every kind of line ending into \n.
 inline std::string PlainText(absl::string_view text) {
   return absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"),
                              {{"\r\n", "\n"}, {"\r", "\n"}});

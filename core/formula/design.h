@@ -1,4 +1,4 @@
-// The columns of R's design matrix, which is never made.
+// Describes the columns of R's design matrix for a formula. The matrix itself is never stored.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace gradport::formula {
 
-// A variable, as one term codes it.
+// One variable of a term, and whether the term gives it a reference level.
 struct Part {
   const Variable* variable = nullptr;
   bool has_reference = false;  // The first level has no column.
@@ -30,13 +30,14 @@ struct Block {
   bool has_levels() const;
   std::string Label() const;
   std::string NameOf(int64_t column) const;
-  // The column in the model language, or nothing for the intercept.
+  // The column as an expression of the model language. It is empty for the intercept.
   std::string TextOf(int64_t column) const;
   // Appends a row's entries, numbering the columns from `first`.
   void Read(int64_t row, int32_t first, std::vector<Entry>& entries) const;
 };
 
-// Of the columns that a block has without its factors, from a sample of the rows.
+// The means and spread of a block's numeric columns, with its factors left out. They are estimated
+// from a sample of the rows.
 struct Moments {
   std::vector<double> means;
   double spread = 1;  // The least of their standard deviations, and 1 if none varies.

@@ -1,4 +1,4 @@
-// A model that is being written, and what is known of it so far.
+// The model that is being written for a formula, and the functions that write its parts.
 #pragma once
 
 #include <cstdint>
@@ -12,9 +12,11 @@
 namespace gradport::formula {
 
 struct Draft {
-  // Adds the statement, if the model has priors. `meaning` is what users call the left side.
+  // Writes `left ~ distribution`, if priors were requested. The list of priors that users see has
+  // `meaning` in place of `left`.
   void Prior(absl::string_view left, absl::string_view distribution, absl::string_view meaning);
-  // A name for a table of results. R lets two coefficients share one, but a fit's JSON cannot.
+  // Makes `name` unique within a section of the results. R lets two coefficients share a name, but
+  // a fit's JSON cannot.
   std::string Shown(absl::string_view section, const std::string& name);
 
   const Request& request;
@@ -27,15 +29,16 @@ struct Draft {
   int64_t shown_bytes = 0;
 };
 
-// Few digits of `number`: two, or as many as place it within a hundredth of `unit`.
+// Rounds `number` for the model's text. It keeps two significant digits, and one more for each
+// power of ten by which the number exceeds `unit`.
 double Rounded(double number, double unit);
-// Likewise, and 0 if that is near enough.
+// A column's mean, rounded in units of the spread. It is 0 if within a hundredth of that.
 double RoundedMean(const Moments& moments, int64_t column);
 
-// What one linear predictor is for.
+// How to write one linear predictor: that of the mean, the dispersion or the zero inflation.
 struct Purpose {
   std::string prefix;  // Of its coefficients' names: "zi~".
-  // Where the predictor is likely to be, and by how much it may differ.
+  // The predictor's likely value and spread, which set its priors and starting values.
   double center = 0;
   double scale = 1;
   bool needs_start = false;  // A predictor of 0 may be outside the domain.
@@ -47,14 +50,16 @@ struct Purpose {
 
 struct LinearPredictor {
   std::string text;
-  // With priors: the name of what the plain numbers add at their means, if there are any.
+  // With priors: the model's name for the sum of the numeric terms at their columns' means. It is
+  // empty if there are no such terms.
   std::string at_means;
 };
 
-// linear_predictor.cc. Declares the parameters, and reports them.
+// Declares a predictor's parameters, and lists them for the results. See linear_predictor.cc.
 LinearPredictor WritePredictor(const Design& design, const Purpose& purpose, Draft& draft);
 
-// group_effects.cc. Likewise, and returns terms of the predictor.
+// Declares and lists one set of group effects, and returns the terms that they add to the
+// predictor. See group_effects.cc.
 std::vector<std::string> WriteEffects(const Design::Effects& effects, const Purpose& purpose,
                                       Draft& draft);
 

@@ -10,12 +10,12 @@ namespace gradport::formula {
 
 struct Link {
   absl::string_view name;
-  absl::string_view inverse;  // In the model language, of $0.
+  absl::string_view inverse;  // The mean in the model language, where $0 is the predictor.
   double (*of)(double mean);
   bool is_relative = true;  // The predictor has no units.
 };
 
-// A parameter beside the mean.
+// A family's parameter other than the mean, such as sigma.
 struct Extra {
   absl::string_view name;   // Empty where there is none.
   absl::string_view prior;  // $0 is 1 over the response's standard deviation.
@@ -23,7 +23,7 @@ struct Extra {
 
 struct Family {
   enum class Response : uint8_t { kNumbers, kSuccesses, kCategories, kTimes };
-  // How a zero can come about, beside zero inflation.
+  // Whether the family allows zero inflation, and if so whether it has zeros of its own too.
   enum class Zeros : uint8_t { kNotInflated, kAlsoByChance, kNoOtherWay };
 
   absl::string_view name;

@@ -23,7 +23,7 @@ struct Request {
   std::vector<std::string> header;  // The names of all the table's columns, if they are known.
 };
 
-// In the order of their first use.
+// The columns that a formula uses, in the order of their first use.
 struct Columns {
   std::vector<std::string> all;
   std::vector<std::string> predictors;
@@ -47,10 +47,10 @@ struct Written {
   std::vector<std::string> warnings;
 };
 
-// Reports faults of syntax, and columns that the header lacks.
+// Lists the columns that Write will need. Fails on bad syntax, or a column that the header lacks.
 absl::StatusOr<Columns> ColumnsInUse(const Request& request, const ModelLimits& limits = {});
 
-// `table` has those columns, with no missing values.
+// Writes the model. `table` must have the columns in use, with no missing values.
 absl::StatusOr<Written> Write(const Request& request, const Table& table,
                               const ModelLimits& limits = {});
 

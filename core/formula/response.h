@@ -21,10 +21,11 @@ Response ResponseOf(const Specification& specification, Variables& variables);
 struct ResponseSummary {
   double mean = 0;
   double spread = 1;
-  std::vector<bool> idle;  // As in Draft.
+  std::vector<bool> idle;  // The rows of zero weight or no trials; empty if there are none.
 };
 
-// Refuses values that the family does not allow. The variables have been loaded.
+// The response's weighted mean and standard deviation. Refuses values that the family does not
+// allow. Call Variables::Load first.
 ResponseSummary SummaryOf(const Response& response, const Specification& specification,
                           int64_t rows);
 

@@ -1,4 +1,4 @@
-// The text of a model as it is written, and the names in it.
+// Collects a model's text line by line, and hands out names that do not clash.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace gradport::formula {
 
-// Texts that are distinct by a number after their repeats.
+// Makes names unique, by adding the separator and a number to a name that is already taken.
 class UniqueNames {
  public:
   explicit UniqueNames(char separator) : separator_(separator) {}
@@ -28,7 +28,7 @@ class Script {
   // Declares the table's columns.
   Script(const Table& table, const ModelLimits& limits);
 
-  // A plain word that is like `wanted`, which may be any text, and that nothing else has.
+  // Returns an unused name that needs no backticks and resembles `wanted`, which may be any text.
   std::string NewName(absl::string_view wanted);
 
   // What users wrote must be quoted, by QuoteName or QuoteString.

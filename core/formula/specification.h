@@ -1,4 +1,4 @@
-// A request, parsed and checked as far as that needs no data.
+// A request for a formula's model, parsed and checked as far as is possible without the data.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,7 @@ struct Specification {
 
   Columns ColumnsInUse() const;
   bool is_cox() const { return family->response == Family::Response::kTimes; }
-  // A baseline hazard or thresholds stand in for it.
+  // True where a baseline hazard or thresholds take the intercept's place.
   bool hides_intercept() const {
     return is_cox() || family->response == Family::Response::kCategories;
   }

@@ -33,7 +33,7 @@ struct Expr {
   };
 
   Kind kind = Kind::kColumn;
-  // The name, the string or the unary operator. Of a number: how R prints it.
+  // The name, the string or the unary operator. For a number, it is the number as R prints it.
   std::string text;
   double number = 0;
   std::vector<Operand> operands;
@@ -59,17 +59,17 @@ inline bool IsNameByte(char byte) {
   return !absl::ascii_isascii(byte) || absl::ascii_isalnum(byte) || byte == '_' || byte == '.';
 }
 
-// pi, T and F are numbers, unless `header` has such a column.
+// Parses a formula. pi, T and F are numbers, unless `header` has such a column.
 Sides ParseSides(absl::string_view text, absl::Span<const std::string> header,
                  const ModelLimits& limits);
 
-// As R prints it, which is how its coefficients are named.
+// The expression as R prints it, which is how R names its coefficients.
 std::string Deparse(const Expr& expr);
 // With up to 15 digits, as R prints a number.
 std::string DeparseNumber(double number);
 
 ExprPtr WithoutParentheses(ExprPtr expr);
-// Appends them in the order of their use, repeats included.
+// Appends the names of the expression's columns in the order of their use, repeats included.
 void AddColumns(const Expr& expr, std::vector<std::string>& columns);
 
 // One argument or null for each of `parameters`, by R's rules: first by name, or the start of one,

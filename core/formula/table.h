@@ -1,4 +1,4 @@
-// The data of a formula, wherever it is kept.
+// How a formula reaches its data, which the caller may keep on the host or on a device.
 #pragma once
 
 #include <functional>
@@ -20,7 +20,8 @@ struct Table {
 
   std::map<std::string, Column> columns;
   std::function<absl::StatusOr<HostArray>(const std::string& column)> read;
-  // The outputs, in their order, of a model that declares all the columns as data and nothing else.
+  // Evaluates a model's text, and returns its outputs in order. The model declares all the columns
+  // as data, and has no parameters.
   std::function<absl::StatusOr<std::vector<HostArray>>(const std::string& model)> evaluate;
 };
 

@@ -8,7 +8,7 @@
 
 namespace gradport::formula {
 
-// The variables whose product a term is. Within one Terms, equal variables are one pointer.
+// A term is the product of these variables. Within one Terms, equal variables are one pointer.
 using Term = std::vector<ExprPtr>;
 
 struct Terms {
@@ -29,11 +29,12 @@ struct Predictor {
   std::vector<ExprPtr> offsets;
   std::vector<ExprPtr> strata;
 
-  // Of all but the strata.
+  // The distinct variables of the terms, offsets and group effects, but not of the strata.
   std::vector<ExprPtr> Variables() const;
 };
 
-// `.` stands for the names in `header` that the left side does not use.
+// Multiplies out the right side. `.` stands for the names in `header` that the left side does not
+// use.
 Predictor Expand(const Sides& sides, absl::Span<const std::string> header,
                  const ModelLimits& limits);
 

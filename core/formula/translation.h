@@ -1,5 +1,5 @@
-// R's functions of columns, in the model language. What they learn from the data, such as a mean
-// or knots, is written as numbers, so that it stays as fitted for new rows.
+// Translates R's functions of columns into the model language. What they learn from the data, such
+// as a mean or knots, is written as numbers, so that it stays as fitted for new rows.
 #pragma once
 
 #include <cstdint>
@@ -20,10 +20,11 @@ struct Phrase {
   std::string text;
   Binding binding = Binding::kAtom;
 
-  // In parentheses, if it binds less tightly.
+  // The text, in parentheses if its operator binds less tightly than `least`.
   std::string As(Binding least) const { return binding < least ? "(" + text + ")" : text; }
 };
 
+// An expression of R, with its text in the model language and what is known of its values.
 struct Translation {
   enum class Kind : uint8_t { kNumber, kLogical, kMatrix, kFactor };
 
@@ -34,8 +35,8 @@ struct Translation {
   // What R appends to a name for each level of a factor, or each column of a matrix.
   std::vector<std::string> labels;
 
-  // Of a factor, whose levels all occur: each row's level, and what the model compares with which
-  // literal to test for one.
+  // These are set for a factor, all of whose levels occur. `codes` has each row's level. In the
+  // model, `source == literals[k]` tests for level k.
   std::vector<int32_t> codes;
   Phrase source;
   std::vector<std::string> literals;
@@ -53,11 +54,12 @@ Translation Quantity(const Expr& expr, const Table& table);
 Phrase Spelled(double number);
 std::string Listed(absl::Span<const double> numbers);
 
-// factors.cc. Each of the functions of a call gives nothing for a name that is not its own.
+// factors.cc. FactorCall, BasisCall and SummaryCall return nothing for a call of any other
+// function.
 std::optional<Translation> FactorCall(const Expr& call, const Table& table);
 Translation AsFactor(const Expr& expr, const Table& table);
 Translation TextColumn(const std::string& name, const Table& table);
-// The pairs that occur. Their labels are empty.
+// A factor with a level for each pair of levels that occurs. Its labels are empty.
 Translation Interaction(const Translation& slow, const Translation& fast);
 // The level that a string or a number names.
 std::optional<int32_t> FindLevel(const Translation& factor, const Expr& label);
@@ -69,7 +71,8 @@ std::optional<Translation> BasisCall(const Expr& call, const Table& table);
 std::vector<HostArray> Contents(absl::Span<const Translation* const> all, const Table& table);
 // `expr` names the numbers in the refusal.
 void RequireFinite(const HostArray& numbers, const Expr& expr);
-// Of `x`, which is the translation of `expr`. They are finite, and there is one at least.
+// The values of `x`, which is the translation of `expr`. They are finite, and there is at least
+// one.
 std::vector<double> NumbersOf(const Translation& x, const Expr& expr, const Table& table);
 // The items of c(...), or else `expr` alone.
 std::vector<ExprPtr> ItemsOf(const ExprPtr& expr);
@@ -79,9 +82,9 @@ double Constant(const Expr& expr, const Table& table);
 // The result of mean(x) and its like.
 std::optional<double> SummaryCall(const Expr& call, const Table& table);
 double Mean(absl::Span<const double> numbers);
-// With n - 1 as the divisor.
+// The standard deviation about `center`, with n - 1 as the divisor.
 double Spread(absl::Span<const double> numbers, double center);
-// By R's default rule. It reorders the numbers.
+// The quantile by R's default rule, type 7. It reorders the numbers.
 double Quantile(std::vector<double>& numbers, double probability);
 
 }  // namespace gradport::formula

@@ -24,7 +24,8 @@ struct Variable : Translation {
   std::string Count() const { return kind == Kind::kLogical ? "2" : "levels(" + name + ")"; }
 };
 
-// A variable that is not just a column is defined in the script when it is first asked for.
+// Translates each variable once. One that is not just a column gets a line in the script when it is
+// first asked for.
 class Variables {
  public:
   Variables(const Table& table, Script& script) : table_(table), script_(script) {}
@@ -35,7 +36,8 @@ class Variables {
   // A level for each combination of the values of `parts` that occurs.
   const Variable& Factor(absl::Span<const ExprPtr> parts);
 
-  // Gives every variable its numbers, and the logical ones their codes, with one program at most.
+  // Fills in every variable's `numbers`, and the `codes` of logical ones. It evaluates at most one
+  // model to do so.
   void Load();
 
  private:

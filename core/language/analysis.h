@@ -1,4 +1,4 @@
-// What can be read off a model's source, without any array.
+// Questions about a model that its flat graph answers, before any array is known.
 #pragma once
 
 #include <set>
@@ -11,14 +11,15 @@
 
 namespace gradport {
 
-// Adds the parameters to `needed`, and then what all those are made from. Sizes that stay as fitted
-// no longer need the data that gave them.
+// Marks in `needed` every parameter, and every node that a marked node depends on. A size for which
+// `is_fitted` holds is already known, so the data that it came from is not marked.
 std::vector<bool> NeededNodes(const FlatGraph& source, std::vector<bool> needed,
                               absl::FunctionRef<bool(int)> is_fitted);
 
+// Whether the target, or the result of a bare expression, depends on the data of this name.
 bool TargetUses(const FlatGraph& source, const std::string& data);
 
-// The parameters, and the names that `outputs` need once sizes are as fitted.
+// The names of all parameters, and of the other arrays that a fitted model needs for `outputs`.
 absl::StatusOr<std::set<std::string>> NamesForOutputs(const FlatGraph& source,
                                                       const std::vector<std::string>& outputs);
 

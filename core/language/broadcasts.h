@@ -9,8 +9,9 @@
 
 namespace gradport {
 
-// A warning for each such array. `shapes` has that of each node, which is empty for a node that is
-// no array. An axis of size 1 that the model itself makes, as with None, is taken to be meant.
+// Returns a warning for each such array. `shapes` has the shape of each node, and an empty one for
+// a node that is not an array. An axis of size 1 that the model itself makes, as with None, is
+// taken to be meant.
 std::vector<std::string> UnmeantBroadcasts(const FlatGraph& source, absl::Span<const Shape> shapes);
 
 }  // namespace gradport

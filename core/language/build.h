@@ -1,4 +1,4 @@
-// Flat graph and the types of its arrays to expression graph.
+// Builds a model's expression graph from its flat graph and the types of its arrays.
 #pragma once
 
 #include <functional>
@@ -20,10 +20,12 @@ namespace gradport {
 // Computes a node that depends on data alone and holds no Check. See EvaluateFixed.
 using FixedEvaluator = std::function<absl::StatusOr<HostArray>(Value)>;
 
-// What a build learned by evaluating data. Cheap to copy.
+// What a build learned by evaluating data, such as sizes and a factor's levels. A later build of
+// the same model reuses it. It is cheap to copy.
 struct DataFacts {
   using Table = std::map<std::string, std::shared_ptr<const HostArray>>;
-  // Of what a node has asked for. Any edit of the model may change it.
+  // The key of a flat node's fact, where `request` counts the facts that the node has asked for.
+  // Any edit of the model may change the keys.
   static std::string KeyOf(size_t node, int request = 0) {
     return absl::StrCat(node, ".", request);
   }
@@ -46,12 +48,12 @@ struct BuildOptions {
   std::map<std::string, ArrayType> arguments;
   // The shapes of the sparse matrices, whose entries are in `data`.
   std::map<std::string, Shape> sparse;
-  const Legends* legends = nullptr;  // Of the data, in which strings find their codes.
+  const Legends* legends = nullptr;  // The data's labels, which give strings their codes.
   // What to differentiate; none may be in `data`. By default every `param`, and every undeclared
   // floating-point name in `arguments`.
   std::optional<std::vector<std::string>> wrt;
   DType default_float = DType::kFloat64;
-  // Whether each `param` arrives unconstrained, as its piece of a flat vector.
+  // Whether each `param` arrives unconstrained, as its part of a flat vector.
   bool flat = false;
   // Parameters that arrive unconstrained whatever `flat` says, as those to integrate out do.
   std::set<std::string> integrated;
@@ -77,7 +79,7 @@ struct Variable {
   // is differentiated is floating: the caller converts integers.
   Value input;
   // The value in natural units, and on the unconstrained scale, whose elements in row-major order
-  // are its piece of the flat vector. One of the two is `input`, or a Check of it.
+  // are its part of the flat vector. One of the two is `input`, or a Check of it.
   Value natural;
   Value unconstrained;
   Value log_jacobian;  // Of an integrated parameter; BuiltModel's leaves it out. May be null.
@@ -108,10 +110,11 @@ struct BuiltModel {
   // A floating scalar: zero unless BuildOptions::flat.
   Value log_jacobian;
   std::vector<NamedValue> outputs;
-  // What each node of the flat graph came to, or null. These lack the checks for overflow.
+  // The value of each node of the flat graph, or null if it is not an array or was not needed.
+  // These values lack the checks for integer overflow.
   std::vector<Value> values;
 
-  std::vector<std::string> warnings;  // Of what is allowed, but seldom meant.
+  std::vector<std::string> warnings;  // About what is allowed, but is seldom meant.
   DataFacts facts;
 };
 

@@ -1,4 +1,5 @@
-// Gives definitions the contents of data, and remembers what they learn from it.
+// The Context that library functions see during a build. It evaluates data for them, and keeps what
+// they learn from it as DataFacts.
 #pragma once
 
 #include <memory>
@@ -17,8 +18,10 @@ class DataContext : public Context {
               DataFacts& facts)
       : graph_(graph), flat_(flat), options_(options), labels_(labels), facts_(facts) {}
 
-  // Facts are filed under the flat node that asks for them.
+  // Files the facts that follow under this flat node. Unless `keeps_fitted`, what AsFitted learns
+  // is learned anew in every build.
   void Enter(int node, bool keeps_fitted);
+  // Whether a fact about this node is kept from the fit.
   bool IsFitted(int node) const;
 
   Graph& graph() override { return graph_; }

@@ -14,10 +14,10 @@
 
 namespace gradport {
 
-// Methods that return an int return a node. All throw GraphError.
+// Methods that return an int return a node's position in the graph. Any may throw GraphError.
 class ExpressionParser {
  public:
-  // Adds to `graph`, from its text.
+  // Reads `graph.text`, and adds nodes to `graph`.
   ExpressionParser(FlatGraph& graph, const ModelLimits& limits);
 
   const Token& Peek(size_t ahead = 0) const;
@@ -43,18 +43,19 @@ class ExpressionParser {
 
   int Add(FlatNode node, const Token& at);
   void Bind(const Token& name, int node);
-  // From here on, and before, an unknown name is an error.
+  // Makes every undeclared name an error, including those that were already used.
   void RequireDeclarations();
 
   // Until the loop ends, `row` names this node, whatever it named before.
   void EnterLoop(const Token& row, int node);
   // From now on, the names that were bound in the loop have an axis of rows.
   void LeaveLoop(int end);
-  // The node that a name of the innermost loop has there, or -1.
+  // The node of a name that the innermost open loop itself has bound, or -1.
   int OfThisLoop(const Token& name) const;
 
  private:
-  // Nodes that each call copies. Those from `base` on refer to the parameters, then to `body`.
+  // A `def`, whose body is copied at each call. In the body, positions from `base` on refer to the
+  // function's parameters, and then to the body's own nodes.
   struct Definition {
     int base = 0;
     int parameters = 0;
@@ -64,7 +65,7 @@ class ExpressionParser {
 
   struct OpenLoop {
     absl::string_view row;
-    std::optional<int> hidden;  // What that name stood for.
+    std::optional<int> hidden;  // What `row` named before the loop.
     std::vector<absl::string_view> names;
   };
 
@@ -96,7 +97,7 @@ class ExpressionParser {
   absl::flat_hash_map<absl::string_view, Definition> definitions_;
   absl::flat_hash_map<absl::string_view, Token> free_names_;  // With the first use of each.
   std::vector<OpenLoop> loops_;
-  // For a name from loops that have ended: their ends, from the inside out.
+  // For each name from loops that have ended: their end_for nodes, from the innermost out.
   absl::flat_hash_map<absl::string_view, std::vector<int>> ends_;
   std::optional<Token> first_free_name_;
   bool declarations_required_ = false;

@@ -1,4 +1,5 @@
-// A model before any array is known. Mirrors proto/gradport/v1/graph.proto, which documents it.
+// A *flat graph* is a model as a list of nodes, each of which refers to earlier ones by position.
+// It is known before any array is. It mirrors proto/gradport/v1/graph.proto, which documents it.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,8 @@
 
 namespace gradport {
 
-// Both count from 1, and a column is a character. Line 0 is no position.
+// A place in a model's text. Lines and columns count from 1, and columns count characters rather
+// than bytes. Line 0 means that the place is unknown.
 struct Position {
   int line = 0;
   int column = 0;
@@ -36,7 +38,7 @@ struct FlatNode {
 };
 
 std::vector<std::string> KeywordsOf(const FlatNode& node);
-// Its arguments, then the values of its keywords.
+// The node's positional arguments, followed by its keyword arguments.
 std::vector<int> OperandsOf(const FlatNode& node);
 
 struct FlatOutput {

@@ -1,4 +1,5 @@
-// The codes of groups(id) change with the rows, so nothing that is fitted may rest on them.
+// Follows the codes that groups(id) makes through a model. Unlike those of factor(id), they are
+// numbered anew for each set of rows, so nothing that a fit keeps may depend on them.
 #pragma once
 
 #include <set>
@@ -9,13 +10,14 @@
 
 namespace gradport {
 
-// For each node, whether it makes or takes such codes. What it learns from data is then not kept.
+// For each node, whether it makes or takes such codes. Such a node keeps no fact from the fit.
 std::vector<bool> FollowNewRows(const FlatGraph& source);
 
-// The data that is used in groups(id) alone.
+// The names of the data that is used only as the IDs of groups(id) or of series.
 std::set<std::string> OnlyGroups(const FlatGraph& source);
 
-// Refuses codes that would lead new rows to the wrong parameters.
+// Throws GraphError if such codes index or size a parameter, since new rows would then read the
+// wrong elements.
 void CheckGroups(const FlatGraph& source);
 
 }  // namespace gradport

@@ -1,4 +1,4 @@
-// The text that codes stand for, and so the code that a string in a model stands for.
+// Finds the labels behind a model's codes, so that a string such as "west" can stand for its code.
 #pragma once
 
 #include <map>
@@ -21,7 +21,7 @@ class Labels {
 
   // The node whose codes this one holds: itself, or what it picks its elements from.
   int SourceOfCodes(int node) const { return sources_[node]; }
-  // The label of each code: of text data, a `factor` or an `interaction`.
+  // The label of each code, for a node that is text data, a `factor` or an `interaction`.
   Texts OfCodes(int node);
   // The names of a data matrix's columns.
   Texts OfColumns(int node);
@@ -38,10 +38,10 @@ class Labels {
   const Legends* legends_;
   const DataFacts::Table& fitted_;
   std::vector<int> sources_;
-  std::vector<int> depths_;  // Of factors within factors.
+  std::vector<int> depths_;  // How deeply each node nests factors in factors.
   int64_t bytes_left_ = 256 << 20;
   std::map<int, std::vector<std::string>> made_;
-  // By the address of the first label.
+  // The code of each label, for each list of labels. A list is known by its address.
   std::map<const std::string*, absl::flat_hash_map<absl::string_view, int64_t>> codes_;
 };
 

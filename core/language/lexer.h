@@ -1,4 +1,4 @@
-// Model text to tokens.
+// Splits a model's text into tokens.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,5 @@
-// Evaluates the nodes of a flat graph that loops and `ode` are written with.
+// Builds the values of a flat graph's loop nodes: `for`, `state`, `next`, `last`, `ode` and the
+// like.
 #pragma once
 
 #include <functional>
@@ -20,7 +21,7 @@ class LoopBuilder {
   LoopBuilder(const FlatGraph& flat, Context& context, const std::vector<Meaning>& meanings,
               std::function<std::string(Value)> place_of);
 
-  // Of a node for which IsLoopOp holds. Null for one that has no value.
+  // The value of a node for which IsLoopOp holds. It is null for `next` and `end_for`.
   Value Evaluate(int position);
 
   // The sum of a term of the target that comes from a loop; null for any other.
@@ -42,8 +43,8 @@ class LoopBuilder {
   const std::vector<Meaning>& meanings_;
   const std::function<std::string(Value)> place_of_;
   const std::vector<std::vector<int>> around_;
-  std::map<int, Stepper> loops_;           // By the node that starts each.
-  std::map<int, std::set<int>> terms_;     // By the node that ends their loop.
+  std::map<int, Stepper> loops_;           // Keyed by the node that starts the loop.
+  std::map<int, std::set<int>> terms_;     // The target's terms, by their loop's end_for node.
   std::map<int, Value> carried_, totals_;  // By term: the state that adds it up, and the sum.
   std::set<int> read_;                     // The nodes that something other than the target uses.
 };

@@ -16,8 +16,9 @@ inline constexpr int kMaxLoopDepth = 6;
 bool IsLoopOp(absl::string_view op);
 inline bool IsState(const FlatNode& node) { return node.op == "state" || node.op == "ode_state"; }
 
-// For each node, the nodes that start the loops around it, in order. References must be valid.
-// Throws GraphError for a loop that is malformed, or whose inside is used outside it.
+// For each node, the nodes that start the loops around it, from the outermost in. The graph's
+// references to nodes must have been validated. Throws GraphError for a loop that is malformed, or
+// whose inside is used outside it.
 std::vector<std::vector<int>> LoopsAround(const FlatGraph& graph);
 
 // The operand that holds the IDs of series, if the node has one.

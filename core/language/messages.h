@@ -11,7 +11,7 @@
 
 namespace gradport {
 
-// Errors quote names whole, and must stay short.
+// The longest name. Errors quote names whole, so this keeps them short.
 inline constexpr int kMaxNameBytes = 256;
 
 // "line 3, column 7", or "node 12 (matmul)" in a graph built by hand.
@@ -23,7 +23,7 @@ Position PositionAfter(Position start, absl::string_view passed);
 // Throws GraphError with the position, the message, and the line with a caret under it.
 [[noreturn]] void RefuseAt(absl::string_view text, Position position, absl::string_view message);
 
-// Runs `work`, and adds the node's place to any refusal.
+// Runs `work`, and adds the node's place to any INVALID_ARGUMENT error that it throws.
 void AtNode(const FlatGraph& graph, int node, absl::FunctionRef<void()> work);
 
 // "; did you mean beta?", or nothing when no known name is near.

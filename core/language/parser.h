@@ -1,4 +1,4 @@
-// Model text to flat graph.
+// Parses a model's text into a flat graph.
 #pragma once
 
 #include "absl/status/statusor.h"
@@ -8,7 +8,7 @@
 
 namespace gradport {
 
-// The graph has passed Validate. An error quotes the place, or names a limit.
+// The graph that it returns has passed Validate. An error quotes the place, or names a limit.
 absl::StatusOr<FlatGraph> Parse(absl::string_view text, const ModelLimits& limits = {});
 
 }  // namespace gradport

@@ -1,4 +1,5 @@
-// Any text as a name or a string of the language, and back. No result holds a line end.
+// Writes any text as a name or a string of the model language, and reads it back. Quoted text
+// always fits on one line.
 #pragma once
 
 #include <optional>
@@ -8,12 +9,13 @@
 
 namespace gradport {
 
-// Letters of any script, digits and the underscore.
+// True for the bytes of a plain name: letters of any script, digits and the underscore.
 bool IsWordByte(char byte);
 
-// age, `Sepal.Length`, or ``two\nlines``: only double backticks take escapes.
+// Adds backticks where a name needs them: age, `Sepal.Length`, or ``two\nlines``. Only double
+// backticks take escapes.
 std::string QuoteName(absl::string_view name);
-// "north"
+// Adds double quotes and escapes, as in "north".
 std::string QuoteString(absl::string_view text);
 // The whole characters within the first `most_bytes`, followed by "..." if there are more.
 std::string Shortened(absl::string_view text, size_t most_bytes);

@@ -17,7 +17,7 @@ class Variables {
  public:
   Variables(const FlatGraph& flat, const BuildOptions& options, Context& context);
 
-  // The value, in natural units, of a node that has a role.
+  // Binds a `data`, `param`, `input` or undeclared name, and returns its value in natural units.
   Meaning Declare(const FlatNode& node, absl::Span<const Meaning* const> sizes,
                   const Constraint& constraint);
 

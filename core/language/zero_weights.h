@@ -13,12 +13,13 @@ class ZeroWeights {
  public:
   explicit ZeroWeights(const FlatGraph& source);
 
-  // The node's result, if it is a weighted term of the target. `meanings` has its arguments'.
+  // If the node is such a weighted term, returns a value for it that drops those rows. `meanings`
+  // is indexed by node, and must already hold the node's arguments.
   std::optional<Value> Weighted(int node, absl::Span<const Meaning> meanings) const;
 
  private:
   const FlatGraph& source_;
-  std::vector<bool> summed_;      // The target is linear in it.
+  std::vector<bool> summed_;      // For each node: the target is linear in it.
   std::vector<bool> is_known_;    // It is made of data, inputs and literals.
   std::vector<bool> uses_names_;  // It is not made of literals alone.
 };

@@ -7,9 +7,9 @@
 
 namespace gradport {
 
-// Each returns its first argument, which from then on knows the rest.
+// These four record a fact about their first argument in the graph's Hints, and return it.
 
-// `p` is from 0 to 1.
+// `log` is an accurate logarithm of `p`, which lies between 0 and 1.
 Value WithLog(Value p, Value log);
 // exp(log_p) and exp(other) add up to 1.
 Value WithOtherTail(Value log_p, Value other);
@@ -17,7 +17,8 @@ Value WithOtherTail(Value log_p, Value other);
 Value WithLowerBound(Value x, Value lower, Value gap);
 Value WithUpperBound(Value x, Value upper, Value gap);
 
-// True when `p` is from 0 to 1 by its making, and knows the logarithms of p and 1 - p.
+// True when the way that `p` was computed keeps it between 0 and 1, and gives accurate logarithms
+// of both p and 1 - p.
 bool IsProbability(Value p);
 
 Value Plus(Value a, Value b);
@@ -26,11 +27,11 @@ Value Complement(Value p);  // 1 - p
 
 Value LogOf(Value x);
 Value Log1pOf(Value x);
-// log(a / b) for a and b from 0, whose slope in each does not involve the other.
+// log(a / b), for a and b of at least 0. Its derivative in each does not involve the other.
 Value LogRatio(Value a, Value b);
 Value Xlogy(Value x, Value y);
 Value Xlog1py(Value x, Value y);
-// Where x is 0 or inf, and has not merely underflowed or overflowed.
+// True where x equals `end`, which is 0 or inf, and has not merely underflowed or overflowed to it.
 Value IsTruly(Value x, double end);
 
 // log(1 - exp(x)), and log(exp(a) - exp(b))

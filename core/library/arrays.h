@@ -15,9 +15,10 @@ void RequireValid(const Shape& shape);
 void RequireRank(Value x, int least, absl::string_view what);
 void RequireIntegers(Value x, absl::string_view what);
 
-// `value`, at a point that fails unless `ok` holds. The failure quotes `shown`.
+// Returns `value` with a check: the point fails unless `ok` holds. The message then gives the
+// `requirement`, and the element of `shown` that broke it.
 Value Require(Value value, Value ok, Value shown, std::string requirement);
-// Likewise, where `ok` and `shown` lack the last axes of `value`.
+// Require, for an `ok` and a `shown` that have only the leading axes of `value`.
 Value RequireOfRows(Value value, Value ok, Value shown, std::string requirement);
 
 // Inserts an axis of size 1.
@@ -26,15 +27,15 @@ inline Value AddLastAxis(Value x) { return ExpandDims(x, x.rank()); }
 // Puts back, with size 1, the ascending `axes` that a reduction removed.
 Value KeepDims(Value reduced, const Axes& axes);
 Value Stack(absl::Span<const Value> arrays, int axis);
-// Of the last two axes.
+// The main diagonal of each matrix on the last two axes.
 Value Diagonal(Value x);
 
-// True when each element of `x` is one of its first operand's, so that any elementwise function may
-// as well be applied to that.
+// True when `x` only picks or moves the elements of its first operand, as a view or a gather does.
+// An elementwise function of `x` can then be applied to that operand instead.
 bool Rearranges(Value x);
 // The operation of `x`, with `operand` in place of its operand at this position.
 Value WithOperand(Value x, int position, Value operand);
-// The same rearrangement of `operand`, or null if that is.
+// Rearranges `operand` as `x` rearranges its own. A null `operand` gives null.
 Value RearrangedLike(Value x, Value operand);
 
 inline Value SumAll(Value x) { return Sum(x, AllAxes(x.rank())); }

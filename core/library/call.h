@@ -21,7 +21,8 @@ struct SparseMatrix {
   Value values;
 };
 
-// What an expression stands for.
+// What an expression of the model evaluates to: usually an array, or else a list, a slice, None, an
+// ellipsis, a sparse matrix or a string.
 struct Meaning {
   enum class Form : uint8_t { kArray, kList, kSlice, kNone, kEllipsis };
 
@@ -36,7 +37,7 @@ struct Meaning {
   std::optional<int64_t> levels;               // Of the codes of a factor: how many there are.
 };
 
-// What a definition may ask of the model being built.
+// What a library function may ask of the model that is being built.
 class Context {
  public:
   virtual ~Context() = default;
@@ -44,9 +45,10 @@ class Context {
   virtual Graph& graph() = 0;
   // The contents of an array that depends on data alone. `what` names it in errors.
   virtual const HostArray& Contents(Value value, absl::string_view what) = 0;
-  // What `learn` gave when the model was first built, so that new rows keep its sizes and codes.
+  // Runs `learn` when the model is first built, and returns that same result in later builds. So
+  // rows to predict keep the fit's sizes and codes.
   virtual const HostArray& AsFitted(absl::FunctionRef<HostArray()> learn) = 0;
-  // What `learn` finds in the contents of these arrays. It runs once for the same data.
+  // Runs `learn`, which reads the contents of `from`, and keeps its result until the data changes.
   virtual const HostArray& OfRows(absl::Span<const Value> from,
                                   absl::FunctionRef<HostArray()> learn) = 0;
   // See BuildOptions::defer_unseen_ids.
@@ -58,12 +60,12 @@ class Context {
   int64_t ToInteger(const Meaning& argument, absl::string_view what);
 };
 
-// An axis that may count from the end, as one that does not.
+// Turns an axis that may be negative into one from 0 to rank - 1.
 int NormalAxis(int64_t axis, int rank);
 
 class Call {
  public:
-  // One name and one argument a parameter; null for an argument left out.
+  // Each of the function's parameters has a name and an argument, which is null if left out.
   Call(Context& context, std::vector<std::string> names, std::vector<const Meaning*> arguments)
       : context_(context), names_(std::move(names)), arguments_(std::move(arguments)) {}
 
@@ -87,9 +89,9 @@ class Call {
   Shape Sizes(absl::string_view name) const;
   bool Flag(absl::string_view name, bool otherwise = false) const;
 
-  // The parameter `axis`, for an array of this rank.
+  // The argument `axis`, from 0, for an array of this rank.
   int Axis(int rank, int otherwise) const { return NormalAxis(Integer("axis", otherwise), rank); }
-  // Likewise, ascending, when it may be several. By default all.
+  // The argument `axis` where it may name several axes, in ascending order. By default it is all.
   Axes AxisSet(int rank) const;
 
   // Null for an argument left out.

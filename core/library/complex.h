@@ -1,4 +1,4 @@
-// Complex arrays, as two real ones. No later stage meets a complex type, and differentiating the
+// Complex arrays, as two real ones. The graph never has a complex type, and differentiating the
 // parts gives the gradient dL/dRe + i dL/dIm. All throw GraphError.
 #pragma once
 

@@ -17,7 +17,7 @@ Value ImaginaryOrZero(Complex z);
 Complex Bilinear(Complex a, Complex b, absl::FunctionRef<Value(Value, Value)> product);
 
 Complex ComplexProduct(Complex a, Complex b);
-// Of the elements along the ascending `axes`.
+// The product of the elements along the ascending `axes`.
 Complex ComplexProductAlong(Complex z, const Axes& axes);
 Complex ComplexQuotient(Complex a, Complex b);
 Complex ComplexPower(Complex base, Complex exponent);

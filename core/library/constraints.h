@@ -10,7 +10,7 @@
 
 namespace gradport {
 
-// What stands between < and >.
+// The part of a declaration between < and >.
 struct Constraint {
   std::string kind;                       // "simplex", say. Empty for an elementwise one.
   std::map<std::string, Value> keywords;  // lower and upper, or offset and multiplier.
@@ -19,7 +19,7 @@ struct Constraint {
 // Refuses unknown words, and those that do not go together.
 void CheckConstraintWords(absl::string_view kind, absl::Span<const std::string> keywords);
 
-// Refuses a shape that the constraint cannot apply to.
+// The shape of the unconstrained numbers. Refuses a shape that the constraint cannot apply to.
 Shape UnconstrainedShape(const Constraint& constraint, const Shape& natural);
 
 struct Constrained {
@@ -30,7 +30,8 @@ struct Constrained {
 Constrained Constrain(const Constraint& constraint, Value free, const Shape& natural);
 Value Unconstrain(const Constraint& constraint, Value natural);
 
-// `natural`, at a point that fails unless it meets the constraint. `name` is for the message.
+// Returns `natural` with a check that fails the point unless it meets the constraint. The message
+// calls it `name`.
 Value RequireConstraint(const Constraint& constraint, Value natural, absl::string_view name);
 
 }  // namespace gradport

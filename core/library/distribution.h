@@ -1,4 +1,4 @@
-// A distribution is one definition, from which the table gets its density and tail functions.
+// Defines a distribution once, and makes from that its log density, cdf and related functions.
 #pragma once
 
 #include <string>
@@ -33,7 +33,7 @@ struct Tails {
   Value cdf;  // Apart from `lower`, whose exp loses the curvature where the cdf is nearly straight.
 };
 
-// Formulas take floats of one type, in the order of `parameters`.
+// `log_density` and `tails` take floats of one type, in the order of `parameters`.
 struct Distribution {
   std::string name;
   std::string doc;
@@ -42,16 +42,17 @@ struct Distribution {
   ArrayFunction<Tails> tails;  // Optional. Must take any finite y.
 };
 
-// name_lpdf or name_lpmf for each. One with tails also gets name_cdf, name_lcdf, name_lccdf,
-// name_linterval, and a density with truncated_ before its name.
+// Makes the function name_lpdf or name_lpmf for each distribution. One with tails also gets
+// name_cdf, name_lcdf, name_lccdf, name_linterval, and a density with truncated_ before its name.
 FunctionGroup GroupOf(std::string title, const std::vector<Distribution>& distributions);
 
-// From one tail, or its logarithm: the lower where `is_lower` holds, and otherwise the upper.
+// These two make Tails from one tail's probability, or from its logarithm. That tail is the lower
+// where `is_lower` holds, and otherwise the upper.
 Tails FromShare(Value is_lower, Value share);
 Tails FromOneTail(Value is_lower, Value log_tail);
-// From -log P(Y > y), and the log of that.
+// Makes Tails from the cumulative hazard, -log P(Y > y), and from the logarithm of that.
 Tails FromHazard(Value hazard, Value log_hazard);
-// From the log of -log P(Y <= y).
+// Makes Tails from log(-log P(Y <= y)).
 Tails FromReversedHazard(Value log_hazard);
 Tails NormalTails(Value z);
 Tails ExponentialTails(Value y, Value rate);
@@ -61,7 +62,8 @@ Tails Choose(Value condition, const Tails& a, const Tails& b);
 // left out is null.
 void RequireOneSideWhole(const Function& density, absl::Span<const Value> arguments);
 
-// The sum of a log density. A term of data alone is summed apart, and so only once.
+// Sums a log density over its elements. A last subtracted term that depends on data alone gets a
+// sum of its own, which is then computed once and not at every call.
 Value SumLogDensity(Value log_density);
 
 }  // namespace gradport

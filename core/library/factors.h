@@ -5,16 +5,16 @@
 
 namespace gradport {
 
-// Its fitted fact is a vector with the ID of each code.
+// It keeps a vector with the ID of each code, through Context::AsFitted.
 Value Factor(const Call& call);
-// Its fitted fact is an int64 matrix, with the two IDs of each code in a row.
+// It keeps an int64 matrix through Context::AsFitted, with the two IDs of each code in a row.
 Value Interaction(const Call& call);
 
 struct IdCodes {
   const HostArray& ids;    // Those that occur, sorted.
   const HostArray& codes;  // int32: each row's position among them.
 };
-// For these rows alone, whatever was fitted. The arrays live as long as the context.
+// Numbers the IDs of the current rows, ignoring any fit. The arrays live as long as the context.
 IdCodes CodesOf(Context& context, Value ids);
 
 }  // namespace gradport

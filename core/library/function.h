@@ -35,7 +35,8 @@ class ArrayFunction {
       plain_;
 };
 
-// A function of arrays alone takes them as Values; any other reads its arguments from a Call.
+// The code behind a function. It takes its arguments as Values if all of them are plain arrays, and
+// otherwise reads them from a Call.
 class Definition {
  public:
   template <typename Define>
@@ -110,7 +111,7 @@ std::vector<std::string> MatchParameters(const Function& function, size_t positi
 
 // The definition of a function that is an entry of core/graph/scalar_ops.h.
 Definition Primitive(absl::string_view op);
-// A formula whose arguments first become floats of one type.
+// A definition that first casts its arguments to one floating type.
 Definition OfFloats(ArrayFunction<Value> formula);
 
 }  // namespace gradport

@@ -1,4 +1,4 @@
-// What functions of groups in other files share with those of groups.cc.
+// Reads the arguments that all functions over groups of rows have, such as segment_sum.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +12,10 @@ struct Groups {
   int64_t count = 0;
 };
 
-// From the parameters `g` and `num_groups`, which defaults to levels(g).
+// Reads the call's arguments `g` and `num_groups`, which defaults to levels(g).
 Groups GroupsOf(const Call& call);
 
-// `x`, which must have a row for each code, or be a scalar to repeat.
+// Returns `x` with a row for each code. It repeats a scalar, and refuses any other mismatch.
 Value RowsFor(const Groups& groups, Value x);
 inline Shape ShapeOfRow(const Groups& groups, Value rows) {
   return {rows.shape().begin() + groups.codes.rank(), rows.shape().end()};

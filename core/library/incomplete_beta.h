@@ -21,7 +21,7 @@ BetaEnd EndAt(Value shape, Value distance, Value log_distance);
 // An end whose distance is its shape, which may be infinite. Slopes in a large shape do not cancel.
 BetaEnd EndAtItsShape(Value shape);
 
-// The tail at the end of less reach, whose continued fraction converges.
+// The tail on the side whose `reach` is smaller, where the continued fraction converges.
 struct NearTail {
   Value is_lower;
   Value share;

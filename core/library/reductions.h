@@ -1,4 +1,4 @@
-// What reductions in other files share with those of reductions.cc.
+// The parts of reductions.cc that other reductions are built from.
 #pragma once
 
 #include <string>

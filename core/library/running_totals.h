@@ -1,3 +1,4 @@
+// Running sums, for cumsum and for the constraints that order a vector.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +7,8 @@
 
 namespace gradport {
 
-// Up to this length a running total is a masked reduction. It repeats work, but fuses with what
-// makes the row, where a scan needs every row stored.
+// Up to this length, each running total is a sum of its own over the masked elements. That repeats
+// work, but fuses with the kernel that computes them, whereas a scan stores its result.
 inline constexpr int64_t kLongestMasked = 8;
 
 Value RunningSum(Value x, int axis, int64_t longest_masked = kLongestMasked);

@@ -1,5 +1,5 @@
-// Sparse matrices, as lists of entries. A product is a gather and a scatter-add, so no later stage
-// meets a sparse type, and every derivative follows.
+// Sparse matrices, as lists of entries. A product is a gather and a scatter-add, so the graph
+// never has a sparse type, and every derivative follows.
 #pragma once
 
 #include <optional>

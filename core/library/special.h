@@ -18,13 +18,15 @@ inline Value Square(Value x) { return x * x; }
 inline Value Log1p(Value x) { return Apply("log1p", x); }
 inline Value LogSigmoid(Value x) { return -Softplus(-x); }
 
+// The derivative of a value with respect to `in` is `is`.
 struct Slope {
   Value in;
   Value is;
 };
 
-// `value` with these slopes and no others, where differentiating its formula would cost more or
-// cancel. Higher derivatives are those of the slopes' formulas.
+// Gives `value` these derivatives and no others. Use it where differentiating the value's formula
+// would cost more, or lose digits by cancellation. Higher derivatives are those of the slopes'
+// formulas.
 Value WithSlopes(Value value, std::initializer_list<Slope> slopes);
 
 Value Ndtr(Value x);

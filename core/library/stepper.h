@@ -1,4 +1,5 @@
-// Writes a loop as users think of it: a step is any graph over a row and some states, with checks.
+// Builds a loop from its step, which may be any expression of the row and the states, checks
+// included. It turns that into the closed body that core/graph/loop.h needs.
 #pragma once
 
 #include <functional>
@@ -13,22 +14,23 @@
 
 namespace gradport {
 
-// Declare states and say what follows them, call Finish, and then ask for results. A step may use
+// Call State and Next for each state, then Finish, and then ask for results. A step may use
 // the stand-ins of a loop around it. Whatever does not fit throws GraphError.
 class Stepper {
  public:
   explicit Stepper(Series series);
 
   const Series& series() const { return series_; }
-  // An int64 scalar.
+  // A stand-in for the step's row, which is an int64 scalar.
   Value row() const { return row_; }
 
-  // The state's value before a step. In `initial`, the row is the first of the series.
+  // Adds a state, and returns a stand-in for its value before a step. Where `initial` uses row(),
+  // that is the first row of the series.
   Value State(Value initial);
   void Next(Value state, Value value);
   // A state that adds up the elements of `term`.
   Value Total(Value term);
-  // The step at which `done` holds is the last. Only for a range.
+  // Ends the loop after the first step at which `done` holds. The loop must be over a range.
   void Until(Value done) { done_ = done; }
   // Applies CheckOverflow to the next states. After Finish, that function cannot see into the step.
   void CheckIntegers(absl::FunctionRef<std::string(Value)> place_of);
@@ -59,10 +61,11 @@ class Stepper {
   std::vector<Recurrence::State> states_;  // Their initial values lack the axis of series.
   Value done_;
 
-  // A check that a step can break, and the states that tell which did so first, where, and how.
+  // The checks that must run inside the steps. Three extra states record the first that fails in
+  // each series: its number, its row, and the value that broke it.
   std::vector<Value> watched_;
   Value culprit_, culprit_row_, culprit_shown_;
-  Value passed_;  // True, under all of the step's checks.
+  Value passed_;  // The constant true, wrapped in all of the step's checks.
   std::optional<LoopResults> results_;
 };
 

@@ -1,4 +1,4 @@
-// What other files need of the reductions in summaries.cc.
+// The Euclidean norm, which real and complex arrays share.
 #pragma once
 
 #include "core/graph/graph.h"
