@@ -1,4 +1,5 @@
-// The programs for the dense rest of an Elimination. Matrices come and go as resident vectors.
+// The device programs for the *rest* of an Elimination: the dense matrix that remains after its
+// sparse columns. Matrices are passed as resident vectors.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +15,13 @@ struct DenseRest {
   static absl::StatusOr<DenseRest> Compile(Device& device, int64_t size, int64_t matrix_parts,
                                            int64_t side_parts, const PlanOptions& options);
 
-  // From lower triangles [parts, size, size] to the inverse of their Cholesky factor, and the
-  // pivots. The gradient needs that inverse anyway, and with it a solve is two products.
+  // Takes lower triangles [parts, size, size]. Returns the inverse of the Cholesky factor of their
+  // sum, and the pivots. The gradient needs that inverse anyway, and with it a solve is two
+  // products.
   std::unique_ptr<Executable> factor;
-  // From that inverse and right-hand sides [size, parts] to the solution.
+  // Takes that inverse and right-hand sides [size, parts], and returns the solution for their sum.
   std::unique_ptr<Executable> solve;
-  // From that inverse to the matrix's own.
+  // Takes that inverse, and returns the inverse of the matrix itself.
   std::unique_ptr<Executable> invert;
 };
 

@@ -1,9 +1,10 @@
-// Plans a factorisation for the device: parts whose columns can be eliminated many at a time, and
-// then a dense rest.
+// Plans a Cholesky factorisation for the device. First come the *sparse* columns, which can be
+// eliminated many at a time. The columns that remain form a dense matrix, the *rest*.
 //
-// A column's level is one more than that of any column that updates it, so the columns of a level
-// are independent. One grouping factor takes a level for each effect of a group, and a nested one
-// as many again. A crossed one would take a level for each column, so it goes to the rest.
+// A sparse column's *elimination level* is one more than that of any column that updates it, so the
+// columns of one level are independent. A grouping factor needs as many of these levels as a group
+// has effects, and a nested factor adds its own. A crossed factor would need one for each column,
+// so it goes to the rest.
 #pragma once
 
 #include <cstdint>
@@ -24,14 +25,15 @@ struct Elimination {
 
   std::vector<std::pair<int, Role>> parts;  // In their order of elimination.
   std::vector<int32_t> order;               // The unknown of each column.
-  int32_t sparse = 0;                       // The columns before the rest.
-  std::vector<int32_t> level;               // Of each of those.
-  Lists below;                              // Their rows in the factor, in ascending order.
+  int32_t sparse = 0;                       // The number of sparse columns.
+  std::vector<int32_t> level;               // The elimination level of each sparse column.
+  Lists below;  // Each sparse column's rows in the Cholesky factor, in ascending order.
   // The matrix's own entries below the diagonal of the rest, counted from its start.
   std::vector<int32_t> rest_row, rest_column;
-  // Where each term adds. The slots are the diagonal, the items of `below`, and those entries.
+  // For each term of the pattern, the entry that it adds to. The entries are numbered through the
+  // diagonal, then the items of `below`, and then those of `rest_row`.
   std::vector<int32_t> slot;
-  double updates = 0;  // That the sparse columns make to the rest.
+  double updates = 0;  // How many updates the sparse columns make to the rest.
 
   int32_t rest() const { return static_cast<int32_t>(order.size()) - sparse; }
 };

@@ -7,10 +7,11 @@
 
 namespace gradport::cholesky {
 
-// The multiplications of one factorisation. Nothing can interrupt it, and these take seconds.
+// The most multiplications in one factorisation. Nothing can interrupt it, and this many take
+// seconds.
 inline constexpr double kMostHostWork = 1e10;
 
-// Null if the factor would fill in so far that it takes more.
+// Returns null if the Cholesky factor would fill in so far that it exceeds that limit.
 std::shared_ptr<const Solver> HostSolverFor(const Pattern& pattern);
 
 }  // namespace gradport::cholesky

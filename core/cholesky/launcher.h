@@ -22,15 +22,16 @@ struct Kernels {
   std::vector<DeviceArrayPtr> lists;
 };
 
-// A range of a kernel's items, and roughly the numbers that all of them read.
+// A range of a kernel's work-items. `work` is roughly how many numbers they read in all.
 struct Items {
   int64_t first = 0, end = 0;
   double work = 0;
   int group = Kernels::kGroup;
 };
 
-// Queues work in order. It takes turns on the device, and holds one from a launch until Finish, so
-// nothing else may run on this thread in between. After an error it does nothing. Not thread-safe.
+// Queues kernels in order. It holds a turn on the device from the first launch until Finish, so
+// this thread must run nothing else on the device in between. After an error it does nothing. It is
+// not thread-safe.
 class Launcher {
  public:
   explicit Launcher(const Kernels& kernels);
@@ -38,7 +39,7 @@ class Launcher {
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher() { Finish().IgnoreError(); }
 
-  // Zeros. Null after an error.
+  // Returns a vector of zeros, or null after an error.
   DeviceArrayPtr Allocate(int64_t size);
 
   // The arrays must live until Finish.
@@ -49,7 +50,7 @@ class Launcher {
     Enqueue(items);
   }
 
-  // These two finish.
+  // These two also call Finish.
   absl::Status Write(const DeviceArrayPtr& array, absl::Span<const double> numbers);
   absl::StatusOr<std::vector<double>> Read(const DeviceArrayPtr& array);
 

@@ -17,7 +17,8 @@ namespace gradport::cholesky {
 // A matrix A is given by the terms of its quadratic form: x'Ax is the sum over k of
 // values[k] * x[rows[k]] * x[columns[k]]. Terms may repeat a pair, in either order.
 struct Pattern {
-  // A range of the unknowns, in groups of `width` that may be dense.
+  // A range of the unknowns, such as one parameter's elements. It consists of groups of `width`
+  // unknowns, and the matrix may be dense within a group.
   struct Part {
     std::string name;
     int64_t size = 0;
@@ -34,15 +35,15 @@ struct Pattern {
 // Keeps every position in the lists of terms and entries within 32 bits.
 inline constexpr int64_t kMaxTerms = int64_t{1} << 28;
 
-// Doubles, on the device if the solver is resident and otherwise on the host.
+// A vector of doubles. It is on the device if the solver is resident(), and otherwise on the host.
 using Vector = Result;
 
-// Thread-safe. It keeps its solver alive.
+// The Cholesky factor of one matrix. It is thread-safe, and keeps its solver alive.
 class Factor {
  public:
   struct Solution {
     Vector x;
-    double product = 0;  // Of x and the right-hand side.
+    double product = 0;  // The dot product of x and the right-hand side.
   };
   struct Inverse {
     Vector at_terms;  // Its entry at the row and column of each term.
@@ -51,7 +52,7 @@ class Factor {
 
   virtual ~Factor() = default;
 
-  // For a matrix that is positive definite.
+  // Call these only if the matrix is positive definite, so that `failed_at` is -1.
   virtual absl::StatusOr<Solution> Solve(const Vector& b) const = 0;
   virtual absl::StatusOr<Inverse> Invert() const = 0;
 
@@ -73,7 +74,8 @@ class Solver {
   virtual bool costly() const = 0;  // A factorisation takes as long as many solves.
   virtual std::string Describe() const = 0;
 
-  // Each diagonal entry `a` gains damping * (abs(a) + 1).
+  // `values` has a number for each term of the pattern. Each diagonal entry `a` first gains damping
+  // * (abs(a) + 1).
   virtual absl::StatusOr<std::shared_ptr<const Factor>> Factorize(const Vector& values,
                                                                   double damping) const = 0;
 
@@ -85,7 +87,7 @@ class Solver {
                                          double length) const = 0;
 };
 
-// A smaller share of its diagonal entry makes a pivot the result of rounding.
+// A pivot that is a smaller share of its diagonal entry than this is taken for rounding.
 inline constexpr double kLeastPivot = 1e-13;
 
 }  // namespace gradport::cholesky

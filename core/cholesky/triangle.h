@@ -27,12 +27,13 @@ Lists PositionsByKey(absl::Span<const int32_t> keys, int64_t count);
 // The distinct entries of a pattern's lower triangle, with its unknowns in another order.
 struct Triangle {
   Lists below;  // For each column, the rows below the diagonal in ascending order.
-  // For each term, its column if it is on the diagonal. Otherwise the number of columns, plus its
-  // position among the items of `below`.
+  // For each term of the pattern, the entry that it adds to. A term on the diagonal has the number
+  // of its column. Any other has the number of columns, plus its position among the items of
+  // `below`.
   std::vector<int32_t> slot;
 };
 
-// Column k is that of the unknown order[k].
+// Column k of the result belongs to the unknown order[k].
 Triangle TriangleOf(const Pattern& pattern, absl::Span<const int32_t> order);
 
 }  // namespace gradport::cholesky

@@ -1,4 +1,4 @@
-// The outcome of a fit in words, with what the user can do about it.
+// Puts the outcome of a fit in words, with what the user can do about it.
 #pragma once
 
 #include <string>
@@ -10,11 +10,12 @@
 
 namespace gradport::inference {
 
-// It names the parameters at fault. `minimize` says which way the target was to go.
+// Returns the fit's message, which names the parameters at fault. `minimize` says whether the
+// target was to be minimised.
 std::string DescribeOutcome(Model& model, const GivenNames& given, const Solution& solution,
                             bool minimize);
 
-// What the user should know, whatever the outcome.
+// Returns the warnings, which even a fit that converged may have.
 std::vector<std::string> FitWarnings(Model& model, const GivenNames& given,
                                      const Solution& solution);
 

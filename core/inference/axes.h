@@ -1,4 +1,5 @@
-// What the axes of a model's parameters and outputs stand for, so that clients can label results.
+// Finds what the axes of a model's parameters and outputs stand for, so that results can be
+// labelled. In `a[region]`, for example, the axis of `a` gets the labels of the data `region`.
 #pragma once
 
 #include <map>
@@ -10,18 +11,19 @@
 
 namespace gradport::inference {
 
-// What the model does not show is empty.
+// A field is empty if the model's text and data do not reveal it.
 struct Axis {
-  std::string codes_of;    // Data whose codes index it.
-  std::string columns_of;  // A data matrix, with a column for each position.
-  // From that data's legend; or the IDs of a `factor`, or the expressions in a stacked matrix.
+  std::string codes_of;    // The name of the data whose codes index this axis.
+  std::string columns_of;  // The name of a data matrix that has a column for each position.
+  // A label for each position. They come from that data's legend, from the IDs of a `factor`, or
+  // from the expressions in a stacked matrix.
   std::vector<std::string> names;
   bool rows = false;  // It runs along the first axis of some data.
 
   bool operator==(const Axis&) const = default;
 };
 
-// By the parameter's name, with one entry for each of its axes.
+// Maps a parameter's name to one entry for each of its axes.
 using ParameterAxes = std::map<std::string, std::vector<Axis>>;
 
 ParameterAxes DescribeAxes(Model& model);
@@ -32,7 +34,7 @@ struct OutputAxes {
   std::vector<std::shared_ptr<const Axis>> axes;  // Null where nothing is known.
 };
 
-// Of the outputs that need only parameters and the data at hand.
+// Describes the outputs that need only the parameters and the model's data, and no input.
 std::vector<OutputAxes> DescribeOutputs(Model& model);
 
 }  // namespace gradport::inference

@@ -1,4 +1,4 @@
-// The quadratic model of the objective at one point.
+// The quadratic approximation of the objective at one point, from which Newton's steps come.
 #pragma once
 
 #include "core/inference/search.h"
@@ -6,41 +6,43 @@
 
 namespace gradport::inference {
 
-// A scale for each variable, under which the Hessian's rows all have about the same size. It takes
-// a few dozen products, however many variables there are.
+// Returns a scale for each variable, under which the Hessian's rows all have about the same size.
+// It takes a few dozen Hessian-vector products, however many variables there are.
 Vector EstimateScales(Search& search, const Vector& x);
 
 struct Step {
   Vector change;
-  double length = 0;      // In scaled variables.
-  double gain = 0;        // The fall in value that the model predicts.
-  bool interior = false;  // It reaches the model's minimum, and not just the edge of the region.
-  bool flat = false;      // Part of it is along a direction with no curvature.
+  double length = 0;  // Measured in the scaled variables.
+  double gain = 0;    // The fall in value that the approximation predicts.
+  // The step reaches the approximation's minimum, and not just the edge of the trust region.
+  bool interior = false;
+  bool flat = false;  // Part of the step is along a direction with no curvature.
 };
 
-// Holds the Hessian's eigenvectors if the search is dense. Otherwise each step takes products.
+// If the search has few enough variables for a dense Hessian, this holds its eigenvectors.
+// Otherwise each step is solved with Hessian-vector products.
 class Curvature {
  public:
-  // No scale exceeds its element of `largest_scales`, if there are any.
+  // `largest_scales` is empty, or has an upper limit for each variable's scale.
   Curvature(Search& search, Vector x, const Vector& largest_scales = {});
 
   bool finite() const { return finite_; }
   const Vector& scales() const { return scales_; }
 
-  // Minimises the model within `radius`, in scaled variables.
+  // Minimises the approximation within the trust region, whose `radius` is in scaled variables.
   Step Solve(const Vector& gradient, double radius) const;
 
-  // Only when dense. In scaled variables.
+  // The eigenvalues and eigenvectors of the scaled Hessian. Only a dense search has them.
   const Spectrum& spectrum() const { return spectrum_; }
-  // Its values, with the resolution in place of each zero.
+  // Returns the eigenvalues, with resolution() in place of each zero.
   Vector Curvatures() const;
-  // The rounding of the Hessian's entries.
+  // The size of the rounding errors in the scaled Hessian's entries.
   double resolution() const { return resolution_; }
 
  private:
   Step SolveByEigenvectors(const Vector& gradient, double radius) const;
   Step SolveByProducts(const Vector& gradient, double radius) const;
-  // With `damping` added to every curvature.
+  // `damping` is added to every eigenvalue.
   Step SolveByConjugateGradients(const Vector& gradient, double radius, double damping) const;
 
   Search& search_;

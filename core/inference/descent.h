@@ -5,7 +5,7 @@
 
 namespace gradport::inference {
 
-// L-BFGS in scaled variables: cheap steps, to get near.
+// Runs L-BFGS in scaled variables. Its steps are cheap, and bring the point near the minimum.
 Point QuasiNewton(Search& search, Point point);
 
 enum class Pace : uint8_t {
@@ -15,7 +15,7 @@ enum class Pace : uint8_t {
   kCautious,
 };
 
-// Newton's method in a trust region, until rounding hides any further gain.
+// Runs Newton's method in a trust region, until rounding hides any further gain.
 Point Newton(Search& search, Point point, Pace pace);
 
 }  // namespace gradport::inference

@@ -7,8 +7,8 @@
 
 namespace gradport::inference {
 
-// Each node as a short text, such as "factor(id)". Equal expressions have equal texts in any model
-// and release, and others do not.
+// Returns a short text for each node, such as "factor(id)". Equal expressions have equal texts in
+// any model and release, and different ones have different texts. Stored fits rely on that.
 std::vector<std::string> ExpressionTexts(const FlatGraph& source);
 
 }  // namespace gradport::inference

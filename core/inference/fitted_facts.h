@@ -1,4 +1,5 @@
-// What a model has learned from its data, under names that a client can store and send back.
+// A *fact* is something that a model has learned from its data, such as a parameter's size or the
+// IDs of a factor. A client stores the facts of a fit by name, and sends them back to predict.
 #pragma once
 
 #include <string>
@@ -8,11 +9,12 @@
 
 namespace gradport::inference {
 
-// The name of each node's fact, such as "param beta" or "factor(id)". Unlike a node's position, it
-// stays the same when the model is edited elsewhere.
+// Returns the name of each node's fact, such as "param beta" or "factor(id)". Unlike a node's
+// position, the name stays the same when the model is edited elsewhere.
 std::vector<std::string> FactNames(const FlatGraph& source);
 
-// A model trusts its facts, so those from outside must pass this.
+// Whether `fact` has a type and shape that suit `node`. A model trusts its facts, so those from a
+// client must pass this test.
 bool IsPossibleFact(const FlatNode& node, const HostArray& fact);
 
 }  // namespace gradport::inference

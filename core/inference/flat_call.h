@@ -1,4 +1,4 @@
-// Calls of a model whose parameters come as one flat, unconstrained vector.
+// Calls a model with its parameters as one flat vector.
 #pragma once
 
 #include <map>
@@ -15,16 +15,17 @@ namespace gradport::inference {
 
 using NamedArguments = std::map<std::string, Argument>;
 
-// Gives each of `inputs` a slot at the end of `query`. Returns the arguments for those slots.
+// Adds an argument slot for each of `inputs` to the end of `query`, and returns their arguments.
 std::vector<Argument> AddInputs(const NamedArguments& inputs, Query& query);
 
-// One query, with the model's other inputs held fixed. It views their host arrays, which must
-// outlive it. Thread-safe.
+// One prepared query, with the model's inputs held fixed. It does not copy the inputs' host arrays,
+// so they must outlive it. It is thread-safe.
 class FlatCall {
  public:
   enum class Tangent : bool { kNone, kFlat };
 
-  // `query` has no slots. A `flat` with two axes is a batch, with a point in each row.
+  // `query` must have no argument slots yet. A `flat` with two axes is a batch, with a point in
+  // each row.
   static absl::StatusOr<FlatCall> Prepare(Model& model, Query query, const ArrayType& flat,
                                           const NamedArguments& inputs,
                                           Tangent tangent = Tangent::kNone);
@@ -32,7 +33,7 @@ class FlatCall {
   const Evaluator& evaluator() const { return *evaluator_; }
   const std::vector<Label>& labels() const { return evaluator_->labels(); }
 
-  // The arrays have the type that was prepared.
+  // The arrays must have the type that was given to Prepare.
   absl::StatusOr<Evaluation> Run(const HostView& flat, const RunOptions& options = {}) const;
   absl::StatusOr<Evaluation> Run(const HostView& flat, const HostView& tangent) const;
   absl::StatusOr<std::unique_ptr<const Conditional>> ConditionalAt(
@@ -55,9 +56,9 @@ absl::StatusOr<Evaluation> RunFlat(Model& model, Query query, const HostView& fl
 // The type of one flat vector of doubles.
 inline ArrayType FlatType(const Model& model) { return {DType::kFloat64, {model.flat_size()}}; }
 
-// As a vector of doubles.
+// Views the numbers as a float64 vector, without copying them.
 HostView ViewOf(absl::Span<const double> numbers);
-// All the elements of a real result on the host.
+// Copies all the elements of a real result that is on the host.
 Vector ToVector(const Result& result);
 
 }  // namespace gradport::inference

@@ -8,15 +8,15 @@
 
 namespace gradport::inference {
 
-// A run of the flat vector that stands for one unit vector.
+// The range of the flat vector that belongs to one <unit_vector>.
 struct Sphere {
   int64_t offset = 0;
   int64_t size = 0;
 };
 
-// What a fit minimises: a target or its negative, and a penalty for each sphere. The length of an
-// unconstrained unit vector is free, which would make every Hessian singular. The penalty holds it
-// at 1, and changes nothing in natural units.
+// The function that a fit minimises: the target or its negative, plus a penalty for each sphere.
+// The length of an unconstrained unit vector does not affect the target, which would make every
+// Hessian singular. The penalty holds that length at 1, and changes nothing in natural units.
 class Loss final : public Objective {
  public:
   // `target` must outlive this.
@@ -28,7 +28,7 @@ class Loss final : public Objective {
   bool has_exact_hessian() const final { return target_.has_exact_hessian(); }
   double epsilon() const final { return target_.epsilon(); }
 
-  // The target that a value of the loss stands for, once the penalties have vanished.
+  // Converts a value of the loss to one of the target. That is exact once the penalties are zero.
   double ToTarget(double loss) const { return sign_ * loss; }
 
  private:

@@ -12,16 +12,17 @@
 
 namespace gradport::inference {
 
-// Variables that reach a bound of their constraint by going to infinity.
+// A *run* of consecutive variables that reach a bound of their constraint by going to infinity.
 struct Bounded {
   int64_t offset = 0;
   int64_t size = 1;
-  // They reach it together, as their length grows, and come near it only as the square of that
-  // does. Otherwise there is one, and it comes near exponentially.
+  // A radial run is a row of a <cholesky_corr> matrix. It nears its bound as its length grows, and
+  // the distance falls as the inverse square of that length. Any other run is one variable, whose
+  // distance to the bound falls exponentially.
   bool radial = false;
 };
 
-// Where a minimum may lie on a bound.
+// Describes the bounds on which a minimum may lie.
 struct Bounds {
   std::vector<Bounded> runs;
   // Each lists variables that can all change sign, at no cost, while some variable is on its bound.
@@ -48,21 +49,22 @@ enum class Outcome : uint8_t {
 struct Solution {
   Outcome outcome = Outcome::kStalled;
   Point point;  // The best that was found.
-  // The variables that run away or are not determined, ascending. After convergence, those that
-  // may be determined by nothing but the rounding of the data.
+  // The variables that run away or are not determined, in ascending order. If the search converged,
+  // they are the variables that only the rounding of the data may determine.
   std::vector<int64_t> suspects;
-  std::vector<int64_t> on_bound;          // Ascending. They have no standard errors.
+  std::vector<int64_t> on_bound;  // In ascending order. These variables have no standard errors.
   std::vector<int64_t> at_plus_infinity;  // Those of `on_bound` that got there by growing.
-  std::string obstacle;  // After a stall at the edge of the domain, the failure beyond it.
-  // Empty with more than `max_hessian_size` variables, and unless the fit converged or only some of
-  // its variables ran away.
+  // If the search stalled at the edge of the domain, this says why the next point fails.
+  std::string obstacle;
+  // It is empty if there are more than `max_hessian_size` variables. It is also empty unless the
+  // search converged, or only some of its variables ran away.
   Uncertainty uncertainty;
   int64_t iterations = 0;
   int64_t evaluations = 0;
 };
 
-// The elements of `given` that are NaN start at draws from the seed. Equal arguments give equal
-// solutions. INVALID_ARGUMENT if no start is inside the domain.
+// Starts from `given`, with random numbers in place of its NaNs. Equal arguments give equal
+// solutions. Returns INVALID_ARGUMENT if no start is inside the domain.
 absl::StatusOr<Solution> Minimize(const Objective& objective, const Vector& given,
                                   const SearchOptions& options = {},
                                   const Listener& listener = nullptr);

@@ -1,4 +1,5 @@
-// Guesses the modes of integrated parameters at a point, from those at the points before it.
+// Guesses the conditional modes of the integrated parameters at a new point, from those at earlier
+// points. A good guess saves Newton steps.
 #pragma once
 
 #include <deque>
@@ -12,7 +13,7 @@ class ModeHistory {
  public:
   explicit ModeHistory(int64_t size) : size_(size) {}
 
-  // NaN if nothing is known.
+  // The guess is all NaN until a point has been added.
   Vector Guess(const Vector& x) const;
   void Add(const Point& point, Vector modes);
 
@@ -24,7 +25,8 @@ class ModeHistory {
 
   int64_t size_;
   std::deque<std::shared_ptr<const Entry>> recent_;  // The latest first.
-  std::shared_ptr<const Entry> best_;                // A search keeps coming back to it.
+  // The point with the highest target. A search keeps coming back to it.
+  std::shared_ptr<const Entry> best_;
 };
 
 }  // namespace gradport::inference

@@ -15,7 +15,7 @@ namespace gradport::inference {
 // the model has integrated parameters, whose search starts from the modes at earlier points.
 class ModelObjective final : public Objective {
  public:
-  // `model` has parameters and a result. It must outlive this, as must the host arrays that
+  // `model` must have parameters and a target. It must outlive this, as must the host arrays that
   // `inputs` views. No kernel is built yet.
   static absl::StatusOr<ModelObjective> Create(Model& model, const NamedArguments& inputs);
 
@@ -24,7 +24,8 @@ class ModelObjective final : public Objective {
   bool has_exact_hessian() const final { return model_.integrated().empty(); }
   double epsilon() const final;
 
-  // For a model with integrated parameters.
+  // Returns the distribution of the integrated parameters, given the others. The model must have
+  // some.
   absl::StatusOr<std::unique_ptr<const Conditional>> ConditionalAt(const Vector& x) const;
 
  private:

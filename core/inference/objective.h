@@ -1,4 +1,4 @@
-// All that an algorithm of inference knows of a model.
+// The interface through which the optimiser sees a model.
 #pragma once
 
 #include <Eigen/Core>
@@ -23,16 +23,16 @@ struct Point {
   bool failed() const { return !failure.empty(); }
 };
 
-// A smooth function of a vector. A point outside its domain fails alone. An error status is about
-// the whole call, as when it is interrupted, and the algorithm ends with that status.
+// A smooth function of a vector. At a point outside its domain it returns a failed Point, and the
+// search goes on. An error status, such as an interruption, ends the search.
 class Objective {
  public:
   virtual ~Objective() = default;
 
   virtual absl::StatusOr<Point> Evaluate(const Vector& x) const = 0;
-  // `x` is inside the domain.
+  // `x` must be inside the domain.
   virtual absl::StatusOr<Vector> HessianTimes(const Vector& x, const Vector& direction) const = 0;
-  // If not, the algorithms take differences of gradients, and never call HessianTimes.
+  // If this is false, the optimiser takes differences of gradients, and never calls HessianTimes.
   virtual bool has_exact_hessian() const { return true; }
   // The relative precision of the function's arithmetic.
   virtual double epsilon() const { return std::numeric_limits<double>::epsilon(); }

@@ -1,4 +1,4 @@
-// How an algorithm tells of its progress, and learns that it should stop.
+// Lets the optimiser report its progress, and learn that it should stop.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +16,11 @@ struct Progress {
   double value = 0;
 };
 
-// Called on the algorithm's thread. It may be null.
+// A listener is called on the optimiser's thread. It may be null.
 using Listener = std::function<void(const Progress&)>;
 
-// An algorithm calls this after every iteration, and ends if it gives an error. To stop one, run it
-// inside an InterruptScope, which reaches the device's waits and launches too.
+// The optimiser calls this after every iteration, and ends if it returns an error. To stop a fit,
+// run it inside an InterruptScope, which also stops its work on the device.
 absl::Status Report(const Listener& listener, const Progress& progress);
 
 // Passes on the first report of each method, and then at most one in each `interval` of seconds.

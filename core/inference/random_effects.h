@@ -7,8 +7,9 @@
 
 namespace gradport::inference {
 
-// The arrays of parameters that have a distribution or a quadratic penalty whose scale, or other
-// setting, is estimated too.
+// Returns the array parameters that look like random effects: they have a distribution, or a
+// quadratic penalty, whose scale or other argument is estimated too. A fit warns of them unless
+// they are integrated out.
 std::set<std::string> RandomEffects(const FlatGraph& source);
 
 }  // namespace gradport::inference

@@ -1,4 +1,5 @@
-// The state that the stages of one fit share.
+// The state that the phases of one minimisation share: counts, pinned variables and the last
+// Hessian.
 #pragma once
 
 #include <random>
@@ -8,8 +9,8 @@
 
 namespace gradport::inference {
 
-// Calls the objective. After an error or an interrupt every point fails and stopped() is true, so
-// the numerical code needs no error paths.
+// All calls of the objective go through this. After an error or an interruption, every point fails
+// and stopped() is true, so the numerical code needs no error paths.
 class Search {
  public:
   using Mask = Eigen::ArrayX<bool>;
@@ -30,19 +31,21 @@ class Search {
   bool has_exact_hessian() const { return objective_.has_exact_hessian(); }
   const Bounds& bounds() const { return options_.bounds; }
 
-  // A point whose value or gradient is not finite fails too. A failed point's value is inf.
+  // Evaluates the objective. A point also fails if its value or gradient is not finite, and a
+  // failed point's value is infinite. AtUnpinned ignores the pins.
   Point At(const Vector& x);
   Point AtUnpinned(const Vector& x);
   Vector HessianTimes(const Vector& x, const Vector& direction);
-  // Valid until the next call of this or of a Pin.
+  // The result is valid until the next call of Hessian, Pin or PinOnly.
   const Matrix& Hessian(const Vector& x);
-  // How much rounding moves the value near `point`. No smaller gain can be seen.
+  // Measures how much rounding moves the value near `point`. No smaller gain can be seen.
   double Noise(const Point& point);
-  // Each element is between 0.5 and 1 in size, of either sign.
+  // Returns a random vector whose elements are between 0.5 and 1 in size, of either sign.
   Vector Draw();
 
-  // The objective sees a pinned variable at its value in `x`. The search sees a parabola around
-  // that value, and so leaves it there.
+  // A pinned variable is held at its value in `x`. To the optimiser it looks like a parabola around
+  // that value, so no step moves it. PinOnly frees all other variables, and Pin leaves them as they
+  // are.
   void PinOnly(const Mask& variables, const Vector& x);
   void Pin(int64_t variable, const Vector& x);
   const Mask& pinned() const { return pinned_; }
@@ -70,8 +73,8 @@ class Search {
   double last_value_ = 0;
   Mask pinned_;
   Vector pins_;
-  Vector hessian_at_;  // Empty if `hessian_` does not hold.
-  Vector held_at_;     // The last point for which it was given.
+  Vector hessian_at_;  // Where `hessian_` was measured. It is empty if that is out of date.
+  Vector held_at_;     // The last point for which Hessian returned `hessian_`.
   Matrix hessian_;
 };
 

@@ -1,4 +1,4 @@
-// The eigenvalues of a Hessian, including those that its matrix loses to rounding.
+// Finds the eigenvalues of a Hessian, including the small ones that its matrix loses to rounding.
 #pragma once
 
 #include <cmath>
@@ -9,15 +9,16 @@
 namespace gradport::inference {
 
 struct Spectrum {
-  Vector values;  // Exactly zero where only rounding could be measured.
+  Vector values;  // A value is exactly zero if it could not be told from rounding.
   Matrix vectors;
 };
 
-// Relative to the strongest. Below it, columns agree in all but their last three digits, and count
-// as collinear.
+// The smallest eigenvalue that counts, as a share of the largest. Below it, columns of the data
+// agree in all but their last three digits, and count as collinear.
 inline double LeastCurvature(const Search& search) { return std::pow(2048 * search.epsilon(), 2); }
 
-// Of `hessian`, which is that at `x`, in variables that have been divided by `scales`.
+// Decomposes `hessian`, the Hessian at `x`, in variables that have been divided by `scales`.
+// Returns nothing if it is not finite.
 //
 // A regression's Hessian X'X has the square of the condition number of X, and so its weakest
 // curvatures drown in the rounding of its entries. A product X'(Xv) along a weak direction v

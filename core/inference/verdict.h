@@ -11,10 +11,11 @@ namespace gradport::inference {
 // A change in value of this many times the noise is beyond doubt.
 inline constexpr double kVisible = 256;
 
-// Whether the value never turns up again, beyond `point` along `heading` or away from the origin.
+// Whether the value keeps falling or levels off far beyond `point`, either along `heading` or away
+// from the origin.
 bool Escapes(Search& search, const Point& point, const Vector& heading);
 
-// Leaves the counts in the solution at zero.
+// Returns the outcome at `point`, with its uncertainty. It leaves the solution's counts at zero.
 Solution Judge(Search& search, Point point);
 
 }  // namespace gradport::inference

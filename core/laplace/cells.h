@@ -11,11 +11,13 @@
 
 namespace gradport::laplace {
 
-// The positions along one axis of the rows, divided in *cells*.
+// Divides the positions along one axis of a term's rows into *cells*. The rows of a cell read the
+// same effects, as the rows of one group do.
 struct Cells {
   int64_t count = 1;
-  // With neither one cell nor one for each position: the cell of each position, on the device and
-  // on the host, and a position in each cell (or 0 if it is empty).
+  // These are empty if there is only one cell, or one for each position. Otherwise `codes` gives
+  // the cell of each position on the device, and `code_at` on the host. `first` gives a position in
+  // each cell, or 0 for an empty cell.
   Value codes;
   Integers code_at, first;
 
@@ -25,14 +27,14 @@ struct Cells {
   int64_t PositionIn(int64_t cell) const { return codes ? first[cell] : cell; }
 };
 
-// For each axis of the rows.
+// The cells along each axis of the rows.
 using Grid = std::vector<const Cells*>;
 
-// A tap, in the cells within which it does not change.
+// What one tap (see taps.h) reads, given once for each cell and not for each row.
 struct Reading {
   Grid grid;
   Value value;         // What the tap's input stands for.
-  Integers positions;  // In its effect: for each cell, those of a row's part.
+  Integers positions;  // For each cell, the positions in the effect that one of its rows reads.
 };
 
 // Owns the cells of one term.
@@ -41,7 +43,7 @@ class CellFinder {
   CellFinder(const TappedTerm& term, Tables& tables);
 
   const Reading& ReadingOf(size_t tap) const { return readings_[tap]; }
-  // Cells within which neither changes.
+  // Returns cells that are each within one cell of `a` and one of `b`.
   Grid Common(const Grid& a, const Grid& b);
 
  private:
@@ -64,8 +66,8 @@ class CellFinder {
 // Adds up the rows in each cell. The first axes of `array` are the rows.
 Value SumInCells(Value array, const Grid& grid);
 
-// For each cell of `grid`, which is at least as fine as the reading's, the number of its cell
-// there.
+// For each cell of `grid`, returns the cell of the reading that contains it. `grid` must be at
+// least as fine as the reading's.
 std::vector<int64_t> CellsIn(const Reading& reading, const Grid& grid);
 
 }  // namespace gradport::laplace

@@ -14,35 +14,35 @@ class Dependence {
  public:
   Dependence(absl::Span<const Value> roots, absl::Span<const Value> inputs);
 
-  // Nodes that are not under the roots count as constant.
+  // Whether a node depends on the inputs. A node that the roots do not use counts as constant.
   bool Varies(Value node) const { return curved_.contains(node); }
   bool IsAffine(Value node) const { return Varies(node) && !IsCurved(node); }
   bool IsCurved(Value node) const { return Varies(node) && curved_.at(node); }
   // True if the node is affine in those of its operands that vary.
   bool IsLinearStep(Value node) const;
 
-  // The nodes that vary and whose derivatives reach `root`, users first. The search goes below a
-  // node only if `descends`.
+  // Returns the nodes that vary and whose derivatives reach `root`, each before its operands. It
+  // looks at a node's operands only if `descends` accepts the node.
   std::vector<Value> Reaching(Value root, absl::FunctionRef<bool(Value)> descends) const;
 
  private:
   absl::flat_hash_map<Value, bool> curved_;  // For each node that varies.
 };
 
-// The parts of `sum` that have curvature. It is affine in these and in the inputs, with
-// coefficients that do not vary, and each is as far below the sums as it can be.
+// Returns the terms of `sum` that have curvature, split as finely as its sums allow. `sum` is
+// affine in these terms and in the inputs, with coefficients that do not vary.
 std::vector<Value> CurvedTerms(Value sum, const Dependence& dependence);
 
-// `roots`, with each of `from` replaced by its like in `to`.
+// Returns `roots`, with each node of `from` replaced by the one at the same position in `to`.
 std::vector<Value> Replace(absl::Span<const Value> roots, absl::Span<const Value> from,
                            absl::Span<const Value> to);
 
-// An Input that no other node is.
+// Returns a new Input node, with a name that no other node has.
 Value FreshInput(Graph& graph, const Shape& shape);
 
 // The elements of `arrays`, end to end.
 Value Flattened(Graph& graph, absl::Span<const Value> arrays);
-// The reverse: pieces of `vector` with the shapes of `likes`.
+// The reverse of Flattened: it cuts `vector` into arrays with the shapes of `likes`.
 std::vector<Value> Unflattened(Value vector, absl::Span<const Value> likes);
 
 }  // namespace gradport::laplace

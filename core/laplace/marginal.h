@@ -25,7 +25,9 @@ namespace gradport::laplace {
 struct Problem {
   std::unique_ptr<Graph> graph;
   Value target;
-  Value outside;  // A bool, or null: the point is outside the domain, whatever the target is.
+  // A bool that is true if the point is outside the domain, whatever the target's value. It may be
+  // null.
+  Value outside;
   std::vector<Signature::Port> arguments;
   std::vector<Value> variables;  // Those arguments to differentiate by. All are float64.
   std::vector<Value> effects;    // Further Inputs, named as their parameters.
@@ -45,7 +47,7 @@ class Marginal {
   // Each is one pass over the data.
   enum Pass : uint8_t {
     kExpand,      // f, f_u and H
-    kQuadrature,  // What that adds.
+    kQuadrature,  // Quadrature's correction to the value
     kByEffects,   // s_u
     kGradient,
     kCross,  // f_ut times a direction
@@ -59,7 +61,7 @@ class Marginal {
   };
   struct Solution {
     std::string failure;   // If there is one, the rest means nothing.
-    bool outside = false;  // The failure is that of the target, with zeros for the effects.
+    bool outside = false;  // The target itself fails, with the effects at zero.
     double value = 0;      // Of the marginal.
     bool hasty = false;
     Numbers modes;
@@ -68,27 +70,28 @@ class Marginal {
 
   explicit Marginal(Problem problem) : problem_(std::move(problem)) {}
 
-  // `start` may be empty, for zeros, which are also tried after any other fails. For `factor`, see
-  // FindMode. A `hasty` search saves a pass or two, but its value is exact only after Gradient.
+  // Finds the conditional modes and the marginal's value. The search begins at `start`, and at
+  // zeros if that is empty or leads to a failure. For `factor`, see FindMode. A `hasty` search
+  // saves a pass or two, but its value is exact only after Gradient has corrected it.
   absl::StatusOr<Solution> Solve(const Call& call, absl::Span<const double> start,
                                  std::shared_ptr<const cholesky::Factor> factor, bool hasty) const;
-  // By the variables, end to end.
+  // Returns the gradient with respect to the variables, end to end.
   absl::StatusOr<Numbers> Gradient(const Call& call, Solution& solution) const;
-  // How the modes move along a direction of the variables.
+  // Returns the derivative of the conditional modes along a direction of the variables.
   absl::StatusOr<Numbers> Along(const Call& call, const Solution& solution,
                                 absl::Span<const double> direction) const;
 
-  // The kernels of those of `passes` that this problem has, in order, and the structure.
+  // Describes the Hessian's structure, and the kernels of each of `passes` that this problem needs.
   absl::StatusOr<Explanation> Explain(absl::Span<const Pass> passes) const;
 
-  // These need a Solve to have returned.
+  // Call these only after Solve has returned.
   const cholesky::Solver& solver() const { return *solver_; }
   const cholesky::Pattern& pattern() const { return structure_.pattern; }
   absl::StatusOr<Expansion> Expand(const Call& call, cholesky::Vector at) const;
   bool repeatable() const;
 
  private:
-  // Since the model was compiled.
+  // Counts and times one kind of work, since the model was compiled.
   struct Work {
     int64_t count = 0;
     double seconds = 0, first_seconds = 0;
@@ -108,7 +111,9 @@ class Marginal {
 
   const Problem problem_;
 
-  mutable std::timed_mutex compiling_;  // It adds to the graph. It guards this group until set.
+  // Compiling adds to the graph, so it holds this lock. The lock also guards each field below until
+  // that is set.
+  mutable std::timed_mutex compiling_;
   mutable Structure structure_;
   mutable bool quadratic_ = false;
   mutable Value correction_;  // Of the quadrature, or null.

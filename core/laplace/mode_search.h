@@ -15,7 +15,7 @@ struct Expansion {
   cholesky::Vector at;
   double value = 0;  // Not finite outside the domain.
   cholesky::Vector gradient;
-  cholesky::Vector terms;  // Of minus the Hessian.
+  cholesky::Vector terms;  // Minus the Hessian, as a value for each term of the solver's pattern.
 };
 
 struct Mode {
@@ -27,10 +27,12 @@ struct Mode {
   };
 
   Outcome outcome = Outcome::kFound;
-  int64_t culprit = 0;  // For the last two, an element of the effects that shows it.
+  // For kIndefinite and kUnsettled, an element of the effects that shows the trouble.
+  int64_t culprit = 0;
   cholesky::Vector at;
   double value = 0;
-  // Both are from before the last step, which was so short that they stand for the mode.
+  // These two were computed before the last step. That step was so short that they serve for the
+  // mode.
   std::shared_ptr<const cholesky::Factor> factor;
   cholesky::Vector gradient;
   int factorisations = 0;
@@ -40,13 +42,14 @@ struct ModeProblem {
   const cholesky::Solver& solver;
   int64_t size = 0;
   bool quadratic = false;  // The Hessian is the same everywhere.
-  // The last step may be up to 1e-6 conditional standard deviations long in all, and not just
-  // 3e-12 for each element.
+  // A hasty search stops sooner. Its last step may be up to 1e-6 conditional standard deviations
+  // long in all, where otherwise the limit is 3e-12 for each element.
   bool hasty = false;
   absl::FunctionRef<absl::StatusOr<Expansion>(cholesky::Vector)> expand;
 };
 
-// `factor` may be null, or one from a nearby problem.
+// `factor` may be null. Otherwise it is the Cholesky factor from a nearby problem, and is used for
+// as long as its steps converge quickly.
 absl::StatusOr<Mode> FindMode(const ModeProblem& problem, cholesky::Vector start,
                               std::shared_ptr<const cholesky::Factor> factor);
 

@@ -9,8 +9,8 @@ namespace gradport::laplace {
 
 inline constexpr int kMostNodes = 200;
 
-// What the rule adds to Laplace's approximation, with the effects at their modes. Throws GraphError
-// if the structure has no shares.
+// Returns what quadrature adds to Laplace's approximation, as a function of the effects at their
+// modes. Throws GraphError if some row reads several effects, so that Structure::shares is empty.
 Value QuadratureCorrection(const Structure& structure, absl::Span<const Value> effects, int nodes);
 
 }  // namespace gradport::laplace

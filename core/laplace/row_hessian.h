@@ -1,4 +1,4 @@
-// The second derivatives of each row of a term, by its taps.
+// Computes the second derivatives of each row of a term, with respect to its taps (see taps.h).
 #pragma once
 
 #include <cstddef>
@@ -9,11 +9,11 @@
 namespace gradport::laplace {
 
 struct RowBlock {
-  size_t first = 0, second = 0;  // Taps, the first no later than the second.
+  size_t first = 0, second = 0;  // The positions of two taps, with first <= second.
   Value value;                   // [rows..., the first's width, the second's]
 };
 
-// Leaves out the blocks whose form shows them to be zero.
+// Returns a Hessian block for each pair of taps, except those that the graph shows to be zero.
 std::vector<RowBlock> RowHessian(const TappedTerm& term);
 
 }  // namespace gradport::laplace

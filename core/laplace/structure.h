@@ -13,13 +13,15 @@ namespace gradport::laplace {
 
 // The effects are Inputs, named as their parameters. Functions here throw GraphError.
 struct Structure {
-  // The same target and test, written so that they share their work with the blocks.
+  // The target and the test of its domain, rewritten so that they share their work with the Hessian
+  // blocks.
   Value target, outside;
-  // Their elements, end to end, are the values of the pattern's terms, for minus the Hessian.
+  // The Hessian blocks. Their elements, end to end, are the values of the pattern's terms, and make
+  // up minus the Hessian.
   std::vector<Value> blocks;
   cholesky::Pattern pattern;
-  // If no row reads more than one element of the effects: for each effect, the part of the target
-  // that depends on each of its elements. Otherwise none.
+  // For each effect, the part of the target that depends on each of its elements, which quadrature
+  // needs. It is empty if some row reads more than one element of the effects.
   std::vector<Value> shares;
 };
 

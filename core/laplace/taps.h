@@ -14,14 +14,16 @@
 namespace gradport::laplace {
 
 struct Tap {
-  Value input;  // Stands for what is read. Its shape is the rows', and then that of one row's part.
+  // An Input that stands for what is read. Its leading axes are the rows, and the others are those
+  // of what one row reads.
+  Value input;
   Value effect;  // The parameter that it reads.
-  Place place;   // In the space of `input`.
+  Place place;   // Which element of `effect` each element of `input` is.
 };
 
 struct TappedTerm {
-  Shape rows;    // The term's shape, without axes of length 1.
-  Value value;   // In that shape. Every node that depends on a tap starts with those axes.
+  Shape rows;   // The term's shape, without axes of length 1.
+  Value value;  // The term, in that shape. Every node that depends on a tap starts with those axes.
   Value weight;  // What the target gains for each unit of `value`. It does not vary.
   std::vector<Tap> taps;
   // Nodes of the term that have the shape of its rows, and what they have become.
@@ -31,8 +33,9 @@ struct TappedTerm {
   int64_t WidthOf(Value array) const { return array.elements() / Elements(rows); }
 };
 
-// Where each row would read as many elements as its effects have, or where an operation lets no
-// indexing through, the term's sum is a single row that reads those effects whole.
+// Rewrites `term`. If each row would read as many elements as its effects have, or if indexing
+// cannot move through some operation, the whole term becomes a single row that reads those effects
+// whole.
 TappedTerm WithTaps(Value term, Value weight, absl::Span<const Value> effects, Tables& tables);
 
 }  // namespace gradport::laplace

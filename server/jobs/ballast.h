@@ -7,14 +7,15 @@
 
 namespace gradport::jobs {
 
-// A file that holds room for the changes that must work on a full disk, such as deleting a job.
+// A file that only takes up room. On a full disk it is deleted, to make room for changes that must
+// still work, such as deleting a job.
 class Ballast {
  public:
   explicit Ballast(std::filesystem::path file) : file_(std::move(file)) {}
 
-  // Takes its room again, as far as there is any.
+  // Writes the file again, as far as the disk has room.
   void Fill();
-  // If the disk refuses `change`, gives up the room and tries once more.
+  // Runs `change`. If the disk refuses that, it deletes the file and tries once more.
   void SpendIfNeeded(absl::FunctionRef<void()> change);
 
  private:

@@ -1,4 +1,4 @@
-// What failures of storage mean. Files, std::filesystem and SQLite all throw them.
+// Turns the exceptions that File, std::filesystem and SQLite throw into statuses.
 #pragma once
 
 #include <filesystem>
@@ -9,7 +9,7 @@
 
 namespace gradport::jobs {
 
-// Stored content is not what was written.
+// Thrown when stored content is not what was written.
 class Damage : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -18,13 +18,13 @@ class Damage : public std::runtime_error {
 // Whether content is damaged or missing, so that trying again cannot help.
 bool IsLoss(const std::runtime_error& error);
 
-// Turns what storage throws into DATA_LOSS for a loss. Anything else may pass, and is
-// RESOURCE_EXHAUSTED. `folder` is any on the disk, and names it.
+// Runs `action`, and catches what storage throws. A loss becomes DATA_LOSS. Any other failure may
+// be temporary, and becomes RESOURCE_EXHAUSTED. Messages name the disk by `folder`.
 absl::Status WithDisk(const std::filesystem::path& folder,
                       absl::FunctionRef<absl::Status()> action);
 
-// Drivers keep their programs in the state folder too, and fail in their own words. These two
-// tell when room is the likely cause.
+// OpenCL drivers keep their programs in the state folder too, and report a full disk in their own
+// words. These two tell whether that is the likely cause of a driver's error.
 bool IsNearlyFull(const std::filesystem::path& folder);
 bool QuotesLackOfRoom(const absl::Status& status);
 

@@ -11,8 +11,8 @@
 
 namespace gradport::jobs {
 
-// Reads a job's finished rows. Chunks that fail their checksums are computed again on the way, and
-// stored. DATA_LOSS if one cannot be.
+// Reads a job's finished results. A chunk that fails its checksum is computed and stored again.
+// Read returns DATA_LOSS if that is not possible.
 class Mender {
  public:
   Mender(Folder& folder, const Tenant& tenant, const v1::Job& job, Results& results)
@@ -32,7 +32,8 @@ class Mender {
   std::unique_ptr<Work> work_;
 };
 
-// Sends a result's finished rows, mended. `write` gives false when the client has gone.
+// Sends the finished rows of one result, through a Mender. `write` returns false when the client
+// has gone.
 absl::Status SendResult(Folder& folder, const Tenant& tenant, const v1::FetchRequest& request,
                         absl::FunctionRef<bool(const v1::ArrayChunk&)> write);
 

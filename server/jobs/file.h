@@ -20,7 +20,8 @@ class File {
   // It stops short at the end of the file, or where the disk cannot read it.
   std::string ReadAtMost(int64_t offset, int64_t size) const;
   void Sync();
-  // Until it is closed, or the process ends.
+  // Takes an exclusive lock, which lasts until the file is closed or the process ends. Returns
+  // false if another holds it.
   bool TryLock();
 
  private:

@@ -24,11 +24,11 @@ namespace gradport::jobs {
 // fails, and a change that throws has not happened.
 class Folder {
  public:
-  // Locks the folder, removes what a crash left half written, and sets aside what the records do
-  // not explain.
+  // Locks the folder and removes what a crash left half written. Files that belong to no recorded
+  // job are set aside (see set_aside.h).
   explicit Folder(const std::filesystem::path& path);
 
-  // These know only the jobs of `tenant`.
+  // These see only the jobs of `tenant`.
   absl::StatusOr<v1::Job> Submit(Tenant& tenant, const v1::JobRequest& request);
   absl::StatusOr<v1::Job> Get(const Tenant& tenant, const std::string& id);
   absl::StatusOr<v1::ListJobsResponse> List(const Tenant& tenant,
@@ -36,10 +36,10 @@ class Folder {
   absl::Status Cancel(const Tenant& tenant, const std::string& id);
   absl::Status Delete(const Tenant& tenant, const std::string& id);
 
-  // Changes a job that has not ended. False if there is no such job. On a full disk the change
-  // still counts, and waits in memory for a later Flush.
+  // Changes a job that has not ended, and returns false if there is no such job. On a full disk the
+  // change still takes effect, and waits in memory for a later Flush.
   bool Update(const std::string& id, absl::FunctionRef<void(Record&)> change);
-  // Whether all changes are on disk now.
+  // Writes the waiting changes, and returns whether all are on disk now.
   bool Flush();
   std::optional<Record> UnfinishedAfter(const std::string& tenant);
   v1::JobRequest RequestOf(const std::string& id);
@@ -62,7 +62,8 @@ class Folder {
   absl::StatusOr<std::optional<v1::Job>> Resubmit(const Tenant& tenant,
                                                   const v1::JobRequest& stored, bool retry);
   absl::Status Reserve(const Tenant& tenant, double bytes);
-  // Ends a tenant's turn: removes its scraps, and frees what it reserved. It does not throw.
+  // Ends a tenant's submit or deletion. It removes the tenant's scraps (see records.h), and frees
+  // the quota that was reserved. It does not throw.
   void Sweep(const std::string& tenant);
 
   const std::filesystem::path path_;

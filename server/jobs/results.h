@@ -20,25 +20,25 @@ class Results {
   Results(const std::filesystem::path& folder, const v1::Job& job);
 
   void Write(const std::string& name, int64_t chunk, absl::string_view rows);
-  // The rows of each chunk, unless they are damaged.
+  // Returns the rows of each chunk, or nothing for a chunk that is damaged.
   std::vector<std::optional<std::string>> Read(const std::string& name, int64_t first_chunk,
                                                int64_t chunks) const;
   void Sync();
 
-  // Replaces the last one, whole or not at all. An empty one removes it.
+  // Replaces the last checkpoint, whole or not at all. An empty checkpoint removes it.
   void WriteCheckpoint(absl::string_view checkpoint);
   // Empty if there is none, or if it is damaged.
   std::string ReadCheckpoint() const;
 
-  // For finished rows that were stored without checksums. Those that are cut short or touch a
-  // sector of zeros, as a failed disk leaves them, count as damaged.
+  // Adds checksums to rows that the first release stored without any. A chunk counts as damaged if
+  // it is cut short or touches a sector of zeros, as a failed disk leaves them.
   void AddChecksums();
 
   int64_t ItemsIn(int64_t chunk) const;
   int64_t finished_chunks() const;
 
  private:
-  // Of a chunk in a result's file, and of its checksum in theirs.
+  // The offset of a chunk in its result's file, and of its checksum in the file of checksums.
   int64_t OffsetOf(const std::string& name, int64_t chunk) const;
   int64_t ChecksumOffsetOf(const std::string& name, int64_t chunk) const;
   void WriteChecksum(const std::string& name, int64_t chunk, uint32_t checksum);
@@ -49,7 +49,7 @@ class Results {
   std::map<std::string, File> files_;
 };
 
-// Of one item in a result.
+// The bytes that one item takes in a result.
 int64_t RowBytes(const v1::Array& row);
 
 }  // namespace gradport::jobs

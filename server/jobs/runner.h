@@ -19,23 +19,25 @@ class Runner {
   Runner(Folder& folder, Tenants& tenants, const Activity& callers);
   ~Runner();
 
-  // There may be a new job, or a change that the disk has refused.
+  // Call this when there may be a new job, or a change that the disk has refused.
   void Wake();
-  // The job has been cancelled or deleted.
+  // Call this when a job has been cancelled or deleted. If it is running, it stops.
   void Abandon(const std::string& id);
-  // Records that the running job did not bring the server down, and returns at once.
+  // Tells the thread to stop, and does not wait for it. It records that the running job did not
+  // crash the server.
   void Stop();
 
  private:
   void Loop();
   // Marks the next job as running.
   std::optional<Record> Claim();
-  // CANCELLED leaves the rest for later.
+  // Runs a job's chunks. CANCELLED means that the rest is left for later.
   absl::Status Run(v1::Job job, const Tenant& tenant);
   bool AnotherTenantWaits();
   // Waits while callers use the device.
   void StandAside();
-  // Ends a run that has not finished its job.
+  // Records why a run ended before its job did. If the cause `may_pass`, the job is queued again,
+  // and otherwise it fails.
   void Settle(const std::string& id, const absl::Status& status, bool may_pass);
 
   Folder& folder_;

@@ -6,18 +6,19 @@
 
 namespace gradport::jobs {
 
-// Where files go that the records cannot explain. Only a person deletes them. Paths are relative
-// to the folder of jobs, such as "results/ID". It throws when the disk fails.
+// Moves files that belong to no recorded job into the subfolder `set-aside`, where only a person
+// deletes them. That happens when the database was lost or replaced. Paths are relative to the
+// folder of jobs, such as "results/ID". It throws when the disk fails.
 class SetAside {
  public:
   explicit SetAside(std::filesystem::path jobs_folder);
 
   // Does nothing if there is no such file.
   void Take(const std::filesystem::path& path);
-  // Takes the arrays and results that are not among `named`, and gives back those that are.
+  // Sets aside the arrays and results that are not among `named`, and restores those that are.
   void Reconcile(const std::set<std::string>& named);
 
-  // As of the last Reconcile.
+  // Whether that path was set aside, as of the last Reconcile.
   bool Has(const std::string& path) const { return held_.contains(path); }
 
  private:

@@ -7,7 +7,8 @@
 
 namespace gradport::jobs {
 
-// Of the finished draws of a job that samples. It needs no model, unless results are damaged.
+// Summarises the finished draws of a job that samples. It compiles no model, unless results are
+// damaged and must be computed again.
 absl::Status SummarizeDraws(Folder& folder, Tenant& tenant, const std::string& id,
                             v1::SampleSummary& reply);
 

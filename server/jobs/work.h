@@ -1,4 +1,4 @@
-// What a job computes. It calls the same functions of the core as the handlers do.
+// The computation of each kind of job. It calls the same functions of the core as the handlers do.
 #pragma once
 
 #include <cstdint>
@@ -22,11 +22,12 @@ struct Chunk {
   std::map<std::string, std::string> rows;  // The bytes that it adds to each result.
   bool repeatable = true;
   std::map<int64_t, std::string> failures;  // By item.
-  // It has no rows yet, but the work has got on. Run the same items again.
+  // The work has made progress, but has no rows yet. The caller should run the same items again.
   bool paused = false;
 };
 
-// What the stored request leaves out, because only the outline depends on it.
+// The parts of a request that are not stored with it, because only the job's labels and warnings
+// depend on them.
 struct Annotations {
   Legends legends;  // Of the data.
   std::vector<Slot> inputs;
@@ -37,17 +38,18 @@ absl::StatusOr<Annotations> ReadAnnotations(const v1::JobRequest& request, Tenan
 
 class Work {
  public:
-  // The arrays of `request` are on file. Reports the faults that show without running it. `files`
-  // and `owner` must outlive the work.
+  // Reports the errors that show without running the job. The arrays of `request` must be in
+  // `files`. `files` and `owner` must outlive the work.
   static absl::StatusOr<std::unique_ptr<Work>> Create(const v1::JobRequest& request,
                                                       ArrayFiles& files, const Tenant& owner,
                                                       const Annotations& annotations = {});
   virtual ~Work() = default;
 
-  // Its kind, all_items, chunk_size, results, parameters and warnings.
+  // The fields of the job's record that follow from its request: kind, all_items, chunk_size,
+  // results, parameters and warnings.
   const v1::Job& outline() const { return outline_; }
 
-  // Items from `first` on. `count` is below `chunk_size` only in the last chunk.
+  // Computes `count` items from `first` on. `count` is below `chunk_size` only in the last chunk.
   virtual absl::StatusOr<Chunk> Run(int64_t first, int64_t count, int64_t chunk_size) = 0;
 
   // Work whose items follow from one another can go on from a checkpoint, which is taken after a
@@ -66,9 +68,9 @@ class Work {
 
   // Creates `model_` from `definition_`.
   absl::Status Compile();
-  // Views of arrays on file, which last as long as this does.
+  // Loads stored arrays. The views that it returns last as long as this object.
   absl::StatusOr<inference::NamedArguments> LoadNamed(const WireArrays& on_file);
-  // Of the one array that has a row for each item.
+  // Reads rows of the job's points or starts. Every call must name the same array.
   absl::StatusOr<HostArray> ReadRows(const v1::Array& on_file, int64_t first, int64_t count);
   absl::Status CheckPoints(const v1::Array& points, absl::string_view what) const;
   void AddResult(const std::string& name, const ArrayType& row);

@@ -16,22 +16,24 @@ struct DrawArguments {
   double operator[](int position) const { return arrays[position][0]; }
 };
 
-// A draw has a NaN if a setting is outside its domain.
+// Draws from one distribution. A draw has a NaN if an argument is outside its domain.
 struct Generator {
   enum class Support : uint8_t { kReal, kWhole };
 
   Support support = Support::kReal;
-  // One of these two.
+  // Exactly one of these two is set: `number` for a scalar observation, and `array` for a vector or
+  // matrix.
   double (*number)(Random&, DrawArguments) = nullptr;
   void (*array)(Random&, DrawArguments, absl::Span<double> drawn) = nullptr;
 
-  // The observation follows the settings, since only it shows a size or a total.
+  // If true, the real observation is passed after the arguments, since only it shows a size or a
+  // total.
   bool needs_observation = false;
-  // A function of the library, which the last setting goes through first.
+  // The name of a library function, such as "cholesky", to apply to the last argument first.
   absl::string_view last_through;
 };
 
-// By the name after `~`, without `truncated_`. Null if there is none.
+// Takes the name after `~`, without `truncated_`. Returns null if there is no generator.
 const Generator* FindGenerator(absl::string_view distribution);
 
 }  // namespace gradport::inference

@@ -1,4 +1,4 @@
-// The values of any nodes of a model, at a batch of flat points.
+// Computes any nodes of a model's source, and not just its outputs, at a batch of flat vectors.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@
 
 namespace gradport::inference {
 
-// Nodes are given by their positions. Thread-safe.
+// Nodes are given by their positions in the source. It is thread-safe.
 class NodeValues {
  public:
   using Nodes = std::set<int>;
@@ -27,9 +27,9 @@ class NodeValues {
   const FlatGraph& source() const { return model_->source(); }
   int64_t flat_size() const { return model_->flat_size(); }
 
-  // At one point.
+  // Returns the shapes that the nodes have at one point.
   absl::StatusOr<std::map<int, Shape>> Shapes(const Nodes& nodes) const;
-  // `nodes` depend on data alone.
+  // Computes nodes that depend on data alone.
   absl::StatusOr<Arrays> Fixed(const Nodes& nodes) const;
   // Each result has a leading axis of points, as have `flat` and the arrays of `by_point`. A point
   // that fails is an error.

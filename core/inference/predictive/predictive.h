@@ -1,4 +1,4 @@
-// What each posterior draw says of the observations: how likely each is, and a replicate of it.
+// Computes, for each posterior draw, the log likelihood of each observation and a replicate of it.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace gradport::inference {
 
-// For each `~` whose left side is data. Thread-safe.
+// It covers each `~` whose left side is data. It is thread-safe.
 class Predictive {
  public:
   struct Options {
@@ -22,12 +22,13 @@ class Predictive {
     bool replicates = false;
     uint64_t seed = 0;
   };
-  // With the seed, it decides a draw's replicates, whatever batch the draw comes in.
+  // A draw's replicates depend only on this and the random seed, and not on the batch that the draw
+  // comes in.
   struct DrawId {
     int64_t chain = 0;
     int64_t draw = 0;
   };
-  // Each by the name of the left side.
+  // The keys are the names of the left sides; see Observation::name.
   using Types = std::map<std::string, ArrayType>;
   using Arrays = std::map<std::string, HostArray>;
   struct Results {
@@ -41,14 +42,14 @@ class Predictive {
                                            const std::map<std::string, Argument>& inputs,
                                            const Options& options);
 
-  // Of one draw. Empty when the options do not ask for them.
+  // The types of one draw's results. They are empty unless the options ask for them.
   const Types& log_likelihood_types() const { return log_likelihood_types_; }
   const Types& replicate_types() const { return replicate_types_; }
 
   // `flat` has a row for each of `draws`, and so has each result.
   absl::StatusOr<Results> Run(absl::Span<const double> flat, absl::Span<const DrawId> draws) const;
 
-  // The left sides that the model's data has.
+  // Returns the left sides, except those that new rows lack.
   absl::StatusOr<Arrays> Observed() const;
 
  private:
@@ -62,7 +63,7 @@ class Predictive {
   Options options_;
   std::vector<Observation> observations_;
   std::vector<Replicator> replicators_;  // One for each observation, or none.
-  NodeValues::Nodes computed_;           // For each draw.
+  NodeValues::Nodes computed_;           // The nodes that the device computes for each draw.
   int64_t batch_size_ = 1;
   Types log_likelihood_types_;
   Types replicate_types_;

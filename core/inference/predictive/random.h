@@ -1,4 +1,5 @@
-// Random numbers that depend only on what they are for, and not on what was drawn before.
+// Random numbers that depend only on what they are for, and not on what was drawn before. So a
+// chain can be resumed, or a replicate made later, with the same bits.
 #pragma once
 
 #include <array>

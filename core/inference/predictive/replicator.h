@@ -1,4 +1,4 @@
-// Draws replicated data for one observation.
+// Draws replicates for one `~` statement.
 #pragma once
 
 #include <optional>
@@ -12,25 +12,27 @@
 
 namespace gradport::inference {
 
-// The device computes the distribution's settings, and the host draws from it.
+// The device computes the distribution's arguments, and the host draws from it.
 class Replicator {
  public:
-  // The stream of one element at one point.
+  // Gives the random numbers for one observation at one point.
   using Streams = absl::FunctionRef<Random(int64_t point, int64_t element)>;
 
   // Adds the nodes that it needs to `graph`.
   static absl::StatusOr<Replicator> Create(const Observation& observation, FlatGraph& graph);
 
-  // All that it ever asks for, those that Measure needs the shapes of, and those that Draw takes.
+  // These return, in turn, all the nodes that it ever computes, those whose shapes Measure needs,
+  // and those whose values Draw takes.
   NodeValues::Nodes AllNodes() const;
   NodeValues::Nodes MeasuredNodes() const;
   NodeValues::Nodes DrawnNodes() const;
 
-  // It comes before the calls below.
+  // Call this before type() or Draw.
   void Measure(const std::map<int, Shape>& shapes);
   const ArrayType& type() const { return type_; }
 
-  // `at_flat` are the values of DrawnNodes. It draws for the first `points` rows of `flat`.
+  // Draws for the first `points` rows of `flat`. `at_flat` has the values of DrawnNodes at all its
+  // rows.
   absl::StatusOr<HostArray> Draw(const NodeValues& values, const HostView& flat,
                                  const NodeValues::Arrays& at_flat, int64_t points,
                                  Streams streams) const;
@@ -51,10 +53,10 @@ class Replicator {
   Observation observation_;
   const Generator* generator_;
   std::string place_;
-  std::vector<Operand> operands_;  // The generator's settings, then any lower and upper limit.
-  int density_ = 0;                // It has one element for each observation.
-  int left_ = 0;                   // Or a stand-in with the same last axes.
-  std::optional<int> log_mass_;    // Of a truncated distribution: see truncation.h.
+  std::vector<Operand> operands_;  // The generator's arguments, and then any lower and upper limit.
+  int density_ = 0;  // The node of the log density, which has one element for each observation.
+  int left_ = 0;     // The node of the left side, or a stand-in with the same trailing axes.
+  std::optional<int> log_mass_;  // Of a truncated distribution: see truncation.h.
 
   Shape observations_;
   ArrayType type_;

@@ -8,8 +8,9 @@
 
 namespace gradport::inference {
 
-// Solves `times(x) = right`, to a relative `tolerance` in the residual. Nothing if the matrix is
-// not positive definite, or is too far from the identity to finish in a few hundred products.
+// Solves `times(x) = right` by conjugate gradients, to a relative `tolerance` in the residual.
+// Returns nothing if the matrix is not positive definite, or if a few hundred products are not
+// enough.
 inline absl::StatusOr<std::optional<Vector>> SolveByProducts(const LinearMap& times,
                                                              const Vector& right,
                                                              double tolerance) {

@@ -1,4 +1,5 @@
-// A model's graph that can still be added to, for questions that no Query asks.
+// A *draft* is a model's graph to which nodes can still be added before it is compiled. It serves
+// questions that no Query can ask, such as the scores for robust errors.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@
 
 namespace gradport::inference {
 
-// Of a *point*: all the parameters in one vector, in order of declaration.
+// The scale of a draft's point, which is all the parameters in one vector, in order of declaration.
 enum class Units : bool { kUnconstrained, kNatural };
 
 // One parameter's part of a point.
@@ -25,12 +26,13 @@ struct Part {
   int64_t size() const { return Elements(shape); }
 };
 
-// A finished draft. It views the host arrays of the model's inputs.
+// A draft that is ready to run. The host arrays of the model's inputs must outlive it.
 class DraftCall {
  public:
   const std::vector<Label>& labels() const { return evaluator_->labels(); }
 
-  // `added` has an array for each slot of the query, in order. INVALID_ARGUMENT if the point fails.
+  // `added` has an array for each argument slot of the query that Finish took, in order. Returns
+  // INVALID_ARGUMENT if the point fails.
   absl::StatusOr<std::vector<Result>> Run(const Vector& point,
                                           absl::Span<const HostView> added) const;
 
@@ -43,11 +45,12 @@ class DraftCall {
   std::vector<Argument> inputs_;
 };
 
-// Building on it throws GraphError.
+// Functions that add to a draft's graph throw GraphError.
 class Draft {
  public:
-  // Of the target if `wanted.value`, and of `wanted.outputs`. `source` is the model's own, or that
-  // with other outputs, and must outlive the draft. Nothing is integrated out.
+  // Builds the outputs in `wanted.outputs`, and the target if `wanted.value` is set. `source` is
+  // the model's own, or a copy with other outputs, and must outlive the draft. Nothing is
+  // integrated out.
   static absl::StatusOr<Draft> Create(Model& model, const FlatGraph& source,
                                       const NamedArguments& inputs, Query wanted, Units units,
                                       const DataArrays& more_data = {});
@@ -62,12 +65,13 @@ class Draft {
   std::set<std::string> ParametersIn(Value value) const;
   std::vector<std::string> Warnings() const;
 
-  // Each returns its Input. A parameter goes at the end of the point, and an input needs a slot.
+  // Each returns the new Input node. A new parameter goes at the end of the point. A new input
+  // needs an argument slot in the query for Finish.
   Value AddParameter(std::string name, const Shape& shape);
   Value AddInput(std::string name, const Shape& shape);
   Value AddData(const std::string& name, const HostView& array);
 
-  // The slots of `query` are for added inputs and the point's tangent.
+  // The argument slots of `query` are only those for the added inputs and the point's tangent.
   absl::StatusOr<DraftCall> Finish(Query query) &&;
 
  private:
@@ -85,7 +89,7 @@ class Draft {
   BuiltModel built_;
 };
 
-// For a vector of doubles on the host.
+// Returns an argument slot for a float64 vector on the host.
 Slot VectorSlot(Slot::Use use, std::string name, int64_t size);
 
 }  // namespace gradport::inference

@@ -1,4 +1,5 @@
-// What a model's source shows of its integrated parameters.
+// Reads from a model's source which of its integrated parameters are group effects, and which data
+// picks among them.
 #pragma once
 
 #include <set>
@@ -10,15 +11,16 @@
 
 namespace gradport::inference {
 
-// The terms of the target that use no data, apart from sizes, and use one of `parameters`.
+// Returns the terms of the target that use one of `parameters` and no data, apart from sizes.
 std::vector<int> PriorTerms(const FlatGraph& source, const std::set<std::string>& parameters);
 
-// Those of `integrated` that have a distribution. The others, as in REML, are fixed effects under a
-// flat prior.
+// Returns those of `integrated` that have a distribution. The others are fixed effects under a flat
+// prior, as in REML.
 std::set<std::string> GroupEffects(const FlatGraph& source,
                                    const std::vector<std::string>& integrated);
 
-// The data that `outputs` use only to pick among group effects. New rows may have new groups there.
+// Returns the data that `outputs` use only to index group effects. New rows may have new groups in
+// those columns.
 absl::StatusOr<std::set<std::string>> GroupingData(const FlatGraph& source,
                                                    const std::vector<std::string>& integrated,
                                                    const std::vector<std::string>& outputs);

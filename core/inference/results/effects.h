@@ -1,4 +1,5 @@
-// What integrated parameters add to the variance of a quantity, even were the others known.
+// Computes the variance that integrated parameters give a quantity when the other parameters are
+// taken as known.
 #pragma once
 
 #include <cstdint>
@@ -15,22 +16,23 @@ namespace gradport::inference {
 
 using LinearMap = std::function<absl::StatusOr<Vector>(const Vector&)>;
 
-// Some parameters, and their conditional covariance. Positions are those of a point, and the other
-// parameters' hold zeros.
+// Some parameters, and their conditional covariance. Its vectors are as long as a whole point, and
+// hold zeros at the other parameters' positions.
 struct Effects {
   std::set<std::string> names;
   LinearMap times_covariance;
-  // These two may be left out. The second gives the covariance at each entry's row and column.
+  // These two are optional shortcuts: the covariance's diagonal, and its value at each given row
+  // and column.
   Vector variances;
   std::function<absl::StatusOr<std::vector<double>>(absl::Span<const Conditional::Entry>)>
       covariances;
 };
 
-// For each row of `quantities`. NaN where it would cost too much.
+// Returns a variance for each row of `quantities`, or NaN where that would cost too much.
 absl::StatusOr<Vector> ConditionalVariances(const Quantities& quantities, const Vector& point,
                                             const Effects& effects);
 
-// Passes an error on.
+// Converts the numbers, or passes their error on.
 absl::StatusOr<Vector> AsVector(const absl::StatusOr<std::vector<double>>& numbers);
 
 }  // namespace gradport::inference

@@ -1,4 +1,4 @@
-// A point and its uncertainty in the model's own terms, by the delta method.
+// Gives parameters and outputs their standard errors and intervals, by the delta method.
 #pragma once
 
 #include <optional>
@@ -13,10 +13,12 @@
 
 namespace gradport::inference {
 
-// All that is uncertain about a point.
+// The whole covariance of a point: a `shared` part from the fit's Hessian, plus the conditional
+// covariances of integrated parameters.
 struct Spread {
   Uncertainty shared;
-  // Turns a column of that into a direction of the point. Without it, a column is one already.
+  // Extends a column of `shared` to a direction of the whole point, by adding how the conditional
+  // modes move with it. It is null if the columns are whole directions already.
   LinearMap follow;
   std::vector<Effects> effects;  // Independent of `shared`, and of each other.
 };
@@ -31,23 +33,26 @@ struct Estimate {
   // A Wald interval, on the link's scale if there is one.
   std::optional<HostArray> lower;
   std::optional<HostArray> upper;
-  std::optional<HostArray> p_value;  // Two-sided, against zero. NaN if there is a link.
-  Uncertainty shared;                // On request. It has a row for each element.
+  // Two-sided, against zero. It is NaN for a quantity with a Link.
+  std::optional<HostArray> p_value;
+  // The shared part of this array's covariance, with a row for each element. It is set on request.
+  Uncertainty shared;
 };
 
 struct EstimateOptions {
-  std::optional<double> level;   // Of the intervals. Without one there are no p-values either.
+  // The confidence level. Without one there are no intervals or p-values.
+  std::optional<double> level;
   std::set<std::string> shared;  // The parameters that get Estimate::shared.
 };
 
-// One for each array. With no spread there are values alone. INVALID_ARGUMENT if an output fails at
-// `point`.
+// Returns an estimate for each array of `quantities`. Without a spread they have values alone.
+// Returns INVALID_ARGUMENT if an output fails at `point`.
 absl::StatusOr<std::vector<Estimate>> EstimateAll(const Quantities& quantities, const Vector& point,
                                                   const std::optional<Spread>& spread,
                                                   const EstimateOptions& options,
                                                   std::vector<std::string>& warnings);
 
-// `level`, or the usual one for 0.
+// Checks a confidence level. 0 asks for the default, 0.95.
 absl::StatusOr<double> LevelOf(double level);
 
 }  // namespace gradport::inference

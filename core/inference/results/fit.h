@@ -25,7 +25,8 @@ struct FitOptions {
   bool minimize = false;
   bool allow_bounds = false;
   SearchOptions search;
-  std::optional<double> level;  // Without one there are no intervals or p-values.
+  // The confidence level. Without one there are no intervals or p-values.
+  std::optional<double> level;
   bool robust = false;
   std::optional<Clusters> clusters;  // They imply `robust`.
   int64_t max_uncertainty_size = 0;
@@ -54,12 +55,13 @@ struct FitResult {
   int64_t evaluations = 0;
 };
 
-// Equal arguments give equal results. `listener` hears values of the target. INVALID_ARGUMENT if no
-// start is inside the model's domain.
+// Equal arguments give equal results. `listener` gets values of the target, and not of its
+// negative. Returns INVALID_ARGUMENT if no start is inside the model's domain.
 absl::StatusOr<FitResult> Fit(std::shared_ptr<Model> model, const FitOptions& options,
                               const Listener& listener = nullptr);
 
-// The faults that Fit would report before its first evaluation of the target. Returns the outputs.
+// Reports the errors that Fit would find before it first evaluates the target. If there are none,
+// it describes the outputs.
 absl::StatusOr<std::vector<Quantities::Array>> CheckFit(std::shared_ptr<Model> model,
                                                         const FitOptions& options);
 

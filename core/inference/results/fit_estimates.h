@@ -1,4 +1,4 @@
-// From the point where a fit ended to the arrays of its result.
+// Fills in a fit's estimates, standard errors and covariance, at the point where it ended.
 #pragma once
 
 #include <optional>
@@ -10,12 +10,14 @@
 
 namespace gradport::inference {
 
-// Of all the parameters, the integrated ones too. Refuses a result that would be too large.
+// Returns the quantities of a fit: `outputs`, and all the parameters, the integrated ones too. It
+// refuses a result that would be too large.
 absl::StatusOr<Quantities> QuantitiesOf(Model& model, const FitOptions& options,
                                         const std::vector<std::string>& outputs);
 
-// At `result.flat`, where the integrated parameters, if any, have `conditional`. An output that
-// fails there costs only the outputs, and adds a warning.
+// Adds the estimates at `result.flat`. `conditional` is the distribution of the integrated
+// parameters there, or null. If an output fails at that point, all outputs are left out with a
+// warning.
 absl::Status AddEstimates(Model& model, const Quantities& quantities,
                           const Conditional* conditional, std::optional<Uncertainty> uncertainty,
                           const FitOptions& options, FitResult& result);

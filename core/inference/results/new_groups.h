@@ -17,33 +17,35 @@ namespace gradport::inference {
 
 class NewGroups {
  public:
-  // Makes the outputs of `draft` take fresh effects wherever a code is out of range, or everywhere
-  // for the `population`. They become its last parameters. Nothing if no row needs them.
-  // `draft` is of `model`, in natural units.
+  // Makes the outputs of `draft` use fresh effects wherever a group's code is out of range, or in
+  // every row if `population` is set. The fresh effects become the draft's last parameters. Returns
+  // nothing if no row needs them. `draft` must be of `model`, in natural units.
   static absl::StatusOr<std::optional<NewGroups>> Open(Model& model, const NamedArguments& inputs,
                                                        const std::set<std::string>& effects,
                                                        bool population, Draft& draft);
 
-  // Adds the fresh effects to a point, at their prior's mode, and to its spread. Those of the
-  // population do not vary about that mode. This must outlive the spread.
+  // Appends the fresh effects to `point`, at the mode of their prior, and adds their variance to
+  // `spread`. For the population they get no variance of their own. This object must outlive the
+  // spread.
   absl::Status Extend(Vector& point, std::optional<Spread>& spread);
 
  private:
   NewGroups(DraftCall prior, std::vector<Part> effects, bool population);
 
   absl::Status FindMode(const Vector& point);
-  // The prior's gradient at the mode and its Hessian times `direction`, in the effects alone.
+  // Returns the prior's gradient at the mode, and its Hessian times `direction`. Both have only the
+  // effects' elements.
   absl::StatusOr<std::pair<Vector, Vector>> Derivatives(const Vector& direction) const;
-  // The prior's covariance, times a vector over the effects.
+  // Multiplies a vector over the effects by the prior's covariance.
   absl::StatusOr<Vector> Solve(const Vector& right) const;
-  // A vector over the effects, in the positions of a point.
+  // Spreads a vector over the effects out to their positions in a point.
   Vector Placed(const Vector& of_effects) const;
 
   DraftCall prior_;
   std::vector<Part> effects_;
   bool population_;
   std::vector<int64_t> positions_;  // Of the effects, in a point without fresh ones.
-  Vector mode_;                     // Such a point.
+  Vector mode_;  // A point without fresh effects, whose effects are at their prior's mode.
 };
 
 }  // namespace gradport::inference

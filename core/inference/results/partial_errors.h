@@ -11,14 +11,16 @@
 
 namespace gradport::inference {
 
-// The other parameters are loose. It is empty unless the fit converged, and one is small enough.
-// Adds a warning that says which errors are left out.
+// In the result, the larger parameters are loose (see Uncertainty). It is empty unless the fit
+// converged and some parameter is small enough. It adds a warning that says which errors are left
+// out.
 absl::StatusOr<Uncertainty> PartialUncertainty(const Model& model, const Objective& loss,
                                                const Solution& solution,
                                                const SearchOptions& options,
                                                std::vector<std::string>& warnings);
 
-// A loose direction for the elements of a vector where `unknown` is not zero.
+// Returns a loose direction that takes away the standard error of whatever depends on an element
+// where `unknown` is not zero.
 Vector LooseAlong(const Vector& unknown);
 
 }  // namespace gradport::inference

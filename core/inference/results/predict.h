@@ -1,4 +1,4 @@
-// Outputs on new rows from a fit's results, with standard errors and intervals.
+// Computes a model's outputs for new rows from a fit's results, with standard errors and intervals.
 #pragma once
 
 #include <string>

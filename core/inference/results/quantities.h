@@ -12,8 +12,9 @@
 
 namespace gradport::inference {
 
-// Their elements are numbered in a row: the *rows*. More rows follow for each one that has a Link,
-// which hold it on the link's free scale.
+// Each element of each array is one *row* of this function's Jacobian, which is not a row of the
+// data. The arrays' own rows come first. An array that has a Link has further rows after those,
+// which hold it on the link's scale.
 class Quantities {
  public:
   struct Choices {
@@ -25,27 +26,28 @@ class Quantities {
     bool parameter = false;
     Shape shape;
     int64_t row = 0;
-    int64_t link_row = -1;       // Without a link.
-    std::set<std::string> uses;  // Parameters.
-    bool elementwise =
-        false;  // A parameter whose elements each use only their own unconstrained one.
+    int64_t link_row = -1;  // The first of its rows on the link's scale, or -1 if it has no link.
+    std::set<std::string> uses;  // The parameters that it depends on.
+    // True for a parameter whose elements each depend only on their own unconstrained number.
+    bool elementwise = false;
 
     int64_t size() const { return Elements(shape); }
   };
 
-  // Of the outputs that `draft` has. No kernel is built yet.
+  // Takes the outputs that `draft` has. No kernel is built yet.
   static absl::StatusOr<Quantities> Create(Draft draft, Choices choices);
 
   const std::vector<Array>& arrays() const { return arrays_; }
-  const std::vector<Part>& parts() const { return parts_; }  // Of a point.
+  const std::vector<Part>& parts() const { return parts_; }  // How a point divides into parameters.
   const Part& PartOf(const std::string& parameter) const;
-  int64_t elements() const { return elements_; }  // Of the arrays.
+  int64_t elements() const { return elements_; }  // The rows that are not those of links.
   int64_t rows() const { return rows_; }
 
-  // One for each array. Those with links are moved by `shift`, which has a number for each row, or
-  // is empty. INVALID_ARGUMENT if an output fails at `point`.
+  // Returns each array's value. An array with a link is first moved by `shift` on the link's scale.
+  // `shift` has a number for each row, or is empty. Returns INVALID_ARGUMENT if an output fails at
+  // `point`.
   absl::StatusOr<std::vector<HostArray>> At(const Vector& point, const Vector& shift = {}) const;
-  // The change in each row.
+  // Returns the derivative of each row along `tangent`.
   absl::StatusOr<Vector> Along(const Vector& point, const Vector& tangent) const;
 
  private:

@@ -1,4 +1,4 @@
-// Standard errors that hold even if the model's distribution is wrong.
+// Robust standard errors, which hold even if the model's distribution is wrong.
 #pragma once
 
 #include <cstdint>
@@ -16,19 +16,20 @@ struct Clusters {
   // INVALID_ARGUMENT unless `ids` is a vector of numbers other than NaN, and two of them differ.
   static absl::StatusOr<Clusters> Of(const HostArray& ids);
 
-  std::vector<int64_t> codes;  // For each row, from 0.
+  std::vector<int64_t> codes;  // The cluster of each row, counting from 0.
   int64_t count = 0;
 };
 
-// C S'S C, for the covariance C and the scores S of rows or of clusters, centred. G clusters
-// multiply it by G / (G - 1). The scores stay on the device.
+// The sandwich estimate is C S'S C. C is the usual covariance, and S has the centred scores of the
+// rows or the clusters. With G clusters it is multiplied by G / (G - 1). The scores stay on the
+// device.
 class Sandwich {
  public:
   // INVALID_ARGUMENT if the model does not allow it. No kernel is built yet.
   static absl::StatusOr<Sandwich> Create(Model& model, const NamedArguments& inputs,
                                          const std::optional<Clusters>& clusters);
 
-  // A root of the sandwich at `x`, from a root of C.
+  // Takes a matrix R with R R' = C, and returns the like for the sandwich at `x`.
   absl::StatusOr<Matrix> Root(const Vector& x, const Matrix& root) const;
   const std::vector<std::string>& warnings() const { return warnings_; }
 

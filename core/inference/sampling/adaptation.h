@@ -1,4 +1,4 @@
-// Warm-up: what a chain learns of the posterior's scales before its draws count.
+// Tunes a chain's metric and step size during warm-up.
 #pragma once
 
 #include <cstdint>
@@ -25,13 +25,14 @@ class Adaptation {
   explicit Adaptation(const Position& start);
 
   const Metric& metric() const { return metric_; }
-  // While it is, the next trajectory is a single step on trial, and no transition.
+  // While the step size is being searched for, the next trajectory is one trial step, and gives no
+  // draw.
   bool searching() const { return step_size_.searching(); }
   TrajectoryShape NextTrajectory(const Settings& settings) const;
 
-  // After each trial.
+  // Call this after each trial step.
   void Search(const Settings& settings, const Trajectory& trial);
-  // After each transition of warm-up, which count from 0.
+  // Call this after each iteration of warm-up. `iteration` counts from 0.
   void Learn(const Settings& settings, int64_t iteration, const Trajectory& trajectory, bool moved);
 
   void Fields(auto& archive) {
@@ -55,18 +56,19 @@ class Adaptation {
     void Fields(auto& archive) { archive(count, draws, gradients); }
   };
 
-  // True if the window has moved on.
+  // Replaces the window by the next one if that is long enough, and returns whether it did.
   bool Slide(bool early, int64_t iterations_left);
   void RenewMetric(bool low_rank);
 
   Metric metric_;
   StepSize step_size_;
-  // The second holds the newest draws of the first, and replaces it once it is long enough.
+  // `next_window_` holds the newest draws of `window_`, and replaces it once it is long enough.
   Window window_, next_window_;
   int64_t late_length_ = 80;
   std::vector<Position> recent_;  // Oldest first, and only for a low-rank metric.
   bool renewed_ = false;
-  std::vector<int64_t> depths_ = std::vector<int64_t>(Settings::kDeepestTree + 1);  // Their counts.
+  // How many trees had each depth.
+  std::vector<int64_t> depths_ = std::vector<int64_t>(Settings::kDeepestTree + 1);
   int32_t min_depth_ = 0;
 };
 

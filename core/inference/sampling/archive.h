@@ -1,5 +1,6 @@
-// A checkpoint's bytes. A class lists what it stores once, for both directions, in a method
-// `void Fields(auto& archive) { archive(a, b); }`. docs/jobs.md describes the format.
+// Writes objects to a checkpoint's bytes, and reads them back. A class lists its stored fields
+// once, for both directions, in a method `void Fields(auto& archive) { archive(a, b); }`.
+// docs/jobs.md describes the format.
 #pragma once
 
 #include <Eigen/Core>
@@ -50,7 +51,8 @@ class Archive {
     for (T& element : list) Pass(element);
   }
 
-  // Of things that take at least a byte each.
+  // Passes the length of a list. Each element takes at least a byte, so a length beyond the unread
+  // bytes shows damage.
   int64_t PassCount(uint64_t count) {
     Pass(count);
     cut_short_ |= reading_ && count > unread_.size();

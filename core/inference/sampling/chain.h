@@ -10,7 +10,7 @@ namespace gradport::sampling {
 // Consecutive kept draws of one chain.
 struct Kept {
   int64_t first = 0;
-  std::vector<double> flat;  // A row for each.
+  std::vector<double> flat;  // The draws' flat vectors, end to end.
   std::vector<Transition> transitions;
 
   int64_t count() const { return std::ssize(transitions); }
@@ -21,7 +21,7 @@ struct Kept {
 struct Tally {
   int64_t iterations = 0;
   int64_t gradients = 0;
-  int64_t divergences = 0;  // After warm-up, as is the next.
+  int64_t divergences = 0;  // This and the next count only after warm-up.
   int64_t at_max_tree_depth = 0;
 
   void Fields(auto& archive) { archive(iterations, gradients, divergences, at_max_tree_depth); }
@@ -36,16 +36,17 @@ class Chain {
   Chain(int number, const Position& start)
       : number_(number), position_(start), adaptation_(start) {}
 
-  // These alternate. The chain's column of the batch is its number.
+  // Call Propose, evaluate the batch, call Receive, and repeat. The chain uses the column of the
+  // batch that has its number.
   void Propose(const Settings& settings, Batch& batch);
-  // True if that has ended an iteration.
+  // Returns true if this gradient ended an iteration.
   bool Receive(const Settings& settings, const Batch& batch);
-  // Puts a point that is known to be harmless in the column of a chain that needs none.
+  // Fills the column of a chain that needs no gradient, with a point that is known not to fail.
   void Idle(Batch& batch) const;
 
-  // Roughly, the logarithm of the probability of the region that it is in: density times volume.
+  // Estimates the log probability of the region that the chain is in, as density times volume.
   double LogMass() const { return position_.lp + adaptation_.metric().LogDeterminant(); }
-  // Between iterations, takes the other's position and what it has learned.
+  // Takes over the other chain's position, metric and step size. Call it between iterations.
   void MoveTo(const Chain& other) {
     position_ = other.position_;
     adaptation_ = other.adaptation_;
@@ -53,7 +54,7 @@ class Chain {
 
   const Position& position() const { return position_; }
   const Tally& tally() const { return tally_; }
-  // The draws that have not been taken.
+  // The draws that Take has not yet handed over.
   const Kept& kept() const { return kept_; }
   Kept Take(int64_t count);
 

@@ -14,14 +14,14 @@ namespace gradport::sampling {
 // own place in its own trajectory, so none waits for another's. A chain's draws do not depend on
 // when they are taken, nor on checkpoints.
 //
-// The chains meet once, early in warm-up. One that is caught in a mode of no weight then joins the
-// best.
+// All chains wait for each other once, early in warm-up. A chain that is caught in a mode of
+// negligible probability is then moved to the best chain's position.
 class Chains {
  public:
   // A chain can always hold this many draws that have not been taken.
   static constexpr int64_t kLeastBacklog = 32;
 
-  // About the most host memory that they take.
+  // Estimates the most host memory that the chains take.
   static double Bytes(const Settings& settings, int64_t size, int64_t modes_size);
 
   // `target` must outlive this. Call Start or Resume next.
@@ -29,11 +29,12 @@ class Chains {
 
   // `given` is as for FindStarts.
   absl::Status Start(const Matrix& given);
-  // False if this release cannot read `checkpoint`, or if it is of other sizes.
+  // Returns false if this release cannot read `checkpoint`, or if it is for other numbers of chains
+  // or parameters.
   bool Resume(absl::string_view checkpoint);
   std::string Checkpoint();
 
-  // INVALID_ARGUMENT once the target has shown itself to be improper.
+  // Returns INVALID_ARGUMENT once the posterior has shown itself to be improper.
   absl::Status Tick();
 
   bool finished() const { return slowest() == settings_.iterations(); }
@@ -43,7 +44,7 @@ class Chains {
   bool backed_up() const;
   Tally total() const;
   Chain& operator[](int number) { return chains_[number]; }
-  // Of the start and the meeting. A checkpoint does not have them.
+  // Warnings about the starts, and about chains that were moved. A checkpoint does not keep them.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
@@ -54,7 +55,8 @@ class Chains {
   const Target& target_;
   const Settings settings_;
   const int64_t backlog_;
-  const int64_t meeting_;  // After this many iterations. 0 for none.
+  // The chains wait for each other after this many iterations, or never if it is 0.
+  const int64_t meeting_;
   Batch batch_;
   std::vector<Chain> chains_;
   int64_t start_gradients_ = 0;

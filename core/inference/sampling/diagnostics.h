@@ -12,13 +12,14 @@ namespace gradport::sampling {
 
 inline constexpr std::array kProbabilities = {0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975};
 
-// What is not defined is NaN: all but the mean if a draw is not finite, and the last four with
-// fewer than four draws a chain. A constant has no R-hat or effective sample size.
+// A statistic that is not defined is NaN. If a draw is not finite, only the mean is given. With
+// fewer than four draws a chain, the last four are NaN. A constant, even one with rounding errors,
+// has no R-hat or effective sample size.
 struct Statistics {
   double mean = NAN;
   double sd = NAN;
   std::array<double, kProbabilities.size()> quantiles = {NAN, NAN, NAN, NAN, NAN, NAN, NAN};
-  double mcse = NAN;  // Of the mean.
+  double mcse = NAN;  // The Monte Carlo standard error of the mean.
   double r_hat = NAN;
   double ess_bulk = NAN;
   double ess_tail = NAN;
@@ -26,7 +27,7 @@ struct Statistics {
   double median() const { return quantiles[kProbabilities.size() / 2]; }
 };
 
-// For any number of scalars that have `chains` chains of `length` draws.
+// Summarises any number of scalars that each have `chains` chains of `length` draws.
 class Diagnostics {
  public:
   // About the most host memory that it takes for each draw.
@@ -35,7 +36,7 @@ class Diagnostics {
 
   Diagnostics(int chains, int64_t length);
 
-  // One chain after another.
+  // `draws` has one chain after another.
   Statistics Of(absl::Span<const double> draws) const;
 
  private:

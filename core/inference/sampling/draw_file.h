@@ -19,7 +19,7 @@ class DrawFile {
   static absl::StatusOr<DrawFile> Create(int chains, int64_t columns, double expected_bytes);
 
   absl::Status Write(int chain, int64_t draw, absl::Span<const double> row);
-  // One column after another. Each has the first `length` draws of one chain after another.
+  // Returns the columns end to end. Each has the first `length` draws of one chain after another.
   absl::StatusOr<std::vector<double>> Read(int64_t first_column, int64_t columns,
                                            int64_t length) const;
 

@@ -1,4 +1,5 @@
-// Draws in the model's own terms. sample.proto gives the meaning of each part.
+// Draws as a user gets them, in natural units and by name. sample.proto gives the meaning of each
+// field.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +29,7 @@ struct Draws {
   Arrays observed;
 };
 
-// An array of one draw.
+// The name and type of one array in a single draw.
 struct Variable {
   std::string name;
   ArrayType type;
@@ -42,7 +43,7 @@ struct Layout {
   std::vector<Variable> predictive;
 };
 
-// A double, so that sums and products of it cannot overflow.
+// The count is a double, so that sums and products of it cannot overflow.
 inline double CountElements(const std::vector<Variable>& variables) {
   double count = 0;
   for (const Variable& variable : variables) {

@@ -1,4 +1,5 @@
-// From flat, unconstrained draws to what a user asks of each.
+// Computes what a user asks of each draw from its flat vector: parameters in natural units,
+// outputs, log likelihoods and replicates.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +16,7 @@
 
 namespace gradport::sampling {
 
-// As in sample.proto.
+// Quantities in sample.proto gives the meaning of each field.
 struct Quantities {
   std::vector<std::string> outputs;
   bool log_likelihood = false;
@@ -23,7 +24,7 @@ struct Quantities {
   std::shared_ptr<Model> new_rows;
 };
 
-// An error ends the work with it.
+// Receives draws. If it returns an error, the work ends with that error.
 using DrawSink = absl::FunctionRef<absl::Status(Draws)>;
 
 // A draw's bits do not depend on the draws that come with it. Thread-safe.
@@ -42,7 +43,7 @@ class Generator {
                                           const Options& options);
 
   const Layout& layout() const { return layout_; }
-  // Of all that one draw holds.
+  // Counts the numbers in one draw.
   double elements() const;
 
   // `flat` has a row for each of a chain's kept draws, from its `first` on. They go to `sink` in
@@ -51,7 +52,7 @@ class Generator {
   absl::StatusOr<Arrays> Observed() const;
 
  private:
-  // One query, for batches of one size.
+  // A query that is prepared for batches of one size.
   struct Batched {
     inference::FlatCall call;
     int64_t points;  // A power of two.
@@ -63,7 +64,7 @@ class Generator {
   absl::Status AddOutputs(Model& model, const inference::NamedArguments& inputs);
   absl::Status AddPredictive(Model& model, const inference::NamedArguments& inputs);
 
-  // For these two, the draws lie between neighbouring multiples of `chunk_draws_`.
+  // The draws that these two take must not span a multiple of `chunk_draws_`.
   absl::StatusOr<Draws> RunChunk(int chain, int64_t first, absl::Span<const double> flat) const;
   absl::StatusOr<Arrays> RunBatch(const Batched& batched, const std::vector<Variable>& variables,
                                   int64_t first, absl::Span<const double> flat) const;
@@ -71,7 +72,8 @@ class Generator {
   Options options_;
   int64_t flat_size_;
   Layout layout_;
-  int64_t chunk_draws_ = 1;  // A power of two, and no more than any batch.
+  // The most draws in a chunk. It is a power of two, and no more than any batch's points.
+  int64_t chunk_draws_ = 1;
   // An output that fails at a draw must not take the parameters with it, so these run apart.
   std::optional<Batched> parameters_;
   std::optional<Batched> outputs_;

@@ -5,12 +5,12 @@
 
 namespace gradport::sampling {
 
-// A matrix L that should make x = L z a standard normal in z. The inverse of the mass matrix is
-// L L'. L stretches a few orthonormal directions, and then scales each element.
+// A matrix L for which x = L z should make z a standard normal. The inverse of the mass matrix is L
+// L'. L stretches a few orthonormal directions, and then scales each element.
 struct Metric {
   Vector scale;
   Matrix directions;  // One a column. A diagonal metric has none.
-  Vector stretch;     // For each direction, its factor less 1.
+  Vector stretch;     // Each direction is stretched by 1 plus this.
 
   // x += step * L * momentum
   void Move(double step, const Vector& momentum, Vector& x) const {
@@ -36,8 +36,9 @@ struct Metric {
   void Fields(auto& archive) { archive(scale, directions, stretch); }
 };
 
-// Adds to `scale` the directions in which the scaled draws still spread much more, or much less,
-// than their gradients. Both matrices have a column for each draw.
+// Returns a metric with that diagonal `scale`, and with the directions in which the scaled draws
+// still spread much more, or much less, than their gradients. Both matrices have a column for each
+// draw.
 Metric LowRankMetric(Vector scale, Matrix draws, Matrix gradients);
 
 }  // namespace gradport::sampling

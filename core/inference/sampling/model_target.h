@@ -22,7 +22,8 @@ class ModelTarget final : public Target {
   absl::StatusOr<std::string> WhyFirstPointFails(const Batch& batch) const final;
   std::string NameOf(int64_t element) const final;
 
-  // False once an evaluation has used atomics.
+  // Whether the same seed gives the same bits. It is false once an evaluation has used atomic
+  // additions.
   bool repeatable() const { return repeatable_; }
 
  private:

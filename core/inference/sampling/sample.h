@@ -13,7 +13,7 @@
 
 namespace gradport::sampling {
 
-// As SampleProgress in sample.proto.
+// SampleProgress in sample.proto gives the meaning of each field.
 struct Progress {
   Tally done;  // Of all chains.
   int64_t total_iterations = 0;
@@ -22,8 +22,8 @@ struct Progress {
   double seconds_left = 0;
 };
 
-// Both are called on the sampler's thread, a few times a second. An error ends the sampling with
-// it.
+// Both functions are called on the sampler's thread, a few times a second. If one returns an error,
+// the sampling ends with that error.
 struct Listener {
   std::function<absl::Status(const Progress&)> progress;
   std::function<absl::Status(Draws)> draws;
@@ -36,8 +36,9 @@ struct SampleResult {
   double seconds = 0;
 };
 
-// Equal arguments give equal draws, though in chunks of other lengths. INVALID_ARGUMENT if no chain
-// can start, or if the target is improper. To stop it, run it inside an InterruptScope.
+// Equal arguments give equal draws, though they may arrive in chunks of other lengths. Returns
+// INVALID_ARGUMENT if no chain can start, or if the posterior is improper. To stop it, run it
+// inside an InterruptScope.
 absl::StatusOr<SampleResult> Sample(std::shared_ptr<Model> model, const SampleOptions& options,
                                     const Listener& listener);
 

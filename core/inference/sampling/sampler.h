@@ -1,4 +1,4 @@
-// A model's chains, from their starts to draws in the model's own terms.
+// Joins a model to its chains. Both a call and a job sample through this.
 #pragma once
 
 #include <memory>
@@ -27,10 +27,11 @@ struct SampleOptions {
   inference::GivenNames names;  // For warnings.
 };
 
-// The arrays of Draws::stats, for these draws.
+// Returns the arrays of Draws::stats for these transitions.
 Arrays StatsOf(absl::Span<const Transition> transitions);
 
-// The caller drives it: Start or chains().Resume, then chains().Tick and Take in any order.
+// The caller drives the sampler. It calls Start or chains().Resume, and then chains().Tick and Take
+// in any order.
 class Sampler {
  public:
   // A wrong name, or a request past the limits, is refused before the target's kernels are built.
@@ -38,10 +39,11 @@ class Sampler {
   static absl::StatusOr<std::unique_ptr<Sampler>> Create(std::shared_ptr<Model> model,
                                                          const SampleOptions& options);
 
-  // Of the request, whatever its draws.
+  // Returns the warnings that follow from the options alone, before any draw.
   std::vector<std::string> Warnings() const;
 
-  // What the options say of each chain's start, as FindStarts takes it.
+  // Returns the starts that the options give, with a column for each chain and NaN where they give
+  // none.
   absl::StatusOr<Matrix> GivenStarts() const;
   absl::Status Start();
   // Hands over the next `count` of the draws that a chain holds.

@@ -10,8 +10,8 @@ namespace gradport::sampling {
 
 struct Starts {
   std::vector<Position> positions;  // One for each chain.
-  std::vector<int> borrowers;       // The chains that found none, and so took another's.
-  int64_t attempts = 0;             // Of each chain.
+  std::vector<int> borrowers;       // The chains that found no start, and so took another chain's.
+  int64_t attempts = 0;             // How many points each chain tried.
 };
 
 // `given` has a column for each chain, with NaN for the elements to draw at random.

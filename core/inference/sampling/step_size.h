@@ -18,7 +18,7 @@ class StepSize {
 
   void SearchAgain() { *this = StepSize(log_average_); }
 
-  // Each of these two takes how far an acceptance rate was above the wanted one.
+  // Search and Learn each take how far the last acceptance rate was above the wanted one.
   void Search(double excess) {
     constexpr int kMostTrials = 100;
     const int direction = excess > 0 ? 1 : -1;
@@ -37,7 +37,7 @@ class StepSize {
     log_average_ += (log_step_ - log_average_) * std::pow(count, -kForgetting);
   }
 
-  // Takes the average of the recent values for good.
+  // Fixes the step size at the average of its recent values. Call it when warm-up ends.
   void Settle() { log_step_ = log_average_; }
 
   void Fields(auto& archive) {

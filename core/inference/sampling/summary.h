@@ -1,4 +1,4 @@
-// From draws to what a user should know of them.
+// Computes the summary of a posterior: each scalar's statistics, and the signs of trouble.
 #pragma once
 
 #include <cstdint>
@@ -26,21 +26,22 @@ struct Summary {
 
   std::vector<double> e_bfmi;     // For each chain.
   std::vector<int> stuck_chains;  // Those that never moved.
-  // The next two count among these.
+  // The number of draws among which the next two fields count.
   int64_t transitions = 0;
   int64_t divergences = 0;
   int64_t at_max_tree_depth = 0;
 };
 
-// Collects the parameters and outputs of some draws. Its memory holds only a few scalars' draws.
+// Collects draws in a temporary file, and then summarises them. Its memory holds only a few
+// scalars' draws at a time.
 class Summarizer {
  public:
   // RESOURCE_EXHAUSTED unless `expected_length` draws of each chain are within the limits.
   static absl::StatusOr<Summarizer> Create(Layout layout, const Settings& settings,
                                            const SampleLimits& limits, int64_t expected_length);
 
-  // Each chain's come in order. INVALID_ARGUMENT if they do not, or if they have other arrays than
-  // the layout says. Any of their stats may be missing.
+  // Each chain's draws must come in order, and have the arrays that the layout says. Otherwise it
+  // returns INVALID_ARGUMENT. Any of their stats may be missing.
   absl::Status Add(const Draws& draws);
   // Cuts the chains to the length of the shortest.
   absl::StatusOr<Summary> Finish() const;

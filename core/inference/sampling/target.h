@@ -1,4 +1,4 @@
-// All that the sampler knows of a model.
+// The interface through which the sampler sees a model.
 #pragma once
 
 #include <Eigen/Core>
@@ -27,8 +27,8 @@ struct Batch {
   Matrix x;
   Vector lp;  // Not finite where a point fails.
   Matrix gradient;
-  // Of the parameters that a target integrates out. They go in as a guess from a point nearby, or
-  // as NaN if there is none, and come back solved.
+  // The conditional modes of the parameters that the target integrates out. The sampler passes in
+  // those of a point nearby as a guess, or NaN if it has none, and Evaluate replaces them.
   Matrix modes;
 
   void CopyTo(int64_t point, Position& position) const {
@@ -50,7 +50,8 @@ class Target {
   virtual int64_t modes_size() const { return 0; }
   virtual absl::Status Evaluate(Batch& batch) const = 0;
 
-  // These two are for messages, and may be slow. The first is empty if the target knows no reason.
+  // These two are for error messages, and may be slow. WhyFirstPointFails returns an empty string
+  // if the target knows no reason.
   virtual absl::StatusOr<std::string> WhyFirstPointFails(const Batch& /*batch*/) const {
     return "";
   }

@@ -40,14 +40,14 @@ class Trajectory {
              const inference::Random& random);
   // Puts the next point in its column of the batch.
   void Propose(const Metric& metric, Batch& batch, int64_t column);
-  // Takes that point's results. True if the transition is over.
+  // Takes that point's results from the batch. Returns true if the transition is over.
   bool Receive(const Metric& metric, const Batch& batch, int64_t column);
 
-  // Once it is over.
+  // Call these only once the transition is over.
   const Position& chosen() const { return chosen_.position; }
   Transition transition() const;
-  // Like the acceptance rate once the chain has reached the posterior, and with the same mean, but
-  // less noisy. It counts a fall in energy as an error too.
+  // A less noisy form of the acceptance rate, which counts a fall in energy as an error too. Once
+  // the chain has reached the posterior, the two have the same mean.
   double symmetric_acceptance() const { return symmetric_sum_ / static_cast<double>(steps_); }
 
  private:
@@ -66,10 +66,11 @@ class Trajectory {
     double log_weight = 0;
   };
 
-  // Appends `later` to `earlier`, and spoils it. False if the result has a U-turn.
+  // Appends `later` to `earlier`, and leaves `later` unusable. Returns false if the result has a
+  // U-turn.
   bool Join(Stretch& earlier, Stretch& later) const;
   void BeginSubtree();
-  // False if the subtree now has a U-turn.
+  // Returns false if the subtree now has a U-turn.
   bool AddToSubtree(const Vector& momentum);
   double signed_step() const { return forwards_ ? shape_.step_size : -shape_.step_size; }
 
