@@ -1,7 +1,8 @@
-// Differentiation and batching, from graph to graph. All throw GraphError, and they compose.
+// Differentiation and batching, each from graph to graph. They can be applied to each other's
+// results, which gives higher derivatives. All throw GraphError.
 //
-// `inputs` are usually Input nodes. Any other node is treated as one: what feeds it is ignored.
-// Integers and bools carry no derivative, so theirs is zeros.
+// `inputs` are usually Input nodes. Any other node is treated as if it were one, so the nodes that
+// compute it are ignored. The derivative of an integer or a bool is zero.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,8 @@
 
 namespace gradport {
 
-// Reverse mode: the adjoint of each of `inputs`, given a seed of the same type for each output.
+// Reverse mode. Returns the adjoint of each of `inputs`. Each output needs an adjoint seed of its
+// own type and shape.
 std::vector<Value> Vjp(absl::Span<const Value> outputs, absl::Span<const Value> seeds,
                        absl::Span<const Value> inputs);
 
@@ -20,8 +22,8 @@ std::vector<Value> Vjp(absl::Span<const Value> outputs, absl::Span<const Value> 
 std::vector<Value> Jvp(absl::Span<const Value> outputs, absl::Span<const Value> inputs,
                        absl::Span<const Value> tangents);
 
-// Evaluates `outputs` at `size` points. `points[k]` stands for `inputs[k]` and has one more
-// leading axis, of that size; so has every result.
+// Evaluates `outputs` at `size` points. `points[k]` has the values of `inputs[k]`, with one more
+// leading axis of that size. Every result has that axis too.
 std::vector<Value> Batch(absl::Span<const Value> outputs, absl::Span<const Value> inputs,
                          absl::Span<const Value> points, int64_t size);
 

@@ -16,7 +16,7 @@ using Part = LoopInfo::Part;
 using Nodes = absl::flat_hash_set<Value>;
 constexpr int kFirstArray = LoopBody::kFirstArray;
 
-// Adds to `nodes` all of a step that they can change, in this step or a later one.
+// Adds to `nodes` every node of the step that they can change, in this step or a later one.
 Nodes Downstream(const LoopBody& body, Nodes nodes) {
   const std::vector<Value> order = TopologicalOrder(body.Roots());
   for (bool grew = true; std::exchange(grew, false);) {
@@ -31,7 +31,7 @@ Nodes Downstream(const LoopBody& body, Nodes nodes) {
   return nodes;
 }
 
-// Adds to `nodes` all of a step that can change them, from this step or an earlier one.
+// Adds to `nodes` every node of the step that can change them, from this step or an earlier one.
 Nodes Upstream(const LoopBody& body, Nodes nodes) {
   const std::vector<Value> order = TopologicalOrder(body.Roots());
   for (bool grew = true; std::exchange(grew, false);) {
@@ -48,6 +48,8 @@ Nodes Upstream(const LoopBody& body, Nodes nodes) {
 
 Value NewLike(Value like) { return StandIn(like.graph(), like.type()); }
 
+// Builds the reverse loop. Its states are the adjoints of the forward loop's states, and the totals
+// for its shared arrays. It emits the adjoints of the fed arrays.
 class Reversal {
  public:
   Reversal(absl::Span<const std::pair<Value, Value>> seeds, const std::vector<bool>& active)
@@ -95,7 +97,7 @@ class Reversal {
     int stand_in = 0;
     Part part = Part::kLast;
     int number = 0;
-    int indices = 0;  // If it is scattered, so many of the emitted values after it say where.
+    int indices = 0;  // If it is scattered, this many emitted values after it are its indices.
   };
 
   void Differentiate(absl::Span<const std::pair<Value, Value>> seeds,
@@ -149,8 +151,9 @@ class Reversal {
     back_.emitted.insert(back_.emitted.end(), values.begin(), values.end());
   }
 
-  // Each series keeps a total, except that what it adds to a few places of a large table is
-  // scattered after the loop.
+  // Sums the adjoint of a shared array over the steps. Each series keeps its total in a state. But
+  // a total for a large table would not fit in registers. So a term that adds to only a few of its
+  // elements is emitted with its indices, and scattered after the loop.
   void Accumulate(int stand_in, Value adjoint) {
     Nodes scattered;  // And the sums that have such a term.
     for (Value node : TopologicalOrder({adjoint})) {
@@ -178,7 +181,7 @@ class Reversal {
     back_.states.push_back({total, Full(total.graph(), 0, totals), next});
   }
 
-  // Zero in the slots that a series of uncertain length does not reach.
+  // Zeroes the slots past the end of a series whose length is not known until it runs.
   Value OfStepsTaken(Value by_slot) const {
     if (forward_.series() > 1 || IsUniform(back_.lengths, static_cast<double>(body_.slots)))
       return by_slot;

@@ -1,4 +1,5 @@
-// Derivatives of loops, which are loops too. A null Value is zero.
+// The derivatives of a model's loops (core/graph/loop.h). Each is another loop, so derivatives of
+// any order follow. A null Value is a derivative of zero.
 #pragma once
 
 #include <optional>
@@ -10,10 +11,11 @@
 
 namespace gradport {
 
-// Forward mode: the same loop, whose states carry their tangents along.
+// Forward mode. It builds a wider loop, which carries the tangent of each state beside the state.
 class LoopTangents {
  public:
-  // Of the loop that gives `result`, from a tangent for each of its operands.
+  // Differentiates the loop that gives `result`. `tangents` has one entry for each operand of
+  // `result`.
   LoopTangents(Value result, absl::Span<const Value> tangents);
 
   // The tangent of any of that loop's results.
@@ -21,16 +23,19 @@ class LoopTangents {
 
  private:
   std::optional<LoopResults> widened_;
-  std::vector<int> states_, emitted_;  // The number of each one's tangent there, or -1.
+  // For each state and emitted value, the number of its tangent in widened_. It is -1 if the
+  // tangent is zero.
+  std::vector<int> states_, emitted_;
 };
 
-// Reverse mode: a loop that runs the other way over the stored states, and computes the rest of
-// each step again. `seeds` pairs results of one loop with their adjoints. Returns an adjoint for
-// each operand that is `active`.
+// Reverse mode. It builds a loop that runs in the opposite direction, reads the stored states, and
+// computes the rest of each step again. `seeds` pairs results of one loop with their adjoints.
+// Returns an adjoint for each operand, which is null unless the operand is `active`.
 std::vector<Value> LoopAdjoints(absl::Span<const std::pair<Value, Value>> seeds,
                                 const std::vector<bool>& active);
 
-// Vjp for one step, where there are no passes over rows to spare.
+// Vjp for the step of a loop. Vjp itself delays some multiplications to save a pass over the rows.
+// This does not, because a step has no rows.
 std::vector<Value> VjpOfStep(absl::Span<const Value> outputs, absl::Span<const Value> seeds,
                              absl::Span<const Value> inputs);
 

@@ -1,4 +1,5 @@
-// What forward and reverse mode share, so that they agree. A null Value is a derivative of zero.
+// The partial derivatives that both forward and reverse mode use. A null Value is a derivative of
+// zero.
 #pragma once
 
 #include "absl/strings/string_view.h"
@@ -23,7 +24,7 @@ Value Unreduce(Value reduce, Value reduced);
 Axes RepeatedAxes(Value view);
 bool IsBroadcast(Value value);
 
-// True for a multiplication with a broadcast operand: what a matrix product sums.
+// True for a multiplication with a broadcast operand. A matrix product is a sum over such a node.
 bool IsBroadcastProduct(Value value);
 
 Value AddDerivatives(Value a, Value b);

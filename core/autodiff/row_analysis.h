@@ -1,5 +1,6 @@
-// Guesses which nodes a plan will compute row by row, so that reverse mode can spare it a pass.
-// A wrong guess costs time and never changes a result beyond rounding.
+// Guesses which nodes the planner will compute row by row. Reverse mode uses the guess to arrange
+// the gradient so that it needs no second pass over the data. A wrong guess costs time, and changes
+// results only by rounding.
 #pragma once
 
 #include "absl/container/flat_hash_map.h"
@@ -11,10 +12,12 @@ namespace gradport {
 // Answers take constant time, amortised. Nodes may be added to the graph between questions.
 class RowAnalysis {
  public:
-  // Every input array other than `parameters` counts as data. Keeps the reference.
+  // Every input array other than `parameters` counts as data. `parameters` must outlive this
+  // object.
   explicit RowAnalysis(const absl::flat_hash_set<Value>& parameters) : parameters_(parameters) {}
 
-  // True for an array that is long, or that comes from data and so may be long another time.
+  // True for an array that is long. One that comes from data counts even if it is short, because
+  // the same model may get longer data.
   bool HasRows(Value value);
 
   // True when `value` is unknown until a reduction over rows has finished.

@@ -7,7 +7,8 @@
 
 namespace gradport {
 
-// Gives the launch its code, buffers and parameters. Adds what the code needs to `needs`.
+// Returns a Launch in which only the code, the resident buffers and the parameters are set. Adds
+// the definitions that the code depends on to `needs`.
 Launch PrintKernel(const Plan& plan, const Kernel& kernel, const ScheduledKernel& scheduled,
                    Needs& needs);
 

@@ -20,7 +20,8 @@ Value Literal(Graph& graph, HostArray array);
 Value MakeConstant(Graph& graph, Constant constant, DType dtype);
 Value Scalar(Graph& graph, double value, DType dtype = DType::kFloat64);
 Value Integer(Graph& graph, int64_t value);
-// An int64 that comes from an array's size. See Constant::from_shape.
+// An int64 that comes from an array's size. Kernels take it as an argument, so a new size does not
+// need a new program.
 Value Extent(Graph& graph, int64_t value);
 Value Full(Graph& graph, double value, const ArrayType& type);
 inline Value FullLike(Value like, double value) { return Full(like.graph(), value, like.type()); }
@@ -29,7 +30,8 @@ Value Iota(Graph& graph, const Shape& shape, int axis);
 
 // The constant that fills `value`, if it is a constant or a broadcast of one.
 std::optional<Constant> UniformConstant(Value value);
-// True when `value` is filled with `number`, whatever the sizes of the data.
+// True when every element of `value` is `number`. It is false for an Extent, whose value changes
+// with the data.
 bool IsUniform(Value value, double number);
 
 // Elementwise operations. Operands broadcast and promote as in NumPy, except that an integer never
@@ -40,12 +42,13 @@ Value Map(absl::string_view op, absl::Span<const Value> operands);
 Value Cast(Value value, DType dtype);
 // The type that `values` promote to.
 DType CommonType(absl::Span<const Value> values);
-// The same if it is floating, and otherwise the graph's default.
+// The common type of `values` if that is a float type, and otherwise the graph's default float.
 DType FloatType(absl::Span<const Value> values);
 inline Value AsFloat(Value x) { return Cast(x, FloatType({x})); }
 
-// The product of the chain rule: zero when either factor is zero, even against inf or NaN. Only
-// for derivatives, whose NaN reach a result: kernels first run it as a plain product.
+// The product of the chain rule. It is zero when either multiplicand is zero, even if the other is
+// inf or NaN. Kernels first run it as a plain product, and run again with those tests if a result
+// is NaN. So use it only in derivatives, where a NaN always reaches a result.
 Value Chain(Value a, Value b);
 
 // An operand that may be a plain number. At least one of an operation's operands is a Value.
@@ -90,7 +93,7 @@ inline Value StopGradient(Value a) { return Apply("stop_gradient", a); }
 
 // out[i] = operand[window(i)]. The window must stay inside the operand.
 Value View(Value operand, const Shape& shape, Window window);
-// The transpose of a View that repeats nothing: `window` uses every axis of `operand`.
+// out[window(i)] = operand[i], and zero elsewhere. `window` must use every axis of `operand`.
 Value Embed(Value operand, const Shape& shape, Window window);
 Value Reshape(Value operand, const Shape& shape);
 
@@ -108,7 +111,8 @@ Value Transpose(Value operand, const Axes& order);
 Value MoveLeadingAxesLast(Value operand, int count);
 Value Slice(Value operand, int axis, int64_t start, int64_t count, int64_t step = 1);
 Value Concatenate(absl::Span<const Value> operands, int axis);
-// The part of `whole`, which has the shape of a kJoin, where that has its operand `piece`.
+// The slice of `whole` that lies where the kJoin node `join` has its operand number `piece`.
+// `whole` has the shape of `join`.
 Value PieceOf(Value join, int piece, Value whole);
 
 // Reductions and indexing.
@@ -121,7 +125,7 @@ Axes AllAxes(int rank);
 Axes OtherAxes(int rank, const Axes& axes);
 // The sizes of `shape` on `axes`.
 Shape SizesAt(const Shape& shape, const Axes& axes);
-// What `op` gives for no elements.
+// The result of reducing no elements with `op`, such as 0 for a sum.
 Constant IdentityOf(ReduceOp op, DType dtype);
 inline Value Identity(Graph& graph, ReduceOp op, DType dtype) {
   return MakeConstant(graph, IdentityOf(op, dtype), dtype);
@@ -131,8 +135,10 @@ inline Value Identity(Graph& graph, ReduceOp op, DType dtype) {
 Value Gather(Value table, absl::Span<const Value> indices);
 Value ScatterAdd(Value updates, absl::Span<const Value> indices, const Shape& shape);
 
-// `value`, with the requirement that `ok` holds. A failure quotes the element of `shown`, which
-// has the shape of `ok`; that shape must broadcast to the shape of `value`, or `ok` counts whole.
+// Returns `value`, with the requirement that every element of `ok` is true. The error message
+// quotes the element of `shown` at the position that failed. If `ok` broadcasts to the shape of
+// `value`, each of its elements guards the matching ones of `value`. Otherwise all of `ok` guards
+// every one.
 Value Check(Value value, Value ok, Value shown, CheckInfo::Scope scope, std::string requirement);
 
 }  // namespace gradport

@@ -1,8 +1,8 @@
 // Errors while a graph is built.
 //
-// Formulas over Values would drown in status checks, so building throws. It is the one place in
-// core/ that does: whoever starts building wraps the work in Catching, and no exception leaves
-// core/.
+// Building throws, because a status check after every operator would make formulas unreadable.
+// Nothing else in core/ throws. Code that starts a build wraps it in Catching, so no exception
+// leaves core/.
 #pragma once
 
 #include <type_traits>
@@ -33,6 +33,7 @@ T ValueOrThrow(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
+// Calls `build`, and turns a GraphError into a status.
 template <typename Build>
 absl::StatusOr<std::invoke_result_t<Build>> Catching(Build build) {
   try {

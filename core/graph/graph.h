@@ -1,4 +1,5 @@
-// The expression graph: immutable, interned nodes with concrete shapes.
+// The expression graph. Its nodes are immutable and have concrete shapes. They are also interned:
+// building the same expression twice gives the same node.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@ struct LoopBody;
 struct Node;
 struct ScalarOp;
 
-// A handle on a node, valid while its graph lives. Equal expressions get equal handles.
+// A reference to a node, valid while its graph lives. Equal expressions have equal Values.
 class Value {
  public:
   Value() = default;
@@ -47,6 +48,8 @@ class Value {
   const Node* node_ = nullptr;
 };
 
+// Each comment names the type of Node::info, if there is one, and lists the operands in
+// parentheses.
 enum class Kind : uint8_t {
   kInput,       // InputInfo. An array bound by name when the graph runs.
   kLiteral,     // LiteralInfo. An array that is part of the graph.
@@ -56,7 +59,7 @@ enum class Kind : uint8_t {
   kView,        // Window. out[i] = operand[window(i)]: broadcast, transpose, slice, diagonal.
   kEmbed,       // Window. out[window(i)] = operand[i], and zero elsewhere.
   kReshape,     // The same elements in row-major order.
-  kJoin,        // JoinInfo. Many pieces, end to end. A few are selected with "where" instead.
+  kJoin,        // JoinInfo. Concatenates many operands. Few are joined with "where".
   kReduce,      // Reduction. A matrix product is a sum of a product of views.
   kGather,      // (table, index...): out[s, r] = table[index[s]..., r]. Indices are clamped.
   kScatterAdd,  // (updates, index...): out[index[s]..., r] += updates[s, r]. Likewise clamped.
@@ -69,7 +72,7 @@ enum class Kind : uint8_t {
 
 struct InputInfo {
   std::string name;
-  bool fixed = false;  // Data: the same array in every call.
+  bool fixed = false;  // True for data, which is the same array in every call.
 
   bool operator==(const InputInfo&) const = default;
 };
@@ -77,9 +80,10 @@ struct InputInfo {
 using LiteralInfo = std::shared_ptr<const HostArray>;
 
 struct Constant {
-  double real = 0;      // For every type; rounded for a large integer.
+  double real = 0;      // Set for every type. A large integer is rounded here.
   int64_t integer = 0;  // For bools and integers.
-  // Comes from an array's size, so it stays out of kernel source: new sizes reuse the program.
+  // True when the number comes from an array's size. Kernels then take it as an argument, so that
+  // data of another size can use the same program.
   bool from_shape = false;
 
   bool operator==(const Constant& other) const;  // By bits.
@@ -100,7 +104,7 @@ using Window = absl::InlinedVector<WindowAxis, 4>;
 
 struct JoinInfo {
   int axis = 0;
-  std::vector<int64_t> starts;  // Of each piece, on that axis.
+  std::vector<int64_t> starts;  // Where each operand starts on that axis.
 
   bool operator==(const JoinInfo&) const = default;
 };
@@ -119,14 +123,14 @@ struct Reduction {
 
 struct CheckInfo {
   enum class Scope : uint8_t {
-    kCall,   // A failure is an INVALID_ARGUMENT: an index out of range, say.
-    kPoint,  // A failure spoils one point, and only where `where` selects the element.
+    kCall,   // A failure refuses the whole call, as an index out of range does.
+    kPoint,  // A failure affects one point, unless a `where` discards the element.
   };
   Scope scope = Scope::kCall;
   std::string requirement;  // "the scale of normal must be positive"
   std::string place;        // "line 3, column 7". Equal checks are one node, with the first place.
-  // Of a check inside a loop, whose fourth operand has a row for each element of `ok`. It words
-  // where that row is: "at step 3 of series 17".
+  // Set for a check inside a loop, which has a fourth operand: the row of each element of `ok`. It
+  // turns such a row into words for the message, such as "at step 3 of series 17".
   std::function<std::string(int64_t row)> locate;
 
   bool operator==(const CheckInfo& other) const {
@@ -134,7 +138,7 @@ struct CheckInfo {
   }
 };
 
-// y[0] = b[0], and then:
+// Every scan starts with y[0] = b[0]. These are the rules for its later elements.
 enum class ScanOp : uint8_t {
   kLinear,  // (a, b): y[i] = a[i] * y[i - 1] + b[i]. Floats or int64.
   kChain,   // (a, b): the same, with Chain for the product.
@@ -144,11 +148,12 @@ enum class ScanOp : uint8_t {
 struct SolveInfo {
   bool transposed = false;     // Solves with the transpose of the lower triangle.
   bool unit_diagonal = false;  // The diagonal counts as ones, and is not read.
-  bool chain = false;          // For derivatives: multiplies, and scales by pivots, with Chain.
+  bool chain = false;          // For derivatives. Every multiplication in the solve is a Chain.
 
   bool operator==(const SolveInfo&) const = default;
 };
 
+// Says which result of which loop a kLoop node is.
 struct LoopInfo {
   enum class Part : uint8_t {
     kLast,     // A state after each series.
@@ -157,6 +162,7 @@ struct LoopInfo {
   };
   std::shared_ptr<const LoopBody> body;
   Part part = Part::kLast;
+  // Which of the loop's states, or which of its emitted values.
   int number = 0;
 
   bool operator==(const LoopInfo& other) const;
@@ -174,7 +180,7 @@ struct Node {
   // Set by Graph::Intern.
   Graph* graph = nullptr;
   int id = 0;          // Greater than every operand's.
-  int line = 0;        // Of the model's text, or 0. A node that several lines make has the first.
+  int line = 0;        // The first line of the model's text that made this node, or 0.
   bool fixed = false;  // Depends on no input but data.
   bool weak = false;   // Made of constants alone, so it never widens another operand's type.
 
@@ -184,7 +190,7 @@ struct Node {
   }
 };
 
-// An array whose elements lie in memory, and are not computed.
+// True for an array whose elements are given in memory, and are not computed.
 inline bool IsStored(Value value) {
   return value->kind == Kind::kInput || value->kind == Kind::kLiteral;
 }
@@ -192,8 +198,9 @@ inline bool IsSum(Value value) {
   return value->kind == Kind::kReduce && value->as<Reduction>().op == ReduceOp::kSum;
 }
 
-// What a value's maker knows of it, and rounding would lose. Any part may be null. They are set and
-// read in core/library, by accurate.h and roots.h.
+// More accurate expressions for functions of a value, left by the code that built it. For example,
+// `log` of a softmax stays finite where the softmax itself rounds to 0. Any member may be null.
+// core/library/accurate.h and roots.h set and read them.
 struct Hints {
   struct Bound {
     Value at;
@@ -215,7 +222,8 @@ class Graph {
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
-  // Returns the one node equal to `node`. Checks the size of its shape and of the graph, no more.
+  // Returns the graph's node that equals `node`, adding it if there is none. It checks only that
+  // the shape is possible and that the graph stays within its limit.
   Value Intern(Node node);
 
   Hints HintsOf(Value value) const;
@@ -239,7 +247,8 @@ class Graph {
   int line_ = 0;
 };
 
-// While it lives, new nodes get the line of `origin`.
+// While this object lives, new nodes get the line number of `origin`. So a derivative or a
+// rewritten node points to the line of the model that it came from.
 class OnBehalfOf {
  public:
   explicit OnBehalfOf(Value origin)

@@ -1,5 +1,5 @@
-// Builds the nodes that are sequential by nature, and the triangles that go with them. Matrices
-// lie on the last two axes. Bad shapes throw GraphError.
+// Builds scans, Cholesky factors, triangular solves and the triangles of matrices. Matrices lie on
+// the last two axes. Bad shapes throw GraphError.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@ namespace gradport {
 // y[0] = b[0] and y[i] = a[i] * y[i - 1] + b[i], along axis 0. a[0] is never read. The operands
 // broadcast and promote as in arithmetic, so integers give int64.
 Value Scan(Value a, Value b);
-// The same with Chain for its product, for derivatives.
+// Scan with Chain as its product, for derivatives.
 Value ChainScan(Value a, Value b);
 // y[0] = b[0] and y[i] = logaddexp(y[i - 1], b[i]), along axis 0.
 Value LogScan(Value b);
@@ -27,7 +27,8 @@ Value TriangularSolve(Value lower, Value b, SolveInfo info = {});
 // True on the diagonal where column - row = offset.
 Value OnDiagonal(Graph& graph, const Shape& shape, int64_t offset = 0);
 
-// Zero above, or below, the diagonal on which column - row = offset.
+// LowerTriangle zeroes the elements above the diagonal on which column - row = offset, and
+// UpperTriangle zeroes those below it.
 Value LowerTriangle(Value matrices, int64_t offset = 0);
 Value UpperTriangle(Value matrices, int64_t offset = 0);
 

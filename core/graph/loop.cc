@@ -24,7 +24,8 @@ void RequireType(Value given, const Shape& leading, Value each) {
     Refuse("a loop needs ", ToString(needed), ", but has ", ToString(given.type()));
 }
 
-// A broadcast stays in the step, or its derivative would need a total for each repetition.
+// True for a view that is cheaper inside the step than as a shared array. If a broadcast moved out,
+// its derivative would need a total for each repeated element.
 bool IsFreeInStep(Value node) {
   if (node->kind != Kind::kView) return false;
   const int64_t viewed = node->operands[0].elements();

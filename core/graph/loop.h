@@ -1,8 +1,11 @@
-// Loops: recurrences whose step is a graph of its own. Bad shapes throw GraphError.
+// The loops of a model, such as a `for` or the steps of `ode`. A loop is a recurrence whose step is
+// a small graph of its own. The planner and the schedules say *recurrence*, since kernels have
+// loops too. Bad shapes throw GraphError.
 //
-// A loop runs many series side by side. Each step of each series has a *slot*: step t of series s
-// has slot offsets[t] + s, so that neighbouring series use neighbouring memory. Series come longest
-// first, and then no slot is idle. The operands may have leading batch axes, which repeat it all.
+// A loop runs many series side by side. Arrays with an entry for each step of each series are
+// indexed by *slot*: step t of series s has slot offsets[t] + s, so that neighbouring series use
+// neighbouring memory. The series are sorted longest first, so every slot is used. Operands may
+// have leading batch axes, and the whole loop then runs once for each position on those.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +18,8 @@
 
 namespace gradport {
 
-// A new leaf, in terms of which a step is written. It is `fixed` if it stands for data.
+// Makes a *stand-in*: a placeholder for a value that a step receives, such as a state. A step is
+// written as a graph over stand-ins. `fixed` says that it stands for data.
 Value StandIn(Graph& graph, const ArrayType& type, bool fixed = false);
 bool IsStandIn(Value value);
 
@@ -23,10 +27,11 @@ bool IsStandIn(Value value);
 absl::flat_hash_set<Value> Dependents(absl::Span<const Value> order,
                                       absl::Span<const Value> leaves);
 
-// A loop, as it is written and as its derivatives see it.
+// The description of a loop, from which LoopResults builds its nodes. Derivative rules get one from
+// RecurrenceOf, change it, and build the changed loop.
 struct Recurrence {
   struct State {
-    Value current;  // A stand-in.
+    Value current;  // A stand-in for the state's value before a step.
     Value initial;  // [batch..., series, ...]
     Value next;
   };
@@ -35,12 +40,14 @@ struct Recurrence {
     Value whole;
   };
 
-  Value lengths;  // int64 [batch..., series]. Of several series, they are data and never rise.
+  // int64 [batch..., series]. With more than one series, the lengths are data, in descending order.
+  Value lengths;
   Value offsets;  // int64 [most steps]. For one series, 0, 1, 2, ...
   int64_t slots = 0;
   bool backward = false;
-  // The first state is an int64 that ends the loop: step t runs only while t is less than it. It
-  // must end as the number of steps taken. Only for one series that runs forward.
+  // If true, the loop can end early. Its first state is then an int64, and step t runs only if t is
+  // less than that state. The state's final value must be the number of steps taken. This is
+  // allowed only for a single series that runs forward.
   bool stops = false;
 
   std::vector<State> states;
@@ -52,12 +59,14 @@ struct Recurrence {
   int64_t series() const { return lengths.shape().back(); }
 };
 
-// A step that is closed: it reads only constants and its stand-ins. The operands of its kLoop nodes
-// are the lengths, the offsets, and then an array for each stand-in.
+// A loop's step in the way that kLoop nodes store it. It is *closed*: it reads only constants and
+// its own stand-ins. The nodes' operands are the lengths, the offsets, and then one array for each
+// stand-in.
 struct LoopBody {
   static constexpr int kLengths = 0, kOffsets = 1, kFirstArray = 2;
 
-  std::vector<Value> stand_ins;  // Of the states, then of what is fed, then of what is shared.
+  std::vector<Value> stand_ins;  // The states come first, then fed arrays, then shared ones.
+  // How many of the stand-ins are of fed arrays.
   int fed = 0;
   std::vector<Value> next, emitted;
   int64_t slots = 0;
@@ -74,15 +83,16 @@ struct LoopBody {
 // Slots that no step reaches have unspecified values.
 class LoopResults {
  public:
-  // Whatever the step uses that does not depend on its stand-ins is computed outside, and shared.
+  // Builds the loop. Any part of the step that depends on no stand-in is computed once before the
+  // loop, and becomes a shared array.
   explicit LoopResults(const Recurrence& recurrence);
-  // Of the loop that gives `result`.
+  // Refers to the existing loop that has `result` among its results.
   explicit LoopResults(Value result);
 
   Value Last(int state) const;      // [batch..., series, ...]
   Value Before(int state) const;    // [batch..., slots, ...]
   Value Emitted(int number) const;  // Likewise.
-  // The one that `result` is of another loop.
+  // This loop's counterpart of `result`, which belongs to another loop: the same part and number.
   Value Like(Value result) const;
 
  private:
@@ -92,7 +102,7 @@ class LoopResults {
   absl::InlinedVector<Value, 3> operands_;
 };
 
-// The loop that gives `result`. Its states and arrays are in the order of the operands.
+// Describes the loop that gives `result`. Its states and arrays are in the order of the operands.
 Recurrence RecurrenceOf(Value result);
 
 inline const LoopBody& BodyOf(Value result) { return *result->as<LoopInfo>().body; }
@@ -105,7 +115,7 @@ struct SameLoop {
 template <typename T>
 using ByLoop = absl::flat_hash_map<Value, T, SameLoop, SameLoop>;
 
-// An array of up to this many elements suits a step, which keeps it in registers.
+// A step keeps its arrays in registers. Larger arrays than this are kept out of it where possible.
 inline constexpr int64_t kFitsInStep = 64;
 
 }  // namespace gradport

@@ -1,4 +1,5 @@
-// Finds which axes of a graph are the same loop, and which of a node's axes is its rows.
+// Finds which axes of a graph's nodes a kernel can cover with the same loop, and which axis of each
+// node is its rows. These are the loops of kernels, and not a model's loops (see loop.h for those).
 #pragma once
 
 #include <cstdint>
@@ -20,12 +21,12 @@ class LoopAxes {
     bool moved = false;        // Some node slices, shifts, reshapes or indexes along it.
     bool repeated = false;     // Some node has it twice, as x[:, None] - x does.
     bool of_argument = false;  // It is an axis of an input that is not data.
-    bool leads = false;        // It is the first axis of the largest table that has it.
+    bool leads = false;        // It is the first axis of the largest array that has it.
   };
 
   explicit LoopAxes(absl::Span<const Value> roots);
 
-  // A number that the axes of one loop share. `node` is under the roots.
+  // Identifies the loop that an axis belongs to. `node` must be one that the roots depend on.
   int LoopOf(Value node, int axis) const { return loops_[first_axis_.at(node) + axis]; }
   const Facts& FactsOf(int loop) const { return facts_[loop]; }
 
@@ -34,7 +35,7 @@ class LoopAxes {
   int RowAxis(Value node) const;
 
  private:
-  absl::flat_hash_map<Value, int> first_axis_;  // The axes of all nodes are numbered in a row.
+  absl::flat_hash_map<Value, int> first_axis_;  // Index into loops_ of each node's first axis.
   std::vector<int> loops_;
   std::vector<Facts> facts_;
 };
@@ -42,11 +43,13 @@ class LoopAxes {
 inline constexpr int kMoved = -1;    // The node walks along the operand's axis in some other way.
 inline constexpr int kReduced = -2;  // The node combines the elements along it.
 
-// For each axis of operand `by`, the axis of `node` that is the same loop, or why there is none.
+// For each axis of operand number `by`, the axis of `node` that is the same loop. Where there is
+// none, the entry is kMoved or kReduced.
 Axes ImagesOf(Value node, int by);
 
-// True when coordinate `k` of a view's or an embedding's window is an axis of the other array,
-// whole and in order. `windowed` is the shape that the window points into.
+// True when entry `k` of the window of a view or an embedding maps a whole axis onto a whole axis,
+// with no shift or stride. `windowed` is the shape that the window points into, and `other` is the
+// shape that it maps from.
 bool IsAligned(const Window& window, int k, const Shape& windowed, const Shape& other);
 
 }  // namespace gradport

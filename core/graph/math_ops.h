@@ -1,5 +1,6 @@
-// Functions whose value and derivatives come from one costly call. That call is an operand of
-// theirs which carries no derivative, so that a kernel makes it once.
+// Functions whose value and derivatives all follow from one costly call, as softplus and sigmoid
+// follow from exp(-abs(x)). Each takes that call as an extra operand that carries no derivative, so
+// a kernel makes the call once for all of them.
 #pragma once
 
 #include "core/graph/graph.h"

@@ -1,5 +1,5 @@
-// Counts arithmetic. A function is one operation, and so is each product and each sum of a
-// contraction.
+// Counts the arithmetic of a graph, for limits and for estimates of cost. A function such as exp
+// counts as one operation, and so does each multiplication and each addition of a matrix product.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,8 @@
 
 namespace gradport {
 
-// Of all that `roots` need. A loop whose length is not known until it runs counts at its longest,
-// or as `unknown_steps` if that is less.
+// The operations needed to compute `roots`. A loop whose length is not known until it runs counts
+// with its greatest number of steps, or with `unknown_steps` if that is less.
 double OperationsIn(absl::Span<const Value> roots, int64_t unknown_steps = kMaxElements);
 
 }  // namespace gradport

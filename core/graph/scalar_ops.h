@@ -35,13 +35,15 @@ struct ScalarOp {
   // An OpenCL C expression in $0, $1, ..., valid for scalars and vectors; $T is the operands' type.
   // gp_NAME(...) calls core/codegen/functions/NAME.cl, in float64.
   absl::string_view opencl;
-  absl::string_view opencl_for_integers;      // Where it differs.
-  absl::string_view opencl_without_branches;  // For float64, where the driver's form has some.
-  // Rough float64 instructions an element. The planner avoids repeating costly operations.
+  absl::string_view opencl_for_integers;      // Empty if `opencl` serves integers too.
+  absl::string_view opencl_without_branches;  // For float64, if the driver's version branches.
+  // Roughly the float64 instructions for one element. The planner avoids repeating costly
+  // operations.
   int cost = 1;
   // dy/dx[by], as more graph. Null for a piecewise constant operation.
   Value (*partial)(const Application&) = nullptr;
-  // Evaluate constants while the graph is built. Optional; a unary operation ignores `b`.
+  // These evaluate the operation on constants while the graph is built. They may be null. A unary
+  // operation ignores `b`.
   double (*fold)(double a, double b) = nullptr;
   WideInteger (*fold_integers)(WideInteger a, WideInteger b) = nullptr;
 };
@@ -50,13 +52,13 @@ struct ScalarOp {
 absl::Span<const ScalarOp> BasicOps();
 // Elementary and special functions.
 absl::Span<const ScalarOp> MathOps();
-// Special functions with conditions on their operands, which core/library meets.
+// Functions that are correct only for certain operands. core/library calls them with those.
 absl::Span<const ScalarOp> RestrictedOps();
 
 // Null for an unknown name.
 const ScalarOp* FindScalarOp(absl::string_view name);
 
-// The operation that a reduction repeats.
+// The binary operation with which a reduction combines elements, such as "add" for a sum.
 const ScalarOp& CombiningOp(ReduceOp op);
 
 // True when `value` is an application of the operation called `name`.

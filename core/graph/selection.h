@@ -1,4 +1,5 @@
-// Which elements of a graph reach its results, given what each `where` picks.
+// Finds the checks of a graph, and which of their elements count. An element does not count when a
+// `where` discards everything that is computed from it.
 #pragma once
 
 #include <vector>
@@ -16,7 +17,8 @@ struct SelectedCheck {
 // The same expressions with every kCheck replaced by its value.
 std::vector<Value> WithoutChecks(absl::Span<const Value> roots);
 
-// Every check that `roots` depend on, causes before effects. The masks may hold checks themselves.
+// Every check that `roots` depend on, each after the checks on its operands. The `selected` masks
+// may themselves contain checks.
 std::vector<SelectedCheck> SelectChecks(absl::Span<const Value> roots);
 
 }  // namespace gradport

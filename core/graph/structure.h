@@ -1,8 +1,8 @@
-// Structural zeros: triangles, diagonals and bands, inferred from the form of a graph.
+// Finds *structural zeros*: elements that are zero because of how a graph is built, whatever the
+// data. The upper triangle of tril(A) is an example. The other elements are a node's *band*.
 //
-// A node is exactly zero outside its band. For "multiply" and "divide" that is a rule and not only
-// a deduction: a structural zero annihilates inf and NaN, so whatever runs the graph may skip the
-// zero part of a product, and must give zero there.
+// For "multiply" and "divide", a structural zero gives zero even against inf or NaN. Code that runs
+// the graph must return zero there, and so it may skip that part of a product.
 #pragma once
 
 #include <cstdint>
@@ -23,9 +23,9 @@ struct Bound {
   bool operator==(const Bound&) const = default;
 };
 
-// The positions at which every bound holds. There is at most one bound for an (axis, limit), and
-// the bounds that follow from others are listed too. The product that tril(A) @ tril(B) sums, over
-// axes (i, k, j), has k <= i, j <= k and j <= i.
+// The positions at which every bound holds. There is at most one bound for each (axis, limit), and
+// bounds that follow from others are listed too. For example, tril(A) @ tril(B) sums a product over
+// axes (i, k, j), whose band is k <= i, j <= k and j <= i.
 using Band = absl::InlinedVector<Bound, 2>;
 
 // The band of each node under `roots` that has structural zeros.

@@ -1,5 +1,6 @@
-// Takes positions along one axis of a node, as NumPy's `take` does, by taking them from the arrays
-// that the node is made of. The result is the same computation on other rows, or on some columns.
+// Selects positions along one axis of a node, as NumPy's `take` does. It pushes the selection down
+// to the arrays that the node is computed from: taking rows of exp(X) gives exp of those rows of X.
+// So the result is the same computation on other rows, or on some of the columns.
 #pragma once
 
 #include <functional>
@@ -15,20 +16,22 @@ namespace gradport {
 
 using NodeAxis = std::pair<Value, int>;
 
-// What taking from `roots` takes from in turn, themselves included, operands first. It leaves out
-// what `is_known`, and does not look below that.
+// Lists every node and axis that a selection from `roots` is pushed through, with the roots
+// themselves, operands first. It leaves out a place that `is_known`, and does not look below it.
 std::vector<NodeAxis> TakenFrom(absl::Span<const NodeAxis> roots,
                                 absl::FunctionRef<bool(const NodeAxis&)> is_known);
 
-// False where taking ends: at a stored array, or a node that mixes the positions on that axis.
+// True when a selection can be pushed down to the node's operands. It is false for a stored array,
+// and for a node that mixes the positions on that axis.
 bool TakesFromOperands(const NodeAxis& place);
 
-// The plain way to take: a gather, which replaces `axis` by the axes of `positions`.
+// Selects with a gather, and pushes nothing down. The axes of `positions` replace `axis`.
 Value GatherAlong(Value node, int axis, Value positions);
 
 class Taker {
  public:
-  // `given` may say what to take from a node. Null leaves that to the taker.
+  // The taker calls `given` at each node on its way down. `given` returns that node's selected
+  // elements, or a null Value to let the taker compute them.
   Taker(Value positions, std::function<Value(Value node, int axis)> given)
       : positions_(positions), given_(std::move(given)) {}
 

@@ -13,11 +13,12 @@ namespace gradport {
 // Every node that `roots` depend on, operands first.
 std::vector<Value> TopologicalOrder(absl::Span<const Value> roots);
 
-// The operation of `node` on other operands of the same shapes.
+// Applies the operation of `node` to other operands of the same shapes, with the usual
+// simplifications.
 Value Rebuild(Value node, absl::Span<const Value> operands);
 
-// Rebuilds `roots` from the leaves up. `replace` sees each old node and the same node over its
-// replaced operands, and returns what stands for it: an array of the same shape.
+// Rebuilds `roots` from the leaves up. For each node, `replace` gets the old node and that node
+// rebuilt over its replaced operands. It returns the replacement, which must have the same shape.
 std::vector<Value> Rewrite(absl::Span<const Value> roots,
                            absl::FunctionRef<Value(Value old, Value rebuilt)> replace);
 

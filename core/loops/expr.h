@@ -14,7 +14,8 @@
 namespace gradport {
 
 struct ExprNode;
-// Interned: equal expressions are equal pointers, so whatever is shared is computed once.
+// Expressions are interned: equal ones have equal pointers. So a common subexpression is computed
+// once.
 using Expr = const ExprNode*;
 using Indices = absl::InlinedVector<Expr, 4>;
 
@@ -23,7 +24,7 @@ enum class ExprKind : uint8_t {
   kAxis,      // The variable of loop `number`, before it is scheduled.
   kBuiltin,   // Builtin `number`.
   kMap,
-  kDivide,  // Of indices, which are not negative.
+  kDivide,  // This and kModulo are for indices, which are not negative.
   kModulo,
   kLoad,  // From buffer `number`, at the operands.
   kRead,  // From the kernel's variable `number`, at the operands if it is an array.
@@ -50,8 +51,8 @@ struct ExprNode {
   const ScalarOp* op = nullptr;
   Constant constant;
   AxisSet axes = 0;  // The loops that it varies with.
-  // Above 1, a vector. Scalar operands count in every lane. A vector kLoad at a scalar position
-  // takes the elements that follow it.
+  // Above 1, the expression is a vector with this many lanes, and a scalar operand is repeated in
+  // each. A vector kLoad at a scalar position loads consecutive elements from there.
   int lanes = 1;
 };
 
@@ -64,11 +65,13 @@ class ExprPool {
 
   Expr Number(Constant constant, DType dtype);
   Expr Integer(int64_t value);
-  // Like Integer, but a size above `longest_literal` stays out of the kernel's source.
+  // Like Integer, but a size above `longest_literal` becomes an argument of the kernel, so that its
+  // source does not depend on the size.
   Expr Size(int64_t value, int64_t longest_literal = kLongestLiteral);
-  // A size that never stands in the source.
+  // A size that is always an argument of the kernel.
   Expr Argument(int64_t value) { return Size(value, -1); }
-  // Likewise, and never shared with another that happens to be equal.
+  // An argument that is not merged with others of equal value. The source is then the same whether
+  // or not two sizes happen to be equal.
   Expr NewArgument(int64_t value);
   Expr Axis(int number);
   Expr Of(Builtin builtin);
@@ -82,7 +85,8 @@ class ExprPool {
 
   // A number that no other variable has. Later ones are greater.
   int NewVariable();
-  // `within` has the loops around the variable's declaration: it differs in each of their steps.
+  // Reads a variable. `within` has the loops around the variable's declaration, because it has a
+  // different value in each of their steps.
   Expr Read(int variable, DType dtype, Indices indices = {}, AxisSet within = 0, int lanes = 1);
 
   // On int64 indices.
@@ -93,7 +97,7 @@ class ExprPool {
   Expr Less(Expr a, Expr b);
   Expr Min(Expr a, Expr b);
   Expr And(Expr a, Expr b);  // Null stands for true.
-  // `value` where `test` holds. Null stands for true.
+  // `value` where `test` holds, and otherwise zero. A null `test` stands for true.
   Expr OrZero(Expr test, Expr value);
   // Keeps `index` in [0, size).
   Expr Clamp(Expr index, int64_t size);
@@ -105,12 +109,14 @@ class ExprPool {
   Expr Rebuild(Expr expr, Indices operands);
 
   using Replacements = absl::flat_hash_map<Expr, Expr>;
-  // `root` with other expressions in the place of some that vary with a loop. `done` starts with
-  // those, and grows. `read` makes each kRead anew, from the old one and its new operands.
+  // Replaces subexpressions of `root`. On entry, `done` maps each expression to replace to its
+  // replacement, and those must vary with some loop. It also serves as the cache of results. `read`
+  // rebuilds each kRead, given the old one and its new operands.
   Expr Substitute(Expr root, Replacements& done, absl::FunctionRef<Expr(Expr, Indices)> read);
   Expr Substitute(Expr root, Replacements& done);
 
-  // Row counts are seldom this small, and column counts seldom change.
+  // Sizes up to these limits are written into the source. Row counts are seldom as small as the
+  // first. Strides get the second, since they come from column counts, which seldom change.
   static constexpr int64_t kLongestLiteral = 32;
   static constexpr int64_t kLongestLiteralStride = 4096;
 
@@ -122,7 +128,7 @@ class ExprPool {
   std::unique_ptr<Nodes> nodes_;
 };
 
-// True for a constant that stands in the source.
+// True for a constant that is written into the source, and is not an argument of the kernel.
 inline bool IsLiteral(Expr expr) {
   return expr->kind == ExprKind::kConstant && !expr->constant.from_shape;
 }

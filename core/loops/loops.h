@@ -13,8 +13,9 @@
 
 namespace gradport {
 
-// The numbers of a planned kernel's loops, from the outside in: the parts that share one long sum,
-// the rows, the loops that several statements share, and those that one statement has to itself.
+// The numbers that identify a planned kernel's loops. From the outside in, they run over the parts
+// into which a long sum is cut, over the rows, over the *shared loops* that contain several
+// statements, and over a single statement's *own loops*.
 inline constexpr int kPartLoop = 31;
 inline constexpr int kRowLoop = 0;
 inline constexpr int kFirstSharedLoop = 1;
@@ -28,14 +29,16 @@ inline constexpr AxisSet kOwnBits = BitOf(kPartLoop) - BitOf(kFirstOwnLoop);
 // The values that a loop's variable takes.
 struct Range {
   Expr variable = nullptr;  // A kAxis when planned, and a kRead when scheduled.
-  int64_t extent = 0;       // How many there are; or usually are, if that varies.
-  // Null for 0 and for `extent`. They may use outer loops' variables, and load from buffers.
+  int64_t extent = 0;       // The number of values. If that varies, it is the usual number.
+  // A null `begin` means 0, and a null `end` means `extent`. Both may use the variables of outer
+  // loops, and load from buffers.
   Expr begin = nullptr, end = nullptr;
   Expr step = nullptr;  // Null for 1.
-  // When not negative, it runs over the rows of this buffer of partial results. The schedule
-  // chooses how many there are.
+  // When not negative, this is a buffer of partial results, and the loop runs over its chunks. The
+  // schedule chooses how many there are.
   int chunks_of = -1;
-  // The body is zero unless row + lowest <= variable <= row + highest.
+  // The loop may skip steps outside row + lowest <= variable <= row + highest, because its terms
+  // are structural zeros there.
   std::optional<int64_t> lowest, highest;
 
   bool varies() const { return begin || end || chunks_of >= 0 || lowest || highest; }
@@ -59,9 +62,10 @@ struct Let {
   int variable = 0;
   DType dtype = DType::kFloat64;
   Shape shape;
-  Expr initial = nullptr;  // Of each element. May be null.
+  Expr initial = nullptr;  // The first value of every element. May be null.
   int lanes = 1;
-  // An array that a work-group shares lies at this 8-byte slot of local memory.
+  // Set for an array that a work-group shares. It is the array's offset in local memory, in units
+  // of 8 bytes.
   std::optional<int64_t> slot;
 };
 
@@ -78,9 +82,10 @@ struct Assign {
   Expr value = nullptr;
   Mode mode = Mode::kSet;
   ReduceOp op = ReduceOp::kSum;
-  AxisSet reduced = 0;  // Of its own loops and those around it.
-  Ranges loops;         // Those that it reduces come last.
-  // Null for always. For a scalar destination, a test. For a vector, how many of its lanes count.
+  AxisSet reduced = 0;  // May have its own loops, and those around it.
+  Ranges loops;         // Its own loops. The reduced ones come last.
+  // Null if the assignment always happens. For a scalar destination it is a condition. For a vector
+  // it is the number of leading lanes to store.
   Expr guard = nullptr;
 };
 
@@ -102,7 +107,8 @@ struct Branch {
   Block body;
 };
 
-// Waits for the work-group's other threads, and shows them what this one put in local memory.
+// Waits for the work-group's other threads, and makes this thread's writes to local memory visible
+// to them.
 struct Barrier {};
 
 struct Statement : std::variant<Let, Assign, Loop, Branch, Barrier> {
@@ -124,7 +130,7 @@ std::vector<Expr> RootsOf(const Assign& assign);
 void ForEachAssign(const Block& block,
                    absl::FunctionRef<void(const Assign&, absl::Span<const Loop* const>)> visit);
 
-// The number of steps of `loops` that are in `axes`.
+// The product of the extents of those `loops` that are in `axes`.
 int64_t IterationsOf(const Ranges& loops, AxisSet axes = ~AxisSet{0});
 
 }  // namespace gradport

@@ -1,4 +1,5 @@
-// Operations that a schedule may use, and that no graph has.
+// Operations that appear in kernels but never in graphs, such as fused multiply-adds and bit
+// shifts.
 #pragma once
 
 #include "core/graph/scalar_ops.h"
@@ -7,7 +8,7 @@ namespace gradport {
 
 // a * b + c, rounded once.
 inline constexpr ScalarOp kFma{.name = "fma", .arity = 3, .opencl = "fma($0, $1, $2)"};
-// The same for a product of the chain rule, which may be guarded.
+// a * b + c, where the product is the chain rule's: see Chain in core/graph/builder.h.
 inline constexpr ScalarOp kChainAdd{
     .name = "chain_add", .arity = 3, .opencl = "CHAIN_ADD($0, $1, $2)"};
 inline constexpr ScalarOp kBitAnd{
@@ -16,7 +17,7 @@ inline constexpr ScalarOp kBitXor{
     .name = "bit_xor", .arity = 2, .types = TypeRule::kSame, .opencl = "$0 ^ $1"};
 inline constexpr ScalarOp kShiftRight{
     .name = "shift_right", .arity = 2, .types = TypeRule::kSame, .opencl = "$0 >> $1"};
-// Of a scalar int32, by any int64 that is not negative.
+// Rotates the bits of a scalar int32. The distance is any int64 that is not negative.
 inline constexpr ScalarOp kRotateRight{
     .name = "rotate_right",
     .arity = 2,
@@ -25,8 +26,9 @@ inline constexpr ScalarOp kRotateRight{
 // The halves of a vector.
 inline constexpr ScalarOp kLowHalf{.name = "low_half", .opencl = "$0.lo", .cost = 0};
 inline constexpr ScalarOp kHighHalf{.name = "high_half", .opencl = "$0.hi", .cost = 0};
-// The second operand, in the thread whose number differs from this one's by the bits of the first.
-// All of a warp's threads must reach it together. Only NVIDIA's cards have it.
+// Swaps a value between two threads of a warp. It gives the second operand as computed by the
+// thread whose number is this one's xor the first operand. All of the warp's threads must reach it
+// together. Only NVIDIA's cards have it.
 inline constexpr ScalarOp kExchange{
     .name = "exchange", .arity = 2, .opencl = "exchange_$T($0, $1)"};
 // Asks for the cache line of an element that will be loaded later. Only NVIDIA's cards have it.

@@ -1,4 +1,5 @@
-// Lowers the nodes that do not go row by row. Each function returns the kernels that fill `buffer`.
+// Lowers large products, Cholesky factors and triangular solves to block kernels (see plan.h). Each
+// function returns the kernels that fill `buffer`.
 #pragma once
 
 #include <string>
@@ -8,10 +9,11 @@
 
 namespace gradport {
 
-// `root` is a large product, or the elementwise work that follows one.
+// `root` is a large product, or an elementwise function of one.
 std::vector<BlockKernel> ProductKernels(PlanBuilder& builder, Value root, int buffer);
 
-// These two work in place: `buffer` starts as the lower triangle, or as the right-hand side.
+// These two work in place. `buffer` must first hold the matrix's lower triangle, or the solve's
+// right-hand side.
 std::vector<BlockKernel> CholeskyKernels(PlanBuilder& builder, Value factor, int buffer);
 std::vector<BlockKernel> SolveKernels(PlanBuilder& builder, Value solution, int buffer);
 

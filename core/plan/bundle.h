@@ -1,4 +1,4 @@
-// Collects the sinks that go into one kernel, within the budgets of cost_model.h.
+// Collects the sinks (see sinks.h) that go into one kernel, within the limits of cost_model.h.
 #pragma once
 
 #include <set>
@@ -10,22 +10,23 @@
 
 namespace gradport {
 
-// "partial sum[5]", for people.
+// Describes a buffer for `gradport explain`, as in "partial sum[5]".
 std::string Describe(const Buffer& buffer);
 
-// Keeps pointers to the sinks that it accepts.
+// The sinks that a bundle accepts must outlive it.
 class Bundle {
  public:
   explicit Bundle(PlanBuilder& builder) : builder_(builder) {}
 
-  // False when the sink needs other loops than those that are here, or a kernel to itself.
+  // False when the sink's loops differ from the bundle's, or when either needs a kernel to itself.
   bool Suits(const Sink& sink) const;
-  // Refuses a sink that would take the kernel over a budget, unless it is the first.
+  // Returns false, and adds nothing, if the sink would take the kernel over a limit. The first sink
+  // is always added.
   bool Add(const Sink& sink);
 
   const std::vector<const Sink*>& sinks() const { return sinks_; }
 
-  // The shared kernel, between those that its sinks have of their own.
+  // Returns the sinks' `first` kernels, the kernel that they share, and their `then` kernels.
   std::vector<Kernel> Finish() const;
 
  private:

@@ -12,11 +12,13 @@
 
 namespace gradport {
 
-// Pins or cuts each deep node that would be written out more than a few times. Returns those of the
-// cut nodes that are made of short arrays alone: one work-group could compute them whole instead.
+// Finds each large expression that would be written out more than a few times, and marks its node
+// as `pinned` or `cut` (see Traits). Returns the cut nodes that are computed from short arrays
+// alone. The caller may count those as small, so that one work-group computes them whole.
 std::vector<Value> LimitCopies(absl::Span<const Value> results, Analysis& analysis);
 
-// Splits a long graph in segments, and cuts whatever one hands to another.
+// Splits a long graph into segments that each fit in a kernel. A node that a later segment needs is
+// marked as `cut`, so that it is stored.
 void CutSegments(absl::Span<const Value> results, Analysis& analysis);
 
 }  // namespace gradport

@@ -11,14 +11,15 @@
 
 namespace gradport {
 
-// Some positions along an axis, and the array that has the elements there.
+// The node for one column block of a matrix, with the positions of its columns in that matrix.
 struct BlockNode {
   std::vector<int64_t> positions;  // Ascending.
   Value array;
 };
 
-// A reduction of the rows or the columns is done for each block. Other uses, large products among
-// them, still read the whole matrix.
+// `blocks` has the column blocks of each such matrix. A reduction along its rows or columns is done
+// for each block, and the results are combined. Other uses, such as large products, still read the
+// whole matrix.
 std::vector<Value> ReadColumnBlocks(
     absl::Span<const Value> roots, const absl::flat_hash_map<Value, std::vector<BlockNode>>& blocks,
     const DeviceFacts& device);

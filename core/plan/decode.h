@@ -5,7 +5,8 @@
 
 namespace gradport {
 
-// The type that kernels see in a buffer's words. They read bytes and halves as int32.
+// The element type and shape with which a kernel reads a buffer of this layout. Every narrow
+// integer form is read as int32.
 ArrayType TypeOfWords(const ArrayType& type, Layout layout);
 
 // Element `at` of the node that `buffer` holds, whatever its form.

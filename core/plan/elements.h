@@ -1,4 +1,4 @@
-// Lowers one element of a node to an expression.
+// Lowers one element of a node to a scalar expression, and decides where its operands come from.
 #pragma once
 
 #include <cstdint>
@@ -10,43 +10,49 @@
 
 namespace gradport {
 
-// Whatever an element needs is computed in place, or held by a stage of the same kernel. Only what
-// is needed across rows, is too large to hold, or has been written already is loaded from a buffer.
-// One object serves one sink, and keeps its budgets.
+// Each operand is computed in place, *held* in a variable by another stage of the same kernel, or
+// loaded from a buffer that an earlier kernel *stored*. It is loaded only if it is needed across
+// rows, is too large to hold, or has been stored already. Use one object for each sink, because it
+// counts how much that sink holds.
 class ElementLowering {
  public:
-  // For a kernel that has no stages.
+  // Pass this as `rows` for a kernel that cannot hold values in stages, such as a block kernel.
   static constexpr int64_t kNoStages = -1;
 
-  // What is cut off for later segments is still computed in place within its own `segment`, or
-  // each such array would wait for the one before it, in a kernel of its own.
+  // `segment` is the sink's segment of a long graph (see CutSegments). A node that is stored for
+  // later segments is still computed in place within its own. Otherwise each such node would wait
+  // for the one before it, in a kernel of its own.
   ElementLowering(PlanBuilder& builder, int64_t rows, int segment = -1)
       : builder_(builder), exprs_(builder.exprs()), rows_(rows), segment_(segment) {}
 
   // Element `at` of `node`, inside the loops of `stage`.
   Expr Lower(Value node, const Indices& at, const Stage& stage = {});
-  // The same, but never by loading `node` itself, which is not a reduction.
+  // Like Lower, but it computes `node` even if that is stored. `node` must not be a reduction.
   Expr Compute(Value node, const Indices& at, const Stage& stage = {});
+  // Loads the element, which makes the plan store `node`. `why` becomes a note in `explain`.
   Expr Load(Value node, const Indices& at, absl::string_view why = "");
-  // From now on, that element is `value`.
+  // Makes later calls of Lower outside any stage return `value` for this element.
   void Assume(Value node, const Indices& at, Expr value);
 
-  // Reads element `at` from a stage that computes `node`: whole, or if `per_row` for this row and
-  // for this step of the shared loops `around`. Null when that would hold too much, or compute each
-  // element many times.
+  // Adds a stage that holds `node` in a variable, and returns element `at` of that. The stage
+  // computes the whole node. With `per_row`, it computes only the part for the current row and the
+  // current step of the shared loops `around`. Returns null if the variable would be too large, or
+  // if each element would be computed many times.
   Expr TryHold(Value node, const Indices& at, bool per_row, const Ranges& around = {});
 
   // Gives `stage` a loop for each of `axes` of `node` that is longer than 1, and returns the
-  // position on them. Only if `may_share` do axes that are shared loops become such.
+  // position on those axes. With `may_share`, an axis that the analysis chose as a shared loop
+  // becomes one. Every other axis becomes a loop of the stage's own.
   Indices AddLoops(Value node, const Axes& axes, bool may_share, Stage& stage);
 
-  // Gives a stage that has its kept loops the further loops, and the value, of element `at` of a
-  // reduction. If `row` is not null, that is the position on the row axis of the operand.
+  // Makes `stage` compute element `at` of the reduction `node`, by giving it loops over the reduced
+  // axes and a value. It must already have its loops over the other axes. If `row` is not null,
+  // that is the position on the operand's row axis, which then gets no new loop.
   void AddReducedLoops(Value node, const Indices& at, Expr row, Stage& stage);
-  // Likewise, from the partial results if the node is chunked.
+  // Like AddReducedLoops, but for a chunked node the stage combines the partial results.
   void FinishReduction(Value node, const Indices& at, Stage& stage);
 
-  // Lower inside `stage`, as the functions of indexing.h take it. Keeps the reference.
+  // Lower, bound to `stage`, for the functions of indexing.h. `stage` must outlive the result.
   auto In(const Stage& stage) {
     return [this, &stage](Value node, const Indices& at) { return Lower(node, at, stage); };
   }
@@ -67,8 +73,9 @@ class ElementLowering {
   const int64_t rows_;
   const int segment_;
   int depth_ = 0;
-  // Elements that stages may still hold, by [per_row][reduction]. Reductions have budgets of their
-  // own, so that optional stages never push one out.
+  // How many more elements the sink's stages may hold, indexed by [per_row][is a reduction].
+  // Reductions are counted separately, so that values that could be computed in place never take
+  // their room.
   const int64_t once_ = rows_ == 0 ? kMaxHeldWithoutRows / 2 : kMaxSmall + kRoomForTotals;
   int64_t room_[2][2] = {{once_, once_}, {kSinkRowRoom, kSinkRowRoom}};
   absl::flat_hash_map<std::tuple<Value, Indices, bool, size_t, Ranges>, Expr> lowered_;

@@ -1,4 +1,4 @@
-// Follows a position through the nodes that only move elements.
+// Index arithmetic for the nodes that only move elements. It finds where an element comes from.
 #pragma once
 
 #include "absl/functional/function_ref.h"
@@ -7,15 +7,16 @@
 
 namespace gradport {
 
-// Where a view or reshape finds its element `at` in its operand.
+// The position in its operand from which a view or a reshape takes its element `at`.
 Indices OperandIndices(ExprPool& exprs, Value node, const Indices& at);
 
 // A position in a reduction's operand, from its kept and its reduced coordinates.
 Indices Interleave(const Indices& kept, const Indices& summed, const Axes& reduced);
 
+// Where an element of a kEmbed node comes from.
 struct EmbeddedPosition {
   Indices indices;        // Always inside the operand.
-  Expr inside = nullptr;  // Whether the element comes from there; null when it always does.
+  Expr inside = nullptr;  // False where the element is a zero. Null if it never is.
 };
 
 EmbeddedPosition EmbeddedIndices(ExprPool& exprs, Value embed, const Indices& at);

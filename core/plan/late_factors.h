@@ -1,8 +1,10 @@
-// Takes factors that are known late out of the sums of reverse mode, which spares a row a loop.
+// Moves multiplicands that are known late out of the sums of reverse mode, which saves a loop in
+// each row.
 //
-// In logsumexp(sum(f, tasks), draws), each task's adjoint is a multiple of its draw's share, and
-// that is known only after all tasks of all draws. Inside the sum over tasks, the share would make
-// a second loop compute `f` again. Outside it, the sum can run in the first loop, beside `f`.
+// Take a mixed logit, logsumexp(sum(f, tasks), draws). Each task's adjoint is a multiple of its
+// draw's softmax weight, which is known only after all tasks of all draws. If the weight stayed
+// inside the sum over tasks, a second loop would have to compute `f` again. With the weight
+// outside, that sum runs in the first loop, beside `f`.
 #pragma once
 
 #include <vector>
@@ -12,7 +14,7 @@
 
 namespace gradport {
 
-// Changes only sums in shared loops, and only the order of the chain rule's products.
+// It changes only sums inside shared loops, and reorders only products of the chain rule.
 std::vector<Value> TakeOutLateFactors(absl::Span<const Value> results, const Analysis& analysis);
 
 }  // namespace gradport

@@ -1,8 +1,9 @@
-// Moves a sum across rows behind the sums that follow it, so that a kernel has few totals.
+// Reorders nested sums so that the sum across rows comes last, which leaves a kernel few totals.
 //
-// When all rows share their draws `e`, reverse mode sums the adjoint of `s * e` across the rows,
-// for each draw, and then sums that over the draws. The first sum has thousands of totals, which
-// takes a pass of its own. In the other order, each row sums over its draws and adds to one total.
+// Suppose that all rows share the simulation draws `e`. Reverse mode sums the adjoint of `s * e`
+// across the rows for each draw, and then sums that over the draws. The first sum has thousands of
+// totals, so it needs a pass of its own. In the other order, each row sums over its draws and adds
+// to a single total.
 #pragma once
 
 #include <vector>

@@ -8,10 +8,11 @@
 
 namespace gradport {
 
-// `sinks` are the stages that write buffers; those that they read are found from them. Stages share
-// a loop unless one needs a total that the other finishes only with that loop. What both loops need
-// is then carried from the first to the second, or computed again, whichever is cheaper. The
-// stages hold `held` elements, which leaves less room for that.
+// `sinks` are the stages that write buffers. The stages that they read are included too. Stages
+// share a loop, unless one needs a total that is complete only when that loop ends. It then runs in
+// a second loop. A value that both loops need is *carried* from the first in an array, or computed
+// again, whichever is cheaper. `held` is how many elements the stages already hold in variables,
+// which leaves less room for carried values.
 RowKernel Nest(PlanBuilder& builder, absl::Span<const int> sinks, int64_t rows, int64_t parts = 1,
                int64_t held = 0);
 

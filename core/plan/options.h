@@ -21,7 +21,7 @@ enum class ScatterStrategy : uint8_t {
 
 struct PlanOptions {
   Schedule schedule = Schedule::kAuto;
-  // A strategy that cannot serve a scatter leaves it to kAuto.
+  // A scatter that cannot use this strategy is treated as with kAuto.
   ScatterStrategy scatter = ScatterStrategy::kAuto;
   // The GPU schedule acts as if the device had tensor cores, which is slow but runs anywhere.
   bool imitate_tensor_cores = false;

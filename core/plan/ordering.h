@@ -1,8 +1,9 @@
-// Reads the rows in the order of their factors, from private copies of the data.
+// Rewrites sums across rows to read private copies of the data that are sorted by their factors.
 //
-// A copy has its rows in pieces, as [pieces, steps, ...], and all rows of a piece have the same
-// codes. So a gather is done once for a piece, and a scatter is a sum along the piece, followed by
-// a much shorter scatter. Only what is combined across rows is computed in that order.
+// A copy has the shape [pieces, steps, ...]. A *piece* is a run of rows that all have the same
+// codes. So a gather is done once for each piece, and a scatter becomes a sum along each piece
+// followed by a much shorter scatter. Results that have an entry for each row are still computed in
+// the original order.
 #pragma once
 
 #include <optional>
@@ -15,16 +16,16 @@
 
 namespace gradport {
 
-// What ordering needs of the arrays behind a graph's stored nodes.
+// Gives OrderRows access to the data behind a graph.
 class RowSource {
  public:
   virtual ~RowSource() = default;
 
-  // `value` depends on data alone.
+  // Computes `value`, which depends on data alone.
   virtual HostArray Evaluate(Value value) = 0;
   virtual int64_t BytesOf(Value stored) const = 0;
-  // New data with those rows of each array. Nothing if there is no room. For `in_steps`, see
-  // Storage.
+  // Makes new data arrays from the listed rows of each array in `stored`. Returns nothing if the
+  // device has no room. `in_steps` is for Storage::in_steps, in planner.h.
   virtual std::optional<std::vector<Value>> Copy(absl::Span<const Value> stored,
                                                  const HostArray& rows, bool in_steps) = 0;
 };

@@ -15,18 +15,21 @@ struct Pieces {
   HostArray lengths;  // int32[pieces]
 };
 
-// The rows of a *cell* have the same code in every factor so far. At first there is one cell.
+// Divides rows into *cells*, whose rows have the same code in every factor that has been added. At
+// first all rows are in one cell.
 class Cells {
  public:
   explicit Cells(int64_t rows) : cell_of_row_(rows), sizes_{rows} {}
 
-  // With one more factor. Nothing if a code is out of range, or the combinations are too many.
+  // Returns the cells after adding one more factor. Returns nothing if a code is out of range, or
+  // if the combinations of codes could outnumber the rows.
   std::optional<Cells> Refined(absl::Span<const int32_t> codes, int64_t levels) const;
 
-  // The longest pieces that need little padding; 0 if there are none.
+  // The greatest length of a piece, up to `longest`, that needs little padding. It is 0 if there is
+  // no such length.
   int64_t BestSteps(int64_t longest) const;
 
-  // No piece has rows of two cells. Within a cell, the rows keep their order.
+  // Cuts each cell into pieces of `steps` rows. Within a cell, the rows keep their order.
   Pieces Cut(int64_t steps) const;
 
  private:

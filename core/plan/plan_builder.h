@@ -15,7 +15,8 @@ namespace gradport {
 
 class PlanBuilder {
  public:
-  // `plan` has the buffers of the inputs and results, and gains the others. Keeps both references.
+  // `plan` must have the buffers of the inputs and results, and the builder adds the others. Both
+  // arguments must outlive the builder.
   PlanBuilder(Plan& plan, const Analysis& analysis);
 
   Plan& plan() { return plan_; }
@@ -24,7 +25,8 @@ class PlanBuilder {
   const Analysis& analysis() const { return analysis_; }
   const Traits& traits(Value node) const { return analysis_.traits.at(node); }
 
-  // The buffer that holds `node`, added when there is none. `why` becomes a note.
+  // Returns the node's *home*: the buffer that holds its value. The first call adds that buffer,
+  // and a note for `explain` that gives `why` as the reason.
   int HomeOf(Value node, absl::string_view why = "");
   // The buffer of a chunked node's partial results: [chunks, shape of the node].
   int PartialsOf(Value node);
@@ -38,11 +40,11 @@ class PlanBuilder {
   // True when loading `node` needs no more kernels.
   bool IsAvailable(Value node) const { return homes_.contains(node) && IsWritten(homes_.at(node)); }
 
-  // The stage's number, which is greater than those of the stages that it reads. Equal stages get
-  // one, so sinks in a kernel share their work.
+  // Adds a stage and returns its number, which is greater than those of the stages that it reads.
+  // Equal stages get the same number, so the sinks of a kernel share their work.
   int Intern(const Stage& stage);
   const Stage& stage(int number) const { return stages_.at(number).stage; }
-  // The stages, and the buffers, that a stage reads itself.
+  // The stages, and the buffers, that a stage reads directly.
   const std::vector<int>& ReadsOf(int number) const { return stages_.at(number).reads; }
   const std::vector<int>& LoadsOf(int number) const { return stages_.at(number).loads; }
 
@@ -62,8 +64,8 @@ class PlanBuilder {
   absl::node_hash_map<int, Entry> stages_;
 };
 
-// True when the partial results are added by a kernel that takes every element as a row, since the
-// rows of one axis would leave a GPU few work-groups.
+// True when the kernel that adds the node's partial results treats each element of the node as a
+// row. Taking only one axis as the rows would give a GPU too few work-groups.
 bool IsFinishedFlat(Value node, const Traits& traits, const DeviceFacts& device);
 
 // The type that a reduction runs in. Long float32 sums would lose digits, so they take float64.

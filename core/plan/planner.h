@@ -1,5 +1,5 @@
-// Graph to plan. The planner does not know forward nodes from reverse ones: it puts everything
-// that a row needs in one kernel, and starts another only to use a result across rows.
+// Turns a graph into a plan. The planner does not tell forward nodes from reverse ones. It puts
+// everything that a row needs into one kernel, and starts another only to use a result across rows.
 #pragma once
 
 #include "absl/container/flat_hash_map.h"
@@ -8,12 +8,13 @@
 
 namespace gradport {
 
+// How an array of data lies on the device.
 struct Storage {
   Layout layout;
-  bool in_steps = false;  // Its second axis is a loop that the stages of a row share.
+  bool in_steps = false;  // The planner must make its second axis a shared loop.
 };
 
-// Of data. An array that is not here is plain, in the layout of LayoutFor.
+// An array of data that is not listed has the plain form, in the layout that LayoutFor gives.
 using DataStorage = absl::flat_hash_map<Value, Storage>;
 
 // Throws GraphError when the signature lacks an input. The plan's buffers refer to the graph.

@@ -8,8 +8,9 @@
 
 namespace gradport {
 
-// Reductions and costly functions of long data that are no larger than what they are made from.
-// Cheap arithmetic stays in the kernels: it is free beside the read, and a copy is not.
+// Returns the nodes to compute once and keep. They are mostly reductions and costly functions of
+// long data, and are no larger than their inputs. Cheap arithmetic is left in the kernels, where it
+// costs little beside reading the data, and needs no memory for a copy.
 std::vector<Value> WorthPrecomputing(absl::Span<const Value> results);
 
 }  // namespace gradport

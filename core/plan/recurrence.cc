@@ -66,7 +66,8 @@ struct Common {
   }
 };
 
-// One loop, for one series: the thread's own, or else one inside a step of `parent`.
+// Lowers one loop for one series. It is the thread's own series, or a loop inside a step of
+// `parent`.
 class Instance {
  public:
   Instance(Common& common, Value result, Instance* parent, Indices batch)
@@ -91,7 +92,8 @@ class Instance {
     if (body_.stops) loop_.stop = State(0, {});
   }
 
-  // Before a step, or after the loop. `at` is literal.
+  // Element `at` of a state, which must be literal. Inside the loop this is its value before the
+  // step, and after the loop it is its last value.
   Expr State(int number, const Indices& at) {
     if (const auto known = states_.find({number, at}); known != states_.end()) return known->second;
     const int operand = LoopBody::kFirstArray + number;
@@ -109,7 +111,8 @@ class Instance {
     return states_[{number, at}] = variable;
   }
 
-  // Has the loop write one of its results to a buffer. Some of that is left to `afterwards`.
+  // Makes the loop write one of its results to a buffer. The stores of a last value run after the
+  // loop, so they go to `afterwards`.
   void Store(Value result, std::vector<Assign>& afterwards) {
     const auto& info = result->as<LoopInfo>();
     const int buffer = common_.builder.HomeOf(result);
@@ -163,8 +166,9 @@ class Instance {
     return Outside(operand, Concatenated(Concatenated(batch_, {Series(kItem)}), at));
   }
 
-  // Results of each step are kept in a block of scratch memory for each group that runs. Where
-  // uneven lengths would leave the blocks mostly empty, they are kept by slot.
+  // What a later loop reads of each step is kept in scratch memory. Usually each running work-group
+  // has a block of it, with room for the longest series. If uneven lengths would leave the blocks
+  // mostly empty, the memory is indexed by slot instead.
   int64_t SizeInBlocks() const {
     const RecurrenceKernel& kernel = common_.kernel;
     const Shape shape = {kernel.together, Steps(), kernel.width};
@@ -185,7 +189,8 @@ class Instance {
     return exprs_.Add(exprs_.Multiply(line, exprs_.Integer(kernel.width)), exprs_.Axis(kMember));
   }
 
-  // An element of a result, from a step whose first slot is `offset`.
+  // Loads an element of a result from scratch memory, and makes this loop store it there. `offset`
+  // is the first slot of `step`.
   Expr Kept(const LoopInfo& info, Expr step, Expr offset, const Indices& at) {
     const Value each = Each(info);
     return Pick(exprs_, each.shape(), at, [&](const Indices& own) {
@@ -251,7 +256,7 @@ class Instance {
   StepElements elements_;
   StepLoop loop_;
   Expr offset_ = nullptr;
-  int first_id_ = result_->id;  // In this order, a loop follows those that it reads.
+  int first_id_ = result_->id;  // Sorted by this, an inner loop comes after those that it reads.
   absl::flat_hash_map<std::pair<int, Indices>, Expr> states_;
   absl::flat_hash_map<std::pair<Value, Indices>, Common::Row> kept_;
   std::vector<std::unique_ptr<Instance>> inner_;

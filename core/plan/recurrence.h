@@ -1,4 +1,4 @@
-// Lowers a group of loops to one kernel.
+// Lowers a group of recurrences (a model's loops; see core/graph/loop.h) to one kernel.
 #pragma once
 
 #include <string>
@@ -8,9 +8,10 @@
 
 namespace gradport {
 
-// It fills the buffers of all the group's stored results.
+// The kernel fills the buffer of every result in `group.stored`.
 RecurrenceKernel LowerRecurrences(PlanBuilder& builder, const RecurrenceGroup& group);
 
+// The expressions that a kernel evaluates, the buffers that it writes, and its line in `explain`.
 std::vector<Expr> RootsOf(const RecurrenceKernel& kernel);
 std::vector<int> WritesOf(const RecurrenceKernel& kernel);
 std::string Describe(const RecurrenceKernel& kernel);

@@ -74,7 +74,7 @@ class Grouping {
       const Value operand = loop->operands[by];
       const int stand_in = by - LoopBody::kFirstArray;
       if (!IsOf(group, operand)) {
-        // Waiting only for earlier loops, groups cannot wait for each other.
+        // A group may wait only for loops before its first, so no two groups wait for each other.
         if (latest_.at(operand) >= numbers_.at(first)) return false;
       } else if (body.IsShared(stand_in) || (operand->as<LoopInfo>().part ==
                                              LoopInfo::Part::kLast) != (stand_in < body.states())) {

@@ -1,4 +1,4 @@
-// Decides which loops share a kernel, and which take several launches.
+// Decides which recurrences (a model's loops) share a kernel, and which need several launches.
 #pragma once
 
 #include <cstdint>
@@ -11,20 +11,22 @@
 
 namespace gradport {
 
-// Loops over the same series, which one thread runs one after another. A later one reads what the
-// earlier ones gave for its own series, as reverse mode does.
+// Recurrences over the same series, which one thread runs one after another. A later one reads the
+// earlier ones' results for its own series only, as a reverse loop reads its forward loop's states.
 struct RecurrenceGroup {
-  std::vector<Value> loops;   // A result of each.
+  std::vector<Value> loops;   // One kLoop node of each recurrence, in running order.
   std::vector<Value> stored;  // Their results that other kernels need.
 };
 
 using RecurrenceGroups = absl::flat_hash_map<Value, std::shared_ptr<const RecurrenceGroup>>;
 
-// The group of each kLoop node. `order` has all that `results` need, operands first.
+// Returns the group of each kLoop node. `order` lists every node that `results` need, operands
+// first.
 RecurrenceGroups GroupRecurrences(absl::Span<const Value> results, absl::Span<const Value> order,
                                   const DeviceFacts& device);
 
-// Of the loop that gives `result`: what a step usually costs, and how many steps one launch takes.
+// For the recurrence that gives `result`: the usual operations of one step, and how many steps fit
+// in one launch. StepsInLaunch throws GraphError if a single step is too long.
 double OperationsOfStep(Value result);
 int64_t StepsInLaunch(Value result, const DeviceFacts& device);
 

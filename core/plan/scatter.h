@@ -11,7 +11,8 @@
 
 namespace gradport {
 
-// `evaluate` computes indices that depend on data alone. Adds each choice to `notes`.
+// `evaluate` computes indices that depend on data alone, so that they can be sorted. Adds each
+// choice to `notes`.
 std::vector<Value> RewriteScatters(absl::Span<const Value> roots, const DeviceFacts& device,
                                    absl::FunctionRef<HostArray(Value)> evaluate,
                                    std::vector<std::string>& notes);

@@ -1,7 +1,8 @@
-// Decides which axes of a row become loops that several stages share.
+// Decides which axes inside a row become *shared loops*, in which several stages run together.
 //
-// A row's arrays are held whole while they are short. A mixed logit has 4,800 utilities for each
-// person, so it runs its draws and tasks as shared loops, and holds three utilities at a time.
+// A kernel holds a row's arrays whole if they are short. But a mixed logit may have 4,800 utilities
+// for each person. Its draws and tasks then become shared loops, and it holds only the three
+// utilities of one task at a time.
 #pragma once
 
 #include "core/plan/traits.h"

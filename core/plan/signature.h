@@ -1,4 +1,4 @@
-// What a plan takes and gives.
+// The arguments and results of a plan.
 #pragma once
 
 #include <vector>
@@ -7,13 +7,13 @@
 
 namespace gradport {
 
-// Checks in the graph are ignored: take them out, and compute them as results.
+// A plan ignores the checks in its graph. To enforce one, make its condition a result.
 struct Signature {
   struct Port {
     Value value;
     bool resident = false;  // A DeviceArray, not an array in host memory.
   };
-  std::vector<Port> arguments;  // Input nodes: all that the results need and that are not fixed.
+  std::vector<Port> arguments;  // Every Input node that the results need, except data.
   std::vector<Port> results;
 };
 

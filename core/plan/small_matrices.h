@@ -9,9 +9,10 @@
 
 namespace gradport {
 
-// For one factor or solve, of any size.
+// Returns the elementwise equivalent of one Cholesky factor or solve, whatever its size.
 Value WrittenOut(Value node);
 
+// Applies WrittenOut where the matrices are small, and many enough to repay the longer compile.
 std::vector<Value> WriteOutSmallMatrices(absl::Span<const Value> roots);
 
 }  // namespace gradport

@@ -1,27 +1,30 @@
-// The planner's unit of work, before the loops of several are merged (see nest.h).
+// A stage is the planner's unit of work. nest.h merges the loops of several stages into a kernel.
 #pragma once
 
 #include "core/loops/loops.h"
 
 namespace gradport {
 
-// One assignment with all the loops around it: over the rows, then `shared`, then `own`.
+// One assignment with all the loops around it. From the outside in, those are the loop over rows,
+// then `shared`, then `own`. In both lists, the loops that it reduces come last.
 struct Stage {
   bool per_row = false;  // Otherwise it runs once, before the rows.
-  Ranges shared;         // Other stages may run inside these too. Those that it reduces come last.
-  Ranges own;            // Likewise, those that it reduces come last.
+  Ranges shared;         // Loops in which other stages may run too.
+  Ranges own;            // Loops around this stage alone.
   Assign::Mode mode = Assign::Mode::kSet;
   ReduceOp op = ReduceOp::kSum;
   AxisSet reduced = 0;
   Expr value = nullptr;
   Indices indices;
 
-  // Where the values go. When negative, the stage *holds* them in a variable that has its number.
+  // The buffer that gets the values. When this is negative, the stage *holds* them in a variable of
+  // the kernel instead, which has the stage's number.
   int buffer = -1;
-  // That variable, which starts anew in each step of the first `inherited` shared loops.
+  // The shape of that variable. It is declared inside the first `inherited` shared loops.
   Shape shape;
   int inherited = 0;
-  // An extreme that is compared with the values it came from, so both must be computed together.
+  // True for a maximum or minimum that is later compared with the values it came from. Both must be
+  // computed in the same loop, or their last bits could differ.
   bool searched = false;
 
   bool holds() const { return buffer < 0; }

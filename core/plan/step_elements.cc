@@ -109,14 +109,15 @@ Expr StepElements::Mapped(Value node, const Indices& at) {
   Indices operands;
   for (Value operand : node->operands) {
     operands.push_back(Element(operand, at));
-    // What is not chosen must not ask for states.
+    // Lowering the side that is not chosen would add states that nothing uses.
     if (IsMap(node, "where") && IsLiteral(operands[0]))
       return Element(node->operands[Is(operands[0], 0) ? 2 : 1], at);
   }
   return exprs_.OrZero(inside, Apply(node->as<const ScalarOp*>(), node.dtype(), operands));
 }
 
-// Written out, an array's zeros and ones are literals, which the driver may not drop.
+// Simplifies as it builds. Many elements of a written-out array are literal zeros and ones, and the
+// driver's compiler may not remove arithmetic on those.
 Expr StepElements::Apply(const ScalarOp* op, DType dtype, const Indices& x) {
   if (op->name == "cast" && IsLiteral(x[0]) && !IsFloat(x[0]->dtype) && dtype == DType::kFloat64)
     return exprs_.Number({x[0]->constant.real}, dtype);

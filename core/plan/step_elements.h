@@ -1,4 +1,5 @@
-// Lowers the arrays inside a loop's step to scalar expressions, so that they live in registers.
+// Lowers the arrays inside a recurrence's step to scalar expressions, so that they live in
+// registers.
 #pragma once
 
 #include <functional>
@@ -11,7 +12,9 @@
 
 namespace gradport {
 
-// The element at `at` of an array that is only known by `element`, which needs literal positions.
+// Element `at` of an array whose elements are separate expressions. `element` gives them, and
+// accepts only literal positions. Where `at` is not literal, the result selects among them with
+// `where`.
 Expr Pick(ExprPool& exprs, const Shape& shape, const Indices& at,
           absl::FunctionRef<Expr(const Indices&)> element);
 
@@ -20,14 +23,14 @@ class StepElements {
   // Gives an element of a stand-in, or of the result of a loop inside the step.
   using Source = std::function<Expr(Value, const Indices&)>;
 
-  // Each element that it lowers takes one from `budget`. Throws GraphError when that runs out.
+  // Each call of Element subtracts one from `budget`, and throws GraphError when that runs out.
   StepElements(ExprPool& exprs, absl::Span<const Value> roots, int64_t& budget, Source source)
       : exprs_(exprs), bands_(InferBands(roots)), budget_(budget), source_(std::move(source)) {}
 
   Expr Element(Value node, Indices at);
 
  private:
-  // Element, as the functions of indexing.h take it.
+  // Element as a function object, for the functions of indexing.h.
   auto Lowerer() {
     return [this](Value node, const Indices& at) { return Element(node, at); };
   }

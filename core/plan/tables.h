@@ -11,8 +11,9 @@
 
 namespace gradport {
 
-// `ranges` has vectors of data. A table may hold NaN for a number that no row has, so this comes
-// after differentiation. Adds each choice to `notes`.
+// `ranges` has the range of each data vector whose elements are whole numbers. Call this after
+// differentiation, because a table may hold NaN for a number that no row has. Adds each choice to
+// `notes`.
 std::vector<Value> LookUpInTables(absl::Span<const Value> roots,
                                   const absl::flat_hash_map<Value, WholeRange>& ranges,
                                   std::vector<std::string>& notes);

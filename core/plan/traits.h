@@ -15,36 +15,44 @@
 
 namespace gradport {
 
+// The reasons for Traits::cut, in the words that `explain` shows.
 inline constexpr absl::string_view kTooLong = "the graph is too long for one kernel";
 inline constexpr absl::string_view kSearched = "it is searched for its extreme";
 inline constexpr absl::string_view kManyCopies = "it is needed in many places";
 
 struct Traits {
-  // Cheap enough for every work-group to compute whole, and not sized by the data's rows.
+  // True if every work-group can afford to compute all of it, and its size does not follow the
+  // number of rows of the data.
   bool small = false;
-  // When not 0, a reduction or scatter that gives up to this many partial results.
+  // Not 0 for a *chunked* reduction or scatter: one kernel leaves up to this many partial results,
+  // and a later one combines them.
   int64_t chunks = 0;
-  // When not negative, a sum across rows whose kernel takes this axis of the result as its rows
-  // instead, and the data's rows as an inner loop in `chunks` parts.
+  // Not negative for a sum across rows that gets a *transposed* kernel. That kernel takes this axis
+  // of the result as its rows, and runs over the data's rows in an inner loop, cut into `chunks`
+  // parts.
   int transposed_axis = -1;
   // Never computed inside another node's kernel.
   bool own_kernel = false;
-  // The large product that is this node, or that this node is the elementwise end of.
+  // The large product whose kernel computes this node: the node itself, or a product of which it is
+  // an elementwise function. Otherwise null.
   Value product;
   Band band;
-  // When not empty, why it is stored whole instead of computed where it is needed.
+  // When not empty, the node is *cut*: it is stored whole, and not computed where it is needed. The
+  // text says why.
   absl::string_view cut;
-  // Held, or else stored: to compute it wherever it is needed would multiply the code.
+  // True if it must be held in a variable or stored, because computing it wherever it is needed
+  // would multiply the code.
   bool pinned = false;
-  // Which piece of a long graph it belongs to.
+  // Which segment of a long graph it belongs to. See CutSegments.
   int segment = 0;
   // Costly, and used more than once.
   bool reused = false;
-  // Of one element, given the reductions and reused nodes below it.
+  // The cost of computing one element, when the reductions and reused nodes below it are known.
   int cost = 0;
   // Has the same bits in whichever kernel computes it.
   bool exact = false;
-  // For a maximum or minimum, the inexact arrays that are searched for it.
+  // For a maximum or minimum: the arrays that are compared with it to find its position, other than
+  // `exact` ones.
   std::vector<Value> searched;
 
   bool chunked() const { return chunks > 0; }
@@ -58,7 +66,7 @@ struct Analysis {
   std::vector<Value> order;  // Every node, operands first.
   LoopAxes axes;
   TraitsMap traits;
-  // The loops of `axes` that stages share, each with a rank. The higher goes outside.
+  // The loops of `axes` that are shared loops, each with a rank. One of higher rank goes outside.
   absl::flat_hash_map<int, int> shared_loops;
   RecurrenceGroups recurrence_groups;
 
@@ -70,7 +78,8 @@ struct Analysis {
   bool HasSharedLoop(Value node) const;
 };
 
-// The second axis of each array `in_steps` becomes a shared loop.
+// Finds the traits of every node that `results` need. The second axis of each array in `in_steps`
+// becomes a shared loop.
 Analysis Analyze(absl::Span<const Value> results, const DeviceFacts& device,
                  const absl::flat_hash_set<Value>& in_steps);
 

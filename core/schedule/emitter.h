@@ -1,5 +1,6 @@
-// Builds scheduled loops. Every schedule writes through it, so each computes a value only once
-// while the variable that has it is in scope.
+// Builds the statements of a scheduled kernel. Every schedule writes through an Emitter, which
+// remembers the variable that holds each value. So a value is computed only once while that
+// variable is in scope.
 #pragma once
 
 #include <functional>
@@ -13,36 +14,37 @@ namespace gradport {
 // The position of an element in a buffer's memory.
 Expr AddressOf(Plan& plan, int buffer, const Indices& indices);
 
-// The loop whose steps walk along the memory of an access, or -1.
+// The number of the loop whose consecutive steps access neighbouring memory, or -1 if none does.
 int ContiguousLoop(const Buffer& buffer, const Indices& indices);
 
-// A loop's first value, or null for 0, and the one after its last.
+// A loop runs from `begin`, where null means 0, up to but not including `end`.
 struct Bounds {
   Expr begin = nullptr;
   Expr end = nullptr;
 };
 
-// The steps of a planned loop that `rows` rows from `first_row` need. The end is a literal, unless
-// that would tie the source to the data's size.
+// The bounds of a planned loop, for `rows` rows that start at `first_row`. The end is a literal,
+// unless that would tie the source to the data's size.
 Bounds BoundsOf(Plan& plan, const Range& range, Expr first_row, int64_t rows);
 
 class Emitter {
  public:
-  // Gives the scheduled form of a planned expression that only the schedule knows how to compute,
-  // with emitted operands. Null leaves it to the emitter.
+  // Lets a schedule translate the planned expressions that only it understands. It returns an
+  // expression whose operands are already emitted, or null to leave the translation to the emitter.
   using Hook = std::function<Expr(Expr)>;
 
   Emitter(Plan& plan, Hook hook);
 
-  // A variable or constant that has the value of `expr`, after any statements that compute it.
+  // Appends any statements that compute `expr`, and returns a variable or constant that has its
+  // value. Such a result is called *emitted*.
   Expr Emit(Expr expr);
-  // From now until the block closes, `expr` is that variable or constant.
+  // Makes Emit(expr) return `emitted`, until the current block closes.
   void Bind(Expr expr, Expr emitted);
   bool Has(Expr expr) const { return emitted_.contains(expr); }
 
   // A new variable, with at least `lanes` lanes. `initial` has emitted operands.
   Expr Declare(Expr initial, int lanes = 1);
-  // Declares the array `let`, giving it a number. Element takes what this returns.
+  // Declares the array `let`, and returns it with its variable's number set, for use with Element.
   Let DeclareArray(Let let);
   Expr Element(const Let& array, Expr position);
   Expr ElementOf(int buffer, const Indices& indices);
@@ -52,7 +54,7 @@ class Emitter {
            Assign::Mode mode = Assign::Mode::kSet);
   // `total` after one more step of a reduction. A product that is summed is not rounded first.
   Expr Accumulated(ReduceOp op, Expr total, Expr term);
-  // A new scalar variable. `vector` has emitted operands.
+  // Reduces the lanes of `vector`, whose operands are emitted, into a new scalar variable.
   Expr CombineLanes(ReduceOp op, Expr vector);
   void Synchronize() { open_.back().block.emplace_back(Barrier{}); }
 
@@ -63,7 +65,7 @@ class Emitter {
   size_t depth() const { return open_.size(); }
   void CloseTo(size_t depth);
 
-  // The statements so far. What they compute is forgotten.
+  // Removes and returns the current block's statements, and forgets the values that they compute.
   Block Take();
 
  private:

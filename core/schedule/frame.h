@@ -1,4 +1,5 @@
-// How many threads a work-group has, and how they divide among its rows.
+// Chooses a kernel's *frame*: how many threads a work-group has, and how they are divided among its
+// rows.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +11,10 @@ namespace gradport {
 
 struct Frame {
   int64_t group_size = 1;
-  int64_t row_threads = 1;  // The others of the group are each row's *lanes*.
-  int64_t rows_each = 1;    // That a thread takes at once.
+  // How many rows run side by side. Each has group_size / row_threads threads, which are its
+  // *lanes*.
+  int64_t row_threads = 1;
+  int64_t rows_each = 1;  // How many rows a thread takes at once.
   bool rows_fastest = true;
   int64_t accumulator_lanes = 1;  // See Place.
   bool tensor_cores = false;

@@ -9,14 +9,17 @@
 
 namespace gradport {
 
-// Thread t of `threads` takes steps t, t + threads, ...: `unroll` of them in each trip of a loop.
+// How threads share one loop. Thread t of `threads` takes steps t, t + threads, and so on. It takes
+// `unroll` of them in each *trip*, which is one pass through the generated loop.
 struct AxisMapping {
   int loop = 0;
   int64_t threads = 1;
-  int64_t thread_stride = 1;  // Between the numbers of threads that are neighbours on this axis.
+  // The difference between the numbers of two threads that are neighbours on this axis.
+  int64_t thread_stride = 1;
   int64_t unroll = 1;
   bool loops = false;  // More than one trip may be needed.
-  // The threads and steps of an outer axis each have their own result; an inner axis is combined.
+  // On an outer axis, each thread and step has its own result. An inner axis is one that is
+  // reduced.
   bool outer = true;
 
   // The steps of one trip.
@@ -25,24 +28,26 @@ struct AxisMapping {
   int64_t thread_bits() const { return (threads - 1) * thread_stride; }
 };
 
-// An assignment has an axis for the tile of each loop around it, from the rows inwards, and then
-// one for each of its own loops. Threads that the axes leave over repeat the work of others, which
-// lets a value stay in every thread's registers.
+// The mapping of one assignment. It has an axis for the tile of each loop around the assignment,
+// from the rows inwards, and then one for each of its own loops. If the axes do not use all
+// threads, the rest repeat the work of others. That lets every thread keep the value in its
+// registers.
 using Mapping = absl::InlinedVector<AxisMapping, 4>;
 
 // A load or store in global memory.
 struct MemoryAccess {
   int buffer = 0;
   AxisSet axes = 0;
-  int contiguous = -1;   // The loop that walks along memory, if any does.
-  int64_t elements = 1;  // Along the assignment's own loops.
+  int contiguous = -1;   // The loop whose steps access neighbouring memory, or -1.
+  int64_t elements = 1;  // How many it accesses in the assignment's own loops.
 };
 
 // What an assignment does, in the terms that its cost depends on.
 struct Profile {
   std::vector<MemoryAccess> accesses;
+  // For each read of a variable, the loops that it varies with.
   std::vector<AxisSet> reads;
-  std::map<AxisSet, double> arithmetic;  // By the loops that it varies with.
+  std::map<AxisSet, double> arithmetic;  // Instructions, by the loops that they vary with.
   int64_t size = 0;                      // Instructions for one iteration.
   int64_t calls = 0;                     // The part of those that lies in long functions.
 };
@@ -54,9 +59,11 @@ struct Place {
   int64_t group_size = 1;
   bool rows_fastest = true;       // Neighbouring threads take neighbouring rows.
   int64_t accumulator_lanes = 1;  // How many threads must share the totals across rows.
-  Mapping around;                 // The loops over rows and steps, and how many trips each takes.
+  // The loop over rows and the shared loops around it. `trips` has the number of trips of each.
+  Mapping around;
   Shape trips;
-  // The threads that those leave to the assignment's own loops, and the distance between them.
+  // How many threads those loops leave for the assignment's own, and the difference between their
+  // numbers.
   int64_t spare = 1, spare_stride = 1;
 };
 
@@ -65,8 +72,9 @@ struct PricedMapping {
   double cost = 0;  // One thread's time for one trip of the loops around.
 };
 
-// Searches the ways to deal the spare threads. Directly inside the loop over rows, an assignment
-// may also take threads from the rows, and then reads and leaves its values in local memory.
+// Returns the cheapest way to divide the spare threads among the assignment's own loops. Directly
+// inside the loop over rows, an assignment may also take threads from the rows. It then exchanges
+// its values with other assignments through local memory.
 PricedMapping BestMapping(const Assign& assign, const Profile& profile, const Place& place);
 
 int64_t PowerOfTwoAbove(int64_t value);

@@ -1,5 +1,6 @@
-// Planned loops to scheduled loops: which become work-groups, threads, vector lanes or unrolled
-// code, and where each value lives. What comes out leaves the printer nothing to decide.
+// Turns planned loops into scheduled loops. A schedule decides which loops become work-groups,
+// threads, vector lanes or unrolled code, and where each value lives. core/codegen then only prints
+// the result.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +20,7 @@ struct Template {
   DType dtype = DType::kFloat64;                               // For $REAL.
   std::vector<std::pair<std::string, std::string>> constants;  // For each $NAME.
   std::map<std::string, Block> holes;                          // For each @name.
-  std::map<int, std::string> names;  // How it spells the variables that it shares with the holes.
+  std::map<int, std::string> names;  // The template's names for the variables that its holes use.
   bool has_chains = false;           // It uses the chain rule's product itself.
 };
 
@@ -32,13 +33,14 @@ struct ScheduledKernel {
   int64_t group_size = 1;
   int64_t together = 0;    // See Launch.
   bool calls_out = false;  // Long functions are called, and not written out at each use.
-  // Functions take their forms without branches, since few threads are there to hide latencies.
+  // Functions such as exp use their versions without branches. Those are faster when there are few
+  // threads to hide latency.
   bool avoids_branches = false;
   double work = 0;  // See work.h.
 };
 
-// One for each kernel of the plan. Also settles the number of rows in each buffer of partial
-// results. Throws GraphError if the verifier refuses one.
+// Schedules each kernel of the plan. It also sets the number of chunks in each buffer of partial
+// results. Throws GraphError if a scheduled kernel fails Verify.
 std::vector<ScheduledKernel> ScheduleKernels(Plan& plan);
 
 // A work-item takes a contiguous chunk of rows, eight at a time in vectors, with no barriers.

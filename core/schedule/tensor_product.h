@@ -1,8 +1,9 @@
-// The products inside a loop over rows that a warp can do on its tensor cores.
+// Recognises the products inside a loop over rows that a warp can do on its tensor cores.
 //
-// In one step, the thread 4g + q of a warp gives a(g, q) and b(q, g) of an 8 x 4 by 4 x 8 product,
-// and gets two totals of row g. Loop m is dealt to g and to the warps, and loops n and k to q. So
-// X @ B leaves each thread just the values that it needs for the gradient X.T @ W.
+// One tensor step multiplies an 8 x 4 matrix `a` by a 4 x 8 matrix `b`. Thread 4g + q of the warp
+// supplies a(g, q) and b(q, g), and receives two totals of row g. Loop m is divided over g and over
+// the warps, and loops n and k over q. So the product X @ B leaves each thread exactly the values
+// that it needs for the gradient X.T @ W.
 #pragma once
 
 #include <cstdint>
@@ -22,13 +23,14 @@ struct TensorProduct {
   int64_t totals() const { return m.unroll * n.unroll; }
 };
 
-// True when a factor uses what the kernel has computed for the row.
+// True when a multiplicand reads a variable that the kernel has computed for the row.
 bool ReadsRowVariable(Expr factor);
 
-// `place` has kTensorQuad threads along a tile of kTensorTileRows rows.
+// Returns nothing if the assignment is not such a product. `place` must have kTensorQuad threads
+// along a tile of kTensorTileRows rows.
 std::optional<TensorProduct> AsTensorProduct(const Assign& assign, const Place& place);
 
-// Where its totals lie. No threads have to combine theirs.
+// Which threads have which of the product's totals, and its cost. No total is split among threads.
 PricedMapping MappingOf(const TensorProduct& product);
 
 }  // namespace gradport

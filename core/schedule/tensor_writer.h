@@ -12,14 +12,14 @@ namespace gradport {
 
 class TensorWriter {
  public:
-  // A thread's step along an axis, within the tile. It is below `reach` in every thread.
+  // A thread's position along an axis, within the tile. `index` is below `reach` in every thread.
   struct Position {
     AxisMapping axis;
     Expr index = nullptr;
     int64_t reach = 0;
   };
-  // A planned expression at the nearest iteration in range, and whether that is the iteration asked
-  // for.
+  // A planned expression, evaluated at the requested position or, if that is out of range, at the
+  // nearest one in range. `in_range` says which, and is null if it is always the requested one.
   struct Sample {
     Expr value = nullptr, in_range = nullptr;
   };
@@ -28,7 +28,8 @@ class TensorWriter {
   TensorWriter(Plan& plan, Emitter& out, WorkGroup& threads, int64_t group_size,
                const std::map<const Assign*, TensorProduct>& products, Sampler sample);
 
-  // First in the loop over rows, whose next tile starts `distance` rows on.
+  // Call this at the start of the body of the loop over rows. The next tile starts `distance` rows
+  // later.
   void StartTile(const Loop& loop, Expr distance);
 
   // Adds this tile's part to the totals, which are in the order of the assignment's iterations.

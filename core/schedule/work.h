@@ -1,5 +1,5 @@
-// How much a kernel has to do, in float64 instructions. It follows from shapes alone, so the way
-// that rows are cut in chunks, and with it the bits of a sum, never depends on timing.
+// Estimates a kernel's work, in float64 instructions. The estimate follows from shapes alone. So
+// timing never changes how rows are cut into chunks, or the last bits of a sum.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,8 @@ double WorkOf(const Plan& plan, const Kernel& kernel);
 // a slice of its time. It may be below 1.
 double RowsInShortChunk(const Plan& plan, const RowKernel& kernel);
 
-// How many rounds of DeviceFacts::round() keep the chunks that short, as far as their partial
-// results have room.
+// How many rounds of chunks (see DeviceFacts::round) the kernel needs to keep each chunk that
+// short. It is fewer if their partial results would take too much memory.
 int64_t RoundsOf(const Plan& plan, const RowKernel& kernel);
 
 // True for an assignment to this work-group's row of a buffer of partial results.
@@ -24,7 +24,7 @@ inline bool WritesPartials(const Assign& assign) {
   return (assign.reduced & kRowBit) != 0 || assign.mode == Assign::Mode::kScatter;
 }
 
-// Those of a kernel, in order.
+// The assignments of a kernel for which WritesPartials holds, in order.
 std::vector<const Assign*> PartialsOf(const RowKernel& kernel);
 
 // True when a kernel adds up the partial results of another.

@@ -23,17 +23,19 @@ class WorkGroup {
 
   // An array in local memory, until the innermost open loop closes.
   Let Allocate(DType dtype, int64_t elements);
-  // How many slots of local memory are in use now, and were at most.
+  // The local memory in use now, and the most that has been in use, in units of 8 bytes.
   int64_t slots_in_use() const { return levels_.back().top; }
   int64_t most_slots() const { return most_slots_; }
   // Frees every array.
   void Release() { levels_.back().top = 0; }
 
-  // For a kernel of few groups. NVIDIA's compiler saves registers until as many groups fit as local
-  // memory allows, and so has few loads in flight. To declare all that memory frees the registers.
+  // Declares all of local memory, to speed up a kernel of few work-groups. NVIDIA's compiler limits
+  // a kernel's registers so that as many work-groups fit on a compute unit as their local memory
+  // allows, which leaves few loads under way. Declaring all that memory lifts the limit.
   void ClaimComputeUnit();
 
-  // Tell it of loops and accesses, and it adds the barriers that they need.
+  // Call these around each loop and each access to local memory. They add the barriers that are
+  // needed.
   void EnterLoop();
   void LeaveLoop() { levels_.pop_back(); }
   // `level` counts the loops that were open when the array was allocated.
@@ -59,8 +61,8 @@ class WorkGroup {
   ExprPool& exprs_;
   Emitter& out_;
   const int64_t size_;
-  const int64_t exchanging_;  // Threads of a run this long can swap registers.
-  const int64_t all_slots_;   // Of local memory, on this device.
+  const int64_t exchanging_;  // This many consecutive threads can swap registers.
+  const int64_t all_slots_;   // The device's local memory, in units of 8 bytes.
   const Expr thread_;
   std::vector<Level> levels_ = {{}};
   int64_t most_slots_ = 0;
