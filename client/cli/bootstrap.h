@@ -8,11 +8,11 @@
 
 namespace gradport::client {
 
-// If the folder has a bootstrap, and not just a shard of one, adds its "summary": over the fits
-// that converged, each column's mean, standard deviation and percentile interval at the report's
-// "level".
+// Adds the key "summary" if the folder has a whole bootstrap, and not just a shard. It has each
+// column's mean, standard deviation and percentile interval at the report's "level", over the fits
+// that converged.
 absl::Status AddBootstrapSummary(const std::filesystem::path& folder, Json& report);
-// Empty if the report has no summary.
+// Returns an empty text if the report has no summary.
 std::string TabulateBootstrap(const Json& report);
 
 }  // namespace gradport::client

@@ -1,4 +1,4 @@
-// From flags and files to a call on a server.
+// Turns a command's flags and files into a model, its data and a request.
 #pragma once
 
 #include <cstdint>
@@ -13,16 +13,18 @@
 
 namespace gradport::client {
 
+// What PrepareCall has found out and read.
 struct Call {
   Client client;
   Inspection model;
   Definition definition;
   Request request;
-  TextLists labels;   // Of the text columns that it uses.
-  TextLists columns;  // Of its matrices.
-  std::vector<std::string> missing;
+  TextLists labels;                  // The labels of each text column in use.
+  TextLists columns;                 // The column names of each matrix.
+  std::vector<std::string> missing;  // Where in the files NaN stands for a missing value.
 
-  // To predict, it has only the text and the two outputs.
+  // For a prediction this comes from the fit's JSON, and has only the text and the link and
+  // response outputs.
   std::optional<FormulaReply> formula;
   // Whether each row of the table is in use, if those with a missing value are left out.
   std::optional<std::vector<bool>> kept;
@@ -33,10 +35,11 @@ struct Call {
   absl::StatusOr<Model> Compile() const;
   // Adds to an error where the inputs had missing values, which are its likely cause.
   absl::Status Blame(const absl::Status& status) const;
-  // A whole output. If it has one result for each row, those that were left out get NaN.
+  // If `output` has a result for each kept row, returns it with NaN for each dropped row. Any other
+  // output is returned as it is.
   Array InPlace(const ModelInfo& info, const std::string& name, const Array& output) const;
 
-  // Steps of PrepareCall.
+  // Drops the rows of `files` that miss a value in one of `data`, sets `kept`, and warns.
   absl::Status DropMissing(const Names& data, Contents& files, bool may_drop_all = false);
   int64_t kept_rows() const { return std::ssize(*kept) - dropped_rows; }
 };
@@ -60,13 +63,14 @@ Array ShardIfAsked(const Options& options, const std::string& name, const Array&
 // Connects, and reads just the arrays that the model uses. Warnings go to standard error.
 absl::StatusOr<Call> PrepareCall(const Options& options, Purpose purpose);
 
-// The definition over what --new-rows gives of its data, whose labels keep their codes.
+// Returns the call's definition with the data of --new-rows. Labels keep their codes, and no row is
+// dropped.
 absl::StatusOr<Definition> NewRows(const Call& call, const Options& options);
 
-// What is given for a parameter is its start.
+// A value that --inputs gives for a parameter becomes its start.
 absl::StatusOr<FitRequest> FitRequestFor(const Call& call, const Options& options);
 
-// The keys of a fit's JSON that say how to read new rows. ReadJson reads them back.
+// Returns the keys of a fit's JSON that say how to read new rows. ReadJson reads them back.
 Json RecordOf(const Call& call);
 
 // Warns that the value at each of these places is read as NaN. A NaN can spoil a result without

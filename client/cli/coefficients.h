@@ -1,4 +1,4 @@
-// Estimates as tables for people.
+// Prints estimates as tables.
 #pragma once
 
 #include <cmath>
@@ -12,7 +12,7 @@
 
 namespace gradport::client {
 
-// One element of a result. What it lacks is NaN.
+// One element of a parameter or output. A number that is not known is NaN.
 struct Coefficient {
   std::string name;
   double estimate = NAN;
@@ -51,11 +51,11 @@ class NumberTable {
   // `texts` has one for each of the headings.
   void Add(std::vector<std::string> texts, const Coefficient& numbers);
   void Add(const Coefficient& numbers) { Add({numbers.name}, numbers); }
-  // The first few elements, by their labels.
+  // Adds a row for each of the first `most` elements, named by their labels.
   void Add(const ModelInfo& model, const std::string& name, const Estimated& array, int64_t most);
-  // Says how many rows are left out, if any.
+  // Adds a line that says how many rows are left out, if `count` is positive.
   void AddRest(int64_t count);
-  // Puts a text after the numbers of the last row, which at first is that of the headings.
+  // Puts a text after the numbers of the last row. Before any Add, that is the row of headings.
   void Annotate(std::string note) { rows_.back().push_back(std::move(note)); }
   void AddGap() { rows_.emplace_back(); }
 
@@ -67,7 +67,7 @@ class NumberTable {
   TextRows rows_;  // The first has the headings.
 };
 
-// A table is for a look. JSON has everything.
+// A table shows at most this many rows of one array. JSON has them all.
 inline constexpr int64_t kMaxParameterRows = 60;
 inline constexpr int64_t kMaxOutputRows = 10;
 

@@ -1,4 +1,4 @@
-// The commands.
+// The subcommands of `gradport`, and their flags. main.cc has the help text of each flag.
 #pragma once
 
 #include <cstdint>
@@ -81,7 +81,7 @@ struct Options {
 
 struct Output {
   std::string text;     // For standard output.
-  std::string failure;  // If there is one, the command fails after printing the text.
+  std::string failure;  // Unless this is empty, the command prints the text and then fails.
 };
 
 absl::StatusOr<Output> Eval(const Options& options);

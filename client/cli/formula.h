@@ -1,4 +1,4 @@
-// From a formula and its table to a model's text.
+// Has the server write the model of a formula and its table.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// A formula's fit under R's names.
+// Shows a formula's results under R's names.
 #pragma once
 
 #include <string>
@@ -14,8 +14,8 @@ std::string ReportedName(const FormulaReply::Report& report, int64_t position);
 // Adds a key for each section of the formula's reports.
 void AddFormulaResults(const FitResult& fit, const FormulaReply& formula, Json& report);
 
-// The coefficients, and then the deviations of groups with their correlations, as lme4 has them.
-// Last come the outputs that the user has asked for.
+// Prints the coefficients, the groups' standard deviations and correlations as lme4 does, and the
+// `outputs` that the user has asked for.
 std::string TabulateFormula(const FitResult& fit, const ModelInfo& model,
                             const FormulaReply& formula, const std::vector<std::string>& outputs);
 

@@ -10,7 +10,7 @@
 
 namespace gradport::client {
 
-// Written last into a folder of results, so it marks them as whole.
+// The job's report. It is written last, so a folder that has it has all its results.
 inline constexpr const char* kJobFile = "job.json";
 
 absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& options);
@@ -18,11 +18,11 @@ absl::StatusOr<JobRequest> JobRequestFor(const Call& call, const Options& option
 // Shows progress on standard error. A job that ends in any way but success is an error.
 absl::StatusOr<Job> Follow(const Jobs& jobs, const std::string& id);
 
-// Writes NAME.npy for each result, and then the report. That gains a summary of draws or of a
-// bootstrap.
+// Writes NAME.npy for each result, and then the report, to which it adds the summary of any draws
+// or bootstrap.
 absl::Status SaveResults(const Jobs& jobs, const Job& job, Json& report,
                          const std::filesystem::path& folder);
-// As kJobFile, with the checksums of the folder's results.
+// Adds the checksums of the folder's results to the report, and writes it as kJobFile.
 absl::Status SaveReport(Json& report, const std::filesystem::path& folder);
 // Whether the folder has a kJobFile with this value in that field.
 bool HoldsJob(const std::filesystem::path& folder, const std::string& field,
@@ -32,8 +32,8 @@ std::string StateName(Job::State state);
 Json Report(const Job& job);
 // Adds "names" and "output_names" to a job's report. What a formula reports gets R's names.
 void AddColumnNames(const Job& job, Json& report);
-// Of items that failed, of draws that may mislead, and of bits that may differ from an undisturbed
-// run's.
+// Warns of failed items, of the sampler's troubles, and of results whose last bits may differ from
+// those of a run on one device.
 void WarnOfFlaws(const Json& report);
 
 }  // namespace gradport::client

@@ -1,4 +1,4 @@
-// The summary of posterior draws, for people and for programs.
+// Prints the summary of posterior draws, as a table or as JSON.
 #pragma once
 
 #include <string>

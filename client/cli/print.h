@@ -1,4 +1,4 @@
-// Text for people and for programs.
+// Formats tables and JSON, and writes messages.
 #pragma once
 
 #include <cstdint>

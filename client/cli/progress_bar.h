@@ -1,4 +1,4 @@
-// How far a sampler has come, on standard error.
+// Shows a sampler's progress on standard error.
 #pragma once
 
 #include <unistd.h>
@@ -7,7 +7,8 @@
 
 namespace gradport::client {
 
-// A terminal gets one line that changes, and a log gets lines ever less often.
+// On a terminal it redraws one line. Elsewhere it prints lines at growing intervals, so that a log
+// stays short.
 class ProgressBar {
  public:
   ProgressBar() = default;

@@ -6,7 +6,7 @@
 
 namespace gradport::client {
 
-// What is given for a parameter is its start.
+// A value that --inputs gives for a parameter becomes its start.
 absl::StatusOr<SampleRequest> SampleRequestFor(const Call& call, const Options& options);
 
 }  // namespace gradport::client

@@ -1,3 +1,5 @@
+// Decides which share of a job's items this process of `gradport batch` runs. It is unrelated to
+// --shard-rows.
 #pragma once
 
 #include <filesystem>
@@ -11,11 +13,11 @@ struct Shard {
   int index = 0;
   int count = 1;
 
-  // Where its results go. A lone shard has the whole folder.
+  // Returns the folder of its results. That is `out` itself if there is one shard.
   std::filesystem::path FolderIn(const std::filesystem::path& out) const;
 };
 
-// From "I/N" or, if that is empty, from the variables of Slurm or Kubernetes.
+// Reads "I/N" or, if `flag` is empty, the environment variables of Slurm or Kubernetes.
 absl::StatusOr<Shard> ChooseShard(const std::string& flag);
 
 }  // namespace gradport::client

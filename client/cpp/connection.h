@@ -1,3 +1,4 @@
+// A connection to one server, through which every call of the library goes.
 #pragma once
 
 #include <grpcpp/grpcpp.h>
@@ -16,12 +17,12 @@
 
 namespace gradport::client {
 
-// A channel, and the private server at its other end if there is one.
+// Owns the gRPC channel and, if there is one, the private server. Thread-safe.
 class Connection final : public Remote, public std::enable_shared_from_this<Connection> {
  public:
   using Stub = v1::Gradport::Stub;
 
-  // Of a call on this connection.
+  // The context of one call. It carries the connection's token.
   struct Context : grpc::ClientContext {
     explicit Context(const Connection& connection);
   };
@@ -32,7 +33,8 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   Stub& stub() { return stub_; }
 
-  // `call` names it to a user whose server is too old to have it.
+  // Converts a call's status. `call` names the call in the error for a server that is too old to
+  // have it.
   absl::Status Check(const grpc::Status& status, absl::string_view call = "this call") const;
 
   // A `quick` call computes nothing, so it can have a deadline against a dead server.
@@ -61,7 +63,8 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
   // Joins the chunks of one array.
   absl::StatusOr<Array> Receive(grpc::ClientReader<v1::ArrayChunk>& reader);
 
-  // `message` names the subject. `tape`, if given, receives the reply's tape.
+  // `message` already has the model, definition or tape to evaluate. If `tape` is not null, the
+  // server keeps the point, and `tape` receives its handle.
   absl::StatusOr<Reply> Evaluate(const Request& request, v1::EvaluateRequest& message,
                                  Encoder encoder,
                                  std::shared_ptr<const std::string>* tape = nullptr);

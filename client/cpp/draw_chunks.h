@@ -1,4 +1,4 @@
-// Draws travel in chunks, each of one chain. This cuts them, and joins them again.
+// Cuts draws into chunks of one chain each, as they travel, and joins such chunks again.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,8 @@
 
 namespace gradport::client {
 
-// Gives `take` the chunks of about 1 MiB, in order, until it fails. They have no axis of chains.
+// Calls `take` on each chunk of about 1 MiB in order, and stops at its first error. A chunk has no
+// axis of chains.
 absl::Status ForEachChunk(
     const Draws& draws,
     absl::FunctionRef<absl::Status(int chain, int64_t first, int64_t count, const Draws&)> take);
@@ -22,8 +23,8 @@ class DrawGatherer {
   void Add(int chain, Draws chunk);
   bool empty() const { return chains_.empty(); }
 
-  // Of unequal chains, it takes the longest ones and cuts them to one length, so as to keep as many
-  // draws as it can.
+  // If the chains differ in length, it drops the shortest and cuts the rest to one length, so as to
+  // keep the most draws.
   Draws Join() &&;
 
  private:

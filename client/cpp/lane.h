@@ -15,11 +15,12 @@ namespace gradport::client {
 // Destroying it cancels it.
 class Lane {
  public:
-  // Null if gRPC must serve instead. That also reports a refusal in its own way.
+  // Returns null if the caller must use gRPC instead. If the server refused the client, the gRPC
+  // call will be refused too, and report why.
   static std::unique_ptr<Lane> Open(Connection& connection, v1::LaneRequest::Purpose purpose);
   ~Lane();
 
-  // Empty, for the arrays of the next request.
+  // Empties the shared memory, and returns it for the next request's arrays.
   SharedMemory& Clear();
   // False once the lane has ended. The reply holds its own arrays.
   bool Exchange(const v1::EvaluateRequest& request, v1::EvaluateResponse& response);

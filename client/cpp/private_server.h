@@ -1,4 +1,4 @@
-// Running gradport-server as a child process.
+// Runs gradport-server as a child process.
 #pragma once
 
 #include <sys/types.h>
@@ -23,7 +23,8 @@ class ServerProcess {
   ServerProcess& operator=(const ServerProcess&) = delete;
   ~ServerProcess();
 
-  // Its standard output up to the first `end`, or all of it for EOF. No output at all is an error.
+  // Reads its standard output up to the first `end`, or all of it for EOF. No output at all is an
+  // error.
   absl::StatusOr<std::string> ReadUntil(int end);
 
  private:

@@ -1,3 +1,4 @@
+// Sends an evaluation's large arrays over gRPC without copying them.
 #pragma once
 
 #include <grpcpp/support/byte_buffer.h>
@@ -17,13 +18,14 @@ class RequestWriter {
  public:
   // Returns `request` without the arrays that this will send, which must outlive it.
   Request Borrow(Request request);
-  // `rest` is the message of what Borrow returned.
+  // Returns the whole request. `rest` is what Borrow returned, as a message.
   grpc::ByteBuffer Finish(const v1::EvaluateRequest& rest);
-  // Waits until gRPC reads the arrays no more. After a reply it does not; after an error it may.
+  // Waits until gRPC has stopped reading the arrays. That is needed only after an error.
   void AwaitRelease() const;
 
  private:
-  // With a `name`, `field` is a map. False if the array is left to the rest.
+  // With a `name`, `field` is a map. Returns false if the array is too small or too large to
+  // borrow.
   bool Borrow(int field, const std::string* name, const Array& array);
 
   std::vector<grpc::Slice> slices_;

@@ -1,3 +1,4 @@
+// Turns an address and credentials into what gRPC needs to connect.
 #pragma once
 
 #include <grpcpp/security/credentials.h>
@@ -10,7 +11,6 @@
 
 namespace gradport::client {
 
-// How to reach a server, and be let in.
 struct Route {
   std::string address;  // As the user gave it.
   std::string target = address;
@@ -18,7 +18,7 @@ struct Route {
   std::string token;
 };
 
-// `given` or, if that is empty, the environment variable `name`.
+// Returns `given` or, if that is empty, the environment variable `name`.
 std::string OrVariable(const std::string& given, const char* name);
 
 absl::StatusOr<Route> RouteTo(const std::string& address, const Credentials& credentials);

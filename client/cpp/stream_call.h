@@ -1,3 +1,4 @@
+// The client's end of an EvaluateStream call.
 #pragma once
 
 #include <grpcpp/grpcpp.h>
@@ -17,7 +18,7 @@ class StreamCall {
 
   // `request` is an EvaluateRequest. False once the stream has ended.
   bool Exchange(const grpc::ByteBuffer& request, v1::EvaluateResponse& response);
-  // Why it has.
+  // Returns the status with which the stream ended.
   grpc::Status Finish();
 
  private:
@@ -28,7 +29,7 @@ class StreamCall {
   Connection::Context context_;
   std::unique_ptr<grpc::ClientAsyncReaderWriter<grpc::ByteBuffer, v1::EvaluateResponse>> stream_;
   bool started_ = false;
-  bool brief_ = false;  // The last exchange was, so the next one may be.
+  bool brief_ = false;  // The last exchange was quick, so it is worth spinning for the next.
 };
 
 }  // namespace gradport::client

@@ -1,4 +1,4 @@
-// Between the library's types and protobuf messages.
+// Converts between the library's types and protobuf messages.
 #pragma once
 
 #include <memory>
@@ -18,7 +18,7 @@ using ReportList = google::protobuf::RepeatedPtrField<v1::FormulaResponse::Repor
 // The arrays inside one request have at most this many bytes. Any more are uploaded first.
 inline constexpr int64_t kMaxInlineBytes = int64_t{64} << 20;
 
-// What the conversions need of a server.
+// The calls to a server that conversions have to make.
 class Remote {
  public:
   virtual ~Remote() = default;
@@ -31,7 +31,7 @@ class Remote {
   virtual std::shared_ptr<const std::string> Adopt(std::string handle) = 0;
 };
 
-// Writes one request. Arrays that are too large to ride in it are uploaded, and they stay on the
+// Writes one request. Arrays that are too large to go inside it are uploaded, and they stay on the
 // server while the encoder lives.
 class Encoder {
  public:
@@ -57,7 +57,8 @@ class Encoder {
   std::vector<Array> uploads_;
 };
 
-// Into an Array or an ArrayChunk, by way of a lane's memory if there is one.
+// Puts `bytes` in an Array or an ArrayChunk. They go through `shared` memory if that is given and
+// has room.
 template <typename Message>
 void PutElements(absl::string_view bytes, SharedMemory* shared, Message& message) {
   if (const auto start = shared != nullptr ? shared->Put(bytes) : std::nullopt) {
@@ -70,11 +71,11 @@ void PutElements(absl::string_view bytes, SharedMemory* shared, Message& message
 
 DType Decode(v1::DType dtype);
 v1::Order Encode(Order order);
-// The type, shape, order and legend, without the elements.
+// Writes all but the elements.
 void EncodeHeader(const Array& array, v1::Array& message);
 void EncodeReports(const std::vector<FormulaReply::Report>& reports, ReportList& messages);
 
-// These take the bytes out of the message.
+// These move the bytes out of the message.
 Array Decode(v1::Array& message, Remote& remote);
 NamedArrays Decode(ArrayMap& message, Remote& remote);
 Reply Decode(v1::EvaluateResponse& message, Remote& remote);

@@ -1,3 +1,4 @@
+// Writes a file so that a crash never leaves half of it under its name.
 #pragma once
 
 #include <cstdio>
@@ -8,7 +9,7 @@
 
 namespace gradport::client {
 
-// A file that takes its name only once it is whole and on disk.
+// Writes under a temporary name. Commit syncs the file, and gives it its own name.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path);
@@ -16,10 +17,10 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
-  // Errors wait for Commit.
+  // Commit reports any error.
   AtomicFile& Append(absl::string_view bytes);
   absl::Status Commit();
-  // ALREADY_EXISTS if someone else has taken the name.
+  // As Commit, but returns ALREADY_EXISTS in place of replacing a file.
   absl::Status CommitAsFirst();
 
  private:

@@ -1,4 +1,4 @@
-// What the text of one cell means.
+// Classifies and parses the text of one CSV cell.
 #pragma once
 
 #include <cstdint>
@@ -12,19 +12,20 @@ using Traits = uint32_t;
 struct Cell {
   enum Trait : Traits {
     kMissing = 1 << 0,
-    kStandIn = 1 << 1,  // Missing among numbers, but a label among labels.
+    kStandIn = 1 << 1,  // Such as ".": missing in a numeric column, and a label in a text one.
     kBool = 1 << 2,
     kInteger = 1 << 3,
     kHugeInteger = 1 << 4,  // Beyond int64.
     kReal = 1 << 5,
-    kFormatted = 1 << 6,  // A number dressed for the eye, such as 1,234.5 or 12%.
+    kFormatted = 1 << 6,  // A formatted number, such as 1,234.5 or 12%.
     kFormulaError = 1 << 7,
     kText = 1 << 8,
     kLabel = 1 << 9,  // Text that its column has a code for.
     kNotUtf8 = 1 << 10,
     kNumber = kInteger | kHugeInteger | kReal,
 
-    // A number may have these too. A sure mark cannot be a thousands separator, as in 1,234.
+    // A number may have these too. A decimal mark is *sure* if it cannot be a thousands separator,
+    // as the one in 1,234 can.
     kPoint = 1 << 11,
     kComma = 1 << 12,
     kSurePoint = 1 << 13,

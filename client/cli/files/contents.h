@@ -30,9 +30,10 @@ struct FitRecord {
   std::string model;  // Its text. Empty in a fit of an early release.
   std::vector<std::string> integrated;
   bool drops_missing = false;
-  std::optional<FormulaReply> formula;  // With only the text and the two outputs.
+  std::optional<FormulaReply> formula;  // Only its text, link_output and response_output.
 };
 
+// What one file, or all of a command's files, holds.
 struct Contents {
   NamedArrays arrays;
   std::vector<std::string> names;  // All that the files offer, read or not.
@@ -44,25 +45,26 @@ struct Contents {
   std::map<std::string, DType> complete_types;  // What arrays would be with no missing value.
 };
 
-// What warnings say after a whole number, and of IDs that are numbers.
+// Endings of the warnings about numeric IDs, which several readers give.
 inline constexpr const char* kRoundedAsFloat =
     " is past 2^53 and is rounded as a float, so distinct values may merge";
 inline constexpr const char* kCureForIds = ". If they are IDs, put a letter before each";
 
-// Users' text as UTF-8 with its control characters escaped, for a terminal.
+// Makes a user's text safe for a terminal: valid UTF-8, with control characters escaped.
 std::string Printable(absl::string_view text);
 // The same, shortened and in quotes, for a message.
 std::string Quoted(absl::string_view text);
-// The first few that are not empty, quoted.
+// Lists the first few names that are not empty, in quotes.
 std::string ListNames(const std::vector<std::string>& names);
-// The first two that have the same key, quoted.
+// Returns the first two texts that have the same key, in quotes, for a message.
 std::optional<std::string> TwoAlike(const std::vector<std::string>& texts,
                                     absl::FunctionRef<std::string(absl::string_view)> key);
 
 bool Exists(const std::filesystem::path& path);
 absl::Status MakeFolder(const std::filesystem::path& folder);
 
-// Errors here and in the readers leave the path to the caller. Text loses its byte-order mark.
+// Errors here and in the readers do not name the file, so the caller must. Text loses its
+// byte-order mark.
 absl::StatusOr<std::ifstream> OpenBinary(const std::string& path);
 absl::StatusOr<std::string> ReadText(const std::string& path);
 absl::StatusOr<absl::string_view> WithoutByteOrderMark(absl::string_view text);

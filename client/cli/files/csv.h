@@ -1,4 +1,5 @@
-// Tables as spreadsheets, R, pandas and NumPy save them. docs/cli.md gives the rules.
+// Reads delimited tables as spreadsheets, R, pandas and NumPy save them. docs/cli.md gives the
+// rules.
 #pragma once
 
 #include "client/cli/files/table.h"

@@ -11,16 +11,17 @@ namespace gradport::client {
 inline constexpr const char* kSaveAsUtf8 =
     R"( is not UTF-8 text. Save the file as UTF-8: in a spreadsheet, as "CSV UTF-8")";
 
-// Its methods are called in this order.
+// Call the public methods in the order of their declarations.
 class CsvColumn {
  public:
   CsvColumn(size_t position, std::string name, const TableRequest& request);
 
   void Survey(const Row& row);
-  Traits traits() const { return traits_; }  // Of all its cells together.
-  // An error if it could be read in more than one way. `table` has the traits of all columns.
+  Traits traits() const { return traits_; }  // The union of its cells' traits.
+  // Fails if the column could be read in more than one way. `table` has the traits of all columns.
   absl::Status Check(char delimiter, Traits table) const;
-  // Survey stores only words. If this is true, give AddSpelling every row too.
+  // Survey keeps the text only of cells that are words. If this is true, other cells' text is
+  // needed too, so call AddSpelling on every row.
   bool lacks_spellings() const;
   void AddSpelling(const Row& row);
   Table::Column Settle(Contents& notes);

@@ -1,4 +1,4 @@
-// Where the table is in a delimited file, judged by its first rows.
+// Finds a delimited file's separator, header and first row of data, from its first rows.
 #pragma once
 
 #include "client/cli/files/csv_rows.h"
@@ -14,10 +14,10 @@ struct CsvLayout {
   std::vector<std::string> names;
   size_t width = 0;        // The cells that every row must have: `names` less empty last columns.
   bool row_names = false;  // The first column has no name, and only names the rows.
-  bool has_comments = false;  // Otherwise what looks like one is a row, with a name or a label.
+  bool has_comments = false;  // Otherwise a line that starts with # is a row of the table.
 };
 
-// As numpy.savetxt writes its header and footer.
+// Whether the row is a comment, like the header and footer of numpy.savetxt.
 bool IsComment(const Row& row, char delimiter);
 
 // The header is optional only if no column is asked for by name.

@@ -1,4 +1,4 @@
-// A delimited file as a stream of rows.
+// Splits a delimited file into rows of cells.
 #pragma once
 
 #include <cstdint>

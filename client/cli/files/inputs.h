@@ -1,4 +1,4 @@
-// The --inputs flags, taken together.
+// Reads the arrays that a command's --inputs flags give.
 #pragma once
 
 #include <functional>
@@ -11,13 +11,13 @@
 
 namespace gradport::client {
 
-// What has come through each pipe, which can be read only once.
+// The text of each pipe, by its path. A pipe can be read only once.
 using FileTexts = std::map<std::string, std::string>;
 
 struct InputOptions {
   Names recoded;  // Labels keep the codes that a fit gave them, except in these columns.
   std::optional<bool> numbered_header;  // As in TableRequest.
-  Names extended;                       // Likewise.
+  Names extended;                       // As in TableRequest.
   std::optional<FitRecord> fit;         // As if its JSON were among the flags.
   FileTexts* texts = nullptr;           // For flags that are read more than once.
   // Gives the resident array for NAME=server:PATH.
@@ -32,17 +32,18 @@ absl::StatusOr<Contents> ReadInputs(const std::vector<std::string>& flags, const
 // Whether the path's extension shows it to hold data. A .txt file might be a model too.
 bool IsInputFile(const std::string& path);
 
-// The fit whose JSON is among the flags. Empty if there is none.
+// Returns the record of the fit whose JSON is among the flags, or an empty record.
 absl::StatusOr<FitRecord> FindFit(const std::vector<std::string>& flags,
                                   const InputOptions& options);
 
-// The names of the columns of tables, and of other arrays but those of fits. Some `likely` ones
-// help to find a table's header.
+// Lists the columns of the tables, and the other arrays except a fit's. The `likely` names help to
+// find a table's header.
 absl::StatusOr<std::vector<std::string>> ColumnNames(const std::vector<std::string>& flags,
                                                      const std::vector<std::string>& likely,
                                                      const InputOptions& options);
 
-// The flags that may give these columns, and those that may give other arrays. JSON is in both.
+// Returns the flags that may give these columns, and those that may give other arrays. A JSON file
+// is in both lists.
 std::pair<std::vector<std::string>, std::vector<std::string>> SplitInputs(
     const std::vector<std::string>& flags, const Names& columns);
 

@@ -1,4 +1,4 @@
-// Arrays as JSON, in and out. docs/cli.md gives the rules.
+// Reads and writes arrays as JSON. docs/cli.md gives the rules.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -10,7 +10,7 @@ namespace gradport::client {
 
 using Json = nlohmann::ordered_json;
 
-// The `wanted` ones of an object of named arrays, or of a fit's estimates.
+// These read the `wanted` arrays from an object of named arrays, or from a fit's estimates.
 absl::StatusOr<Contents> ReadJson(const std::string& path, const Names& wanted);
 absl::StatusOr<Contents> ParseJson(const std::string& text, const Names& wanted);
 
@@ -18,7 +18,8 @@ absl::StatusOr<Contents> ParseJson(const std::string& text, const Names& wanted)
 Json ToJson(const Array& array);
 Json ToJson(const NamedArrays& arrays);
 
-// Unlike operator[], this does not search the object first, so it suits a great many names.
+// Adds a member to an object. Unlike operator[], it does not search the object first, so it suits a
+// great many names.
 void AppendMember(std::string name, Json value, Json& object);
 
 }  // namespace gradport::client

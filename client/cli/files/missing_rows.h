@@ -7,16 +7,16 @@
 
 namespace gradport::client {
 
-// The table is those of the arrays in `data` that have the longest first axis. A shorter one may
-// have a row for each group, so it stays whole. Returns whether each row is kept. Columns get back
-// the types that they would have had. Resident arrays stay whole.
+// Drops rows from those arrays in `data` that have the longest first axis. A shorter array may have
+// a row for each group, so it stays whole. Returns whether each row is kept. A column of integers
+// or bools that NaN had made floating gets its type back. Resident arrays stay whole.
 std::vector<bool> DropMissingRows(const Names& data, Contents& contents);
 
 // Gives new codes to the text columns among `data`, without the labels that no row has. With
 // `together`, columns that have the same labels go on sharing their codes.
 void DropUnusedLabels(const Names& data, bool together, Contents& contents);
 
-// An array of the kept rows, with NaN for each of the others.
+// `array` has the kept rows. Returns it with a row of NaN for each dropped row.
 Array WithDroppedRows(const Array& array, const std::vector<bool>& kept);
 
 }  // namespace gradport::client

@@ -1,4 +1,4 @@
-// NumPy's .npy files.
+// Reads and writes NumPy's .npy files.
 #pragma once
 
 #include <string>
@@ -8,10 +8,11 @@
 
 namespace gradport::client {
 
-// Any order and byte order. Types that gradport lacks are widened to one that holds them exactly.
+// Takes either order of axes and of bytes. Types that gradport lacks are widened to one that holds
+// them exactly.
 absl::StatusOr<Array> ReadNpy(const std::string& path);
 
-// The start of the file of a row-major float32, float64 or int64 array. Its bytes follow.
+// Returns what precedes the elements in the file of a row-major float32, float64 or int64 array.
 std::string StartOfNpy(DType dtype, const Shape& shape);
 
 }  // namespace gradport::client

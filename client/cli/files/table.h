@@ -9,12 +9,12 @@
 namespace gradport::client {
 
 struct TableRequest {
-  std::vector<std::string> columns;  // With none, all that hold data.
+  std::vector<std::string> columns;  // If empty, all the columns that hold data.
   bool skip_absent = false;          // Otherwise a column that the file lacks is an error.
   TextLists labels;  // A column that is here keeps these labels' codes, and may hold no others.
   std::optional<bool> numbered_header;  // Whether a first row 0,1,2... is a header.
-  Names extended;                       // But these may, and give them the codes that follow.
-  bool names_only = false;              // `columns` then only help to find the header.
+  Names extended;  // Columns that may hold labels beyond `labels`, which get the next codes.
+  bool names_only = false;  // `columns` then only help to find the header.
 };
 
 struct Table {
@@ -37,7 +37,8 @@ struct Table {
   std::function<absl::Status(const std::vector<Destination>&)> fill;
 };
 
-// Each column as a vector under its own name, or all as one matrix. The arrays have legends.
+// These read each column as a vector under its own name, or all columns as one matrix. The arrays
+// have legends.
 absl::StatusOr<Contents> AsVectors(Table table);
 absl::StatusOr<Contents> AsMatrix(Table table, const std::string& name);
 

@@ -1,4 +1,4 @@
-"""NumPy arrays as the service's messages, and back."""
+"""Converts NumPy arrays to the service's messages, and back."""
 
 import dataclasses
 import functools
@@ -35,7 +35,7 @@ _CODES = {dtype: code for code, dtype in DTYPES.items()}
 
 
 class Columns:
-    """A matrix whose columns lie apart, each in its own type. It is sent without being joined."""
+    """A matrix held as separate columns, each of its own type. It is sent without a copy."""
 
     def __init__(self, columns: Sequence[Array], dtype: np.dtype[Any]) -> None:
         self.columns = columns
@@ -65,7 +65,7 @@ def _wire_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def as_array(name: str, value: npt.ArrayLike) -> Array:
-    """The numbers of `value`, in their own type, which can be sent. Masked ones are NaN."""
+    """Returns `value` as an array of a type that can be sent. Masked elements become NaN."""
     if is_sparse(value):
         raise InvalidArgument(
             f"{name} is sparse, which only a model's data can be; toarray() makes it dense"
@@ -96,7 +96,7 @@ def wire_bytes(array: Host) -> int:
 
 
 def _describe(array: Host, message: array_pb2.Array) -> Sequence[Array]:
-    """Sets the type, shape and order. Returns views that, read by rows, give that order."""
+    """Sets the type, shape and order. Returns views to send one after another, row by row."""
     message.dtype = _CODES[_wire_type(array.dtype)]
     message.shape.extend(array.shape)
     if not isinstance(array, Columns) and (
@@ -108,7 +108,7 @@ def _describe(array: Host, message: array_pb2.Array) -> Sequence[Array]:
 
 
 def describe(array: Array, message: array_pb2.Array) -> Array:
-    """Sets the type, shape and order. Returns the elements, which read by rows give that order."""
+    """Sets the type, shape and order. Returns the elements, to be sent row by row."""
     (ordered,) = _describe(array, message)
     return ordered.astype(_wire_type(array.dtype), copy=False)
 
@@ -141,7 +141,7 @@ def cut(array: Host, chunk_bytes: int, sharded: bool) -> tuple[array_pb2.Array, 
 
 
 def to_chunks(array: Host, sharded: bool = False) -> Iterator[tuple[bytes, int]]:
-    """Each serialized ArrayChunk, and the bytes of its data."""
+    """Yields each serialized ArrayChunk, with the size of its data."""
     header, chunks = cut(array, _CHUNK_BYTES, sharded)
     yield service_pb2.ArrayChunk(header=header).SerializeToString(), 0
     for chunk in chunks:
@@ -150,7 +150,7 @@ def to_chunks(array: Host, sharded: bool = False) -> Iterator[tuple[bytes, int]]
 
 @functools.lru_cache
 def _before_data(size: int) -> bytes:
-    """A chunk's data comes last, so it can be appended with one copy in place of three."""
+    """The bytes of an ArrayChunk before its data. Appending to them saves two copies."""
     return service_pb2.ArrayChunk(data=bytes(size)).SerializeToString()[:-size]
 
 

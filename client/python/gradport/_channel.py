@@ -1,4 +1,4 @@
-"""Calls that outlast a restart of the server, in any process."""
+"""Repeats calls after the server has restarted or lost an object, and survives forks."""
 
 import atexit
 import contextlib
@@ -29,7 +29,7 @@ _parse_evaluation = service_pb2.EvaluateResponse.FromString
 
 
 class Channel:
-    """The way to one server, and all that the server holds for it. Thread-safe."""
+    """A connection to one server, which knows every object that it holds there. Thread-safe."""
 
     def __init__(
         self,
@@ -83,9 +83,10 @@ class Channel:
         return reply, shared
 
     def recovering(self, attempt: Callable[..., _T], *arguments: Any) -> _T:
-        """`attempt(transport, *arguments)`, and again after mending what stopped it.
+        """Calls `attempt(transport, *arguments)`. If that fails, it reconnects or sends the lost
+        object again, and repeats the call.
 
-        The handles of arrays and models are hashes of their content, so a request stays good.
+        The handles of arrays and models are hashes of their content, so a request stays valid.
         """
         causes: list[str] = []
         while True:
@@ -99,7 +100,7 @@ class Channel:
                 self._reconnect(error)
             except NotFound as error:
                 with self._mending:
-                    if restores != self._restores:  # Another thread has been at work.
+                    if restores != self._restores:  # Another thread has just restored something.
                         continue
                     if causes.count(str(error)) == _MAX_RESTORES:
                         raise
@@ -133,7 +134,7 @@ class Channel:
             raise error from None
 
     def _restore(self, error: NotFound) -> None:
-        """Sends again what the error names. Of several equal objects, any one may still be able."""
+        """Sends again the object that the error names, from any Held that still has its data."""
         for held in _alive(self._held):
             if held._handle in str(error) and not held._released:
                 try:
@@ -146,7 +147,7 @@ class Channel:
         raise error from None
 
     def _start_afresh(self) -> None:
-        """In a forked child, which borrows its parent's handles and private server."""
+        """Runs in a forked child, which then borrows its parent's handles and private server."""
         if not self._finalizer.detach():
             return
         for held in _alive(self._held):
@@ -156,7 +157,7 @@ class Channel:
 
 
 def release_all(channel: Channel, objects: Sequence["Held"]) -> None:
-    """In one call, however many they are."""
+    """Releases the objects in one call."""
     for held in objects:
         held._released = True
     if handles := [held._handle for held in objects if held._disown()]:
@@ -245,7 +246,7 @@ def _alive(references: set[weakref.ref[_T]]) -> Iterator[_T]:
 
 
 def _shared_channel(endpoint: Endpoint) -> Channel:
-    """A worker that gets a model with every task connects once."""
+    """Reuses one channel, so that a worker that gets a model with every task connects once."""
     if endpoint not in _shared:
         _shared[endpoint] = Channel(endpoint)
     return _shared[endpoint]

@@ -13,9 +13,9 @@ from gradport._tables import Column
 
 
 def drop_missing_rows(arrays: Mapping[str, Any]) -> tuple[dict[str, Any], Array | None, list[str]]:
-    """The table is the arrays with the longest first axis. A shorter one may have a row for each
-    group, so it stays whole. Also gives whether each row is kept, or None if all are, and the
-    arrays that had a missing value."""
+    """Drops rows from the arrays with the longest first axis. A shorter array may have a row for
+    each group, so it stays whole. Returns the arrays, whether each row is kept (None if all are),
+    and the names of the arrays that had a missing value."""
     lengths = {name: _shape(array)[:1] for name, array in arrays.items()}
     longest = max(lengths.values(), default=())
     missing = {}
@@ -37,7 +37,8 @@ def drop_missing_rows(arrays: Mapping[str, Any]) -> tuple[dict[str, Any], Array 
 
 
 def drop_unused_labels(arrays: Mapping[str, Any], *, together: bool) -> dict[str, Any]:
-    """With `together`, columns that have the same labels go on sharing their codes."""
+    """Recodes text columns without the labels that no row has. With `together`, columns that
+    have the same labels go on sharing their codes."""
     groups: dict[tuple[tuple[Any, ...], str], list[str]] = {}
     for name, array in arrays.items():
         if isinstance(array, Column) and array.labels is not None:

@@ -206,5 +206,5 @@ def _among(data: Table | None, shard: Sequence[str]) -> list[str]:
 
 
 def _reopen(endpoint: Endpoint) -> Connection:
-    """A copy has a channel to itself, so that it can be closed."""
+    """An unpickled connection gets its own channel, so that closing it affects no other."""
     return Connection(Channel(endpoint))

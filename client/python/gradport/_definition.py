@@ -44,7 +44,7 @@ _ROLE_FREE = service_pb2.InspectResponse.ROLE_FREE
 
 @dataclass
 class Definition:
-    """All that it takes to compile a model, now or after the server has lost it."""
+    """A model's source, options and data: enough to compile it again if the server loses it."""
 
     serialized: bytes  # A ModelDefinition with no data.
     constants: dict[str, Any]  # The arrays that stood in a graph's expressions.
@@ -89,7 +89,7 @@ class Definition:
 
     @functools.cached_property
     def missing(self) -> list[str]:
-        """Where the data has NaN. It reads all of it, so it is only for errors."""
+        """The places where the data has NaN. It reads all the data, so only errors use it."""
         return [
             place
             for name, origin in self.data.items()
@@ -98,7 +98,7 @@ class Definition:
         ]
 
     def compile(self, channel: Channel) -> service_pb2.ModelInfo:
-        """Sends again any of the data that the server turns out to lack."""
+        """Compiles the model, and sends again any of its data that the server has lost."""
         message = self.message()
         require_for(channel, message)
         with self.borrowing(channel, self.data), channel.noting_age():
@@ -168,8 +168,9 @@ class Definition:
         all_given: bool = False,
         population: bool = False,
     ) -> "Definition":
-        """The same model over other data, whose labels get the codes that they have here. With
-        `all_given` it takes whatever data the table has, and with `population` no groups."""
+        """Returns the same model over the rows of `table`, whose labels keep their codes. It
+        reads what `outputs` need or, with `all_given`, whatever data the table has. With
+        `population` it reads no grouping columns."""
         names = self._inspect(channel, () if all_given else outputs)
         groups = {entry.name for entry in names if entry.takes_new_labels}
         recoded = {entry.name for entry in names if entry.only_groups}
@@ -203,7 +204,7 @@ class Definition:
         return new
 
     def in_place(self, array: Any, axis: int = 0) -> Any:
-        """A result for each row that was kept, with NaN for each of the others."""
+        """If `array` has a result for each kept row, returns it with NaN for each dropped row."""
         shape = list(np.shape(array))
         if self.kept is None or shape[axis : axis + 1] != [np.count_nonzero(self.kept)]:
             return array
@@ -226,7 +227,7 @@ class Definition:
             return channel.call("Inspect", request, service_pb2.InspectResponse).names
 
     def _read(self, given: Mapping[str, Any], order: LabelOrder | None) -> dict[str, Any]:
-        """Each as a Column, unless it is sparse or on the server."""
+        """Reads each array as a Column, unless it is sparse or resident."""
         factors = self.formula is not None
         return {
             name: values

@@ -1,4 +1,4 @@
-"""Draws travel in chunks, each of one chain. This cuts them, and joins them again."""
+"""Cuts draws into chunks of one chain each, as they travel, and joins such chunks again."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
@@ -47,7 +47,7 @@ def chunks_of(draws: Draws) -> Iterator[sample_pb2.Draws]:
 
 
 class Gatherer:
-    """Ctrl-C may come at any point of `add`, which then has added all of its chunk or none."""
+    """Collects chunks of draws. If Ctrl-C interrupts `add`, a chunk is whole or is not there."""
 
     def __init__(self) -> None:
         self._chunks: list[tuple[int, int, int, _Arrays]] = []
@@ -69,8 +69,8 @@ class Gatherer:
             self._chunks.append((chunk.chain, chunk.first, chunk.count, arrays))
 
     def join(self) -> Draws:
-        """Of unequal chains, it takes the longest ones and cuts them to one length, so as to keep
-        as many draws as it can."""
+        """If the chains differ in length, it drops the shortest and cuts the rest to one length,
+        so as to keep the most draws."""
         lengths = {chain: first + count for chain, first, count, _ in self._chunks}
         length = max(lengths.values(), key=lambda least: least * len(_at_least(least, lengths)))
         rows = {chain: row for row, chain in enumerate(_at_least(length, lengths))}

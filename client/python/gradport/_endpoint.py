@@ -1,4 +1,4 @@
-"""How to reach a server, and be let in."""
+"""A server's address and the client's credentials."""
 
 import os
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ _TLS = "tls://"
 
 @dataclass(frozen=True)
 class Endpoint:
-    """All that another process needs. What is None, it takes from its own environment."""
+    """All that another process needs to connect. A credential that is None comes from the
+    environment of that process."""
 
     address: str
     reconnect_seconds: float
@@ -50,6 +51,6 @@ def _read_pem(path: File | None) -> bytes | None:
     if not path:
         return None
     text = Path(path).read_bytes()
-    if b"-----BEGIN" not in text:  # gRPC would take an empty one for a wish to trust the system's.
+    if b"-----BEGIN" not in text:  # With an empty file, gRPC would trust the system's CAs.
         raise InvalidArgument(f"{path} is not a PEM file")
     return text

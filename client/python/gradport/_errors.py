@@ -34,7 +34,7 @@ class Unauthenticated(Error):
 
 
 class ResourceExhausted(Error):
-    """A limit is in the way."""
+    """The call would exceed one of the server's limits, which the message names."""
 
 
 class Unavailable(Error, ConnectionError):
@@ -50,7 +50,7 @@ def too_old(address: str, lack: str) -> Error:
 
 
 def warn(message: str, category: type[GradportWarning] = GradportWarning) -> None:
-    """Blames the line that called this package."""
+    """Warns, and attributes the warning to the line that called this package."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1

@@ -18,7 +18,7 @@ MAX_ROWS_SHOWN = 50  # Of one array.
 
 
 class Row(NamedTuple):
-    """One element of a result. What it lacks is NaN."""
+    """One element of a parameter or output. A number that is not known is NaN."""
 
     name: str
     estimate: float
@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 
 def or_nan(values: Mapping[str, Any], found: Mapping[str, array_pb2.Array]) -> dict[str, Any]:
-    """An array for each of `values`, in its shape."""
+    """For each name in `values`, returns its array in `found`, or else NaN in its shape."""
     return {
         name: (decode(found[name]) if name in found else np.full(np.shape(value), math.nan))[()]
         for name, value in values.items()
@@ -53,7 +53,7 @@ def interval_columns(level: float) -> dict[str, str]:
 
 
 def format_rows(rows: Iterable[Row | str], headings: Mapping[str, str]) -> list[str]:
-    """The lines of a table of the fields that have `headings`. A text is a line of its own."""
+    """Formats the fields in `headings` as a table. A row that is a str gets its own line."""
     table = [["", *headings.values()]]
     for row in rows:
         if isinstance(row, str):

@@ -1,4 +1,4 @@
-"""What one evaluation can ask for, and what it gives."""
+"""The keywords of an evaluation, and its result."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -166,7 +166,7 @@ def read_derivative(
 def _read_blocks(
     answer: Answer, blocks: Iterable[service_pb2.EvaluateResponse.Block]
 ) -> dict[str, Any]:
-    """The derivatives of each array. The empty name stands for the flat vector or the result."""
+    """Groups Hessian or Jacobian blocks by array. The empty name is the flat vector or result."""
     rows: dict[str, dict[str, Any]] = {}
     for block in blocks:
         rows.setdefault(block.of, {})[block.by] = answer.take(block.array)

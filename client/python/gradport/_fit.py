@@ -1,4 +1,4 @@
-"""Maximising a target on the server."""
+"""Runs a fit on the server, and presents its results."""
 
 import dataclasses
 import math
@@ -43,8 +43,8 @@ class FitWarning(GradportWarning):
 
 @dataclasses.dataclass(repr=False, kw_only=True)
 class Fit:
-    """A fit's results, named as in `gradport fit --json`,
-    as attributes or as keys. It prints as a table."""
+    """A fit's results, as attributes or keys with the names of `gradport fit --json`. It prints
+    as a table."""
 
     converged: bool
     outcome: str  # "converged", "diverged", "singular", "stalled" or "iteration_limit"
@@ -133,8 +133,8 @@ class Fit:
         level: float | None = None,
         inputs: Named | None = None,
     ) -> Prediction:
-        """Outputs on new rows, or on the fitted ones. The default is all of them, and for a formula
-        the link and the response. With `population`, no row has an effect of its group."""
+        """Predicts for the rows of `data`, or else for the fitted rows. `outputs` are by default
+        all of them, or a formula's link and response. `population` leaves the group effects out."""
         if self._predictor is None:
             raise InvalidArgument("a copy of a fit has no model: call model.predict(fit, data)")
         return self._predictor.predict(self, data, outputs, population, level or self.level, inputs)

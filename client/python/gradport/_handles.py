@@ -22,7 +22,7 @@ _MAX_PICKLED_BYTES = 16 << 20
 
 @dataclasses.dataclass(frozen=True)
 class Origin:
-    """What it takes to send an array again."""
+    """Where a resident array came from, so that it can be sent again."""
 
     name: str
     handle: str

@@ -32,7 +32,7 @@ class Job:
         return _status(self._channel.call(_SERVICE + "Get", self._name(), jobs_pb2.Job))
 
     def wait(self, *, progress: Callable[[Status], object] | None = None) -> JobResults:
-        """The results, once there are all. It outlasts restarts of the server."""
+        """Waits for the job to end, even through restarts of the server. Returns its results."""
 
         def watch(transport: Transport) -> Status | None:
             status = None
@@ -60,7 +60,7 @@ class Job:
         return JobResults(results, job)
 
     def cancel(self) -> Status:
-        """Keeps what is finished."""
+        """Stops the job, and keeps the items that are finished."""
         return _status(self._channel.call(_SERVICE + "Cancel", self._name(), jobs_pb2.Job))
 
     def delete(self) -> None:
@@ -78,7 +78,7 @@ class Job:
 
 
 class Submission(contextlib.ExitStack):
-    """A request in the making, and the uploads that it needs until it is sent."""
+    """A job's request while it is being built. It holds the uploads until it is sent."""
 
     def __init__(self, channel: Channel, definition: Definition, request_id: str | None) -> None:
         super().__init__()

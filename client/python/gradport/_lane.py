@@ -53,7 +53,7 @@ class Lane:
         self._poll = watcher.poll
 
     def share(self, array: Array) -> int | None:
-        """Copies an array, by rows, behind the next frame's others. None if it does not fit."""
+        """Copies an array to shared memory for the next frame. Returns its offset, if it fits."""
         start = -(-self._reach // _CACHE_LINE) * _CACHE_LINE
         end = start + array.nbytes
         if end > len(self._memory):
@@ -65,8 +65,8 @@ class Lane:
     def exchange(
         self, serialize: Callable[["Lane"], bytes], alone: bool
     ) -> tuple[bytes, bytearray | None]:
-        """The reply, and a copy of the memory that it refers to. Only a thread that is `alone`
-        spins, since each turn takes the interpreter's lock."""
+        """Returns the reply, and a copy of the shared memory that it refers to. Only a thread that
+        is `alone` spins while it waits, since spinning keeps taking the interpreter's lock."""
         self._send(serialize(self))
         clock, poll = time.perf_counter, self._poll
         end = clock() + _LONGEST_SPIN

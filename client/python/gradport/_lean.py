@@ -1,4 +1,4 @@
-"""The call that samplers make in a loop, with no message built for it.
+"""A fast path for value_and_grad, which samplers call in a loop. It builds no message.
 
 Serialized messages merge when they are joined, and an array's elements come last in its message.
 So all that precedes the elements is serialized once for each name and shape, and then reused.

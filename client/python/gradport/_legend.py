@@ -1,4 +1,4 @@
-"""The labels and column names of data: on their way to the server, and back as names of axes."""
+"""Sends the labels and column names of data to the server, and names results by them."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ def read_axes(
     labels: Mapping[str, Sequence[Any]],
     headers: Mapping[str, Sequence[str]],
 ) -> Axes:
-    """The client's own lists stand in for what a message could not carry."""
+    """Returns the labels of each axis. The client's own serve where a legend was too long."""
     axes: Axes = []
     for axis, size in zip(parameter.axes, parameter.shape, strict=False):
         own = list(map(str, labels.get(axis.codes_of) or headers.get(axis.columns_of, ())))

@@ -78,14 +78,15 @@ class Model(Compiled):
         return names
 
     def evaluate(self, point: Point | None = None, **options: Unpack[Options]) -> Evaluation:
-        """Everything that the service can compute at a point. The other methods abbreviate it."""
+        """Computes what `options` ask for at a point. The next few methods are shortcuts for it."""
         return self._evaluate(self._request(point, options), self._definition)
 
     def value(self, point: Point | None = None, **options: Unpack[Options]) -> Any:
         return self.evaluate(point, **options).value
 
     def value_and_grad(self, point: Point, **options: Unpack[Options]) -> tuple[Any, Any]:
-        """Outside the model's domain, -inf and zeros. `evaluate(point).failures` says why."""
+        """Returns the target and its gradient. Outside the model's domain those are -inf and
+        zeros, and `evaluate(point).failures` says why."""
         serialize = lean.gradient_request(self.handle, point, options)
         if serialize is not None:
             try:  # A context manager would slow the call that samplers make.
@@ -122,7 +123,7 @@ class Model(Compiled):
         return self.evaluate(point, **options).hvp
 
     def hessian(self, point: Point, **options: Unpack[Options]) -> Any:
-        """A matrix, or by name a dict of dicts of blocks."""
+        """Returns a matrix for a flat point, and a dict of dicts of blocks for a point by name."""
         options.update({"hessian": True, "value": False})
         return self.evaluate(point, **options).hessian
 
@@ -230,7 +231,7 @@ class Model(Compiled):
         return submit_sample(self._for_sampling(), start, request_id, options)
 
     def posterior(self, job: Job, *, inputs: Named | None = None) -> Posterior:
-        """The draws of this model's job, once it has succeeded or been cancelled."""
+        """Waits for a job of `submit_sample`, and returns its draws. A cancelled job has some."""
         return posterior_of(self._for_sampling(), job, inputs)
 
     def submit_points(

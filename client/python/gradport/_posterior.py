@@ -113,7 +113,7 @@ class Posterior:
         predictive: bool = False,
         data: Table | None = None,
     ) -> Draws:
-        """More quantities of these draws, for the fitted rows or those of `data`."""
+        """Computes more quantities from these draws, for the fitted rows or those of `data`."""
         request = sample_pb2.GenerateRequest.FromString(self._choices)
         request.quantities.outputs.extend(as_names(outputs))
         request.quantities.log_likelihood = log_likelihood

@@ -76,7 +76,7 @@ class Prediction:
 
 @dataclasses.dataclass(frozen=True)
 class Predictor:
-    """What it takes to predict. It holds nothing on the server."""
+    """Predicts from a fit. It holds nothing on the server, so it outlasts its model's release."""
 
     channel: Channel
     definition: Definition

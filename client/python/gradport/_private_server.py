@@ -1,4 +1,4 @@
-"""A server for this process alone."""
+"""Starts and stops a private server, which only this process uses."""
 
 import contextlib
 import os
@@ -60,7 +60,7 @@ class PrivateServer:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _start_with_any_state(self) -> None:
-        """A state folder serves one server at a time, and most connections need none."""
+        """Starts without the state folder if another server has it. Only jobs need one."""
         if not self._state_dir:
             return self._start()
         self._state_dir = os.path.abspath(self._state_dir)  # A restart may follow a chdir.

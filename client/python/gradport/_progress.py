@@ -1,4 +1,4 @@
-"""How far an upload has come."""
+"""Shows the progress of an upload."""
 
 import sys
 from collections.abc import Callable

@@ -10,7 +10,8 @@ from gradport.v1 import array_pb2, service_pb2
 
 
 class Request:
-    """Its large arrays stay out of `message` until it is known how they will travel."""
+    """An EvaluateRequest. Its large arrays join `message` only when it is sent, since they may
+    go through shared memory."""
 
     def __init__(self, message: service_pb2.EvaluateRequest) -> None:
         self.message = message

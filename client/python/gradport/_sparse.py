@@ -32,7 +32,7 @@ class Csr(Generic[_Part]):
 
 
 def is_sparse(value: object) -> bool:
-    """Whoever has a sparse matrix has imported SciPy."""
+    """This avoids importing SciPy: whoever has a sparse matrix has imported it already."""
     module = sys.modules.get("scipy.sparse")
     return module is not None and bool(module.issparse(value))
 

@@ -46,7 +46,7 @@ def read_column(
     allow_missing: bool = False,
     factors: bool = False,
 ) -> Column:
-    """Numbers as they are, and text as codes from 0. With no `order`, text is sorted, with a
+    """Reads numbers as they are, and text as codes from 0. With no `order`, text is sorted, with a
     warning if its type declares another order. A missing label, if allowed, gets the code -1.
     With `factors`, a categorical of numbers has labels too."""
     if hasattr(column, "columns"):
@@ -84,7 +84,7 @@ def read_column(
 def as_fitted(
     name: str, column: Column, labels: Sequence[Any] | None, headers: Sequence[str] | None
 ) -> Host:
-    """New rows, with the codes and the order of columns that the model was compiled with."""
+    """Gives new rows the codes and the order of columns that the model was compiled with."""
     if column.headers and headers and column.headers != headers:
         if sorted(column.headers) != sorted(headers):
             raise InvalidArgument(f"{name} had the columns {headers}, but now has {column.headers}")
@@ -110,7 +110,7 @@ def as_fitted(
 
 
 def like_labels(column: Column, labels: Sequence[Any] | None) -> Column:
-    """Numbers as labels, where a categorical of numbers was fitted. So is a column with no rows."""
+    """Turns a numeric column into labels if it was fitted as a categorical, or has no rows."""
     values = column.values
     if not labels or column.labels is not None or (values.size and not _is_numeric(labels[:1])):
         return column

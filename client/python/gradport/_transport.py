@@ -1,4 +1,4 @@
-"""The service's calls, as bytes, over gRPC or a lane. Nothing here is tried twice."""
+"""Makes the service's calls, over gRPC or a local channel. It never repeats one."""
 
 import contextlib
 import functools
@@ -176,7 +176,7 @@ class Transport:
         self.call("GetInfo", b"", wait_for_ready=True, timeout=seconds)
 
     def release(self, handles: Sequence[str]) -> None:
-        """Nothing is left to do if the server is gone, or has forgotten the handles or token."""
+        """Ignores a server that is gone, or that has forgotten the handles or the token."""
         if self.closed or not handles:
             return
         request = service_pb2.ReleaseRequest(handles=handles).SerializeToString()
@@ -193,7 +193,7 @@ class Transport:
                 self._channel.close()
 
     def _open_lane(self, purpose: local_pb2.LaneRequest.Purpose) -> Lane | None:
-        """None if gRPC must serve instead."""
+        """Returns None if the caller must use gRPC instead."""
         if not self._may_be_local:
             return None
         start: Any = self._channel.unary_stream("/gradport.v1.Local/Open")

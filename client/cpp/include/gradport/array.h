@@ -1,4 +1,4 @@
-// The one type for everything that goes to a server or comes back.
+// Array holds all numbers that go to a server or come back from it.
 #pragma once
 
 #include <Eigen/Core>
@@ -19,7 +19,7 @@
 
 namespace gradport::client {
 
-// To a model, and in a reply, the three small integers are int32.
+// A model sees int8, uint8 and int16 as int32, and replies have them as int32 too.
 enum class DType : uint8_t {
   kBool,
   kInt32,
@@ -44,12 +44,12 @@ concept Element = std::same_as<T, bool> || std::same_as<T, int8_t> || std::same_
 class Array;
 struct Csr;
 
-// What an array's numbers stand for, when they come from a table. It changes no number: the server
-// uses it to warn of text that is used as a quantity, and to name the axes of parameters.
+// The labels and column names of an array that comes from a table. A legend changes no number. The
+// server uses it to warn of text that is used as a quantity, and to name the axes of parameters.
 struct Legend {
   struct Column {
     std::string name;
-    std::vector<std::string> labels;  // As below, for this column alone.
+    std::vector<std::string> labels;  // As Legend::labels, for this column.
   };
   std::vector<std::string> labels;  // If the elements are codes for text: the text of each code.
   std::vector<Column> columns;      // Of a matrix: one for each column, or none.
@@ -111,7 +111,7 @@ auto VisitElementType(DType dtype, Visitor visit) {
 inline size_t ByteSize(DType dtype) {
   return VisitElementType(dtype, [](auto zero) { return sizeof(zero); });
 }
-// Real or complex.
+// True for complex types too.
 inline bool IsFloating(DType dtype) {
   return dtype >= DType::kFloat32 && dtype <= DType::kComplex128;
 }
@@ -126,7 +126,8 @@ inline bool IsFloating(DType dtype) {
 // An array that cannot be made keeps the reason in status(), and any call given it returns that.
 class Array {
  public:
-  // No array: a part of a request that is left out, or of a reply that was not asked for.
+  // Stands for no array: a part of a request that is left out, or of a reply that was not asked
+  // for.
   Array() = default;
 
   // NOLINTBEGIN(google-explicit-constructor,bugprone-forwarding-reference-overload)
@@ -149,7 +150,7 @@ class Array {
   Array(const std::vector<T>& list) : Array(FromMatrices(list)) {}
   // NOLINTEND(google-explicit-constructor,bugprone-forwarding-reference-overload)
 
-  // Arrays of any rank.
+  // These three make arrays with any number of axes. Borrow does not copy the elements.
   template <Element T>
   static Array Borrow(absl::Span<const T> elements, Shape shape, Order order = Order::kRowMajor) {
     return {kDTypeOf<T>, std::move(shape), order, BytesOf(elements), nullptr};
@@ -187,7 +188,8 @@ class Array {
 
   const Legend* legend() const { return legend_.get(); }  // Null unless from WithLegend.
 
-  // In order(). Empty for a resident or sparse array, or when T is not the type of dtype().
+  // The elements lie in order(). The span is empty for a resident or sparse array, and when T is
+  // not the type of dtype().
   template <Element T>
   absl::Span<const T> elements() const {
     if (kDTypeOf<T> != dtype_) return {};
@@ -196,8 +198,8 @@ class Array {
   }
   absl::string_view bytes() const { return bytes_; }
 
-  // A host array with another element type. It may round, but never drops a fraction or an
-  // imaginary part, and never wraps.
+  // Converts a host array to another element type. The conversion may round, but never drops a
+  // fraction or an imaginary part, and never wraps.
   absl::StatusOr<Array> As(DType dtype) const;
 
  private:
@@ -266,7 +268,7 @@ class Array {
   Shape shape_;
   Order order_ = Order::kRowMajor;
   absl::string_view bytes_;
-  std::shared_ptr<const void> owner_;  // Of the bytes, unless they are borrowed.
+  std::shared_ptr<const void> owner_;  // Keeps the bytes alive. Null if they are borrowed.
   std::shared_ptr<const std::string> handle_;
   std::shared_ptr<const Csr> csr_;
   std::shared_ptr<const Legend> legend_;

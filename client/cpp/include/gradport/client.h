@@ -24,14 +24,15 @@ namespace gradport::client {
 
 class Connection;
 
-// A point whose forward pass has run, for seeds that are known only later.
+// A point that the server keeps, so that adjoint seeds can be sent later.
 class Tape {
  public:
   const Reply& forward() const { return forward_; }
 
-  // The gradient for a seed of the result's shape. Any number of calls may follow one recording.
+  // Returns the gradient for an adjoint seed of the result's shape. Any number of calls may follow
+  // one recording.
   absl::StatusOr<Reply> Backward(Array seed) const;
-  // Anything else at the recorded point, which `request` leaves out.
+  // Evaluates anything else at the recorded point. `request` must not give a point.
   absl::StatusOr<Reply> Evaluate(const Request& request) const;
 
  private:
@@ -43,8 +44,8 @@ class Tape {
   Reply forward_;
 };
 
-// The fastest way to evaluate one model many times. For one thread at a time. It stays usable
-// after an error.
+// A stream is the fastest way to evaluate one model many times. One thread may use it at a time. It
+// stays usable after an error.
 class Stream {
  public:
   Stream(Stream&&) noexcept;
@@ -72,12 +73,12 @@ class Model {
   // Evaluates, and keeps the point on the server.
   absl::StatusOr<Tape> Record(const Request& request) const;
 
-  // How `request` would run. It may leave parameters out. `source` adds the OpenCL C, and `loops`
-  // each kernel's loops.
+  // Describes how `request` would run. The request may leave parameters out. `source` adds the
+  // OpenCL C, and `loops` each kernel's loops.
   absl::StatusOr<Explanation> Explain(const Request& request = {.gradient = true},
                                       bool source = false, bool loops = false) const;
 
-  // From a flat, unconstrained vector to parameters in natural units, and back.
+  // These convert a flat, unconstrained vector to parameters in natural units, and back.
   absl::StatusOr<NamedArrays> Constrain(const Array& flat) const;
   absl::StatusOr<Array> Unconstrain(const NamedArrays& parameters) const;
 
@@ -85,21 +86,26 @@ class Model {
   // If `progress` returns false, the fit stops with CANCELLED.
   absl::StatusOr<FitResult> Fit(const FitRequest& request = {},
                                 const std::function<bool(const FitProgress&)>& progress = {}) const;
-  // For Definition::fitted.
+  // Returns the sizes and codes that the model took from its data. Pass them as Definition::fitted
+  // to predict on new rows.
   absl::StatusOr<NamedArrays> Fitted() const;
-  // Outputs with errors and intervals. This model is over the new rows, and has Definition::fitted.
+  // Computes outputs with standard errors and intervals. This model must have been compiled over
+  // the new rows, with Definition::fitted.
   absl::StatusOr<Prediction> Predict(const PredictRequest& request) const;
 
   // Draws from the posterior, on the server. If `progress` stops it, the result has the draws so
   // far, or is CANCELLED if there are none.
   absl::StatusOr<SampleResult> Sample(const SampleRequest& request = {},
                                       const ProgressListener& progress = {}) const;
-  // The same, for draws that would not fit in memory. If a listener stops it, it is CANCELLED.
+  // As Sample, but hands the draws to `take` as they come, so they need not fit in memory. It
+  // returns CANCELLED if a listener stops it.
   absl::StatusOr<SampleSummary> StreamDraws(const SampleRequest& request, const DrawsListener& take,
                                             const ProgressListener& progress = {}) const;
-  // Of the parameters and outputs. Its warnings refer to the choices in `sampled`.
+  // Summarises the parameters and outputs in `draws`. The warnings refer to the choices in
+  // `sampled`.
   absl::StatusOr<SampleSummary> Summarize(const Draws& draws, SampleRequest sampled = {}) const;
-  // For Draws::flat. With the same inputs and seed, it gives what Sample would have.
+  // Computes more quantities from Draws::flat. With the same inputs and seed, they equal those that
+  // Sample would have given.
   absl::StatusOr<Draws> Generate(const Array& flat, const Quantities& quantities,
                                  const NamedArrays& inputs = {}, uint64_t seed = 0) const;
 
@@ -115,11 +121,11 @@ class Model {
 struct PrivateServerOptions {
   std::string device;     // "gpu", "cpu" or an index. Empty leaves the choice to the server.
   std::string program;    // By default gradport-server, beside this executable or on the PATH.
-  std::string state_dir;  // For jobs.
+  std::string state_dir;  // Where the server keeps jobs. Without it, it runs none.
 };
 
-// An empty one is taken from GRADPORT_TOKEN, GRADPORT_SERVER_CA, GRADPORT_CLIENT_CERT or
-// GRADPORT_CLIENT_KEY.
+// An empty field is taken from its environment variable: GRADPORT_TOKEN, GRADPORT_SERVER_CA,
+// GRADPORT_CLIENT_CERT or GRADPORT_CLIENT_KEY.
 struct Credentials {
   std::string token;
   // Paths of PEM files, for an address that starts with tls://.
@@ -141,15 +147,16 @@ class Client {
   absl::StatusOr<ServerInfo> Info() const;
   absl::StatusOr<DeviceList> Devices() const;
 
-  // Between host memory and the device, in chunks. Every call uploads large host arrays by itself,
-  // so Upload is for an array that several calls or models share.
+  // Copies a host array to the device, and returns the resident array. Every call uploads large
+  // arrays by itself, so this is needed only for an array that several calls or models share.
   absl::StatusOr<Array> Upload(const Array& array) const;
   // Has the server read an .npy file, whose path is relative to its --data-dir. `sharded` is as
   // Array::Sharded.
   absl::StatusOr<Array> UploadFile(const std::string& path, bool sharded = false) const;
   absl::StatusOr<Array> Download(const Array& array, Order order = Order::kRowMajor) const;
 
-  // The names that a model uses, and their roles. With `only_outputs`, those that predicting needs.
+  // Lists the names that a model uses, with their roles. With `only_outputs`, it lists just those
+  // that predicting these outputs needs.
   absl::StatusOr<Inspection> Inspect(const Source& source,
                                      const std::vector<std::string>& only_outputs = {},
                                      const std::vector<std::string>& integrate = {}) const;
@@ -167,7 +174,7 @@ class Client {
   std::shared_ptr<Connection> connection_;
 };
 
-// The devices of this machine. It works even when no server could start.
+// Lists this machine's devices. It works even when no server could start.
 absl::StatusOr<DeviceList> LocalDevices(const PrivateServerOptions& options = {});
 
 }  // namespace gradport::client

@@ -1,4 +1,4 @@
-// From an Array to the caller's own containers: the reverse of Array's constructors.
+// Copies an Array into the caller's own containers. This is the reverse of Array's constructors.
 //
 // A container is a scalar, an Eigen matrix or array, a std::vector of scalars (for an array with
 // one column), or a std::vector of Eigen objects (one for each column, filled by columns).
@@ -140,7 +140,7 @@ inline constexpr auto kAdd = [](auto&& place, auto value) { place += value; };
 
 }  // namespace internal
 
-// A new container: To<double>(reply.value), To<std::vector<Eigen::VectorXd>>(columns).
+// Returns a new container: To<double>(reply.value), To<std::vector<Eigen::VectorXd>>(columns).
 template <typename Container>
 absl::StatusOr<Container> To(const Array& array) {
   Container container{};
@@ -161,7 +161,8 @@ absl::Status AddTo(const Array& array, Container&& container) {
   return internal::Transfer<false>(array, container, internal::kAdd);
 }
 
-// A new container of the type and sizes of `like`: an adjoint in the form of its variable.
+// Returns a new container with the type and sizes of `like`, such as a gradient shaped like its
+// variable.
 template <typename Container>
 absl::StatusOr<Container> ToLike(const Array& array, Container like) {
   absl::Status status = CopyTo(array, like);

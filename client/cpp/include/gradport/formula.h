@@ -10,13 +10,13 @@ namespace gradport::client {
 
 struct FormulaRequest {
   std::string formula;  // "visits ~ age + region + (1 | clinic)"
-  std::string family;   // Each of these may be empty.
+  std::string family;   // This and the next four may be empty.
   std::string link;
   std::string case_weights;
   std::string zero_inflation;
   std::string dispersion;
   bool reml = false;
-  bool priors = false;  // Writes the model for sampling.
+  bool priors = false;  // Adds default priors, for sampling.
 
   // Vectors with no missing values, and text as codes with a legend. Without any, the reply has
   // only `columns` and `predictors`.
@@ -25,22 +25,22 @@ struct FormulaRequest {
 };
 
 struct FormulaReply {
-  // Numbers that a table of results shows, and where the model has them.
+  // Says which array of the model holds some rows of the table of results.
   struct Report {
     std::string section;             // Its key in a fit's JSON, such as "coefficients".
     std::string array;               // A parameter or an output.
     std::vector<std::string> names;  // R's name for each element. An empty one is not shown.
   };
-  std::vector<std::string> columns;     // All that are in use.
-  std::vector<std::string> predictors;  // Those of them that predictions need.
+  std::vector<std::string> columns;     // The columns that the formula uses.
+  std::vector<std::string> predictors;  // The columns that predictions need.
 
-  std::string text;  // For Definition, with the same data.
+  std::string text;  // The model. Compile it over the same data.
   std::vector<std::string> integrate;
   std::vector<Report> reports;
   std::string link_output;  // The outputs that predict each row, on these two scales.
   std::string response_output;
   std::vector<std::string> aliased;  // Coefficients that were left out.
-  std::vector<std::string> priors;   // In words.
+  std::vector<std::string> priors;   // Each prior in words.
   std::vector<std::string> warnings;
 };
 

@@ -20,7 +20,7 @@ struct Evaluations {
 
 struct Fits {
   FitRequest options;
-  // At most one of these four.
+  // Set at most one of these four. With none there is one fit.
   Array starts;
   int64_t random_starts = 0;
   int64_t bootstraps = 0;
@@ -92,12 +92,12 @@ class Jobs {
   absl::StatusOr<Job> Submit(const JobRequest& request) const;
   absl::StatusOr<Job> Get(const std::string& id) const;
   absl::StatusOr<JobPage> List(const std::string& page_token = "", int page_size = 0) const;
-  // Returns the job once it has ended. `progress` hears of each change.
+  // Returns the job once it has ended. `progress` is called at each change.
   absl::StatusOr<Job> Watch(const std::string& id,
                             const std::function<void(const Job&)>& progress = {}) const;
-  // A row for each finished item.
+  // Returns one result, with a row for each finished item.
   absl::StatusOr<Array> Fetch(const std::string& id, const std::string& result) const;
-  // Of the finished draws of a job that samples.
+  // Summarises the finished draws of a sampling job.
   absl::StatusOr<SampleSummary> Summarize(const std::string& id) const;
   absl::StatusOr<Job> Cancel(const std::string& id) const;
   absl::Status Delete(const std::string& id) const;

@@ -8,10 +8,11 @@
 
 namespace gradport::client {
 
-// A parameter, one that is integrated out, or an output. Null if the model does not show it.
+// Finds a parameter, an integrated parameter or an output. Returns null if `model` does not
+// describe it.
 const ModelInfo::Parameter* FindArray(const ModelInfo& model, const std::string& name);
 
-// Of the element at a row-major position: "a[north]", "W[north, 2]", or "alpha" for a scalar.
+// Names the element at a row-major position: "a[north]", "W[north, 2]", or "alpha" for a scalar.
 std::string LabelledName(const ModelInfo& model, const std::string& name, const Shape& shape,
                          int64_t position);
 

@@ -1,4 +1,5 @@
-// What calls take and give. They mirror proto/gradport/v1, which documents each field in full.
+// The requests and replies of calls. They mirror proto/gradport/v1, which documents each field in
+// full.
 #pragma once
 
 #include <cstdint>
@@ -88,15 +89,15 @@ struct ModelInfo {
     Shape shape;
     int64_t flat_offset = 0;
     int64_t flat_size = 0;
-    std::vector<Axis> axes;  // What their positions stand for, where the model shows it.
+    std::vector<Axis> axes;  // The labels along each axis, where they are known.
   };
   std::vector<Parameter> parameters;
   int64_t flat_size = 0;
   std::vector<std::string> outputs;
   std::string device;
-  std::vector<std::string> warnings;   // For the user to see, as are those of every reply.
+  std::vector<std::string> warnings;   // Show these to the user, as those of every reply.
   std::vector<Parameter> integrated;   // They are not in `parameters` or the flat vector.
-  std::vector<Parameter> output_axes;  // Of the outputs whose shapes show without a call.
+  std::vector<Parameter> output_axes;  // The outputs whose shapes are known at compile time.
 };
 
 struct Request {
@@ -169,7 +170,7 @@ struct FitRequest {
   bool minimize = false;
   uint64_t seed = 0;
   std::vector<std::string> outputs;
-  int64_t max_iterations = 0;  // 0 leaves these two to the server.
+  int64_t max_iterations = 0;  // 0 selects the server's default, as in the next.
   int64_t max_hessian_size = 0;
   double level = 0;           // Of the intervals. 0 means 0.95.
   bool robust = false;        // Sandwich standard errors.
@@ -189,7 +190,7 @@ struct FitProgress {
 };
 
 struct FitResult {
-  // With the numbers that a job's `outcomes` has. A newer server may add others.
+  // These have the same numbers as a job's result `outcomes`. A newer server may add others.
   enum class Outcome : uint8_t {
     kUnknown,
     kConverged,
@@ -211,8 +212,8 @@ struct FitResult {
   Array flat;
   NamedArrays outputs;
 
-  // Left out without a dense Hessian, and unless the fit converged or only some estimates
-  // diverged. Those have NaN.
+  // These three need a dense Hessian, and a fit that converged or in which only some estimates
+  // diverged. A diverged estimate has NaN.
   NamedArrays std_error;
   NamedArrays output_std_error;
   Array covariance;
@@ -223,7 +224,7 @@ struct FitResult {
 
   // Parameters that were integrated out. They are in `estimate`, but not in `flat` or `covariance`.
   std::vector<std::string> integrated;
-  // Wherever there is a standard error.
+  // Wald intervals and p-values, for each estimate that has a standard error.
   NamedArrays lower;
   NamedArrays upper;
   NamedArrays p_value;
@@ -265,7 +266,7 @@ struct Explanation {
     std::vector<std::string> reads;
     std::string computes;
     std::string reason;      // Why it cannot be part of an earlier kernel.
-    std::vector<int> lines;  // Of the model's text, that it computes or differentiates.
+    std::vector<int> lines;  // The model's lines that it computes or differentiates.
     std::string loops;
   };
   std::string device;
@@ -294,7 +295,7 @@ struct Device {
 
 struct DeviceList {
   std::vector<Device> devices;
-  std::vector<std::string> advice;  // For a device that seems missing, the cause and the cure.
+  std::vector<std::string> advice;  // Why a device seems to be missing, and what to do.
 };
 
 // What a tenant holds.

@@ -23,7 +23,7 @@ struct Quantities {
   const Model* new_rows = nullptr;
 };
 
-// A 0 leaves the choice to the server.
+// A number that is 0 selects the server's default.
 struct SampleRequest {
   enum class Metric : uint8_t { kDiagonal, kLowRank };
 
@@ -41,7 +41,7 @@ struct SampleRequest {
   Metric metric = Metric::kDiagonal;
 
   std::vector<std::string> keep;  // By default, every parameter.
-  bool flat = false;              // Model::Generate needs it.
+  bool flat = false;              // Also returns Draws::flat, which Model::Generate needs.
   Quantities quantities;
   std::vector<FormulaReply::Report> reports;  // For a formula's model, from its FormulaReply.
 };
@@ -64,9 +64,9 @@ struct Draws {
   Array flat;
 
   NamedArrays outputs;
-  NamedArrays log_likelihood;  // These two are by the left side of each `~`.
+  NamedArrays log_likelihood;  // This and the next are named by each `~`'s left side.
   NamedArrays predictive;
-  NamedArrays observed;  // Those left sides, without the two axes.
+  NamedArrays observed;  // The data on those left sides, with no axes of chains and draws.
 };
 
 struct SampleSummary {
