@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "client/cpp/connection.h"
-#include "client/cpp/lane.h"
+#include "client/cpp/local_channel.h"
 #include "client/cpp/request_writer.h"
 #include "client/cpp/stream_call.h"
 #include "client/cpp/wire.h"
@@ -29,7 +29,7 @@ struct Stream::State {
   std::shared_ptr<Connection> connection;
   std::shared_ptr<const std::string> model;
   // At most one of these.
-  std::unique_ptr<Lane> lane;
+  std::unique_ptr<LocalChannel> local;
   std::optional<StreamCall> call;
 };
 
@@ -42,21 +42,21 @@ absl::StatusOr<Reply> Stream::Evaluate(const Request& request) {
   Connection& connection = *state_->connection;
   v1::EvaluateRequest message;
   message.set_model(*state_->model);
-  std::unique_ptr<Lane>& lane = state_->lane;
+  std::unique_ptr<LocalChannel>& local = state_->local;
   std::optional<StreamCall>& call = state_->call;
-  if (!lane && !call) lane = Lane::Open(connection, v1::LaneRequest::PURPOSE_EVALUATE);
-  if (!lane && !call) call.emplace(connection);
-  Encoder encoder(connection, lane ? &lane->Clear() : nullptr);
+  if (!local && !call) local = LocalChannel::Open(connection, v1::OpenRequest::PURPOSE_EVALUATE);
+  if (!local && !call) call.emplace(connection);
+  Encoder encoder(connection, local ? &local->Clear() : nullptr);
   RequestWriter writer;
-  GP_RETURN_IF_ERROR(lane ? encoder.Put(request, message)
-                          : encoder.Put(writer.Borrow(request), message));
+  GP_RETURN_IF_ERROR(local ? encoder.Put(request, message)
+                           : encoder.Put(writer.Borrow(request), message));
 
   v1::EvaluateResponse response;
-  if (lane ? lane->Exchange(message, response) : call->Exchange(writer.Finish(message), response))
+  if (local ? local->Exchange(message, response) : call->Exchange(writer.Finish(message), response))
     return Decode(response, connection);
 
-  const absl::Status status = connection.Check(lane ? lane->Finish() : call->Finish());
-  lane.reset();
+  const absl::Status status = connection.Check(local ? local->Finish() : call->Finish());
+  local.reset();
   call.reset();
   writer.AwaitRelease();
   return status.ok() ? absl::UnavailableError("the server ended the stream") : status;

@@ -6,7 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "client/cpp/lane.h"
+#include "client/cpp/local_channel.h"
 
 namespace gradport::client {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kChunkBytes = size_t{1} << 20;
 constexpr int kPingMilliseconds = 10'000;  // Servers drop a client that pings within 5 s.
 constexpr int kAnswerMilliseconds = 15'000;
-constexpr size_t kLeastBytesForLane = size_t{8} << 20;  // A lane takes some time to open.
+constexpr size_t kLeastBytesForLocal = size_t{8} << 20;  // A local channel takes some time to open.
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Route& route) {
   grpc::ChannelArguments arguments;
@@ -102,12 +102,12 @@ absl::StatusOr<Array> Connection::UploadFile(const std::string& path, bool shard
 }
 
 absl::StatusOr<Array> Connection::Send(v1::ArrayChunk chunk, absl::string_view bytes) {
-  if (const auto lane = bytes.size() < kLeastBytesForLane
-                            ? nullptr
-                            : Lane::Open(*this, v1::LaneRequest::PURPOSE_UPLOAD)) {
-    lane->Upload(std::move(chunk), bytes);
-    GP_RETURN_IF_ERROR(Check(lane->Finish()));
-    return Decode(lane->uploaded(), *this);
+  if (const auto local = bytes.size() < kLeastBytesForLocal
+                             ? nullptr
+                             : LocalChannel::Open(*this, v1::OpenRequest::PURPOSE_UPLOAD)) {
+    local->Upload(std::move(chunk), bytes);
+    GP_RETURN_IF_ERROR(Check(local->Finish()));
+    return Decode(local->uploaded(), *this);
   }
   Context context(*this);
   v1::Array stored;

@@ -69,7 +69,7 @@ class Connection final : public Remote, public std::enable_shared_from_this<Conn
                                  Encoder encoder,
                                  std::shared_ptr<const std::string>* tape = nullptr);
 
-  std::atomic<bool> may_be_local = true;  // Until a lane has failed to open.
+  std::atomic<bool> may_be_local = true;  // Until a local channel has failed to open.
 
  private:
   absl::Status TooOld(absl::string_view lack) const;

@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "core/base/lane.h"
+#include "core/base/local_channel.h"
 #include "gradport/v1/service.pb.h"
 #include "server/tenants/tenant.h"
 

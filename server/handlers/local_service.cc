@@ -10,7 +10,7 @@
 #include "gradport/v1/local.grpc.pb.h"
 #include "server/access/grpc_status.h"
 #include "server/handlers/handlers.h"
-#include "server/handlers/lane.h"
+#include "server/handlers/local_channel.h"
 
 namespace gradport {
 namespace {
@@ -19,28 +19,28 @@ namespace {
 // is hashed. Other threads do that while the handler works on the chunks before it.
 class ChunkReader {
  public:
-  ChunkReader(ServerLane& lane, const Limit& bytes) : lane_(lane), bytes_(bytes) {}
+  ChunkReader(ServerChannel& local, const Limit& bytes) : local_(local), bytes_(bytes) {}
 
   bool operator()(v1::ArrayChunk& chunk) {
     constexpr size_t kMostAhead = 4;
     spare_.push_back(std::move(*chunk.mutable_data()));
-    while (!ended_ && (ahead_.empty() || (ahead_.size() < kMostAhead && lane_.HasFrame())))
+    while (!ended_ && (ahead_.empty() || (ahead_.size() < kMostAhead && local_.HasFrame())))
       ended_ = !StartCopy();
     spare_.resize(std::min(spare_.size(), kMostAhead));
     if (ahead_.empty()) return false;
     chunk = ahead_.front().get();
     ahead_.pop_front();
-    lane_.Write(v1::ArrayChunk(), 0);
+    local_.Write(v1::ArrayChunk(), 0);
     return true;
   }
 
  private:
   bool StartCopy() {
     v1::ArrayChunk chunk;
-    if (!lane_.Read(chunk, bytes_)) return false;
+    if (!local_.Read(chunk, bytes_)) return false;
     std::optional<absl::string_view> part;  // The handler refuses what stays shared.
     if (chunk.has_shared() && chunk.data().empty())
-      part = lane_.memory().Take(chunk.shared().start(), chunk.shared().size());
+      part = local_.memory().Take(chunk.shared().start(), chunk.shared().size());
     if (part && !spare_.empty()) {
       chunk.set_data(std::move(spare_.back()));
       spare_.pop_back();
@@ -54,7 +54,7 @@ class ChunkReader {
     return true;
   }
 
-  ServerLane& lane_;
+  ServerChannel& local_;
   const Limit& bytes_;
   bool ended_ = false;
   std::vector<std::string> spare_;  // Their pages are mapped already.
@@ -63,27 +63,27 @@ class ChunkReader {
 
 class LocalService final : public v1::Local::Service {
  public:
-  using Events = grpc::ServerWriter<v1::LaneEvent>;
+  using Events = grpc::ServerWriter<v1::LocalEvent>;
 
   LocalService(Gate& gate, Activity& activity, const Limits& limits, bool spin)
       : gate_(gate), activity_(activity), message_bytes_(limits.message_bytes), spin_(spin) {}
 
-  grpc::Status Open(grpc::ServerContext* context, const v1::LaneRequest* request,
+  grpc::Status Open(grpc::ServerContext* context, const v1::OpenRequest* request,
                     Events* events) final {
-    if (request->purpose() == v1::LaneRequest::PURPOSE_EVALUATE) return Evaluate(*context, *events);
-    if (request->purpose() == v1::LaneRequest::PURPOSE_UPLOAD) return Upload(*context, *events);
+    if (request->purpose() == v1::OpenRequest::PURPOSE_EVALUATE) return Evaluate(*context, *events);
+    if (request->purpose() == v1::OpenRequest::PURPOSE_UPLOAD) return Upload(*context, *events);
     return {grpc::UNIMPLEMENTED, "no local channel has that purpose"};
   }
 
  private:
-  absl::StatusOr<std::unique_ptr<ServerLane>> Offer(grpc::ServerContext& context, Events& events,
-                                                    bool spin) {
-    return ServerLane::Offer(context, spin,
-                             [&](const v1::LaneEvent& event) { return events.Write(event); });
+  absl::StatusOr<std::unique_ptr<ServerChannel>> Offer(grpc::ServerContext& context, Events& events,
+                                                       bool spin) {
+    return ServerChannel::Offer(context, spin,
+                                [&](const v1::LocalEvent& event) { return events.Write(event); });
   }
 
   grpc::Status Evaluate(grpc::ServerContext& context, Events& events) {
-    absl::StatusOr<std::unique_ptr<ServerLane>> offered = nullptr;
+    absl::StatusOr<std::unique_ptr<ServerChannel>> offered = nullptr;
     v1::EvaluateRequest request;
     v1::EvaluateResponse reply;
     // The offer waits until the gate has admitted the caller.
@@ -92,13 +92,13 @@ class LocalService final : public v1::Local::Service {
       return offered.ok() && (*offered)->Read(request, message_bytes_);
     };
     grpc::Status status = gate_.Converse(context, "EvaluateStream", read, [&](Tenant& tenant) {
-      ServerLane& lane = **offered;
+      ServerChannel& local = **offered;
+      GP_RETURN_IF_ERROR(message_bytes_.Check(
+          static_cast<int64_t>(request.ByteSizeLong()) + local.memory().reach(),
+          "bytes in the request"));
       GP_RETURN_IF_ERROR(
-          message_bytes_.Check(static_cast<int64_t>(request.ByteSizeLong()) + lane.memory().reach(),
-                               "bytes in the request"));
-      GP_RETURN_IF_ERROR(
-          activity_.During([&] { return Handle(tenant, request, reply, &lane.memory()); }));
-      if (!lane.Write(reply, lane.memory().reach()))
+          activity_.During([&] { return Handle(tenant, request, reply, &local.memory()); }));
+      if (!local.Write(reply, local.memory().reach()))
         return absl::CancelledError("the client has gone");
       request.Clear();
       reply.Clear();
@@ -110,12 +110,12 @@ class LocalService final : public v1::Local::Service {
 
   grpc::Status Upload(grpc::ServerContext& context, Events& events) {
     return gate_.Answer(context, "Upload", Gate::Load::kQueue, [&](Tenant& tenant) -> absl::Status {
-      GP_ASSIGN_OR_RETURN(const auto lane, Offer(context, events, /*spin=*/false));
-      ChunkReader reader(*lane, message_bytes_);
-      v1::LaneEvent event;
+      GP_ASSIGN_OR_RETURN(const auto local, Offer(context, events, /*spin=*/false));
+      ChunkReader reader(*local, message_bytes_);
+      v1::LocalEvent event;
       const absl::Status status = HandleUpload(tenant, std::ref(reader), *event.mutable_uploaded());
       if (status.ok()) events.Write(event);
-      return !status.ok() && !lane->fault().ok() ? lane->fault() : status;
+      return !status.ok() && !local->fault().ok() ? local->fault() : status;
     });
   }
 

@@ -24,7 +24,8 @@ void DeclareServing(CLI::App& app, Flags& flags) {
   app.add_option("--health-listen", server.health_listen,
                  "A further address with health alone, and no TLS");
   app.add_option("--metrics-listen", server.metrics_listen, "HOST:PORT for Prometheus");
-  app.add_option("--shared-memory", server.lanes, "Whether clients on this machine may use it")
+  app.add_option("--shared-memory", server.local_channels,
+                 "Whether clients on this machine may use it")
       ->type_name("on|off")
       ->default_str("on");
   app.add_option("--log-level", flags.log_level, "What to log on stderr")

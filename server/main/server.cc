@@ -106,7 +106,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Device& device,
 
   Gate& gate = state->gate.emplace(state->access, state->tenants, state->metrics.get());
   state->service = MakeService(gate, state->activity);
-  if (options.lanes) {
+  if (options.local_channels) {
     state->local_service =
         MakeLocalService(gate, state->activity, options.limits, /*spin=*/device.info().gpu);
     builder.RegisterService(state->local_service.get());

@@ -23,7 +23,7 @@ struct ServerOptions {
   // `state_dir` is a temporary folder. If it cannot be opened, the server runs without jobs.
   bool temporary_jobs = false;
 
-  bool lanes = true;  // Whether to offer local channels. See local.proto.
+  bool local_channels = true;  // See local.proto.
   AccessOptions access;
   Limits limits;
   double client_timeout_seconds = 120;

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "core/base/lane.h"
+#include "core/base/local_channel.h"
 #include "gradport/v1/service.pb.h"
 #include "server/tenants/tenant.h"
 

@@ -180,7 +180,8 @@ TEST_P(SharedMemoryTest, LargeArraysArriveWhole) {
 
   std::ostringstream maps;
   maps << std::ifstream("/proc/self/maps").rdbuf();
-  EXPECT_EQ(maps.str().find("gradport-lane") != std::string::npos, GetParam() == std::string("on"));
+  EXPECT_EQ(maps.str().find("gradport-local") != std::string::npos,
+            GetParam() == std::string("on"));
   EXPECT_THAT(Error(stream.Evaluate({.inputs = {{"a", first}}})), HasSubstr("INVALID_ARGUMENT"));
 
   Stream flat = Ok(client.Compile({.source = "param x[5001]; target += x**3"})).OpenStream();

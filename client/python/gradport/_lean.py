@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gradport._arrays import DTYPES, Array, decode
-from gradport._lane import LEAST_SHARED_BYTES, Lane
+from gradport._local_channel import LEAST_SHARED_BYTES, LocalChannel
 from gradport._transport import Serialize
 from gradport.v1 import array_pb2, service_pb2
 
@@ -30,7 +30,7 @@ def gradient_request(model: str, point: Any, options: Mapping[str, Any]) -> Seri
     if type(point) is np.ndarray:
         if point.dtype != _FLOAT64 or point.ndim != 1:
             return None
-        return lambda lane: head + _field(None, point, lane)
+        return lambda local: head + _field(None, point, local)
     if type(point) is not dict:
         return None
     for value in point.values():
@@ -38,7 +38,7 @@ def gradient_request(model: str, point: Any, options: Mapping[str, Any]) -> Seri
             isinstance(value, float) or (type(value) is np.ndarray and value.dtype == _FLOAT64)
         ):
             return None
-    return lambda lane: b"".join([head, *[_field(*entry, lane) for entry in point.items()]])
+    return lambda local: b"".join([head, *[_field(*entry, local) for entry in point.items()]])
 
 
 def read_gradient(
@@ -58,11 +58,11 @@ def read_gradient(
     )
 
 
-def _field(name: str | None, value: float | Array, lane: Lane | None) -> bytes:
+def _field(name: str | None, value: float | Array, local: LocalChannel | None) -> bytes:
     if isinstance(value, float):
         return _before_elements(name, ()) + _DOUBLE.pack(value)
-    if lane and value.nbytes >= LEAST_SHARED_BYTES and (start := lane.share(value)) is not None:
-        return _in_lane(name, value.shape, start)
+    if local and value.nbytes >= LEAST_SHARED_BYTES and (start := local.share(value)) is not None:
+        return _in_local(name, value.shape, start)
     return _before_elements(name, value.shape) + value.tobytes()
 
 
@@ -82,7 +82,7 @@ def _before_elements(name: str | None, shape: tuple[int, ...]) -> bytes:
 
 
 @functools.lru_cache(maxsize=1024)
-def _in_lane(name: str | None, shape: tuple[int, ...], start: int) -> bytes:
+def _in_local(name: str | None, shape: tuple[int, ...], start: int) -> bytes:
     shared = array_pb2.Shared(start=start, size=math.prod(shape) * _FLOAT64.itemsize)
     return _as_request(
         name, array_pb2.Array(dtype=array_pb2.DTYPE_FLOAT64, shape=shape, shared=shared)

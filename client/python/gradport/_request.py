@@ -1,11 +1,11 @@
-"""An evaluation's request and answer, whose large arrays travel through a lane if there is one."""
+"""An evaluation's request and answer, whose large arrays use a local channel if there is one."""
 
 from typing import NamedTuple
 
 from gradport import _arrays as arrays
 from gradport import _handles as handles
 from gradport._channel import Channel
-from gradport._lane import LEAST_SHARED_BYTES, Lane
+from gradport._local_channel import LEAST_SHARED_BYTES, LocalChannel
 from gradport.v1 import array_pb2, service_pb2
 
 
@@ -20,9 +20,9 @@ class Request:
     def put(self, name: str, value: handles.ArrayLike, message: array_pb2.Array) -> None:
         handles.put(name, value, message, self._encode)
 
-    def serialize(self, lane: Lane | None) -> bytes:
+    def serialize(self, local: LocalChannel | None) -> bytes:
         for elements, message in self._large:
-            start = None if lane is None else lane.share(elements)
+            start = None if local is None else local.share(elements)
             message.data = elements.tobytes() if start is None else b""
             message.ClearField("shared")
             if start is not None:

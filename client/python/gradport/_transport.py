@@ -14,18 +14,18 @@ from google.protobuf.message import Message
 from gradport import _arrays as arrays
 from gradport import _errors as errors
 from gradport._endpoint import Endpoint
-from gradport._lane import SLOT_BYTES, Lane, LaneEnded
+from gradport._local_channel import SLOT_BYTES, LocalChannel, LocalChannelEnded
 from gradport.v1 import array_pb2, local_pb2, service_pb2
 
-# Gives a request's bytes, and may put its large arrays in the lane.
-Serialize = Callable[[Lane | None], bytes]
+# Gives a request's bytes, and may put its large arrays in the local channel.
+Serialize = Callable[[LocalChannel | None], bytes]
 
 _T = TypeVar("_T")
 _M = TypeVar("_M", bound=Message)
 
 _SERVICE = "/gradport.v1.Gradport/"
 _RELEASE_SECONDS = 10
-_LEAST_BYTES_FOR_LANE = 8 << 20  # Of an upload, since a lane takes some time to open.
+_LEAST_BYTES_FOR_LOCAL = 8 << 20  # Of an upload, since a local channel takes some time to open.
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_http_proxy", 0),
@@ -79,9 +79,9 @@ class Transport:
         # here, and the next call releases them.
         self.garbage: list[str] = []
         self._metadata = endpoint.metadata()
-        self._idle_streams: list[_Stream | Lane] = []
-        self._busy_streams: set[_Stream | Lane] = set()
-        self._may_be_local = sys.platform == "linux"  # Until a lane has failed to open.
+        self._idle_streams: list[_Stream | LocalChannel] = []
+        self._busy_streams: set[_Stream | LocalChannel] = set()
+        self._may_be_local = sys.platform == "linux"  # Until a local channel has failed to open.
 
     @functools.cached_property
     def _channel(self) -> grpc.Channel:  # Lazy, since many a forked child never calls.
@@ -97,8 +97,8 @@ class Transport:
         try:
             stream = self._idle_streams.pop()
         except IndexError:
-            lane = self._open_lane(local_pb2.LaneRequest.PURPOSE_EVALUATE)
-            stream = lane or _Stream(self._channel, self._metadata)
+            local = self._open_local(local_pb2.OpenRequest.PURPOSE_EVALUATE)
+            stream = local or _Stream(self._channel, self._metadata)
         busy = self._busy_streams
         try:
             busy.add(stream)
@@ -106,7 +106,7 @@ class Transport:
         except BaseException as error:
             # After Ctrl-C too, or the next caller would get this reply.
             with contextlib.closing(stream):
-                if isinstance(error, grpc.RpcError | StopIteration | LaneEnded):
+                if isinstance(error, grpc.RpcError | StopIteration | LocalChannelEnded):
                     raise self._reason_for_end(stream.events) from None
             raise
         finally:
@@ -119,16 +119,16 @@ class Transport:
     ) -> array_pb2.Array:
         """`report` gets the bytes so far."""
         self._prepare()
-        large = arrays.wire_bytes(array) >= _LEAST_BYTES_FOR_LANE
-        if not large or not (lane := self._open_lane(local_pb2.LaneRequest.PURPOSE_UPLOAD)):
+        large = arrays.wire_bytes(array) >= _LEAST_BYTES_FOR_LOCAL
+        if not large or not (local := self._open_local(local_pb2.OpenRequest.PURPOSE_UPLOAD)):
             return self._upload_chunks(_reporting(arrays.to_chunks(array, sharded), report))
         header, chunks = arrays.cut(array, SLOT_BYTES, sharded)
-        with contextlib.closing(lane):
+        with contextlib.closing(local):
             try:
-                lane.upload(header, _reporting(((each, each.nbytes) for each in chunks), report))
-                return local_pb2.LaneEvent.FromString(next(lane.events)).uploaded
-            except (grpc.RpcError, StopIteration, LaneEnded):
-                raise self._reason_for_end(lane.events) from None
+                local.upload(header, _reporting(((each, each.nbytes) for each in chunks), report))
+                return local_pb2.LocalEvent.FromString(next(local.events)).uploaded
+            except (grpc.RpcError, StopIteration, LocalChannelEnded):
+                raise self._reason_for_end(local.events) from None
 
     def upload_file(self, path: str, sharded: bool) -> array_pb2.Array:
         chunk = service_pb2.ArrayChunk(header=array_pb2.Array(file=path, sharded=sharded))
@@ -192,15 +192,15 @@ class Transport:
             if "_channel" in vars(self):
                 self._channel.close()
 
-    def _open_lane(self, purpose: local_pb2.LaneRequest.Purpose) -> Lane | None:
+    def _open_local(self, purpose: local_pb2.OpenRequest.Purpose) -> LocalChannel | None:
         """Returns None if the caller must use gRPC instead."""
         if not self._may_be_local:
             return None
         start: Any = self._channel.unary_stream("/gradport.v1.Local/Open")
-        request = local_pb2.LaneRequest(purpose=purpose).SerializeToString()
+        request = local_pb2.OpenRequest(purpose=purpose).SerializeToString()
         events = start(request, metadata=self._metadata)
         try:
-            return Lane(events, local_pb2.LaneEvent.FromString(next(events)).offer)
+            return LocalChannel(events, local_pb2.LocalEvent.FromString(next(events)).offer)
         except grpc.RpcError as error:
             if error.code() != grpc.StatusCode.UNIMPLEMENTED:
                 raise self._translate(error) from None

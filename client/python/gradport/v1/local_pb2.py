@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from gradport.v1 import array_pb2 as gradport_dot_v1_dot_array__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gradport/v1/local.proto\x12\x0bgradport.v1\x1a\x17gradport/v1/array.proto\"u\n\x0bLaneRequest\x12\x31\n\x07purpose\x18\x01 \x01(\x0e\x32 .gradport.v1.LaneRequest.Purpose\"3\n\x07Purpose\x12\x14\n\x10PURPOSE_EVALUATE\x10\x00\x12\x12\n\x0ePURPOSE_UPLOAD\x10\x01\"\xb8\x01\n\tLaneEvent\x12-\n\x05offer\x18\x01 \x01(\x0b\x32\x1c.gradport.v1.LaneEvent.OfferH\x00\x12&\n\x08uploaded\x18\x02 \x01(\x0b\x32\x12.gradport.v1.ArrayH\x00\x1aK\n\x05Offer\x12\x0e\n\x06socket\x18\x01 \x01(\t\x12\x0e\n\x06secret\x18\x02 \x01(\t\x12\x14\n\x0cmemory_bytes\x18\x03 \x01(\x03\x12\x0c\n\x04spin\x18\x04 \x01(\x08\x42\x07\n\x05\x65vent2C\n\x05Local\x12:\n\x04Open\x12\x18.gradport.v1.LaneRequest\x1a\x16.gradport.v1.LaneEvent0\x01\x42\x18Z\x16gradport/v1;gradportv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gradport/v1/local.proto\x12\x0bgradport.v1\x1a\x17gradport/v1/array.proto\"u\n\x0bOpenRequest\x12\x31\n\x07purpose\x18\x01 \x01(\x0e\x32 .gradport.v1.OpenRequest.Purpose\"3\n\x07Purpose\x12\x14\n\x10PURPOSE_EVALUATE\x10\x00\x12\x12\n\x0ePURPOSE_UPLOAD\x10\x01\"\xba\x01\n\nLocalEvent\x12.\n\x05offer\x18\x01 \x01(\x0b\x32\x1d.gradport.v1.LocalEvent.OfferH\x00\x12&\n\x08uploaded\x18\x02 \x01(\x0b\x32\x12.gradport.v1.ArrayH\x00\x1aK\n\x05Offer\x12\x0e\n\x06socket\x18\x01 \x01(\t\x12\x0e\n\x06secret\x18\x02 \x01(\t\x12\x14\n\x0cmemory_bytes\x18\x03 \x01(\x03\x12\x0c\n\x04spin\x18\x04 \x01(\x08\x42\x07\n\x05\x65vent2D\n\x05Local\x12;\n\x04Open\x12\x18.gradport.v1.OpenRequest\x1a\x17.gradport.v1.LocalEvent0\x01\x42\x18Z\x16gradport/v1;gradportv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gradport.v1.local_pb2', globals())
@@ -22,14 +22,14 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   DESCRIPTOR._serialized_options = b'Z\026gradport/v1;gradportv1'
-  _LANEREQUEST._serialized_start=65
-  _LANEREQUEST._serialized_end=182
-  _LANEREQUEST_PURPOSE._serialized_start=131
-  _LANEREQUEST_PURPOSE._serialized_end=182
-  _LANEEVENT._serialized_start=185
-  _LANEEVENT._serialized_end=369
-  _LANEEVENT_OFFER._serialized_start=285
-  _LANEEVENT_OFFER._serialized_end=360
-  _LOCAL._serialized_start=371
-  _LOCAL._serialized_end=438
+  _OPENREQUEST._serialized_start=65
+  _OPENREQUEST._serialized_end=182
+  _OPENREQUEST_PURPOSE._serialized_start=131
+  _OPENREQUEST_PURPOSE._serialized_end=182
+  _LOCALEVENT._serialized_start=185
+  _LOCALEVENT._serialized_end=371
+  _LOCALEVENT_OFFER._serialized_start=287
+  _LOCALEVENT_OFFER._serialized_end=362
+  _LOCAL._serialized_start=373
+  _LOCAL._serialized_end=441
 # @@protoc_insertion_point(module_scope)

@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
-class LaneEvent(_message.Message):
+class LocalEvent(_message.Message):
     __slots__ = ["offer", "uploaded"]
     class Offer(_message.Message):
         __slots__ = ["memory_bytes", "secret", "socket", "spin"]
@@ -21,16 +21,16 @@ class LaneEvent(_message.Message):
         def __init__(self, socket: _Optional[str] = ..., secret: _Optional[str] = ..., memory_bytes: _Optional[int] = ..., spin: bool = ...) -> None: ...
     OFFER_FIELD_NUMBER: _ClassVar[int]
     UPLOADED_FIELD_NUMBER: _ClassVar[int]
-    offer: LaneEvent.Offer
+    offer: LocalEvent.Offer
     uploaded: _array_pb2.Array
-    def __init__(self, offer: _Optional[_Union[LaneEvent.Offer, _Mapping]] = ..., uploaded: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    def __init__(self, offer: _Optional[_Union[LocalEvent.Offer, _Mapping]] = ..., uploaded: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
 
-class LaneRequest(_message.Message):
+class OpenRequest(_message.Message):
     __slots__ = ["purpose"]
     class Purpose(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
-    PURPOSE_EVALUATE: LaneRequest.Purpose
+    PURPOSE_EVALUATE: OpenRequest.Purpose
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
-    PURPOSE_UPLOAD: LaneRequest.Purpose
-    purpose: LaneRequest.Purpose
-    def __init__(self, purpose: _Optional[_Union[LaneRequest.Purpose, str]] = ...) -> None: ...
+    PURPOSE_UPLOAD: OpenRequest.Purpose
+    purpose: OpenRequest.Purpose
+    def __init__(self, purpose: _Optional[_Union[OpenRequest.Purpose, str]] = ...) -> None: ...

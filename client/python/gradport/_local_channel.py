@@ -26,14 +26,14 @@ _CACHE_LINE = 64
 _LONGEST_SPIN = 0.003
 
 
-class LaneEnded(OSError):
-    """The lane's `events` say why."""
+class LocalChannelEnded(OSError):
+    """The local channel's `events` say why."""
 
 
-class Lane:
+class LocalChannel:
     """One thread uses it at a time."""
 
-    def __init__(self, events: Any, offer: local_pb2.LaneEvent.Offer) -> None:
+    def __init__(self, events: Any, offer: local_pb2.LocalEvent.Offer) -> None:
         self.events = events
         self._socket = socket.socket(socket.AF_UNIX)
         try:
@@ -63,7 +63,7 @@ class Lane:
         return start
 
     def exchange(
-        self, serialize: Callable[["Lane"], bytes], alone: bool
+        self, serialize: Callable[["LocalChannel"], bytes], alone: bool
     ) -> tuple[bytes, bytearray | None]:
         """Returns the reply, and a copy of the shared memory that it refers to. Only a thread that
         is `alone` spins while it waits, since spinning keeps taking the interpreter's lock."""
@@ -76,7 +76,7 @@ class Lane:
         try:
             frame = self._socket.recv(_RECEIVE_BYTES)
         except ConnectionError:
-            raise LaneEnded from None
+            raise LocalChannelEnded from None
         self._brief = clock() < end
         if len(frame) < _SIZES.size:
             frame += self._receive(_SIZES.size - len(frame))
@@ -108,7 +108,7 @@ class Lane:
         try:
             self._socket.sendall(_SIZES.pack(len(message), reach) + message, socket.MSG_NOSIGNAL)
         except ConnectionError:
-            raise LaneEnded from None
+            raise LocalChannelEnded from None
 
     def _receive(self, size: int) -> bytearray:
         whole = bytearray(size)
@@ -117,7 +117,7 @@ class Lane:
             while unfilled and (count := self._socket.recv_into(unfilled)):
                 unfilled = unfilled[count:]
         if unfilled:
-            raise LaneEnded
+            raise LocalChannelEnded
         return whole
 
     def _hang_up(self) -> None:
@@ -128,7 +128,7 @@ class Lane:
 def _receive_memory(source: socket.socket, size: int) -> memoryview:
     _, descriptors, _, _ = socket.recv_fds(source, 1, 1)
     if not descriptors:
-        raise LaneEnded
+        raise LocalChannelEnded
     try:
         return memoryview(mmap.mmap(descriptors[0], size))
     finally:

@@ -1,4 +1,4 @@
-// One end of a lane, as local.proto describes it. The server and the C++ client share this file.
+// One end of a local channel (see local.proto). The server and the C++ client share this file.
 #pragma once
 
 #include <poll.h>
@@ -38,8 +38,8 @@ class Descriptor {
 };
 
 // An abstract name leaves no file behind.
-struct LaneAddress {
-  explicit LaneAddress(const std::string& name) {
+struct LocalChannelAddress {
+  explicit LocalChannelAddress(const std::string& name) {
     const size_t copied = ("gradport-" + name).copy(&raw.sun_path[1], sizeof(raw.sun_path) - 1);
     size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + copied);
   }
@@ -108,7 +108,7 @@ class SharedMemory {
 };
 
 // Each method is false once the other end has gone, or the wait is no longer wanted.
-class LaneSocket {
+class LocalChannelSocket {
  public:
   struct Sizes {
     int64_t message = 0;
@@ -116,7 +116,7 @@ class LaneSocket {
   };
 
   // `wanted` is asked a few times a second during a wait.
-  LaneSocket(Descriptor socket, std::function<bool()> wanted)
+  LocalChannelSocket(Descriptor socket, std::function<bool()> wanted)
       : socket_(std::move(socket)), wanted_(std::move(wanted)) {}
 
   int get() const { return socket_.get(); }

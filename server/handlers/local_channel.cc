@@ -1,4 +1,4 @@
-#include "server/handlers/lane.h"
+#include "server/handlers/local_channel.h"
 
 #include <fcntl.h>
 #include <sodium.h>
@@ -13,21 +13,21 @@ namespace gradport {
 namespace {
 
 // Only the pages that a client uses take memory.
-constexpr int64_t kLaneBytes = 32 << 20;
+constexpr int64_t kLocalBytes = 32 << 20;
 constexpr std::chrono::seconds kTimeToConnect(10);
 
 // The client then falls back on gRPC.
-absl::Status NoLane(absl::string_view step) {
+absl::Status NoLocalChannel(absl::string_view step) {
   return absl::UnimplementedError(absl::StrCat(
       "no local channel, since ", step, " failed: ", std::generic_category().message(errno)));
 }
 
 // It has no name, so it goes with its last user. Sealed, it cannot shrink under the server.
-absl::StatusOr<Descriptor> MakeLaneMemory() {
-  Descriptor file(memfd_create("gradport-lane", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (ftruncate(file.get(), kLaneBytes) != 0 ||
+absl::StatusOr<Descriptor> MakeLocalChannelMemory() {
+  Descriptor file(memfd_create("gradport-local", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (ftruncate(file.get(), kLocalBytes) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
-    return NoLane("making its memory");
+    return NoLocalChannel("making its memory");
   return file;
 }
 
@@ -50,7 +50,7 @@ absl::StatusOr<Descriptor> AcceptCaller(const Descriptor& listener, const std::s
     pollfd watched = {listener.get(), POLLIN};
     if (poll(&watched, 1, static_cast<int>(kPatience.count())) <= 0) continue;
     Descriptor peer(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (peer.get() < 0) return NoLane("accepting the client");
+    if (peer.get() < 0) return NoLocalChannel("accepting the client");
     const timeval patience = {.tv_sec = 2};
     setsockopt(peer.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
     std::string given(secret.size(), '\0');
@@ -63,37 +63,37 @@ absl::StatusOr<Descriptor> AcceptCaller(const Descriptor& listener, const std::s
 
 }  // namespace
 
-ServerLane::ServerLane(LaneSocket socket, const Descriptor& memory)
-    : socket_(std::move(socket)), memory_(memory, kLaneBytes) {}
+ServerChannel::ServerChannel(LocalChannelSocket socket, const Descriptor& memory)
+    : socket_(std::move(socket)), memory_(memory, kLocalBytes) {}
 
-absl::StatusOr<std::unique_ptr<ServerLane>> ServerLane::Offer(
+absl::StatusOr<std::unique_ptr<ServerChannel>> ServerChannel::Offer(
     const grpc::ServerContext& context, bool spin,
-    absl::FunctionRef<bool(const v1::LaneEvent&)> write) {
-  v1::LaneEvent event;
-  v1::LaneEvent::Offer& offer = *event.mutable_offer();
+    absl::FunctionRef<bool(const v1::LocalEvent&)> write) {
+  v1::LocalEvent event;
+  v1::LocalEvent::Offer& offer = *event.mutable_offer();
   offer.set_socket(RandomHandle());
   offer.set_secret(RandomHandle());
-  offer.set_memory_bytes(kLaneBytes);
+  offer.set_memory_bytes(kLocalBytes);
   offer.set_spin(spin);
 
-  GP_ASSIGN_OR_RETURN(const Descriptor memory, MakeLaneMemory());
+  GP_ASSIGN_OR_RETURN(const Descriptor memory, MakeLocalChannelMemory());
   const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const LaneAddress address(offer.socket());
+  const LocalChannelAddress address(offer.socket());
   if (bind(listener.get(), address.get(), address.size) != 0 || listen(listener.get(), 8) != 0)
-    return NoLane("opening its socket");
+    return NoLocalChannel("opening its socket");
   if (!write(event)) return absl::CancelledError("the client has gone");
   GP_ASSIGN_OR_RETURN(Descriptor peer, AcceptCaller(listener, offer.secret(), context));
 
-  LaneSocket socket(std::move(peer), [&context] { return !context.IsCancelled(); });
+  LocalChannelSocket socket(std::move(peer), [&context] { return !context.IsCancelled(); });
   socket.AllowSpinning(spin);
-  std::unique_ptr<ServerLane> lane(new ServerLane(std::move(socket), memory));
-  if (lane->memory_.size() == 0) return NoLane("mapping its memory");
-  if (!SendDescriptor(lane->socket_.get(), memory)) return NoLane("sharing its memory");
-  return lane;
+  std::unique_ptr<ServerChannel> local(new ServerChannel(std::move(socket), memory));
+  if (local->memory_.size() == 0) return NoLocalChannel("mapping its memory");
+  if (!SendDescriptor(local->socket_.get(), memory)) return NoLocalChannel("sharing its memory");
+  return local;
 }
 
-bool ServerLane::Read(google::protobuf::MessageLite& message, const Limit& bytes) {
-  const std::optional<LaneSocket::Sizes> sizes = socket_.ReceiveSizes();
+bool ServerChannel::Read(google::protobuf::MessageLite& message, const Limit& bytes) {
+  const std::optional<LocalChannelSocket::Sizes> sizes = socket_.ReceiveSizes();
   if (!sizes) return false;
   if (sizes->message < 0 || sizes->reach < 0 || sizes->reach > memory_.size()) {
     fault_ = Invalid("a frame has a negative size, or reaches beyond the local channel's memory");

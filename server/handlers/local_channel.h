@@ -8,18 +8,18 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "core/base/lane.h"
 #include "core/base/limit.h"
+#include "core/base/local_channel.h"
 #include "gradport/v1/local.pb.h"
 
 namespace gradport {
 
-class ServerLane {
+class ServerChannel {
  public:
   // Sends the client an offer through `write`, and waits for the client to connect.
-  static absl::StatusOr<std::unique_ptr<ServerLane>> Offer(
+  static absl::StatusOr<std::unique_ptr<ServerChannel>> Offer(
       const grpc::ServerContext& context, bool spin,
-      absl::FunctionRef<bool(const v1::LaneEvent&)> write);
+      absl::FunctionRef<bool(const v1::LocalEvent&)> write);
 
   SharedMemory& memory() { return memory_; }
 
@@ -33,9 +33,9 @@ class ServerLane {
   }
 
  private:
-  ServerLane(LaneSocket socket, const Descriptor& memory);
+  ServerChannel(LocalChannelSocket socket, const Descriptor& memory);
 
-  LaneSocket socket_;
+  LocalChannelSocket socket_;
   SharedMemory memory_;
   absl::Status fault_;
 };

@@ -1,4 +1,4 @@
-#include "client/cpp/lane.h"
+#include "client/cpp/local_channel.h"
 
 namespace gradport::client {
 namespace {
@@ -34,13 +34,14 @@ void CopyOutArrays(v1::EvaluateResponse& reply, SharedMemory& memory) {
 
 }  // namespace
 
-Lane::Lane(Connection& connection, v1::LaneRequest::Purpose purpose) : context_(connection) {
-  v1::LaneRequest request;
+LocalChannel::LocalChannel(Connection& connection, v1::OpenRequest::Purpose purpose)
+    : context_(connection) {
+  v1::OpenRequest request;
   request.set_purpose(purpose);
   call_ = v1::Local::Stub(connection.channel()).AsyncOpen(&context_, request, &queue_, this);
 }
 
-Lane::~Lane() {
+LocalChannel::~LocalChannel() {
   context_.TryCancel();
   queue_.Shutdown();
   void* tag = nullptr;
@@ -48,23 +49,24 @@ Lane::~Lane() {
   }
 }
 
-std::unique_ptr<Lane> Lane::Open(Connection& connection, v1::LaneRequest::Purpose purpose) {
+std::unique_ptr<LocalChannel> LocalChannel::Open(Connection& connection,
+                                                 v1::OpenRequest::Purpose purpose) {
   if (!connection.may_be_local) return nullptr;
-  std::unique_ptr<Lane> lane(new Lane(connection, purpose));
-  bool offered = lane->Await() == true;
+  std::unique_ptr<LocalChannel> local(new LocalChannel(connection, purpose));
+  bool offered = local->Await() == true;
   if (offered) {
-    lane->call_->Read(&lane->event_, lane.get());
-    offered = lane->Await() == true;
+    local->call_->Read(&local->event_, local.get());
+    offered = local->Await() == true;
   }
-  if (offered && lane->Join(v1::LaneEvent::Offer(lane->event_.offer()))) return lane;
-  if (offered || lane->Finish().error_code() == grpc::UNIMPLEMENTED)
+  if (offered && local->Join(v1::LocalEvent::Offer(local->event_.offer()))) return local;
+  if (offered || local->Finish().error_code() == grpc::UNIMPLEMENTED)
     connection.may_be_local = false;
   return nullptr;
 }
 
-bool Lane::Join(const v1::LaneEvent::Offer& offer) {
+bool LocalChannel::Join(const v1::LocalEvent::Offer& offer) {
   Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const LaneAddress address(offer.socket());
+  const LocalChannelAddress address(offer.socket());
   if (connect(socket.get(), address.get(), address.size) != 0) return false;
   call_->Read(&event_, this);
   reading_ = true;
@@ -77,14 +79,14 @@ bool Lane::Join(const v1::LaneEvent::Offer& offer) {
   return memory_.emplace(ReceiveDescriptor(socket_->get()), offer.memory_bytes()).size() > 0;
 }
 
-SharedMemory& Lane::Clear() {
+SharedMemory& LocalChannel::Clear() {
   memory_->Reset();
   return *memory_;
 }
 
-bool Lane::Exchange(const v1::EvaluateRequest& request, v1::EvaluateResponse& response) {
+bool LocalChannel::Exchange(const v1::EvaluateRequest& request, v1::EvaluateResponse& response) {
   if (!socket_->Send(request, memory_->reach())) return false;
-  const std::optional<LaneSocket::Sizes> sizes = socket_->ReceiveSizes();
+  const std::optional<LocalChannelSocket::Sizes> sizes = socket_->ReceiveSizes();
   if (!sizes) return false;
   const std::optional<absl::string_view> text = socket_->ReceiveBytes(sizes->message);
   if (!text || !response.ParseFromArray(text->data(), static_cast<int>(text->size()))) return false;
@@ -93,7 +95,7 @@ bool Lane::Exchange(const v1::EvaluateRequest& request, v1::EvaluateResponse& re
   return true;
 }
 
-void Lane::Upload(v1::ArrayChunk chunk, absl::string_view bytes) {
+void LocalChannel::Upload(v1::ArrayChunk chunk, absl::string_view bytes) {
   constexpr int64_t kSlots = 6, kSlotBytes = 4 << 20;
   for (int64_t sent = 0; !bytes.empty(); ++sent, chunk.Clear()) {
     if (sent >= kSlots && !socket_->ReceiveSizes()) return;
@@ -105,7 +107,7 @@ void Lane::Upload(v1::ArrayChunk chunk, absl::string_view bytes) {
   }
 }
 
-grpc::Status Lane::Finish() {
+grpc::Status LocalChannel::Finish() {
   if (socket_) shutdown(socket_->get(), SHUT_WR);
   if (reading_) Await();
   grpc::Status status;
@@ -114,7 +116,7 @@ grpc::Status Lane::Finish() {
   return status;
 }
 
-std::optional<bool> Lane::Await(gpr_timespec deadline) {
+std::optional<bool> LocalChannel::Await(gpr_timespec deadline) {
   void* tag = nullptr;
   bool ok = false;
   if (queue_.AsyncNext(&tag, &ok, deadline) != grpc::CompletionQueue::GOT_EVENT)

@@ -18,7 +18,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradport
-from gradport import _lane
+from gradport import _local_channel
 from gradport.v1 import array_pb2, local_pb2, service_pb2
 from operations.lab import TOKENS, eventually, refused
 
@@ -27,15 +27,15 @@ SQUARES = f"param b[{SIZE}]; target += b * b"
 POINT = np.arange(float(SIZE))
 
 
-class RawLane:
+class RawChannel:
     """Follows local.proto, and nothing of the Python client."""
 
     def __init__(self, lab, purpose=0, tenant="ann"):
         self.wire = lab.wire(tenant)
-        request = local_pb2.LaneRequest(purpose=purpose).SerializeToString()
+        request = local_pb2.OpenRequest(purpose=purpose).SerializeToString()
         start = self.wire.channel.unary_stream("/gradport.v1.Local/Open")
         self.events = start(request, metadata=self.wire.metadata)
-        self.offer = local_pb2.LaneEvent.FromString(next(self.events)).offer
+        self.offer = local_pb2.LocalEvent.FromString(next(self.events)).offer
         self.cleanup = lab.cleanup
 
     def connect(self, secret):
@@ -64,8 +64,8 @@ class RawLane:
         return service_pb2.EvaluateRequest(model=model, flat=flat, gradient=True)
 
 
-def lanes_of(lab):
-    return Path(f"/proc/{lab.process.pid}/maps").read_text().count("gradport-lane")
+def local_channels_of(lab):
+    return Path(f"/proc/{lab.process.pid}/maps").read_text().count("gradport-local")
 
 
 def cpu_seconds(pid):
@@ -83,15 +83,17 @@ def check_squares(gp):
 def test_every_way_gives_the_same_answers(lab, monkeypatch, way):
     lab.start("--shared-memory", "off" if way == "off" else "on")
     if way == "elsewhere":  # To a client on another machine, nothing listens at the offer's name.
-        join = _lane.Lane.__init__
+        join = _local_channel.LocalChannel.__init__
         monkeypatch.setattr(
-            _lane.Lane,
+            _local_channel.LocalChannel,
             "__init__",
-            lambda lane, events, offer: join(lane, events, type(offer)(socket=offer.socket[::-1])),
+            lambda local, events, offer: join(
+                local, events, type(offer)(socket=offer.socket[::-1])
+            ),
         )
     gp = lab.connect("ann")
     check_squares(gp)
-    assert lanes_of(lab) == (way == "on")
+    assert local_channels_of(lab) == (way == "on")
 
     wide = np.asfortranarray(np.arange(2 * SIZE, dtype=np.int16).reshape(2, SIZE))
     point = {"a": POINT[::-1], "b": POINT, "w": wide, "m": np.tile([True, False, False], 2 * SIZE)}
@@ -117,82 +119,82 @@ def test_arrays_beyond_the_memory_go_through_the_socket(lab):
 def test_the_gate_and_the_limits_apply(lab):
     lab.start("--max-streams", "1", "--max-message-bytes", "30000")
     with refused("UNAUTHENTICATED", "token"):
-        RawLane(lab, tenant=None)
-    lane = RawLane(lab, tenant="bob").join()
+        RawChannel(lab, tenant=None)
+    local = RawChannel(lab, tenant="bob").join()
     with refused("RESOURCE_EXHAUSTED", "open calls"):
-        RawLane(lab, tenant="bob")
-    lane.send(service_pb2.EvaluateRequest(), 40_000)
+        RawChannel(lab, tenant="bob")
+    local.send(service_pb2.EvaluateRequest(), 40_000)
     with refused("RESOURCE_EXHAUSTED", "bytes in the request"):
-        next(lane.events)
+        next(local.events)
 
     model = lab.wire("ann")("Compile", text=SQUARES).handle
-    lane = RawLane(lab, tenant="cy").join()
-    lane.send(service_pb2.EvaluateRequest(model=model), 0)
+    local = RawChannel(lab, tenant="cy").join()
+    local.send(service_pb2.EvaluateRequest(model=model), 0)
     with refused("NOT_FOUND", model):
-        next(lane.events)
+        next(local.events)
 
 
 def test_only_the_caller_gets_the_memory(lab):
     lab.start()
-    lane = RawLane(lab)
-    assert lane.connect("0" * len(lane.offer.secret)) == []
-    assert len(lane.join().memory) == lane.offer.memory_bytes
+    local = RawChannel(lab)
+    assert local.connect("0" * len(local.offer.secret)) == []
+    assert len(local.join().memory) == local.offer.memory_bytes
 
 
-def test_frames_that_lie_end_only_their_lane(lab):
+def test_frames_that_lie_end_only_their_channel(lab):
     lab.start()
     for start, size in [(-8, POINT.nbytes), (8, POINT.nbytes), (2**63 - 8, 2**62), (0, -1), (0, 8)]:
-        lane = RawLane(lab).join()
-        lane.send(lane.request(start, size), POINT.nbytes)
+        local = RawChannel(lab).join()
+        local.send(local.request(start, size), POINT.nbytes)
         with refused("INVALID_ARGUMENT", "bytes"):
-            next(lane.events)
+            next(local.events)
     for frame, code in [
         (struct.pack("<qq", -1, 0), "INVALID_ARGUMENT"),
         (struct.pack("<qq", 0, 2**40), "INVALID_ARGUMENT"),
         (struct.pack("<qq", 2, 0) + b"\xff\xff", "INVALID_ARGUMENT"),
         (struct.pack("<qq", 2**40, 0), "RESOURCE_EXHAUSTED"),
     ]:
-        lane = RawLane(lab).join()
-        lane.socket.sendall(frame)
+        local = RawChannel(lab).join()
+        local.socket.sendall(frame)
         with refused(code):
-            next(lane.events)
+            next(local.events)
     with refused("INVALID_ARGUMENT", "only a local channel"):
-        lane.wire.method("Evaluate")(lane.request())
+        local.wire.method("Evaluate")(local.request())
 
-    lane = RawLane(lab, local_pb2.LaneRequest.PURPOSE_UPLOAD).join()
-    lane.send(service_pb2.ArrayChunk(header={"shape": [9]}, shared={"start": 8, "size": 72}), 72)
+    local = RawChannel(lab, local_pb2.OpenRequest.PURPOSE_UPLOAD).join()
+    local.send(service_pb2.ArrayChunk(header={"shape": [9]}, shared={"start": 8, "size": 72}), 72)
     with refused("INVALID_ARGUMENT", "local channel's memory"):
-        next(lane.events)
+        next(local.events)
     check_squares(lab.connect("bob"))
 
 
 def test_a_client_that_scribbles_or_truncates_spoils_only_its_own_numbers(lab):
     lab.start()
-    lane = RawLane(lab).join()
+    local = RawChannel(lab).join()
     with pytest.raises(PermissionError):
-        os.ftruncate(lane.file, 0)
-    request, done = lane.request(), threading.Event()
+        os.ftruncate(local.file, 0)
+    request, done = local.request(), threading.Event()
 
     def scribble():
         while not done.is_set():
-            lane.memory[: POINT.nbytes] = os.urandom(POINT.nbytes)
-            lane.memory.madvise(mmap.MADV_REMOVE)
+            local.memory[: POINT.nbytes] = os.urandom(POINT.nbytes)
+            local.memory.madvise(mmap.MADV_REMOVE)
 
     scribbler = threading.Thread(target=scribble)
     scribbler.start()
     try:
         for _ in range(30):
-            lane.send(request, POINT.nbytes)
-            assert lane.receive().flat_gradient.shared.size == POINT.nbytes
+            local.send(request, POINT.nbytes)
+            assert local.receive().flat_gradient.shared.size == POINT.nbytes
     finally:
         done.set()
         scribbler.join()
-    lane.memory[: POINT.nbytes] = POINT.tobytes()
-    lane.send(request, POINT.nbytes)
-    assert gradport._arrays.decode(lane.receive().value) == POINT @ POINT
+    local.memory[: POINT.nbytes] = POINT.tobytes()
+    local.send(request, POINT.nbytes)
+    assert gradport._arrays.decode(local.receive().value) == POINT @ POINT
 
 
-def test_an_idle_lane_takes_no_time_and_a_killed_client_leaves_nothing(lab):
+def test_an_idle_local_channel_takes_no_time_and_a_killed_client_leaves_nothing(lab):
     lab.start()
     script = (
         "import gradport, numpy, sys\n"
@@ -205,7 +207,7 @@ def test_an_idle_lane_takes_no_time_and_a_killed_client_leaves_nothing(lab):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=environment, **pipes) as client:
         assert float(client.stdout.readline()) == SIZE
-        assert lanes_of(lab) == 1
+        assert local_channels_of(lab) == 1
 
         def is_idle():
             before = cpu_seconds(client.pid) + cpu_seconds(lab.process.pid)
@@ -214,7 +216,7 @@ def test_an_idle_lane_takes_no_time_and_a_killed_client_leaves_nothing(lab):
 
         eventually(is_idle)
         client.send_signal(signal.SIGKILL)
-    eventually(lambda: lanes_of(lab) == 0)
+    eventually(lambda: local_channels_of(lab) == 0)
 
 
 def test_an_upload_that_is_cut_short_stores_nothing(lab):
@@ -227,15 +229,15 @@ def test_an_upload_that_is_cut_short_stores_nothing(lab):
     gp._channel.progress = interrupt
     with pytest.raises(ConnectionError, match="from the caller"):
         gp.upload(np.ones(2_000_000))
-    eventually(lambda: lanes_of(lab) == 0)
+    eventually(lambda: local_channels_of(lab) == 0)
     assert gp.info()["usage"]["arrays"] == 0
 
 
-def test_a_server_that_stops_ends_its_lanes(lab):
+def test_a_server_that_stops_ends_its_local_channels(lab):
     lab.start()
-    lane = RawLane(lab).join()
+    local = RawChannel(lab).join()
     lab.stop()
-    assert lane.socket.recv(1) == b""
+    assert local.socket.recv(1) == b""
     with contextlib.suppress(grpc.RpcError):
-        next(lane.events)
-    assert lane.events.code().name in ("CANCELLED", "UNAVAILABLE")
+        next(local.events)
+    assert local.events.code().name in ("CANCELLED", "UNAVAILABLE")
