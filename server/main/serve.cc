@@ -66,9 +66,11 @@ void RemoveSocketFolder(absl::string_view address) {
 }
 
 // Cancelling a call does not stop its kernel, or a compile in this process. This does.
-void ExitAfter(absl::Duration patience) {
-  std::thread([patience] {
+// Once the calls have `ended`, closing the device gets longer, as a busy GPU can take seconds.
+void ExitAfter(absl::Duration patience, const std::atomic<bool>& ended) {
+  std::thread([patience, &ended] {
     absl::SleepFor(patience);
+    if (ended) absl::SleepFor(absl::Seconds(30));
     std::cerr << "gradport-server: a kernel or a compile did not end, and was cut off\n";
     std::quick_exit(1);
   }).detach();
@@ -140,7 +142,7 @@ absl::Status Serve(Flags flags, int signals) {
     kill(getpid(), SIGTERM);
   };
   GP_ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, Device::Open(flags.device));
-  GP_ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(*device, flags.server));
+  GP_ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(*device, flags.server));
   Announce(*server, device->info(), !flags.device.selector.empty());
 
   uint32_t signal = 0;
@@ -148,7 +150,8 @@ absl::Status Serve(Flags flags, int signals) {
   Log(lost ? Level::kError : Level::kInfo, lost ? "the device is lost" : "stopping");
   if (flags.remove_socket_folder) RemoveSocketFolder(server->address());
   const double grace = signal == 0 ? 0 : lost ? 1 : flags.drain_seconds;
-  ExitAfter(absl::Seconds(grace + 2));
+  static std::atomic<bool> ended = false;
+  ExitAfter(absl::Seconds(grace + 2), ended);
   server->Stop(absl::ToChronoMilliseconds(absl::Seconds(grace)));
   if (!programs.empty()) SealPrograms(programs);
   // After any other end the client is still there, and starts the server again.
@@ -157,6 +160,8 @@ absl::Status Serve(Flags flags, int signals) {
     // The jobs were in the socket's folder, which made the first attempt fail.
     if (flags.remove_socket_folder) RemoveSocketFolder(server->address());
   }
+  server.reset();
+  ended = !lost;
   return lost ? absl::UnavailableError("the device is lost; start again") : absl::OkStatus();
 }
 

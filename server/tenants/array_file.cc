@@ -1,5 +1,7 @@
 #include "server/tenants/array_file.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -65,9 +67,11 @@ absl::StatusOr<ArrayFile> OpenArrayFile(const std::string& folder, const std::st
   if (held < needed) return Invalid("the file is cut short by ", needed - held, " bytes");
   if (held > needed)
     return Invalid(held - needed, " bytes follow the array. Save one array to a file");
-  std::error_code ignored;
-  file.version = absl::StrCat(
-      held, " ", std::filesystem::last_write_time(path, ignored).time_since_epoch().count());
+  // Unlike the time of modification, a program cannot set this one back.
+  struct stat facts = {};
+  stat(path.c_str(), &facts);
+  file.version = absl::StrCat(facts.st_ino, " ", facts.st_size, " ", facts.st_ctim.tv_sec, " ",
+                              facts.st_ctim.tv_nsec, " ");
   return file;
 }
 
