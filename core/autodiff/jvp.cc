@@ -40,7 +40,9 @@ class ForwardSweep {
       for (Value& operand : tangents) operand = TangentOf(operand);
       if (std::ranges::count(tangents, Value()) == tangents.size()) return {};
       if (node->kind != Kind::kLoop) return SequentialTangent(node, tangents);
-      return loops_.try_emplace(node, node, tangents).first->second.Of(node);
+      // Not try_emplace: abseil's maps are left broken if a constructor throws inside them.
+      if (!loops_.contains(node)) loops_.emplace(node, LoopTangents(node, tangents));
+      return loops_.at(node).Of(node);
     }
     if (node->kind == Kind::kJoin) {
       auto tangents = node->operands;
