@@ -114,6 +114,7 @@ absl::Status Model::BuildParameters(const std::optional<DataFacts::Table>& fitte
 
   GP_ASSIGN_OR_RETURN(const BuiltModel built, Build(source_, options));
   GP_RETURN_IF_ERROR(CheckSharded(built, *data_));
+  built_whole_ = !options.only_outputs;
   facts_ = built.facts;
   warnings_ = WarningsOf(built, {});
   int64_t offset = 0;
@@ -172,7 +173,7 @@ absl::StatusOr<Formulation> Model::FormulationOf(const Query& query) {
   GP_ASSIGN_OR_RETURN(BuildOptions options, OptionsFor(*data_, source_, query));
   options.facts = facts_;
   GP_ASSIGN_OR_RETURN(BuiltModel built, Build(source_, options));
-  GP_RETURN_IF_ERROR(CheckSharded(built, *data_));
+  if (!joint().built_whole_) GP_RETURN_IF_ERROR(CheckSharded(built, *data_));
   facts_ = built.facts;
   std::vector<std::string> warnings = WarningsOf(built, query.slots);
   GP_ASSIGN_OR_RETURN(Formulation formulation, Formulate(std::move(built), query, *data_));
@@ -199,13 +200,16 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> Model::MarginalEvaluatorOf(cons
 }
 
 int Model::ForgetEvaluatorsUnusedSince(Clock::time_point time) {
-  const std::lock_guard lock(cache_mutex_);
-  const size_t before = cache_.size();
-  absl::erase_if(cache_, [&](const auto& entry) {
-    return entry.second.last_use < time && entry.second.evaluator.use_count() == 1;
-  });
   const int of_joint = joint_ ? joint_->ForgetEvaluatorsUnusedSince(time) : 0;
-  return static_cast<int>(before - cache_.size()) + of_joint;
+  // Destroying one may call other ranks, so that waits until the lock is free.
+  std::vector<std::shared_ptr<const Evaluator>> doomed;
+  const std::lock_guard lock(cache_mutex_);
+  absl::erase_if(cache_, [&](const auto& entry) {
+    const bool idle = entry.second.last_use < time && entry.second.evaluator.use_count() == 1;
+    if (idle) doomed.push_back(entry.second.evaluator);
+    return idle;
+  });
+  return static_cast<int>(doomed.size()) + of_joint;
 }
 
 std::shared_ptr<const Evaluator> Model::Find(const Query& query) {
@@ -217,11 +221,12 @@ std::shared_ptr<const Evaluator> Model::Find(const Query& query) {
 }
 
 void Model::Remember(const Query& query, std::shared_ptr<const Evaluator> evaluator) {
+  decltype(cache_)::node_type doomed;
   const std::lock_guard lock(cache_mutex_);
   if (cache_.size() == kMaxEvaluators) {
-    cache_.erase(std::min_element(cache_.begin(), cache_.end(), [](const auto& a, const auto& b) {
-      return a.second.last_use < b.second.last_use;
-    }));
+    doomed = cache_.extract(std::min_element(
+        cache_.begin(), cache_.end(),
+        [](const auto& a, const auto& b) { return a.second.last_use < b.second.last_use; }));
   }
   cache_[query] = {std::move(evaluator), Clock::now()};
 }

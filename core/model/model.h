@@ -98,6 +98,7 @@ class Model {
   std::shared_ptr<Model> joint_;
   std::vector<TextColumn> text_columns_;  // Of the data.
   std::vector<std::string> warnings_;     // The warnings that need no call.
+  bool built_whole_ = false;              // Whether creating it built the target and every output.
 
   // Guards building, and the two members below. A call whose evaluator is cached never takes it.
   std::mutex building_;

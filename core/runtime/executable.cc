@@ -134,8 +134,8 @@ struct State {
   }
 
   // Puts host arguments in the staging area, and resident ones in `buffers`.
-  absl::Status Stage(absl::Span<const Argument> given, char* staging,
-                     std::vector<const DeviceBuffer*>& buffers) const {
+  absl::Status PlaceArguments(absl::Span<const Argument> given, char* staging,
+                              std::vector<const DeviceBuffer*>& buffers) const {
     if (given.size() != arguments.size())
       return absl::InvalidArgumentError("the number of arguments is wrong");
     for (size_t k = 0; k < given.size(); ++k) {
@@ -243,7 +243,7 @@ absl::StatusOr<std::vector<Result>> OnOneDevice::RunWith(Guard guard,
   buffers.reserve(state.fixed.size());
   for (const DeviceArrayPtr& array : state.fixed)
     buffers.push_back(array ? array->memory.get() : nullptr);
-  GP_RETURN_IF_ERROR(state.Stage(arguments, workspace->staging, buffers));
+  GP_RETURN_IF_ERROR(state.PlaceArguments(arguments, workspace->staging, buffers));
 
   std::vector<Result> results(state.results.size());
   for (size_t k = 0; k < results.size(); ++k) {

@@ -99,7 +99,8 @@ class Cutter {
            node->kind == Kind::kLoop ? "this loop" : "this", " reads across the rows of `",
            NameOf(data), "`, which is sharded. ",
            node->kind == Kind::kLoop
-               ? "A loop needs several series, so that each can lie on one rank"
+               ? "Each of its series must lie on one rank, so it needs `series(id)`, or to stand "
+                 "inside a loop that takes one row at a time"
                : "A rank has only its own rows, and totals such as sum, max and segment_sum");
   }
 

@@ -272,15 +272,28 @@ void Placer::BringTogether(const Placement& of, const std::vector<int64_t>& posi
                            const std::vector<int64_t>& set_of) const {
   if (of.table_rows == 0 || regrouped_.contains(of.table_rows)) return;
   constexpr int64_t kNone = -1;
-  const int64_t sets = std::ranges::max(set_of) + 1;
-  std::vector<int64_t> set_of_row(of.table_rows, kNone), sizes(sets);
+  // Sets that share a row merge, and one of them leads the others.
+  std::vector<int64_t> leaders(std::ranges::max(set_of) + 1);
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto leader = [&](int64_t set) {
+    while (leaders[set] != set) set = leaders[set] = leaders[leaders[set]];
+    return set;
+  };
+  std::vector<int64_t> set_of_row(of.table_rows, kNone), sizes(leaders.size());
   for (size_t k = 0; k < positions.size(); ++k) {
     int64_t& set = set_of_row[of.RowAt(positions[k])];
-    if (set == kNone) ++sizes[set = set_of[k]];
+    if (set == kNone) set = set_of[k];
+    leaders[leader(set_of[k])] = leader(set);
   }
+  for (int64_t& set : set_of_row) {
+    if (set != kNone) ++sizes[set = leader(set)];
+  }
+  if (std::ranges::count(sizes, 0) + 1 == std::ssize(sizes))
+    return;  // One rank would get them all.
+
   const Partition even = Partition::Even(of.table_rows, sharding_.ranks);
   Partition rows(sharding_.ranks);
-  std::vector<int> ranks(sets, kNone);
+  std::vector<int> ranks(sizes.size(), kNone);
   int64_t dealt = 0;
   for (const int64_t set : set_of_row) {
     if (set != kNone && ranks[set] == kNone) {

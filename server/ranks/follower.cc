@@ -78,14 +78,17 @@ class Follower {
     const std::atomic<bool>& cancelled = calls_[request.call()];
     std::unique_ptr<Tenant>& tenant = tenants_[request.tenant()];
     if (tenant == nullptr) {
-      tenant = std::make_unique<Tenant>(device_.Share(tenant_memory_, [] { return false; }),
-                                        link_.host());
+      const auto evict = [this, name = request.tenant()] { return AskForRoom(name); };
+      tenant = std::make_unique<Tenant>(device_.Share(tenant_memory_, evict), link_.host());
     }
     lock.unlock();
 
+    reply_tag_ = request.reply_tag();
+    releases_seen_ = releases_;
     const InterruptScope scope(
         [&] { return cancelled ? absl::CancelledError("the call has ended") : absl::OkStatus(); });
     const std::string reply = tenant->worker.Answer(request).SerializeAsString();
+    if (request.has_release()) ++releases_;
     link_.Send({{0, reply}}, request.reply_tag());
 
     lock.lock();
@@ -94,12 +97,28 @@ class Follower {
     --working_;
   }
 
+  // Only the first rank knows what is idle. It reads the question when it has done its own part of
+  // the call, for which it may have evicted enough already.
+  bool AskForRoom(const std::string& tenant) {
+    wire::Reply question;
+    question.set_evict_from(tenant);
+    link_.Send({{0, question.SerializeAsString()}}, reply_tag_);
+    std::optional<std::string> answer;
+    Await([&] { return (answer = link_.TryReceive(0, reply_tag_)).has_value(); }, kPatience);
+    return std::exchange(releases_seen_, releases_) != releases_ || answer != "";
+  }
+
+  // Of the call that this thread answers.
+  static inline thread_local int reply_tag_ = 0;
+  static inline thread_local uint64_t releases_seen_ = 0;
+
   Link& link_;
   const Device& device_;
   const Limit tenant_memory_;
 
   std::atomic<bool> stopping_ = false;
   std::atomic<size_t> working_ = 0;
+  std::atomic<uint64_t> releases_ = 0;
   std::atomic<Clock::time_point> last_reply_ = Clock::now();
   std::mutex dozing_;  // Held by the one idle thread that polls.
 

@@ -35,12 +35,8 @@ absl::StatusOr<std::vector<wire::Reply>> Group::Ask(absl::Span<wire::Request* co
   absl::Status status;
   for (int rank = 0; rank < requests.size(); ++rank) {
     if (requests[rank] == nullptr) continue;
-    wire::Reply& reply = replies[rank];
-    if (rank == 0) {
-      reply = own.Answer(*requests[0]);
-    } else {
-      reply.ParseFromString(AwaitReply(rank, call, tag, /*wanted=*/status.ok()));
-    }
+    const wire::Reply& reply = replies[rank] =
+        rank == 0 ? own.Answer(*requests[0]) : AwaitReply(rank, call, tag, /*wanted=*/status.ok());
     status.Update(
         At({static_cast<absl::StatusCode>(reply.code()), reply.message()}, "rank ", rank));
   }
@@ -51,11 +47,15 @@ absl::StatusOr<std::vector<wire::Reply>> Group::Ask(absl::Span<wire::Request* co
   return status;
 }
 
-std::string Group::AwaitReply(int rank, uint64_t call, int tag, bool wanted) {
-  std::optional<std::string> reply;
+wire::Reply Group::AwaitReply(int rank, uint64_t call, int tag, bool wanted) {
+  wire::Reply reply;
   Clock::time_point cancelled;
   const auto done = [&] {
-    if ((reply = link_.TryReceive(rank, tag))) return true;
+    if (const std::optional<std::string> message = link_.TryReceive(rank, tag)) {
+      reply.ParseFromString(*message);
+      if (!reply.has_evict_from()) return true;
+      link_.Send({{rank, wanted && Evict(reply.evict_from()) ? "evicted" : ""}}, tag);
+    }
     // A cancellation may overtake its call inside the rank, so it is repeated.
     if ((!wanted || !InterruptScope::Check().ok()) && Clock::now() - cancelled > kPatience) {
       wire::Request cancel;
@@ -67,7 +67,19 @@ std::string Group::AwaitReply(int rank, uint64_t call, int tag, bool wanted) {
     return false;
   };
   Await(done, kPatience);
-  return std::move(reply).value_or("");
+  return reply;
+}
+
+void Group::AddTenant(const std::string& name, std::function<bool()> evict) {
+  const std::lock_guard lock(mutex_);
+  evictors_[name] = std::move(evict);
+}
+
+bool Group::Evict(const std::string& tenant) {
+  std::unique_lock lock(mutex_);
+  const std::function<bool()> evict = evictors_.at(tenant);
+  lock.unlock();
+  return evict();
 }
 
 void Group::Stop() {

@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -22,6 +24,8 @@ class Group {
 
   const Link& link() const { return link_; }
   uint64_t NewNumber() { return ++numbers_; }
+  // The other ranks have no handles, so `evict` makes room on them too.
+  void AddTenant(const std::string& name, std::function<bool()> evict);
 
   // `requests` has one for each rank, or null; `own` answers the first rank's. It waits for every
   // reply, also after an error or an interrupt, so that no rank is left at work.
@@ -33,11 +37,13 @@ class Group {
  private:
   int TakeTag();
   void ReturnTag(int tag);
-  std::string AwaitReply(int rank, uint64_t call, int tag, bool wanted);
+  wire::Reply AwaitReply(int rank, uint64_t call, int tag, bool wanted);
+  bool Evict(const std::string& tenant);
 
   Link& link_;
   std::atomic<uint64_t> numbers_ = 0;
   std::mutex mutex_;
+  std::map<std::string, std::function<bool()>> evictors_;
   int last_tag_ = Link::kRequests;
   std::vector<int> free_tags_;  // MPI promises only 32,767 of them.
 };

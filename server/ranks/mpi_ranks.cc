@@ -140,7 +140,8 @@ class MpiRanks final : public TenantRanks {
 }  // namespace
 
 MakeRanks RanksOf(Group& group) {
-  return [&group](const std::string& tenant, Device& device) {
+  return [&group](const std::string& tenant, Device& device, std::function<bool()> evict) {
+    group.AddTenant(tenant, std::move(evict));
     return std::make_unique<MpiRanks>(group, tenant, device);
   };
 }

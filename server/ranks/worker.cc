@@ -3,6 +3,7 @@
 #include <new>
 
 #include "core/base/status.h"
+#include "core/graph/error.h"
 #include "core/graph/traverse.h"
 #include "server/ranks/graph_message.h"
 #include "server/ranks/link.h"
@@ -15,6 +16,8 @@ wire::Reply Worker::Answer(const wire::Request& request) {
   absl::Status status;
   try {
     status = Do(request, reply);
+  } catch (const GraphError& error) {
+    status = error.status;
   } catch (const std::bad_alloc&) {
     status = absl::ResourceExhaustedError("it is out of host memory");
   }

@@ -62,10 +62,14 @@ void Tenant::ExpireTapes() { tapes.ExpireUnusedSince(SecondsAgo(limits.tape_expi
 struct Tenants::Entry {
   Entry(const std::string& name, const Device& device, const Limits& limits,
         const MakeRanks& make_ranks)
-      : share(device.Share(limits.tenant_memory, [this] { return ready && tenant.EvictIdle(); })),
-        ranks(make_ranks ? make_ranks(name, *share) : nullptr),
+      : share(device.Share(limits.tenant_memory, Evictor())),
+        ranks(make_ranks ? make_ranks(name, *share, Evictor()) : nullptr),
         tenant{name, *share, limits, ranks.get()} {
     ready = true;
+  }
+
+  std::function<bool()> Evictor() {
+    return [this] { return ready && tenant.EvictIdle(); };
   }
 
   std::atomic<bool> ready = false;  // Another tenant may ask for room as soon as the share exists.

@@ -28,7 +28,9 @@ class TenantRanks : public Ranks {
   virtual absl::StatusOr<std::vector<Member>> Describe() const = 0;
 };
 
-// Takes a tenant's name, and its share of the first rank's device.
-using MakeRanks = std::function<std::unique_ptr<TenantRanks>(const std::string&, Device&)>;
+// Takes a tenant's name, its share of the first rank's device, and the function that evicts one of
+// its idle objects, as in Device::Share.
+using MakeRanks =
+    std::function<std::unique_ptr<TenantRanks>(const std::string&, Device&, std::function<bool()>)>;
 
 }  // namespace gradport

@@ -39,6 +39,9 @@ absl::StatusOr<HostArray> ReadHostArray(const v1::Array& array, Tenant& tenant) 
   GP_ASSIGN_OR_RETURN(const Argument argument, ReadArray(array, tenant, scratch));
   if (const auto* host = std::get_if<HostView>(&argument))
     return HostArray{host->type, std::string(host->bytes)};
+  // A handle may stand for more than the host can hold.
+  GP_RETURN_IF_ERROR(
+      tenant.limits.sampler_bytes.Check(TypeOf(argument).bytes(), "bytes of host memory"));
   return Download(tenant.device, *std::get<DeviceArrayPtr>(argument));
 }
 

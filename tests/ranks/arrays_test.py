@@ -99,6 +99,23 @@ def test_each_rank_holds_its_share_and_four_hold_what_one_cannot():
             ranks.compile(LOGISTIC, data)
 
 
+@pytest.mark.parametrize("small", [0, 2])
+def test_idle_arrays_make_room_on_whichever_rank_is_full(tmp_path, small):
+    limited = {small: ["env", "GRADPORT_MEMORY=1MB"]}
+    flags = ["--evict-after", "0", "--data-dir", tmp_path]
+    with group_of(3, *flags, before=limited) as group:
+        wire = Wire(group.address)
+        for k in range(6):
+            array = np.random.default_rng(k).random(150_000)
+            np.save(tmp_path / "x.npy", array)
+            streamed = {"header": {"shape": array.shape, "sharded": True}, "data": array.tobytes()}
+            held = wire.chunks(
+                streamed if k % 2 else {"header": {"file": "x.npy", "sharded": True}}
+            )
+            np.testing.assert_array_equal(wire.download(held.handle), array)
+        assert wire("GetInfo").usage.arrays == 2
+
+
 def test_the_command_lists_the_ranks(group):
     listing = subprocess.check_output(["gradport", "devices", "--server", group.address], text=True)
-    assert "rank 2" in listing
+    assert [line.split()[0] for line in listing.splitlines()[-4:]] == ["rank", "0", "1", "2"]

@@ -127,6 +127,15 @@ TEST_F(Sharded, TotalsFeedLaterPasses) {
   }
 }
 
+// The piece of an empty group reads row 0, which belongs to another.
+TEST_F(Sharded, GroupsMayBeEmpty) {
+  for (int shift = 1; shift < 6; ++shift) {
+    Data("many", {kRows}, ToDoubles(RandomArray({DType::kInt32, {kRows}}, random_, shift, 40)),
+         DType::kInt32);
+    ExpectToSplit("data x, many\nparam b\ntarget += segment_logsumexp(b * x, many)[many]");
+  }
+}
+
 TEST_F(Sharded, AGradientTakesOnePassAndTotalsOfDataAreTakenOnce) {
   EXPECT_THAT(Passes("data X, y\nparam b[3], s <lower=0>\ny ~ normal(X @ b, s)"),
               testing::ElementsAre(0));
@@ -171,14 +180,15 @@ target += hmm_marginal(normal_lpdf(y[:, None], m, 1), stack([p, 1 - p]), p, id))
 TEST_F(Sharded, WhatReadsAcrossRowsIsRefusedWithItsLine) {
   for (const char* crossing :
        {"cumsum(b * y)", "b * (y[1:] - y[:-1])", "b * y[0]", "b * y[g]", "b * y[::-1] * x",
-        "exp(b * (y[:, None] - y))", "b * y[argsort(x)] * y", "b * concatenate([x, y])"}) {
+        "exp(b * (y[:, None] - y))", "b * y[argsort(x)] * y", "b * concatenate([x, y])",
+        "b * y[arange(len(y) - 1)[:, None] + arange(2)]"}) {
     const std::string text = absl::StrCat("data x, y, g\nparam b\nz = ", crossing, "\ntarget += z");
     EXPECT_THAT(Refusal(text), HasSubstr("line 3: this reads across the rows of `")) << crossing;
     EXPECT_TRUE(RanksAgree(Results(text), On(4), arrays_, {1e-11, 1e-11})) << crossing;
   }
   EXPECT_THAT(Refusal("data y\nparam b\nfor i in range(len(y)) {\n  state s = 0\n"
                       "  y[i] ~ normal(s, 1)\n  next s = b * y[i]\n}"),
-              HasSubstr("A loop needs several series"));
+              HasSubstr("Each of its series must lie on one rank"));
 }
 
 }  // namespace
