@@ -22,7 +22,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: shard
-          image: registry.example.org/gradport:0.1.0
+          image: registry.example.org/gradport:0.2.0
           workingDir: /work
           command: [tini, --, gradport, batch, --device, gpu]
           args: [model.gp, --inputs, table.csv, --points, points.npy, --out, run]

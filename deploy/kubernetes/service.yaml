@@ -22,7 +22,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: server
-          image: registry.example.org/gradport:0.1.0
+          image: registry.example.org/gradport:0.2.0
           env:
             - {name: GRADPORT_DEVICE, value: gpu}
             - {name: GRADPORT_JOB_QUOTA, value: 90GiB}
