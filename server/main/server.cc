@@ -1,5 +1,6 @@
 #include "server/main/server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 
@@ -92,7 +93,11 @@ struct Server::State {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Device& device,
                                                       const ServerOptions& options) {
   static std::once_flag once;
-  std::call_once(once, grpc::reflection::InitProtoReflectionServerBuilderPlugin);
+  std::call_once(once, [] {
+    // gRPC is never shut down: after a large reply, that waits up to ten seconds for a poller.
+    grpc_init();
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  });
   grpc::ServerBuilder builder, probe_builder;
   auto state = std::make_unique<State>(device, options);
   GP_RETURN_IF_ERROR(state->access.CheckFor(options.listen));

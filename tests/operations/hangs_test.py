@@ -90,3 +90,13 @@ def test_a_long_call_outlasts_many_pings(lab, held_calls):
     lab.fault("")
     assert python.result() == np.sum((X - 2) ** 2)
     assert cpp.result().returncode == 0
+
+
+def test_a_server_stops_cleanly_after_a_reply_that_filled_its_socket(lab):
+    lab.start("--listen", f"unix:{lab.folder}/socket", tokens=False)
+    wire, array = lab.wire(), np.random.default_rng(0).random(2_000_000)
+    handle = wire.upload(array).handle
+    for _ in range(5):  # The socket is not full every time.
+        np.testing.assert_array_equal(wire.download(handle), array)
+    lab.process.stdin.close()
+    assert lab.process.wait() == 0
