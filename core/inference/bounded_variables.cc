@@ -17,6 +17,7 @@ int64_t AddCorrelations(int64_t offset, int64_t effects, Bounds& bounds) {
     // An effect with no variance can have all its correlations reversed. That negates its own row,
     // and its place in each later row.
     std::vector<int64_t> reflection;
+    reflection.reserve(effects - 1);
     for (int64_t k = 0; k < effect; ++k) reflection.push_back(start_of(effect) + k);
     for (int64_t row = effect + 1; row < effects; ++row)
       reflection.push_back(start_of(row) + effect);

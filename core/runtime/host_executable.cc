@@ -193,7 +193,8 @@ std::unique_ptr<Executable> CompileForHost(const Signature& signature) {
   const std::vector<Value> order = TopologicalOrder(ValuesOf(signature.results));
   int64_t elements = 0;
   for (const Value node : order) {
-    if (!SuitsHost(node) || (elements += node.elements()) > kMostElements) return nullptr;
+    elements += node.elements();
+    if (!SuitsHost(node) || elements > kMostElements) return nullptr;
   }
   for (const auto& [value, resident] : signature.arguments) {
     if (resident && std::ranges::count(order, value) > 0) return nullptr;

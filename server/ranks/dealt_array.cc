@@ -14,7 +14,7 @@ absl::StatusOr<DealtArray::Ptr> DealtArray::Write(const Team& team, const ArrayT
                                                   const Split& split, Order order, Form form,
                                                   ByteSource source) {
   constexpr int64_t kChunkBytes = 1 << 20;
-  const auto array = std::make_shared<const DealtArray>(team, type, split);
+  auto array = std::make_shared<const DealtArray>(team, type, split);
   // An array with no split is written as if it were all the first rank's, and sent to all.
   std::vector<std::string> waiting(split ? team.ranks() : 1);
   const auto send = [&](int rank, bool last) {
@@ -36,7 +36,8 @@ absl::StatusOr<DealtArray::Ptr> DealtArray::Write(const Team& team, const ArrayT
   if (split) owners.emplace(*split, type.shape, element_bytes, order == Order::kRowMajor);
   int64_t come = 0;
   GP_RETURN_IF_ERROR(source([&](absl::string_view bytes) {
-    if ((come += std::ssize(bytes)) > total)
+    come += std::ssize(bytes);
+    if (come > total)
       return Invalid(ToString(type), " takes ", total, " bytes, but at least ", come, " came");
     while (!bytes.empty()) {
       const int64_t most = std::min(std::ssize(bytes), kChunkBytes);
@@ -55,7 +56,7 @@ absl::StatusOr<DealtArray::Ptr> DealtArray::Write(const Team& team, const ArrayT
 
 absl::StatusOr<DealtArray::Ptr> DealtArray::Read(const Team& team, const ArrayFile& file,
                                                  const shards::Split& split) {
-  const auto array = std::make_shared<const DealtArray>(team, file.type, split);
+  auto array = std::make_shared<const DealtArray>(team, file.type, split);
   std::vector<wire::Request> requests;
   int64_t first_row = 0;
   for (int rank = 0; rank < team.ranks(); ++rank) {

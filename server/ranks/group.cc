@@ -115,7 +115,8 @@ wire::Request Team::Object::NewRequest() const {
 }
 
 absl::StatusOr<std::vector<wire::Reply>> Team::AskAll(wire::Request request) const {
-  return Ask(std::vector<wire::Request*>(ranks(), &request));
+  wire::Request* const same = &request;
+  return Ask(std::vector(ranks(), same));
 }
 
 absl::StatusOr<std::vector<wire::Reply>> Team::AskEach(std::vector<wire::Request> requests) const {

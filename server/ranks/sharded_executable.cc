@@ -50,7 +50,7 @@ class ShardedExecutable final : public Executable {
                     const DataArrays& data, DealData deal, const PlanOptions& options)
       : team_(team) {
     for (const auto& [input, resident] : signature.arguments)
-      arguments_.push_back({shards::NameOf(input), input.type(), resident});
+      arguments_.push_back({shards::NameOf(input), input.type()});
     constexpr int64_t kSmallArray = 1 << 12;
     const std::optional<shards::CutGraph> early = shards::WithEarlyWork(graph, kSmallArray);
     if (early) rest_ = CompileForHost(RestOf(signature, *early));
@@ -77,7 +77,6 @@ class ShardedExecutable final : public Executable {
   struct Port {
     std::string name;
     ArrayType type;
-    bool resident = false;
   };
   // A result is what a pass joins, by its name; what one joined once; or a result of `rest_`.
   using Origin = std::variant<std::string, HostArray, std::monostate>;

@@ -24,7 +24,7 @@ absl::StatusOr<std::filesystem::path> FileInside(const std::string& folder,
   if (folder.empty()) return Invalid("the server reads no files, since it has no --data-dir");
   std::error_code error;
   const std::filesystem::path root = std::filesystem::canonical(folder, error);
-  const std::filesystem::path path = error ? "" : std::filesystem::canonical(root / name, error);
+  std::filesystem::path path = error ? "" : std::filesystem::canonical(root / name, error);
   if (error || name.find('\0') != std::string::npos ||
       std::ranges::mismatch(root, path).in1 != root.end() ||
       !std::filesystem::is_regular_file(path, error)) {

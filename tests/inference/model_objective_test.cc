@@ -46,6 +46,7 @@ TEST(BoundsOf, EachReflectionReversesTheCorrelationsOfOneEffect) {
           .value();
   const Bounds bounds = BoundsOf(*model);
   std::vector<int64_t> offsets;
+  offsets.reserve(bounds.runs.size());
   for (const Bounded& run : bounds.runs) offsets.push_back(run.offset);
   EXPECT_THAT(offsets, testing::ElementsAre(1, 2, 3, 5, 8, 9, 11));
 
