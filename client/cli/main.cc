@@ -165,9 +165,11 @@ void AddPredictFlags(CLI::App& command, Options& options) {
   command.add_option("--out", options.out, "Write a CSV table")->type_name("FILE");
 }
 
-void AddJobFlags(CLI::App& command, Options& options) {
+// An option must be removed before any group's option refers to it, or CLI11 keeps that reference.
+void AddJobFlags(CLI::App& command, Options& options, bool prints_results) {
   AddFitFlags(command, options);
   command.remove_option(command.get_option("--wrt"));
+  if (!prints_results) command.remove_option(command.get_option("--level"));
   CLI::App& kinds = *command.add_option_group("Kinds of job")->require_option(0, 1);
   auto* points =
       kinds.add_option("--points", options.points,
@@ -188,8 +190,9 @@ void AddJobFlags(CLI::App& command, Options& options) {
   command.add_option("--weights", options.weights, "The data vector that resampling replaces")
       ->type_name("NAME");
   for (const char* of_fits : {"--weights", "--minimize", "--max-iterations", "--max-hessian-size",
-                              "--level", "--robust", "--cluster"})
+                              "--robust", "--cluster"})
     command.get_option(of_fits)->excludes(points, sample);
+  if (prints_results) command.get_option("--level")->excludes(points, sample);
   for (const char* flag : {"--seed", "--output"}) command.get_option(flag)->excludes(points);
 }
 
@@ -207,8 +210,7 @@ void AddJobCommands(CLI::App& app, Options& options, Command& chosen) {
   CLI::App& jobs = *app.add_subcommand("jobs", "Work that a server keeps and finishes");
   jobs.require_subcommand(1);
   CLI::App& submit = AddCommand(jobs, "submit", SubmitJob, chosen, "Start a job, and print its ID");
-  AddJobFlags(submit, options);
-  submit.remove_option(submit.get_option("--level"));  // It is for `fetch`.
+  AddJobFlags(submit, options, /*prints_results=*/false);
   submit.add_option("--request-id", options.request_id, "Submitting it again makes no second job");
   AddCommonFlags(AddCommand(jobs, "list", ListJobs, chosen, "Show all jobs"), options);
   for (const auto& [name, run, help] :
@@ -227,7 +229,7 @@ void AddJobCommands(CLI::App& app, Options& options, Command& chosen) {
   }
 
   CLI::App& batch = AddCommand(app, "batch", Batch, chosen, "Run a job to its end, resumably");
-  AddJobFlags(batch, options);
+  AddJobFlags(batch, options, /*prints_results=*/true);
   batch.add_option("--out", options.out, "The folder of the results")->type_name("DIR");
   batch.add_option("--shard", options.shard, "This share, from 0. By default, the scheduler's")
       ->type_name("I/N");
