@@ -18,6 +18,9 @@ status=0
 [[ $1 == *asan ]] && tests='not soak' || tests=''
 .venv/bin/pytest --quiet -m 'not slow and not soak' -k "$tests" "${@:2}" \
   tests/server tests/operations tests/jobs || status=$?
+# Open MPI leaks in plugins that it has unloaded by the end, so no suppression can name them.
+ASAN_OPTIONS=$common:detect_leaks=0 .venv/bin/pytest --quiet -m 'not slow' "${@:2}" tests/ranks ||
+  status=$?
 if [[ -n $(ls "$reports") ]]; then
   grep -h SUMMARY "$reports"/* | sort | uniq -c
   echo "the reports are in $reports" >&2
