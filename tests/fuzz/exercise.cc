@@ -14,6 +14,8 @@
 #include "core/model/cost.h"
 #include "core/plan/arena.h"
 #include "core/plan/planner.h"
+#include "core/plan/scatter.h"
+#include "core/runtime/executable.h"
 #include "tests/reference/interpreter.h"
 
 namespace gradport {
@@ -83,6 +85,16 @@ Signature WithGradient(const BuiltModel& model) {
   return signature;
 }
 
+// The planner relies on this step of a server's preparation.
+Signature WithScatterStrategies(Signature signature, const DeviceFacts& device) {
+  std::vector<std::string> notes;
+  const auto evaluate = [](Value value) { return ValueOrThrow(EvaluateSmall(value)); };
+  const std::vector<Value> roots =
+      RewriteScatters(ValuesOf(signature.results), device, evaluate, notes);
+  for (size_t k = 0; k < roots.size(); ++k) signature.results[k].value = roots[k];
+  return signature;
+}
+
 absl::Status Compile(const absl::StatusOr<FlatGraph>& source) {
   GP_RETURN_IF_ERROR(source.status());
   const bool odd = source->nodes.size() % 2 == 1;
@@ -93,10 +105,11 @@ absl::Status Compile(const absl::StatusOr<FlatGraph>& source) {
   }
   GP_ASSIGN_OR_RETURN(const BuiltModel model, Build(*source, options));
   return Catching([&] {
-           const Signature signature = WithGradient(model);
+           Signature signature = WithGradient(model);
            for (const Signature::Port& result : signature.results)
              ThrowIfError(CheckCost({result.value}, {.operations = {100'000'000}}));
-           Plan plan = MakePlan(signature, {.gpu = odd, .gpu_schedule = odd});
+           const DeviceFacts device = {.gpu = odd, .gpu_schedule = odd};
+           Plan plan = MakePlan(WithScatterStrategies(std::move(signature), device), device);
            Generate(plan, ScheduleKernels(plan));
            return LayOutArena(plan);
          })
