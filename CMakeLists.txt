@@ -32,6 +32,10 @@ find_package(gRPC CONFIG REQUIRED)
 if(absl_VERSION VERSION_GREATER_EQUAL 20240116)
   target_compile_definitions(gRPC::grpc++ INTERFACE NDEBUG)
 endif()
+# With this macro, protobuf's maps get a member that its compiled library does not know of.
+if(GRADPORT_SANITIZE MATCHES thread)
+  target_compile_options(protobuf::libprotobuf INTERFACE -U__SANITIZE_THREAD__)
+endif()
 find_package(ZLIB REQUIRED)
 
 include(cmake/targets.cmake)
