@@ -16,7 +16,7 @@ namespace {
 using ReadChunk = absl::FunctionRef<bool(v1::ArrayChunk&)>;
 
 struct Uploaded {
-  DeviceArrayPtr array;
+  HeldArray held;
   std::string handle;
 };
 
@@ -30,6 +30,7 @@ ContentHash HashFor(absl::string_view what, const v1::Array& header, const Tenan
 absl::StatusOr<Uploaded> UploadChunks(Tenant& tenant, const v1::Array& header,
                                       v1::ArrayChunk& chunk, ReadChunk read) {
   GP_ASSIGN_OR_RETURN(const ArrayType type, ReadType(header));
+  GP_ASSIGN_OR_RETURN(Legend legend, ReadLegend(header, tenant));
   GP_ASSIGN_OR_RETURN(Order order, ReadOrder(header.order()));
   if (!OrderMatters(type.shape)) order = Order::kRowMajor;
   GP_RETURN_IF_ERROR(tenant.limits.CheckArray(type.shape));
@@ -52,7 +53,7 @@ absl::StatusOr<Uploaded> UploadChunks(Tenant& tenant, const v1::Array& header,
   const Form form = small != nullptr ? small->form : Form::kPlain;
   GP_ASSIGN_OR_RETURN(DeviceArrayPtr array,
                       tenant.Upload(type, order, form, header.sharded(), chunks));
-  return Uploaded{std::move(array), std::move(hash).Finish()};
+  return Uploaded{{std::move(array), std::move(legend)}, std::move(hash).Finish()};
 }
 
 // It puts the file's type in `header`, against which the legend is checked.
@@ -62,13 +63,14 @@ absl::StatusOr<Uploaded> UploadFile(Tenant& tenant, v1::Array& header) {
   WriteType(file.type, header);
   Uploaded uploaded = {
       .handle = HashFor(absl::StrCat("file ", file.version, file.path), header, tenant).Finish()};
+  GP_ASSIGN_OR_RETURN(uploaded.held.legend, ReadLegend(header, tenant));
   // Another copy would only be dropped, and there may be no room for it.
   absl::StatusOr<DeviceArrayPtr> array = tenant.FindArray(uploaded.handle);
   GP_ASSIGN_OR_RETURN(const bool sharded, tenant.Shards(file.type, header.sharded()));
   if (!array.ok())
     array =
         sharded ? tenant.ranks->Read(file) : UploadRows(tenant.device, file, 0, file.type.shape);
-  GP_ASSIGN_OR_RETURN(uploaded.array, array);
+  GP_ASSIGN_OR_RETURN(uploaded.held.array, array);
   return uploaded;
 }
 
@@ -88,17 +90,14 @@ absl::Status HandleUpload(Tenant& tenant, ReadChunk read, v1::Array& reply) {
   if (from_file && (!chunk.data().empty() || chunk.has_shared() || read(chunk)))
     return Invalid("an upload that names a file has no data, and no further chunks");
   GP_RETURN_IF_ERROR(tenant.MakeRoomForHandle());
-  const absl::StatusOr<Uploaded> uploaded =
+  absl::StatusOr<Uploaded> uploaded =
       from_file ? UploadFile(tenant, header) : UploadChunks(tenant, header, chunk, read);
   if (!uploaded.ok())
     return from_file ? At(uploaded.status(), "file '", header.file(), "'") : uploaded.status();
-  header.clear_file();
-  GP_ASSIGN_OR_RETURN(Legend legend, ReadLegend(header, tenant));
 
-  WriteType(uploaded->array->type, reply);
+  WriteType(uploaded->held.array->type, reply);
   reply.set_handle(uploaded->handle);
-  tenant.arrays.Add(reply.handle(), std::make_shared<const HeldArray>(
-                                        HeldArray{uploaded->array, std::move(legend)}));
+  tenant.arrays.Add(reply.handle(), std::make_shared<const HeldArray>(std::move(uploaded->held)));
   return absl::OkStatus();
 }
 
