@@ -31,7 +31,7 @@ class FlatCall {
                                           Tangent tangent = Tangent::kNone);
 
   const Evaluator& evaluator() const { return *evaluator_; }
-  const std::vector<Label>& labels() const { return evaluator_->labels(); }
+  const std::vector<Caption>& captions() const { return evaluator_->captions(); }
 
   // The arrays must have the type that was given to Prepare.
   absl::StatusOr<Evaluation> Run(const HostView& flat, const RunOptions& options = {}) const;

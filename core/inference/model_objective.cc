@@ -10,7 +10,7 @@ absl::StatusOr<ModelObjective> ModelObjective::Create(Model& model, const NamedA
   const ArrayType flat = FlatType(model);
   GP_ASSIGN_OR_RETURN(FlatCall gradient,
                       FlatCall::Prepare(model, {.value = true, .gradient = true}, flat, inputs));
-  const ArrayType& result = gradient.labels()[0].type;
+  const ArrayType& result = gradient.captions()[0].type;
   if (!result.shape.empty() || IsComplex(result.dtype)) {
     return Invalid("a fit needs a result that is a real scalar, but this is ", ToString(result));
   }

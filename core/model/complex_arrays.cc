@@ -51,7 +51,7 @@ Argument Packed(const Argument& argument) {
   return Packed(std::get<DeviceArrayPtr>(argument));
 }
 
-void Relabel(Result& result, const ArrayType& type) {
+void Retype(Result& result, const ArrayType& type) {
   if (auto* host = std::get_if<HostArray>(&result)) {
     host->type = type;
   } else {

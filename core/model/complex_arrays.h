@@ -25,6 +25,6 @@ Value Unpacked(Value input, ArrayType type);
 DeviceArrayPtr Packed(const DeviceArrayPtr& array);
 Argument Packed(const Argument& argument);
 // Gives a result of type AsNumbers(type) its complex `type`.
-void Relabel(Result& result, const ArrayType& type);
+void Retype(Result& result, const ArrayType& type);
 
 }  // namespace gradport

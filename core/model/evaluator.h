@@ -25,7 +25,7 @@ struct Failure {
 inline constexpr char kUndiagnosed[] = "the point is outside the model's domain";
 
 struct Evaluation {
-  // One for each of the evaluator's labels. At a failed point the model's result is -inf, other
+  // One for each of the evaluator's captions. At a failed point the model's result is -inf, other
   // values are NaN (or 0, if they are integers), and derivatives are 0.
   //
   // A point can also have a target of -inf without failing. The target's derivatives there come
@@ -56,13 +56,13 @@ struct RunOptions {
 };
 
 // Nothing is planned or compiled before the first Run or Explain, so a caller can look at the
-// labels first and refuse an answer that would be too large. Thread-safe.
+// captions first and refuse an answer that would be too large. Thread-safe.
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
 
   // Describes each result that Run returns, in order.
-  virtual const std::vector<Label>& labels() const = 0;
+  virtual const std::vector<Caption>& captions() const = 0;
   virtual const std::vector<std::string>& warnings() const = 0;
 
   // `arguments` has one array for each slot of the query. A broken check on the whole call, such as

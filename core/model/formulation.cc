@@ -17,7 +17,7 @@
 namespace gradport {
 namespace {
 
-using Quantity = Label::Quantity;
+using Quantity = Caption::Quantity;
 using Substitution = absl::flat_hash_map<Value, Value>;
 
 // Transforms several values in one go, so that they keep sharing their nodes. Skips null ones.
@@ -66,7 +66,7 @@ class Formulator {
     AddValues();
     AddDerivatives();
     ConnectArguments();
-    FinishLabels();
+    FinishCaptions();
     out_.graph = std::move(model_.graph);
     return std::move(out_);
   }
@@ -272,12 +272,12 @@ class Formulator {
     });
   }
 
-  void FinishLabels() {
+  void FinishCaptions() {
     for (size_t k = 0; k < out_.results.size(); ++k) {
-      Label& label = out_.labels[k];
+      Caption& caption = out_.captions[k];
       Value& result = out_.results[k];
-      label.type = complex_[k] ? AsComplex(result.type()) : result.type();
-      label.resident = query_.resident_results && !label.type.shape.empty();
+      caption.type = complex_[k] ? AsComplex(result.type()) : result.type();
+      caption.resident = query_.resident_results && !caption.type.shape.empty();
       if (complex_[k]) result = Reshape(result, {result.elements()});
     }
   }
@@ -327,7 +327,7 @@ class Formulator {
     const bool seeded = quantity == Quantity::kGradient || quantity == Quantity::kHvp ||
                         quantity == Quantity::kHessian;
     const bool forward = quantity == Quantity::kTangent || quantity == Quantity::kJacobian;
-    out_.labels.push_back(
+    out_.captions.push_back(
         {.quantity = quantity,
          .of = of,
          .by = by,
@@ -359,7 +359,7 @@ class Formulator {
   std::vector<NamedValue> parameters_;  // On the scale that the task asks for.
   std::vector<NamedValue> variables_;   // The Inputs to differentiate by.
   absl::flat_hash_map<const Slot*, Value> expected_;
-  std::vector<bool> complex_;  // For each label. Blocks keep the axes of parts.
+  std::vector<bool> complex_;  // For each caption. Blocks keep the axes of parts.
   Formulation out_;
 };
 

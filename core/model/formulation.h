@@ -21,8 +21,8 @@ struct Formulation {
   int64_t points = 1;
   std::vector<std::string> variables;  // The names of the inputs that are differentiated.
 
-  std::vector<Label> labels;
-  std::vector<Value> results;  // One for each label.
+  std::vector<Caption> captions;
+  std::vector<Value> results;  // One for each caption.
 
   // A point fails if `first_broken` is less than the number of conditions, or if `target` is NaN.
   // Either value may be null. If `first_broken` is null, there is at most one condition.

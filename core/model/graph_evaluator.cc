@@ -37,8 +37,8 @@ GraphEvaluator::GraphEvaluator(Formulation formulation, const Query& query,
     arguments_.push_back({formulation_.arguments[k], query.slots[k].resident});
     complex_arguments_ |= IsComplex(query.slots[k].type.dtype);
   }
-  for (size_t k = 0; k < labels().size(); ++k) {
-    main_.results.push_back({formulation_.results[k], labels()[k].resident});
+  for (size_t k = 0; k < captions().size(); ++k) {
+    main_.results.push_back({formulation_.results[k], captions()[k].resident});
   }
   first_broken_ = FindOrAdd(main_.results, formulation_.first_broken);
   target_ = FindOrAdd(main_.results, formulation_.target);
@@ -62,14 +62,14 @@ absl::StatusOr<Evaluation> GraphEvaluator::Run(absl::Span<const Argument> argume
   } else {
     for (const int64_t point : failed) evaluation.failures.push_back({point, kUndiagnosed});
   }
-  results.resize(labels().size());
+  results.resize(captions().size());
   for (size_t k = 0; k < results.size(); ++k) {
-    const Label& label = labels()[k];
+    const Caption& caption = captions()[k];
     if (!failed.empty()) {
-      GP_RETURN_IF_ERROR(
-          Overwrite(results[k], AtFailedPoint(label), failed, formulation_.points, *data_->device));
+      GP_RETURN_IF_ERROR(Overwrite(results[k], AtFailedPoint(caption), failed, formulation_.points,
+                                   *data_->device));
     }
-    if (IsComplex(label.type.dtype)) Relabel(results[k], label.type);
+    if (IsComplex(caption.type.dtype)) Retype(results[k], caption.type);
   }
   return evaluation;
 }
@@ -95,8 +95,8 @@ absl::StatusOr<std::vector<Result>> GraphEvaluator::RunMain(absl::Span<const Arg
     if (!plain) {
       GP_ASSIGN_OR_RETURN(plain, Run(main_, arguments, nullptr, Guard::kPlain));
     }
-    for (size_t k = 0; k < labels().size(); ++k) {
-      if (!labels()[k].of_target || labels()[k].resident) continue;
+    for (size_t k = 0; k < captions().size(); ++k) {
+      if (!captions()[k].of_target || captions()[k].resident) continue;
       CopyWithoutNan(std::get<HostArray>((*plain)[k]), point, formulation_.points,
                      std::get<HostArray>(results[k]));
     }
@@ -105,12 +105,12 @@ absl::StatusOr<std::vector<Result>> GraphEvaluator::RunMain(absl::Span<const Arg
 }
 
 bool GraphEvaluator::NeedsGuard(const std::vector<Result>& plain) const {
-  for (size_t k = 0; k < labels().size(); ++k) {
+  for (size_t k = 0; k < captions().size(); ++k) {
     const auto& array = std::get<HostArray>(plain[k]);
     if (!HasNanAt(array, 0, 1)) continue;
     for (int64_t point = 0; point < formulation_.points; ++point) {
       const bool excused =
-          Fails(plain, point) || (labels()[k].of_target && IsImpossible(plain, point));
+          Fails(plain, point) || (captions()[k].of_target && IsImpossible(plain, point));
       if (!excused && HasNanAt(array, point, formulation_.points)) return true;
     }
   }

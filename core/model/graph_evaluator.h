@@ -20,7 +20,7 @@ class GraphEvaluator final : public Evaluator {
   GraphEvaluator(Formulation formulation, const Query& query,
                  std::shared_ptr<const BoundData> data);
 
-  const std::vector<Label>& labels() const final { return formulation_.labels; }
+  const std::vector<Caption>& captions() const final { return formulation_.captions; }
   const std::vector<std::string>& warnings() const final { return formulation_.warnings; }
 
   using Evaluator::Run;

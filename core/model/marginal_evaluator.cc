@@ -16,14 +16,14 @@ namespace {
 
 using laplace::Marginal;
 using Numbers = std::vector<double>;
-using Quantity = Label::Quantity;
+using Quantity = Caption::Quantity;
 using Use = Slot::Use;
 
 // What an evaluator knows before any call.
 struct Parts {
   Query query;
   int64_t points = 1;
-  std::vector<Label> labels;
+  std::vector<Caption> captions;
   std::vector<std::string> warnings;
   std::shared_ptr<const Integral> integral;
   // The outputs and parameters at the modes, if any are wanted. It may take tangents for the
@@ -32,7 +32,7 @@ struct Parts {
   bool tangents = false;
 
   bool Wants(Quantity quantity) const {
-    return std::ranges::count(labels, quantity, &Label::quantity) > 0;
+    return std::ranges::count(captions, quantity, &Caption::quantity) > 0;
   }
   bool NeedsGradient() const {
     return Wants(Quantity::kGradient) ||
@@ -117,7 +117,7 @@ class CallReader {
   std::list<HostArray> kept_;
 };
 
-// Everything that the labels ask of one point.
+// Everything that the captions ask of one point.
 class Answer {
  public:
   Answer(const Parts& parts, MarginalPoint point, bool diagnose)
@@ -148,16 +148,16 @@ class Answer {
   }
 
   // The point's elements of a result.
-  std::string BytesOf(const Label& label) const {
-    const bool is_shown = !label.of.empty() && label.quantity != Quantity::kHessian &&
-                          label.quantity != Quantity::kJacobian;
+  std::string BytesOf(const Caption& caption) const {
+    const bool is_shown = !caption.of.empty() && caption.quantity != Quantity::kHessian &&
+                          caption.quantity != Quantity::kJacobian;
     if (is_shown) {
-      const HostArray& array = Find(shown_, label.quantity, label.of);
-      if (array.type.dtype == label.type.dtype) return array.bytes;
+      const HostArray& array = Find(shown_, caption.quantity, caption.of);
+      if (array.type.dtype == caption.type.dtype) return array.bytes;
     }
     const Numbers numbers =
-        is_shown ? ElementsOf(Find(shown_, label.quantity, label.of)) : NumbersOf(label);
-    return HostArray::FromDoubles({label.type.dtype, {std::ssize(numbers)}}, numbers).bytes;
+        is_shown ? ElementsOf(Find(shown_, caption.quantity, caption.of)) : NumbersOf(caption);
+    return HostArray::FromDoubles({caption.type.dtype, {std::ssize(numbers)}}, numbers).bytes;
   }
 
  private:
@@ -167,28 +167,28 @@ class Answer {
     return numbers;
   }
 
-  Numbers NumbersOf(const Label& label) const {
-    if (label.quantity == Quantity::kValue) return {point_.solution().value};
-    if (label.quantity == Quantity::kTangent)
+  Numbers NumbersOf(const Caption& caption) const {
+    if (caption.quantity == Quantity::kValue) return {point_.solution().value};
+    if (caption.quantity == Quantity::kTangent)
       return {std::inner_product(gradient_.begin(), gradient_.end(), direction_.begin(), 0.0)};
-    const Stretch by = integral_.VariableNamed(label.by).numbers;
+    const Stretch by = integral_.VariableNamed(caption.by).numbers;
     Numbers numbers;
     const auto add_row = [&](const double* row, double scale) {
       for (int64_t k = 0; k < by.size; ++k) numbers.push_back(scale * row[by.offset + k]);
     };
-    if (label.quantity == Quantity::kHessian) {
-      const Stretch of = integral_.VariableNamed(label.of).numbers;
+    if (caption.quantity == Quantity::kHessian) {
+      const Stretch of = integral_.VariableNamed(caption.of).numbers;
       for (int64_t i = 0; i < of.size; ++i)
         add_row(hessian_.data() + (of.offset + i) * integral_.size(), seed_);
-    } else if (label.quantity != Quantity::kJacobian) {
-      add_row((label.quantity == Quantity::kHvp ? product_ : gradient_).data(), seed_);
-    } else if (label.of.empty()) {
+    } else if (caption.quantity != Quantity::kJacobian) {
+      add_row((caption.quantity == Quantity::kHvp ? product_ : gradient_).data(), seed_);
+    } else if (caption.of.empty()) {
       add_row(gradient_.data(), 1);
     } else {
-      numbers.resize(Elements(Find(shown_, Quantity::kValue, label.of).type.shape) * by.size);
+      numbers.resize(Elements(Find(shown_, Quantity::kValue, caption.of).type.shape) * by.size);
       for (int64_t k = 0; k < by.size; ++k) {
         const Numbers column =
-            ElementsOf(Find(columns_[by.offset + k], Quantity::kTangent, label.of));
+            ElementsOf(Find(columns_[by.offset + k], Quantity::kTangent, caption.of));
         for (size_t i = 0; i < column.size(); ++i) numbers[i * by.size + k] = column[i];
       }
     }
@@ -197,10 +197,11 @@ class Answer {
 
   const HostArray& Find(const std::vector<Result>& results, Quantity quantity,
                         const std::string& name) const {
-    const std::vector<Label>& labels = parts_.shown->labels();
-    const auto found = std::ranges::find_if(
-        labels, [&](const Label& label) { return label.quantity == quantity && label.of == name; });
-    return std::get<HostArray>(results[found - labels.begin()]);
+    const std::vector<Caption>& captions = parts_.shown->captions();
+    const auto found = std::ranges::find_if(captions, [&](const Caption& caption) {
+      return caption.quantity == quantity && caption.of == name;
+    });
+    return std::get<HostArray>(results[found - captions.begin()]);
   }
 
   absl::StatusOr<std::vector<Result>> Show(const Numbers& direction) {
@@ -238,14 +239,15 @@ class MarginalEvaluator final : public Evaluator {
  public:
   explicit MarginalEvaluator(Parts parts) : parts_(std::move(parts)) {}
 
-  const std::vector<Label>& labels() const final { return parts_.labels; }
+  const std::vector<Caption>& captions() const final { return parts_.captions; }
   const std::vector<std::string>& warnings() const final { return parts_.warnings; }
 
   absl::StatusOr<Evaluation> Run(absl::Span<const Argument> arguments,
                                  const RunOptions& options) const final {
     GP_ASSIGN_OR_RETURN(const auto reader, CallReader::Create(parts_, arguments, /*copies=*/false));
     Evaluation evaluation = {.by_differences = parts_.query.hvp || parts_.query.hessian};
-    for (const Label& label : labels()) evaluation.results.emplace_back(HostArray{label.type});
+    for (const Caption& caption : captions())
+      evaluation.results.emplace_back(HostArray{caption.type});
     MarginalPoint::Times times;
     for (int64_t point = 0; point < parts_.points; ++point) {
       GP_ASSIGN_OR_RETURN(MarginalPoint solved,
@@ -256,10 +258,10 @@ class MarginalEvaluator final : public Evaluator {
           answer.Compute(reader->NumbersOf(Use::kTangent, point), reader->SeedAt(point)));
       const bool failed = !answer.failure().empty();
       if (failed) evaluation.failures.push_back({point, answer.failure()});
-      for (size_t k = 0; k < labels().size(); ++k) {
-        const Label& label = labels()[k];
+      for (size_t k = 0; k < captions().size(); ++k) {
+        const Caption& caption = captions()[k];
         std::get<HostArray>(evaluation.results[k]).bytes +=
-            failed ? std::string(label.type.bytes() / parts_.points, 0) : answer.BytesOf(label);
+            failed ? std::string(caption.type.bytes() / parts_.points, 0) : answer.BytesOf(caption);
       }
     }
     GP_RETURN_IF_ERROR(Finish(evaluation));
@@ -295,13 +297,13 @@ class MarginalEvaluator final : public Evaluator {
     evaluation.repeatable = parts_.integral->marginal->repeatable();
     std::vector<int64_t> failed(evaluation.failures.size());
     std::ranges::transform(evaluation.failures, failed.begin(), &Failure::point);
-    for (size_t k = 0; k < labels().size(); ++k) {
+    for (size_t k = 0; k < captions().size(); ++k) {
       Result& result = evaluation.results[k];
       if (!failed.empty()) {
         GP_RETURN_IF_ERROR(
-            Overwrite(result, AtFailedPoint(labels()[k]), failed, parts_.points, device));
+            Overwrite(result, AtFailedPoint(captions()[k]), failed, parts_.points, device));
       }
-      if (!labels()[k].resident) continue;
+      if (!captions()[k].resident) continue;
       GP_ASSIGN_OR_RETURN(result, Upload(device, std::get<HostArray>(result).view()));
     }
     return absl::OkStatus();
@@ -342,9 +344,9 @@ absl::Status AddShown(Parts& parts, Formulating formulate) {
     for (Slot& slot : absl::MakeSpan(shown.slots).subspan(first)) slot.use = Use::kTangent;
   }
   GP_ASSIGN_OR_RETURN(Formulation formulation, formulate(shown));
-  for (const Label& label : formulation.labels) {
-    if (!IsComplex(label.type.dtype)) continue;
-    return Invalid("output `", label.of,
+  for (const Caption& caption : formulation.captions) {
+    if (!IsComplex(caption.type.dtype)) continue;
+    return Invalid("output `", caption.of,
                    "` is complex, which a model with `integrate` cannot give");
   }
   parts.shown =
@@ -371,7 +373,7 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> MarginalEvaluatorFor(
     return Invalid("a model with `integrate` takes no seed for an output such as `", slot.name,
                    "`; ask for its tangent or its Jacobian");
   }
-  Parts parts = {query, outline.points, std::move(outline.labels), std::move(outline.warnings),
+  Parts parts = {query, outline.points, std::move(outline.captions), std::move(outline.warnings),
                  std::move(integral)};
   std::ranges::copy(parts.integral->warnings, std::back_inserter(parts.warnings));
   if (!query.outputs.empty()) GP_RETURN_IF_ERROR(AddShown(parts, formulate));

@@ -13,7 +13,7 @@ namespace gradport {
 Query IntegralQuery(const Query& query);
 
 // `outline` is the formulation of `query` with the integral's `modes` appended to its slots. It
-// supplies the labels and warnings, and is never run.
+// supplies the captions and warnings, and is never run.
 absl::StatusOr<std::shared_ptr<const Evaluator>> MarginalEvaluatorFor(
     const Query& query, Formulation outline, std::shared_ptr<const Integral> integral,
     Formulating formulate);

@@ -184,7 +184,7 @@ absl::StatusOr<Formulation> Model::FormulationOf(const Query& query) {
 absl::StatusOr<std::shared_ptr<const Evaluator>> Model::MarginalEvaluatorOf(const Query& query) {
   const auto formulate = [&](const Query& joint) { return FormulationOf(joint); };
   GP_ASSIGN_OR_RETURN(const std::vector<Slot> modes, ModeSlots(source_, *data_, facts_));
-  // With the modes as further inputs, the query has the labels and the faults of any other.
+  // With the modes as further inputs, the query has the captions and the faults of any other.
   Query joint = query;
   joint.slots.insert(joint.slots.end(), modes.begin(), modes.end());
   GP_ASSIGN_OR_RETURN(Formulation outline, FormulationOf(joint));

@@ -35,11 +35,11 @@ bool HasNanAt(const HostArray& result, int64_t point, int64_t points) {
                 absl::string_view(result.bytes).substr(point * point_bytes, point_bytes));
 }
 
-double AtFailedPoint(const Label& label) {
-  const bool is_value =
-      label.quantity == Label::Quantity::kValue || label.quantity == Label::Quantity::kPoint;
-  if (!is_value || label.type.dtype < DType::kFloat32) return 0;
-  return label.quantity == Label::Quantity::kValue && label.of.empty()
+double AtFailedPoint(const Caption& caption) {
+  const bool is_value = caption.quantity == Caption::Quantity::kValue ||
+                        caption.quantity == Caption::Quantity::kPoint;
+  if (!is_value || caption.type.dtype < DType::kFloat32) return 0;
+  return caption.quantity == Caption::Quantity::kValue && caption.of.empty()
              ? -std::numeric_limits<double>::infinity()
              : std::numeric_limits<double>::quiet_NaN();
 }

@@ -13,8 +13,8 @@ namespace gradport {
 
 bool HasNanAt(const HostArray& result, int64_t point, int64_t points);
 
-// The number that fills a result with this label at a failed point: -inf, NaN or 0.
-double AtFailedPoint(const Label& label);
+// The number that fills a result with this caption at a failed point: -inf, NaN or 0.
+double AtFailedPoint(const Caption& caption);
 
 // Copies the elements of `point` from `from` to `result`, with 0 in place of each NaN. The two may
 // be the same array.

@@ -72,8 +72,8 @@ struct Query {
   }
 };
 
-// Describes one array that a call returns. It has nothing to do with the labels of a factor.
-struct Label {
+// Describes one array that a call returns.
+struct Caption {
   // The comment on each case says which of the fields `of` and `by` it uses.
   enum class Quantity : uint8_t {
     kValue,     // of

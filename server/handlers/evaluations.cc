@@ -11,7 +11,7 @@
 namespace gradport {
 namespace {
 
-using Quantity = Label::Quantity;
+using Quantity = Caption::Quantity;
 
 absl::Status CheckReplySize(int64_t bytes, const Limits& limits) {
   return limits.message_bytes.Check(
@@ -24,25 +24,25 @@ absl::StatusOr<std::shared_ptr<const Evaluator>> Prepare(const ModelCall& call,
                                                          const Limits& limits) {
   GP_ASSIGN_OR_RETURN(std::shared_ptr<const Evaluator> evaluator, call.Prepare());
   int64_t bytes = 0;
-  for (const Label& label : evaluator->labels()) {
-    if (!label.resident) bytes += EncodedBytes(label.type, format);
+  for (const Caption& caption : evaluator->captions()) {
+    if (!caption.resident) bytes += EncodedBytes(caption.type, format);
     GP_RETURN_IF_ERROR(CheckReplySize(bytes, limits));  // Each time, so the sum cannot overflow.
   }
   return evaluator;
 }
 
-v1::Array& AddBlock(const Label& label,
+v1::Array& AddBlock(const Caption& caption,
                     google::protobuf::RepeatedPtrField<v1::EvaluateResponse::Block>& blocks) {
   v1::EvaluateResponse::Block& block = *blocks.Add();
-  block.set_of(label.of);
-  block.set_by(label.by);
+  block.set_of(caption.of);
+  block.set_by(caption.by);
   return *block.mutable_array();
 }
 
-v1::Array& FieldFor(const Label& label, v1::EvaluateResponse& reply) {
-  const std::string& of = label.of;
-  const std::string& by = label.by;
-  switch (label.quantity) {
+v1::Array& FieldFor(const Caption& caption, v1::EvaluateResponse& reply) {
+  const std::string& of = caption.of;
+  const std::string& by = caption.by;
+  switch (caption.quantity) {
     case Quantity::kTangent:
       return of.empty() ? *reply.mutable_value_tangent() : (*reply.mutable_output_tangents())[of];
     case Quantity::kGradient:
@@ -50,9 +50,9 @@ v1::Array& FieldFor(const Label& label, v1::EvaluateResponse& reply) {
     case Quantity::kHvp:
       return by.empty() ? *reply.mutable_flat_hvp() : (*reply.mutable_hvp())[by];
     case Quantity::kHessian:
-      return AddBlock(label, *reply.mutable_hessian());
+      return AddBlock(caption, *reply.mutable_hessian());
     case Quantity::kJacobian:
-      return AddBlock(label, *reply.mutable_dense_jacobian());
+      return AddBlock(caption, *reply.mutable_dense_jacobian());
     default:
       return of.empty() ? *reply.mutable_value() : (*reply.mutable_outputs())[of];
   }
@@ -69,7 +69,7 @@ absl::Status Transform(Tenant& tenant, const Request& request,
   if (!evaluation.failures.empty()) return Invalid(evaluation.failures[0].message);
   for (size_t k = 0; k < evaluation.results.size(); ++k) {
     WriteArray(std::move(evaluation.results[k]), request.format(), tenant,
-               field_for(evaluator->labels()[k].of));
+               field_for(evaluator->captions()[k].of));
   }
   return absl::OkStatus();
 }
@@ -106,7 +106,7 @@ absl::Status Handle(Tenant& tenant, const v1::EvaluateRequest& request, v1::Eval
   if (shared != nullptr) shared->Reset();
   for (size_t k = 0; k < evaluation.results.size(); ++k) {
     WriteArray(std::move(evaluation.results[k]), request.format(), tenant,
-               FieldFor(evaluator->labels()[k], reply), shared);
+               FieldFor(evaluator->captions()[k], reply), shared);
   }
   reply.set_device(tenant.device.info().name);
   reply.set_repeatable(evaluation.repeatable);

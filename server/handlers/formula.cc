@@ -36,13 +36,13 @@ absl::StatusOr<std::vector<HostArray>> OutputsOfText(const std::string& text, co
   for (const FlatOutput& output : source.outputs) query.outputs.push_back(output.name);
   GP_ASSIGN_OR_RETURN(const auto model, Model::Create(std::move(source), data));
   GP_ASSIGN_OR_RETURN(const auto evaluator, model->Prepare(query));
-  for (const Label& label : evaluator->labels()) GP_RETURN_IF_ERROR(held.Add(label.type));
+  for (const Caption& caption : evaluator->captions()) GP_RETURN_IF_ERROR(held.Add(caption.type));
   GP_ASSIGN_OR_RETURN(Evaluation evaluation, evaluator->Run({}));
   if (!evaluation.failures.empty()) return Invalid(evaluation.failures[0].message);
   std::vector<HostArray> arrays;
   for (const std::string& name : query.outputs) {
-    const auto label = std::ranges::find(evaluator->labels(), name, &Label::of);
-    Result& result = evaluation.results[label - evaluator->labels().begin()];
+    const auto caption = std::ranges::find(evaluator->captions(), name, &Caption::of);
+    Result& result = evaluation.results[caption - evaluator->captions().begin()];
     arrays.push_back(std::get<HostArray>(std::move(result)));
   }
   return arrays;

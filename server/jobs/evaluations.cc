@@ -28,7 +28,7 @@ class Evaluations final : public Work {
     for (size_t k = 0; k < evaluation.results.size(); ++k) {
       std::string& bytes = std::get<HostArray>(evaluation.results[k]).bytes;
       bytes.resize(bytes.size() / chunk_size * count);
-      const bool gradient = call.labels()[k].quantity == Label::Quantity::kGradient;
+      const bool gradient = call.captions()[k].quantity == Caption::Quantity::kGradient;
       chunk.rows[gradient ? "gradients" : "values"] = std::move(bytes);
     }
     if (!chunk.rows.contains("gradients"))

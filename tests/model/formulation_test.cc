@@ -18,7 +18,7 @@ namespace {
 
 using testing::HasSubstr;
 using Use = Slot::Use;
-using enum Label::Quantity;
+using enum Caption::Quantity;
 
 struct Given {
   Use use;
@@ -27,7 +27,7 @@ struct Given {
   bool batched = false;
 };
 
-using Key = std::tuple<Label::Quantity, std::string, std::string>;
+using Key = std::tuple<Caption::Quantity, std::string, std::string>;
 using Answer = std::map<Key, HostArray>;
 
 absl::StatusOr<Answer> Ask(absl::string_view text, Query query, const std::vector<Given>& given,
@@ -48,9 +48,9 @@ absl::StatusOr<Answer> Ask(absl::string_view text, Query query, const std::vecto
   const std::vector<HostArray> values = reference::Interpret(formulation.results, arrays).values;
   Answer answer;
   for (size_t k = 0; k < values.size(); ++k) {
-    const Label& label = formulation.labels[k];
-    EXPECT_EQ(label.type, values[k].type);
-    answer[{label.quantity, label.of, label.by}] = values[k];
+    const Caption& caption = formulation.captions[k];
+    EXPECT_EQ(caption.type, values[k].type);
+    answer[{caption.quantity, caption.of, caption.by}] = values[k];
   }
   return answer;
 }

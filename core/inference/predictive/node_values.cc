@@ -79,7 +79,7 @@ absl::StatusOr<NodeValues::Arrays> NodeValues::At(const Nodes& nodes, const Host
   if (!evaluation.failures.empty()) return Invalid("at a draw, ", evaluation.failures[0].message);
   Arrays arrays;
   for (size_t k = 0; k < evaluation.results.size(); ++k) {
-    arrays[std::stoi(evaluator->labels()[k].of)] =
+    arrays[std::stoi(evaluator->captions()[k].of)] =
         std::get<HostArray>(std::move(evaluation.results[k]));
   }
   return arrays;

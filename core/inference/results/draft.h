@@ -29,7 +29,7 @@ struct Part {
 // A draft that is ready to run. The host arrays of the model's inputs must outlive it.
 class DraftCall {
  public:
-  const std::vector<Label>& labels() const { return evaluator_->labels(); }
+  const std::vector<Caption>& captions() const { return evaluator_->captions(); }
 
   // `added` has an array for each argument slot of the query that Finish took, in order. Returns
   // INVALID_ARGUMENT if the point fails.

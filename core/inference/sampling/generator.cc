@@ -119,11 +119,11 @@ absl::Status Generator::AddOutputs(Model& model, const NamedArguments& inputs) {
   const Query query = {.outputs = options_.quantities.outputs};
   GP_ASSIGN_OR_RETURN(const FlatCall one,
                       FlatCall::Prepare(model, query, inference::FlatType(model), inputs));
-  for (const Label& label : one.labels()) {
-    if (IsComplex(label.type.dtype)) {
-      return Invalid("output `", label.of, "` is complex. Make its two parts outputs instead");
+  for (const Caption& caption : one.captions()) {
+    if (IsComplex(caption.type.dtype)) {
+      return Invalid("output `", caption.of, "` is complex. Make its two parts outputs instead");
     }
-    layout_.outputs.push_back({label.of, label.type});
+    layout_.outputs.push_back({caption.of, caption.type});
   }
   // On its way to a small output, a batch may store an array of rows by points.
   constexpr double kRowsByPoints = 1 << 23;
@@ -202,7 +202,7 @@ absl::StatusOr<Arrays> Generator::RunBatch(const Batched& batched,
   GP_ASSIGN_OR_RETURN(const Evaluation evaluation, batched.call.Run(points.view()));
 
   Arrays arrays;
-  const std::vector<Label>& labels = batched.call.labels();
+  const std::vector<Caption>& captions = batched.call.captions();
   for (const auto& [name, type] : variables) {
     // All results of a point fail together, and an integer's 0 would pass for a draw.
     if (!evaluation.failures.empty() && !IsFloat(type.dtype)) {
@@ -210,8 +210,8 @@ absl::StatusOr<Arrays> Generator::RunBatch(const Batched& batched,
                      ". No output has a value there, and `", name,
                      "` cannot be NaN. Ask for it without the output that fails, or make it real");
     }
-    const auto label = std::ranges::find(labels, name, &Label::of);
-    const auto& all = std::get<HostArray>(evaluation.results[label - labels.begin()]);
+    const auto caption = std::ranges::find(captions, name, &Caption::of);
+    const auto& all = std::get<HostArray>(evaluation.results[caption - captions.begin()]);
     const size_t bytes = all.bytes.size() / batched.points;
     arrays[name] = {{all.type.dtype, Joined({count}, type.shape)},
                     all.bytes.substr(place * bytes, count * bytes)};
