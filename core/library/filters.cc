@@ -1,14 +1,15 @@
-// Hidden Markov models and the Kalman filter, each over the loop that `for` has.
+// The library's time-series functions: hidden Markov models, and the arguments of kalman.h's.
 
-#include <cmath>
-#include <numbers>
+#include <utility>
 
 #include "core/autodiff/autodiff.h"
 #include "core/graph/error.h"
 #include "core/graph/linear_algebra.h"
 #include "core/graph/traverse.h"
 #include "core/library/arrays.h"
+#include "core/library/factors.h"
 #include "core/library/function.h"
+#include "core/library/kalman.h"
 #include "core/library/matrices.h"
 #include "core/library/stepper.h"
 
@@ -91,86 +92,27 @@ Value Covariance(const Call& call, absl::string_view name, int64_t size) {
                        absl::StrCat("the variances in ", name, " must be at least 0"));
 }
 
-// From its lower triangle, so that a step computes and keeps no more than that.
-Value Mirrored(Value matrix) {
-  const auto position = [&](int axis) { return Iota(matrix.graph(), matrix.shape(), axis); };
-  return Where(LessEqual(position(1), position(0)), matrix, TransposeMatrices(matrix));
-}
-
-struct KalmanRun {
-  Value log_likelihood;
-  // The rest are only for smoothing, and have a first axis of rows. These two are the state's mean
-  // and covariance given the earlier rows.
-  Value mean, covariance;
-  Value mean_nudge, covariance_nudge;  // Stand-ins for zeros that were added to those two.
-};
-
-KalmanRun KalmanFilter(const Call& call, bool smooths) {
+StateSpace StateSpaceOf(const Call& call) {
   Value y = AsFloat(call[0]);
   if (y.rank() == 1) y = AddLastAxis(y);
   if (y.rank() != 2) Refuse("y must be a vector or a matrix, not shape ", ToString(y.shape()));
   const int64_t n = call.Array("F").rank() == 0 ? 1 : call.Array("F").shape()[0], p = y.shape()[1];
-  const Value move = Shaped(call, "F", {n, n}), look = Shaped(call, "H", {p, n});
-  const Value start =
-      call.Array("m0").rank() == 0 ? Shaped(call, "m0", {1}) : Shaped(call, "m0", {n});
-  Stepper loop(SeriesFor(call, y.shape()[0], 7));
-  const Value mean = loop.State(BroadcastTo(start, {n}));
-  const Value spread = loop.State(Covariance(call, "P0", n));
-
-  Value expected = MatMul(move, mean);
-  Value ahead = Mirrored(MatMul(MatMul(move, Mirrored(spread)), TransposeMatrices(move)) +
-                         Covariance(call, "Q", n));
-  KalmanRun run;
-  if (smooths) {
-    run.mean_nudge = StandIn(call.graph(), {expected.dtype(), {y.shape()[0], n}});
-    run.covariance_nudge = StandIn(call.graph(), {ahead.dtype(), {y.shape()[0], n, n}});
-    const Value nudge = Gather(run.covariance_nudge, {loop.row()});
-    expected = expected + Gather(run.mean_nudge, {loop.row()});
-    ahead = ahead + 0.5 * (nudge + TransposeMatrices(nudge));
-  }
-  // A missing element looks at nothing, and is an independent standard normal that came out 0.
-  const Value given = Gather(y, {loop.row()}), seen = ~Apply("isnan", given);
-  const Value sight = Where(AddLastAxis(seen), look, 0.0), shared = MatMul(sight, ahead);
-  const Value noise = Where(AddLastAxis(seen) & seen, Covariance(call, "R", p),
-                            Cast(OnDiagonal(call.graph(), {p, p}), y.dtype()));
-  const Value variance = MatMul(shared, TransposeMatrices(sight)) + noise;
-  const Value factor = Cholesky(variance);
-  const Value scales = Require(Diagonal(factor), Less(0, Diagonal(factor)), Diagonal(variance),
-                               "the predicted variance of y must be positive definite");
-  const Value gain = TriangularSolve(factor, shared);
-  const Value z =
-      TriangularSolve(factor, AddLastAxis(Where(seen, given, 0.0) - MatMul(sight, expected)));
-
-  loop.Next(mean, expected + Sum(gain * z, {0}));
-  loop.Next(spread, LowerTriangle(ahead - MatMul(TransposeMatrices(gain), gain)));
-  const Value constant = Where(seen, std::log(2 * std::numbers::pi), 0.0);
-  const Value total = loop.Total(-0.5 * (SumLast(z * z) + constant) - Log(scales));
-  loop.Finish();
-  run.log_likelihood = Cast(loop.Last(total), z.dtype());
-  if (smooths) {
-    run.mean = loop.Rows(expected);
-    run.covariance = loop.Rows(ahead);
-  }
-  return run;
+  return {.y = y,
+          .series = SeriesFor(call, y.shape()[0], 7),
+          .move = Shaped(call, "F", {n, n}),
+          .move_noise = Covariance(call, "Q", n),
+          .look = Shaped(call, "H", {p, n}),
+          .look_noise = Covariance(call, "R", p),
+          .start = BroadcastTo(Shaped(call, "m0", {call.Array("m0").rank() == 0 ? 1 : n}), {n}),
+          .start_spread = Covariance(call, "P0", n)};
 }
 
-enum class Moment : uint8_t { kMean, kCovariance };
-
-// Reverse mode is the smoother's backward pass. Let a row's predicted mean and covariance be a and
-// P, and the slopes of the log likelihood in them r and G. Given the whole series, the state has
-// the mean a + P r and the covariance P + P (2 G - r r') P.
-template <Moment moment>
-Value KalmanSmoother(const Call& call) {
-  const KalmanRun run = KalmanFilter(call, /*smooths=*/true);
-  const std::vector<Value> slopes = Vjp({run.log_likelihood}, {FullLike(run.log_likelihood, 1)},
-                                        {run.mean_nudge, run.covariance_nudge});
-  const Value p = run.covariance, shift = SumLast(p * ExpandDims(slopes[0], 1));
-  const Value smoothed = moment == Moment::kMean ? run.mean + shift
-                                                 : p + 2 * MatMul(MatMul(p, slopes[1]), p) -
-                                                       AddLastAxis(shift) * ExpandDims(shift, 1);
-  return Rewrite({smoothed}, [&](Value old, Value rebuilt) {
-    return old == run.mean_nudge || old == run.covariance_nudge ? FullLike(old, 0) : rebuilt;
-  })[0];
+Value KalmanCovariances(const Call& call) {
+  StateSpace model = StateSpaceOf(call);
+  Value codes;
+  if (call.Has("subject"))
+    codes = Literal(call.graph(), CodesOf(call.context(), call.Array("subject")).codes);
+  return SmoothedCovariances(std::move(model), codes);
 }
 
 }  // namespace
@@ -188,14 +130,14 @@ FunctionGroup TimeSeriesFunctions() {
           {"kalman_marginal", "y, F, Q, H, R, m0, P0, subject?",
            "The log likelihood of each series of a [linear state-space "
            "model](loops.md#ready-made-loops). NaN in y is missing.",
-           [](const Call& call) { return KalmanFilter(call, /*smooths=*/false).log_likelihood; }},
+           [](const Call& call) { return KalmanLogLikelihood(StateSpaceOf(call)); }},
           {"kalman_states", "y, F, Q, H, R, m0, P0, subject?",
            "The mean of the state at each row, given the whole of its series. Rows of NaN at the "
            "end of a series give forecasts.",
-           KalmanSmoother<Moment::kMean>},
+           [](const Call& call) { return SmoothedMeans(StateSpaceOf(call)); }},
           {"kalman_covariances", "y, F, Q, H, R, m0, P0, subject?",
            "The covariance matrix of the state at each row, given the whole of its series.",
-           KalmanSmoother<Moment::kCovariance>},
+           KalmanCovariances},
       }};
 }
 
