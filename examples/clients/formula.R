@@ -1,5 +1,5 @@
 # A mixed model of lme4's sleepstudy: fitted, predicted and sampled. Usage: Rscript formula.R [HOST:PORT]
-# RETICULATE_PYTHON names a Python that has the gradport package.
+# RETICULATE_PYTHON names a Python that has the packages gradport and pandas.
 
 gradport <- reticulate::import("gradport", convert = FALSE)
 # Going through lists works whichever NumPy reticulate was built for.
@@ -8,9 +8,15 @@ as_vector <- function(array) unlist(reticulate::py_to_r(array$tolist()))
 address <- commandArgs(trailingOnly = TRUE)
 gp <- do.call(gradport$connect, as.list(address))
 
-# The formula is a string. A factor goes as its labels, and not as R's codes.
-columns <- lapply(lme4::sleepstudy, as.vector)
-model <- gp$formula("Reaction ~ Days + (1 | Subject)", data = columns)
+# Reticulate turns a logical NA into TRUE, and missing text into "NA". Factors keep their NAs.
+as_table <- function(frame) {
+  fragile <- sapply(frame, function(column) is.logical(column) || is.character(column))
+  frame[fragile] <- lapply(frame[fragile], factor)
+  frame
+}
+
+# The formula is a string.
+model <- gp$formula("Reaction ~ Days + (1 | Subject)", data = as_table(lme4::sleepstudy))
 
 fit <- model$fit()
 new_rows <- list(Days = c(0, 10), Subject = c("308", "308"))

@@ -45,13 +45,14 @@ def test_go_samples(root, server):
     assert_allclose(found, [[7 / 6, np.sqrt(5 / 6)], [3 / 2, np.sqrt(1 / 2)]], atol=0.1)
 
 
+def run_r(root, script, server):
+    python = {"RETICULATE_PYTHON": sys.executable, "PYTHONPATH": str(root / "client/python")}
+    return run("Rscript", script, server, **python)
+
+
 def table_from_r(root, script, server):
     """The row names and columns of the table that the script prints last."""
-    printed = run(
-        *("Rscript", root / "examples/clients" / script, server),
-        RETICULATE_PYTHON=sys.executable,
-        PYTHONPATH=str(root / "client/python"),
-    )
+    printed = run_r(root, root / "examples/clients" / script, server)
     rows = re.split(r"(?m)^ .*\n", printed)[-1].splitlines()  # Only its header is indented.
     names, *columns = zip(*map(str.split, rows), strict=True)
     return names, np.array(columns, float)
@@ -69,3 +70,37 @@ def test_r_fits_and_samples_a_formula(root, server):
     assert_allclose(fit, lmer, rtol=1e-5)
     assert (abs(mean - lmer) < sd).all()
     assert_allclose(sd[:2], [9.5, 0.8], rtol=0.2)  # lmer's standard errors.
+
+
+WITH_MISSING_VALUES = """
+eval(Filter(function(line) identical(line[[2]], quote(as_table)), parse("%s"))[[1]])
+gp <- reticulate::import("gradport", convert = FALSE)$connect(commandArgs(trailingOnly = TRUE))
+d <- transform(airquality, hot = Temp > 80, month = month.abb[Month], y = as.integer(Wind > 9))
+d$hot[1:3] <- NA
+d$month[40:44] <- NA
+ours <- function(formula, data) {
+  fit <- gp$formula(formula, data = data)$fit()
+  sapply(reticulate::py_to_r(fit$coefficients), `[[`, "estimate")
+}
+compare <- function(formula, data) {
+  stopifnot(all.equal(ours(formula, data), coef(lm(formula, d)), tolerance = 1e-7))
+}
+compare("Ozone ~ Solar.R + Wind", d)
+compare("Ozone ~ Solar.R + Wind", as.list(d))
+compare("Ozone ~ hot + month", as_table(d))
+for (columns in list(c("Ozone", "Temp"), c("Ozone", "Wind"))) {
+  count <- gp$compile("sum(a * isnan(X))", list(X = d[columns]))$value(list(a = 1))
+  stopifnot(reticulate::py_to_r(count) == sum(is.na(d$Ozone)))
+}
+message("Only text as it is draws a warning.")
+invisible(ours("Ozone ~ month", d))
+"""
+
+
+def test_r_keeps_its_missing_values(root, server, tmp_path, capfd):
+    script = tmp_path / "missing.R"
+    script.write_text(WITH_MISSING_VALUES % (root / "examples/clients/formula.R"))
+    run_r(root, script, server)
+    before, after = capfd.readouterr().err.split("Only text")
+    assert '"NA"' not in before
+    assert 'month has the label "NA"' in after

@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from gradport._errors import InvalidArgument
+from gradport._from_r import with_na_as_nan
 from gradport._sparse import is_sparse
 from gradport.v1 import array_pb2, service_pb2
 
@@ -79,7 +80,7 @@ def as_array(name: str, value: npt.ArrayLike) -> Array:
     except ValueError as error:
         raise InvalidArgument(f"{name} is not a rectangular array: {error}") from None
     if array.dtype in _CODES:
-        return array
+        return with_na_as_nan(array)
     if array.dtype.kind == "u" and array.dtype.itemsize == 8:
         if int(array.max(initial=0)) > np.iinfo(np.int64).max:
             raise InvalidArgument(f"{name} holds {array.max()}, which is too large for int64")

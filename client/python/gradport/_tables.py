@@ -9,6 +9,7 @@ import numpy as np
 
 from gradport._arrays import Array, Columns, Host, as_array
 from gradport._errors import InvalidArgument, warn
+from gradport._from_r import warn_of_na_label, with_na_as_nan
 
 LabelOrder = Literal["sorted", "declared"]
 
@@ -68,6 +69,7 @@ def read_column(
     if any(isinstance(cell, str) for cell in cells):
         labels = sorted({str.__str__(cell) for cell in cells if isinstance(cell, str)})
         code_of = {label: code for code, label in enumerate(labels)}
+        warn_of_na_label(name, code_of)
         codes = np.array([code_of[cell] if isinstance(cell, str) else -1 for cell in cells], "i4")
         refused = codes < 0
         if allow_missing:
@@ -157,7 +159,8 @@ def _read_frame(name: str, frame: Any) -> Column:
     if all(_is_plain(dtype, "iuf") for dtype in given):
         dtype = np.result_type(*given)
         if dtype.kind == "f" and np.can_cast(dtype, np.float64):  # Even a uint64 fits then.
-            return Column(Columns([np.asarray(frame[n]) for n in names], dtype), headers=headers)
+            parts = [with_na_as_nan(np.asarray(frame[header])) for header in names]
+            return Column(Columns(parts, dtype), headers=headers)
     columns = [read_column(f"{name}'s column {header}", frame[header]) for header in names]
     for header, column in zip(headers, columns, strict=True):
         if column.labels is not None:
