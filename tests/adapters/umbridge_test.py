@@ -28,11 +28,11 @@ def bridge(model, root, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("PYTHONPATH", str(root / "client/python"), prepend=os.pathsep)
     with subprocess.Popen(
         [sys.executable, "-uc", SERVE, str(port)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": str(root / "client/python")},
     ) as process:
         try:
             pickle.dump(model, process.stdin)

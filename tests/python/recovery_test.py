@@ -46,7 +46,8 @@ def mortal():
 
 @pytest.fixture
 def connection(mortal):
-    with gradport.connect(mortal.address) as connection:
+    # A server can take long to start on a busy GPU.
+    with gradport.connect(mortal.address, reconnect_seconds=120) as connection:
         yield connection
 
 

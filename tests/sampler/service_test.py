@@ -183,6 +183,7 @@ def test_draws_that_do_not_fit_together_are_refused(wire, model):
 def test_a_long_run_shares_the_device_keeps_its_memory_and_stops_when_cancelled(tmp_path):
     with Keeper(tmp_path) as keeper:
         model = keeper.gp.compile("param a[2000]; a ~ std_normal()")
+        keeper.model.value(np.zeros(2))  # Otherwise the run might end while this compiles.
         wire = Wire(keeper.address)
         replies = wire("Sample", model=model.handle, warmup=0, draws=10**4, max_tree_depth=1)
         sizes, draws = [], 0
