@@ -38,6 +38,7 @@ def test_a_plain_user_follows_the_readme(root, tmp_path):
         deactivate
         ~/venv/bin/python -c {shlex.quote(example)}
 
+        cd ~
         ~/venv/bin/pip uninstall --yes gradport
         [[ -z $(find ~/venv -path '*gradport*' -type f) ]]
         ~/venv/bin/pip install /client
