@@ -208,7 +208,9 @@ void Runner::StandAside() {
 
 void Runner::Settle(const std::string& id, const absl::Status& status, bool may_pass) {
   const bool lost = absl::IsDataLoss(status);
-  const std::string message = absl::StrCat(lost ? kDataLossMark : "", status.message());
+  // An interruption is no reason to wait, and a job that has a reason is never shown as running.
+  const std::string message =
+      absl::IsCancelled(status) ? "" : absl::StrCat(lost ? kDataLossMark : "", status.message());
   const auto settle = [&](Record& record) {
     // A submit may have restored the damaged array since it was read.
     const bool restored = lost && folder_.arrays().restorations() != restorations_at_claim_;

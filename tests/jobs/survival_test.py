@@ -108,6 +108,19 @@ def test_three_crashes_at_one_point_fail_a_job_and_clean_stops_do_not(keeper, ho
     assert ("three times" in status["message"]) == (state == "failed")
 
 
+def test_a_stop_while_a_job_loads_its_data_leaves_no_reason_to_wait(keeper):
+    endless = keeper.gp.compile(ENDLESS, {"x": range(10**6)})
+    endless.submit_points([[1.0]])
+    keeper.stop(signal.SIGTERM)
+    for delay in 0, 0.005, 0.02:
+        keeper.start()
+        time.sleep(delay)
+        keeper.stop(signal.SIGTERM)
+        with database(keeper) as records:
+            stored = jobs_pb2.Job.FromString(*records.execute("SELECT job FROM jobs").fetchone())
+        assert (stored.state, stored.message) == (stored.STATE_QUEUED, "")
+
+
 def test_a_job_whose_file_is_lost_fails_and_the_next_one_runs(keeper):
     spoilt = keeper.model.submit_points(points(400_000), chunk_size=16)
     after = submit(keeper.model, 0)
