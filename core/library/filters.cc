@@ -1,4 +1,4 @@
-// The library's time-series functions: hidden Markov models, and the arguments of kalman.h's.
+// The library's time-series functions. The Kalman filter itself is in kalman.h.
 
 #include <utility>
 

@@ -208,7 +208,7 @@ void Runner::StandAside() {
 
 void Runner::Settle(const std::string& id, const absl::Status& status, bool may_pass) {
   const bool lost = absl::IsDataLoss(status);
-  // An interruption is no reason to wait, and a job that has a reason is never shown as running.
+  // Claim shows a job that has a message as still queued, so an interruption must leave none.
   const std::string message =
       absl::IsCancelled(status) ? "" : absl::StrCat(lost ? kDataLossMark : "", status.message());
   const auto settle = [&](Record& record) {
