@@ -1,8 +1,10 @@
 """Runs the comparison with the peers, or the benchmark that the first argument names."""
 
+import os
 import sys
 
 from bench import (
+    PROGRAMS,
     compare,
     compiles,
     densities,
@@ -32,5 +34,6 @@ OTHERS = {
 }
 
 if __name__ == "__main__":
+    os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
     named = len(sys.argv) > 1 and sys.argv[1] in OTHERS
     sys.exit(OTHERS[sys.argv.pop(1)]() if named else compare.main())

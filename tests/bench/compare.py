@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from bench import report
+from bench import PROGRAMS, report
 from bench.contestants import Peer, plain_read, run_gradport
 from bench.peer import PEERS
 from bench.workloads import WORKLOADS, write_job
@@ -58,8 +58,7 @@ def measure(
 
 def main() -> int:
     arguments = parse_arguments()
-    programs = Path(os.environ.get("GRADPORT_BIN", "build/bin")).resolve()
-    device = plain_read(programs, arguments.device, 1)
+    device = plain_read(PROGRAMS, arguments.device, 1)
     if "error" in device:
         sys.exit(device["error"])
     del device["ms"]
@@ -81,7 +80,7 @@ def main() -> int:
         names = [peer.name for peer in peers]
         print(report.heading(names), flush=True)
         for name in arguments.workloads:
-            rows[name] = measure(name, peers, programs, arguments)
+            rows[name] = measure(name, peers, PROGRAMS, arguments)
             print(report.describe(name, rows[name], names), flush=True)
             arguments.json.write_text(json.dumps(record, indent=1))  # A run cut short keeps these.
 

@@ -1,17 +1,16 @@
 """Times first calls with empty caches: of models that are long to write, and of bad points."""
 
 import argparse
-import os
 import re
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 import gradport
+from bench import PROGRAMS
 from bench.recipes import Arrays
 from bench.service import serving
 from bench.sharing import chain
@@ -117,7 +116,7 @@ def main() -> int:
     parser.add_argument("--device", default="", help="gpu, cpu or an index")
     arguments = parser.parse_args()
 
-    server = Path(os.environ.get("GRADPORT_BIN", "build/bin")) / "gradport-server"
+    server = PROGRAMS / "gradport-server"
     flags = ["--listen", "127.0.0.1:0", "--exit-on-stdin-close", "--log-level", "warn"]
     flags += ["--device", arguments.device] if arguments.device else []
     print(f"{'':28}{'bind s':>9}{'first s':>9}{'source kB':>11}{'kernels':>9}{'value':>22}")

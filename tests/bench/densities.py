@@ -223,8 +223,6 @@ def main() -> int:
     chosen = {name: c for name, c in cases(arguments.scale) if re.search(arguments.pattern, name)}
     if not chosen:
         parser.error(f"no case matches {arguments.pattern}")
-    programs = Path(os.environ.get("GRADPORT_BIN", "build/bin")).resolve()
-    os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
 
     ratios = {}
     with contextlib.ExitStack() as held:

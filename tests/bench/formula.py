@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from bench import PROGRAMS
 from bench.recipes import Arrays
 
 FORMULA = "bought ~ region * plan + device"
@@ -71,7 +72,7 @@ def main() -> int:
     parser.add_argument("--csv", action="store_true", help="for a build that reads no Parquet")
     arguments = parser.parse_args()
 
-    program = str(Path(os.environ.get("GRADPORT_BIN", "build/bin")) / "gradport")
+    program = str(PROGRAMS / "gradport")
     table = simulate(arguments.rows)
     with tempfile.TemporaryDirectory(prefix="gradport-bench-") as name:
         folder = Path(name)

@@ -212,10 +212,8 @@ def main() -> int:
     parser.add_argument("--device", help="as for gradport-server")
     options = parser.parse_args()
     names = options.names or [*WORKLOADS, "lengths"]
-    programs = os.environ.get("GRADPORT_BIN", "build/bin")
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(CUDA_CACHE_PATH=cache, POCL_CACHE_DIR=cache, GRADPORT_SERVER="")
-        os.environ["PATH"] = os.path.abspath(programs) + os.pathsep + os.environ["PATH"]
         with gradport.connect(device=options.device, progress=None) as gp:
             print(" " * 25 + "       ms  kernels      JAX  speed-up  first s  difference")
             compared = [name for name in names if name != "lengths"]

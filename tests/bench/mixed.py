@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gradport
+from bench import PROGRAMS
 from bench.recipes import Arrays
 from bench.service import serving
 from gradport.v1 import service_pb2
@@ -179,7 +180,7 @@ def main() -> int:
     parser.add_argument("--no-peer", action="store_true", help="leaves out GPBoost")
     arguments = parser.parse_args()
 
-    server = Path(os.environ.get("GRADPORT_BIN", "build/bin")) / "gradport-server"
+    server = PROGRAMS / "gradport-server"
     flags = ["--listen", "127.0.0.1:0", "--exit-on-stdin-close", "--log-level", "warn"]
     peer = not arguments.no_peer and importlib.util.find_spec("gpboost") is not None
     for name, workload in WORKLOADS.items():

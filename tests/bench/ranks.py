@@ -108,8 +108,6 @@ def main() -> int:
     add("--pinned", action="store_true", help="give each rank one core")
     add("--seconds", type=float, default=1.0, help="how long to time each for (default 1)")
     arguments = parser.parse_args()
-    programs = os.path.abspath(os.environ.get("GRADPORT_BIN", "build/bin"))
-    os.environ["PATH"] = programs + os.pathsep + os.environ["PATH"]
     for rows in arguments.rows:
         for ranks in arguments.ranks:
             found = measure(ranks, int(rows), arguments.device, arguments.pinned, arguments.seconds)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import gradport
+from bench import PROGRAMS
 from bench.service import serving
 from bench.timing import time_calls
 
@@ -61,7 +62,7 @@ def main() -> int:
     ways = {"shared memory": (own, "on"), "gRPC": (own, "off")}
     if arguments.beside:
         ways["other release"] = (arguments.beside, "off")
-    program = Path(os.environ.get("GRADPORT_BIN", "build/bin")) / "gradport-server"
+    program = PROGRAMS / "gradport-server"
     results = {}
     for way, (client, shared) in ways.items():
         flags = ["--listen", "127.0.0.1:0", "--shared-memory", shared, "--log-level", "warn"]

@@ -185,9 +185,6 @@ def main() -> int:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", gradport.SampleWarning)
     os.environ |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_X64": "1"}
-    os.environ["PATH"] = os.pathsep.join(
-        [os.environ.get("GRADPORT_BIN", "build/bin"), os.environ["PATH"]]
-    )
     contestants = {"gradport": with_gradport}
     for peer in arguments.peers:
         if importlib.util.find_spec(peer) and importlib.util.find_spec("jax"):
@@ -212,7 +209,3 @@ def main() -> int:
                     print(f"  {name:<9}{seconds:7.2f} s, ESS {ess:5.0f}, {ess / seconds:7.1f}/s")
                 print(f"  on {model.device}", flush=True)
     return 0
-
-
-if __name__ == "__main__":
-    raise SystemExit(main())

@@ -21,6 +21,7 @@ import grpc
 import numpy as np
 
 import gradport
+from bench import PROGRAMS
 from gradport.v1 import service_pb2
 
 Figures = dict[str, Any]
@@ -230,9 +231,8 @@ def main() -> int:
     if not 0 < arguments.scale < math.inf:
         parser.error("--scale must be above 0")
 
-    programs = Path(os.environ.get("GRADPORT_BIN", "build/bin")).resolve()
     with tempfile.TemporaryDirectory(prefix="gradport-bench-") as state:
-        figures = measure(programs, arguments.device, arguments.scale, arguments.seconds, state)
+        figures = measure(PROGRAMS, arguments.device, arguments.scale, arguments.seconds, state)
     print("\n".join(describe(figures)))
     arguments.json.parent.mkdir(parents=True, exist_ok=True)
     arguments.json.write_text(json.dumps(figures, indent=1))

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import gradport
+from bench import PROGRAMS
 from bench.service import REGRESSION, regression_data, serving
 
 TOKENS = {name: f"token-of-the-{name}" for name in ("flood", "neighbour")}
@@ -172,7 +173,7 @@ def main() -> int:
     add("--seconds", type=float, default=5.0, help="how long each flood lasts (default 5)")
     arguments = parser.parse_args()
 
-    server = Path(os.environ.get("GRADPORT_BIN", "build/bin")) / "gradport-server"
+    server = PROGRAMS / "gradport-server"
     with tempfile.TemporaryDirectory(prefix="gradport-bench-") as state:
         tokens = Path(state, "tokens")
         tokens.write_text("".join(f"{name} {token}\n" for name, token in TOKENS.items()))

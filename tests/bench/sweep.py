@@ -10,7 +10,6 @@ import contextlib
 import functools
 import json
 import math
-import os
 import re
 import statistics
 from collections.abc import Callable, Iterator
@@ -22,6 +21,7 @@ import numpy as np
 from scipy import special, stats
 
 import gradport
+from bench import PROGRAMS
 from bench.contestants import plain_read
 from bench.recipes import Array, Arrays
 from bench.report import TOLERANCE
@@ -151,10 +151,8 @@ def main() -> int:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the size of the data")
     parser.add_argument("--json", type=Path, default="build/sweep.json", help="all results")
     arguments = parser.parse_args()
-    programs = Path(os.environ.get("GRADPORT_BIN", "build/bin")).resolve()
-    os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
     elements = math.ceil(2**28 * arguments.scale)
-    read = plain_read(programs, arguments.device, 8 * elements)
+    read = plain_read(PROGRAMS, arguments.device, 8 * elements)
     print(f"{read['name']} reads {8e-6 * elements / read['ms']:.0f} GB/s")
     print(f"{'':32}{'data MB':>9}{'kernels ms':>12}{'over a read':>13}{'difference':>12}")
 
