@@ -75,7 +75,7 @@ def test_r_fits_and_samples_a_formula(root, server):
 WITH_MISSING_VALUES = """
 eval(Filter(function(line) identical(line[[2]], quote(as_table)), parse("%s"))[[1]])
 gp <- reticulate::import("gradport", convert = FALSE)$connect(commandArgs(trailingOnly = TRUE))
-d <- transform(airquality, hot = Temp > 80, month = month.abb[Month], y = as.integer(Wind > 9))
+d <- transform(airquality, hot = Temp > 80, month = month.abb[Month])
 d$hot[1:3] <- NA
 d$month[40:44] <- NA
 ours <- function(formula, data) {
