@@ -304,6 +304,9 @@ TEST_F(FilesTest, WholeTablesAsMatrices) {
   EXPECT_THAT(Matrix("a,b\n1,2\n", ":a,c"), HasSubstr(R"(no column is named "c")"));
   EXPECT_THAT(Matrix("a,H\xF6he\n1,2\n"), HasSubstr("line 1: the name \"H\uFFFDhe\" is not UTF-8"));
   EXPECT_THAT(Matrix("a,H\xF6he\n1,2\n", ":Höhe"), HasSubstr("is not UTF-8"));
+  // This name also has the form of a spreadsheet's error.
+  EXPECT_THAT(Matrix("a,#\xBFNOMBRE?\n1,2\n"),
+              HasSubstr("the name \"#\uFFFDNOMBRE?\" is not UTF-8"));
   EXPECT_EQ(Matrix("a,H\xF6he\n1,2\n", ":a"), "[[1]]");
   EXPECT_EQ(Matrix("# of visits,#\n1,2\n", ":#,# of visits"), "[[2,1]]");
   EXPECT_EQ(Matrix("# of visits;a\n# 1;2\n", ":a"), "[[2]]");

@@ -67,8 +67,8 @@ Cell ParseCell(absl::string_view text) {
   if (text == ".") return {.traits = Cell::kStandIn, .real = NAN};
   if (absl::EqualsIgnoreCase(text, "TRUE")) return {.traits = Cell::kBool, .integer = 1, .real = 1};
   if (absl::EqualsIgnoreCase(text, "FALSE")) return {.traits = Cell::kBool};
-  if (text[0] == '#' && absl::StrContains("!?", text.back())) return {Cell::kFormulaError};
   if (!utf8::is_valid(text.begin(), text.end())) return {Cell::kText | Cell::kNotUtf8};
+  if (text[0] == '#' && absl::StrContains("!?", text.back())) return {Cell::kFormulaError};
   return {RE2::FullMatch({text.data(), text.size()}, kFormatted) ? Cell::kFormatted : Cell::kText};
 }
 
